@@ -1,0 +1,133 @@
+//! Chooses sinks, options and limits.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::hub::{Hub, Outputs};
+use crate::layer::GpuLayer;
+use crate::options::Options;
+use crate::profiler::Profiler;
+use crate::sink::{CpuHook, Sink};
+
+/// Sets up a [`GpuLayer`] and its [`Profiler`].
+///
+/// ```
+/// use tracing_vulkan::{Frame, GpuLayer};
+///
+/// let (layer, profiler) = GpuLayer::builder()
+///     .sink(|frame: &Frame| println!("{:?}", frame.gpu_time()))
+///     .label_zones(true)
+///     .build();
+/// ```
+#[derive(Default)]
+#[must_use = "a builder does nothing until `build` is called"]
+pub struct Builder {
+    pub(crate) options: Options,
+    outputs: Outputs,
+}
+
+impl GpuLayer {
+    /// Starts a layer with no sinks and the default options.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
+impl Builder {
+    /// Adds a sink. Each has its own thread and its own bounded queue.
+    pub fn sink<S: Sink>(mut self, sink: S) -> Self {
+        self.outputs
+            .sinks
+            .push((std::any::type_name::<S>(), Box::new(sink)));
+        self
+    }
+
+    /// Adds an output's other half, which sees CPU spans and frame ends.
+    #[allow(dead_code, reason = "only outputs behind features show CPU spans")]
+    pub(crate) fn cpu_hook(mut self, hook: Arc<dyn CpuHook>) -> Self {
+        self.outputs.hooks.push(hook);
+        self
+    }
+
+    /// Whether each zone is also a debug-utils label, for RenderDoc and Nsight. On by default.
+    pub fn write_labels(mut self, on: bool) -> Self {
+        self.options.write_labels = on;
+        self
+    }
+
+    /// Whether the application's own debug-utils labels make zones. Off by default.
+    pub fn label_zones(mut self, on: bool) -> Self {
+        self.options.label_zones = on;
+        self
+    }
+
+    /// Whether a span with no `gpu` value counts as `gpu = true`. Off by default.
+    ///
+    /// A span opts out with `gpu = false`.
+    pub fn all_spans(mut self, on: bool) -> Self {
+        self.options.all_spans = on;
+        self
+    }
+
+    /// How long an ended frame waits for a submission that has not finished. The default is 2 s.
+    ///
+    /// The zones of that submission then arrive in a later frame, marked late.
+    pub fn stall_timeout(mut self, timeout: Duration) -> Self {
+        self.options.stall_timeout = timeout;
+        self
+    }
+
+    /// How long `flush` and `vkDestroyDevice` wait at most. The default is 10 s.
+    pub fn flush_timeout(mut self, timeout: Duration) -> Self {
+        self.options.flush_timeout = timeout;
+        self
+    }
+
+    /// Limits each device's queries in flight, rounded up to a multiple of 64. The default is
+    /// 4,194,304.
+    pub fn max_queries(mut self, queries: usize) -> Self {
+        self.options.max_queries = queries;
+        self
+    }
+
+    /// Limits the frames that wait for one sink. The default is 4,096.
+    pub fn max_queued_frames(mut self, frames: usize) -> Self {
+        self.options.max_queued_frames = frames;
+        self
+    }
+
+    /// Limits how many zones may nest. The default is 4,096.
+    pub fn max_depth(mut self, depth: usize) -> Self {
+        self.options.max_depth = depth;
+        self
+    }
+
+    /// Limits each device's distinct run-time names. The default is 16,384.
+    ///
+    /// A name makes room for another once 64 frames have gone without it.
+    pub fn max_names(mut self, names: usize) -> Self {
+        self.options.max_names = names;
+        self
+    }
+
+    /// Limits the bytes in one text field or run-time name. The default is 65,536.
+    pub fn max_field_len(mut self, bytes: usize) -> Self {
+        self.options.max_field_len = bytes;
+        self
+    }
+
+    /// Builds the layer, to add to a subscriber, and the handle that controls it.
+    pub fn build(self) -> (GpuLayer, Profiler) {
+        let hub = Hub::start(self.options, self.outputs);
+        (GpuLayer::new(hub.clone()), Profiler::new(hub))
+    }
+}
+
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("options", &self.options)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,60 @@
+//! The crate's error type.
+
+use std::time::Duration;
+
+/// What a [`Sink`](crate::Sink) fails with. Any error converts to it with `?`.
+pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a call of this crate failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The GPU or a sink did not finish in time.
+    #[error(
+        "gave up after {after:?} while waiting for {waiting_for}; \
+         try again later, or raise `Builder::flush_timeout`"
+    )]
+    #[non_exhaustive]
+    Timeout {
+        /// How long the call waited.
+        after: Duration,
+        /// What had not finished.
+        waiting_for: &'static str,
+    },
+
+    /// `flush` was called on one of the profiler's own threads.
+    #[error(
+        "`flush` was called from inside a sink, where it would wait for itself; call it from another thread"
+    )]
+    FlushInSink,
+
+    /// A sink failed or panicked since the last flush.
+    #[error("the sink `{sink}` failed: {source}")]
+    #[non_exhaustive]
+    Sink {
+        /// The sink's type.
+        sink: &'static str,
+        /// Its first error.
+        source: SinkError,
+    },
+
+    /// A file, directory or socket could not be used.
+    #[error("cannot {action}: {source}")]
+    #[non_exhaustive]
+    Io {
+        /// What was tried, with its path or address.
+        action: String,
+        /// What the system said.
+        source: std::io::Error,
+    },
+
+    /// A file, a setting or a request is not what it should be.
+    #[error("{what}: {cause}")]
+    #[non_exhaustive]
+    Invalid {
+        /// The file's path, or the setting's name.
+        what: String,
+        /// What is wrong, and the remedy.
+        cause: String,
+    },
+}

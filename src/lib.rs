@@ -1,0 +1,68 @@
+//! A GPU profiler for Vulkan, driven by [`tracing`] spans.
+//!
+//! A span with a `gpu` field becomes a GPU zone. Set-up is three lines, with no call per frame:
+//!
+//! ```no_run
+//! use ash::vk::{self, Handle};
+//! use tracing_subscriber::prelude::*;
+//! use tracing_vulkan::{Frame, GpuLayer};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let print = |frame: &Frame| println!("{:?}", frame.gpu_time());
+//! let (layer, profiler) = GpuLayer::builder().sink(print).build();
+//! tracing_subscriber::registry().with(layer).init();
+//! let entry = unsafe { profiler.watch(ash::Entry::load()?) };
+//! // Create the instance and the device from `entry`.
+//! # Ok(())
+//! # }
+//!
+//! #[tracing::instrument(skip_all, fields(gpu = cmd.as_raw()))]
+//! fn shadow_pass(device: &ash::Device, cmd: vk::CommandBuffer) {
+//!     // Draw.
+//! }
+//! ```
+//!
+//! | Field | Meaning |
+//! |---|---|
+//! | `gpu = cmd.as_raw()`, `gpu = ?cmd` | The commands recorded into `cmd`, by any thread |
+//! | `gpu = true` | The commands that this thread records, into whichever command buffer |
+//! | `gpu = false`, or none | CPU only |
+//! | `gpu.name = …`, `gpu.color = 0xRRGGBB` | A name known only at run time; a colour for viewers |
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `tracy` | Tracy, on loopback only, holding nothing while no viewer is connected |
+//! | `tracy-custom` | Tracy, with the features of `tracy-client` left to the application |
+//! | `puffin` | puffin: live, to a file, and in the application |
+//! | `reports` | Benchmarks, hitch captures, Perfetto traces and studies |
+//! | `nvperf` | NVIDIA's hardware counters in studies |
+
+pub mod analysis;
+mod builder;
+mod env;
+mod error;
+mod hub;
+mod layer;
+mod ledger;
+mod model;
+mod options;
+mod pace;
+mod profiler;
+mod resolve;
+pub mod sink;
+mod watch;
+
+pub use builder::Builder;
+pub use error::{Error, SinkError};
+pub use layer::GpuLayer;
+pub use model::{
+    DeviceSupport, Fields, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId,
+    QueueKind, SpanId, Submission, Value, Work, Zone,
+};
+pub use profiler::Profiler;
+pub use resolve::NextFrame;
+pub use sink::Sink;

@@ -1,0 +1,134 @@
+//! The zones submitted between two frame ends.
+
+use std::fmt;
+use std::sync::Arc;
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use super::{MarkData, Queue, QueueInfo, Zone, ZoneData};
+
+#[derive(Clone, Debug)]
+pub(crate) struct SubmissionData {
+    pub queue: Arc<QueueInfo>,
+    pub submitted: Instant,
+    pub late: bool,
+    /// Parents before children. Never empty in a frame.
+    pub zones: Vec<ZoneData>,
+    /// Sorted by zone, then by time.
+    pub marks: Vec<MarkData>,
+    pub bytes: Vec<u8>,
+    pub threads: Vec<Thread>,
+}
+
+impl SubmissionData {
+    pub(crate) fn instant(&self, nanos: u64) -> Instant {
+        self.submitted + Duration::from_nanos(nanos)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct FrameData {
+    pub index: u64,
+    pub cpu_start: Instant,
+    pub cpu_end: Instant,
+    pub partial: bool,
+    pub untimed: bool,
+    /// Some of its submissions stalled, and arrive in a later frame.
+    pub overdue: bool,
+    pub lost_zones: u64,
+    /// Queue by queue, in submission order.
+    pub submissions: Vec<SubmissionData>,
+}
+
+/// The zones submitted between two frame ends. Cloning is cheap.
+///
+/// ```
+/// use tracing_vulkan::{Frame, GpuLayer};
+///
+/// let (layer, profiler) = GpuLayer::builder()
+///     .sink(|frame: &Frame| println!("frame {}: {:?}", frame.index(), frame.gpu_time()))
+///     .build();
+/// ```
+#[derive(Clone)]
+pub struct Frame(pub(crate) Arc<FrameData>);
+
+impl Frame {
+    /// The frame's number. Frames count from 0, and each is delivered once.
+    pub fn index(&self) -> u64 {
+        self.0.index
+    }
+
+    /// All zones: queue by queue, in GPU order, parents before children.
+    pub fn zones(&self) -> impl Iterator<Item = Zone<'_>> + Clone {
+        self.queues().flat_map(Queue::zones)
+    }
+
+    pub(crate) fn zone_count(&self) -> usize {
+        self.0.submissions.iter().map(|s| s.zones.len()).sum()
+    }
+
+    /// The queues that ran zones in this frame.
+    pub fn queues(&self) -> impl Iterator<Item = Queue<'_>> + Clone {
+        self.0
+            .submissions
+            .chunk_by(|a, b| a.queue.id == b.queue.id)
+            .map(|submissions| Queue { submissions })
+    }
+
+    /// The time during which a zone was running on any queue. Late zones are left out.
+    pub fn gpu_time(&self) -> Duration {
+        covered(self.queues().flat_map(Queue::punctual_roots))
+    }
+
+    /// When the previous frame ended, or when the profiler was built.
+    pub fn cpu_start(&self) -> Instant {
+        self.0.cpu_start
+    }
+
+    /// When the application ended the frame. The GPU may have gone on after that.
+    pub fn cpu_end(&self) -> Instant {
+        self.0.cpu_end
+    }
+
+    /// Whether the frame was ended by a flush or by the passing of time, not by the application.
+    pub fn is_partial(&self) -> bool {
+        self.0.partial
+    }
+
+    /// Whether every recording in the frame was timed and arrived in time.
+    ///
+    /// It is not, while profiling is paused or sampled, or when a submission stalled. Statistics
+    /// should leave such a frame out.
+    pub fn is_fully_timed(&self) -> bool {
+        !self.0.untimed && !self.0.overdue
+    }
+
+    /// How many of the frame's zones were lost. [`Health`](super::Health) has the reasons.
+    pub fn lost_zones(&self) -> u64 {
+        self.0.lost_zones
+    }
+}
+
+impl fmt::Debug for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frame")
+            .field("index", &self.index())
+            .field("partial", &self.is_partial())
+            .field("zones", &self.zones().collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The time during which at least one of the zones was running.
+pub(crate) fn covered<'a>(zones: impl Iterator<Item = Zone<'a>>) -> Duration {
+    let mut times: Vec<_> = zones.map(|zone| (zone.start(), zone.end())).collect();
+    times.sort_unstable();
+    let mut reached = None;
+    let mut total = Duration::ZERO;
+    for (start, end) in times {
+        let from = reached.map_or(start, |reached| start.max(reached));
+        total += end.saturating_duration_since(from);
+        reached = Some(end.max(from));
+    }
+    total
+}

@@ -1,0 +1,24 @@
+//! Plain data: frames, zones, queues and health. Nothing here knows Vulkan or a viewer.
+
+mod field;
+#[cfg(test)]
+pub(crate) mod fixture;
+mod frame;
+mod health;
+mod queue;
+mod work;
+mod zone;
+
+pub(crate) use field::{Extra, Extras};
+pub use field::{Fields, Value};
+pub use frame::Frame;
+pub(crate) use frame::{FrameData, SubmissionData, covered};
+pub use health::{DeviceSupport, Health, LossReason, Notice, NoticeKind};
+pub(crate) use queue::QueueInfo;
+pub use queue::{Queue, QueueId, QueueKind, Submission};
+pub use work::Work;
+pub(crate) use zone::{Bytes, MarkData, ZoneData};
+pub use zone::{Mark, SpanId, Zone};
+
+/// The static description of a span, which also identifies its callsite.
+pub(crate) type Callsite = &'static tracing::Metadata<'static>;
