@@ -1,0 +1,199 @@
+//! Safe calls into Tracy's C API.
+//!
+//! The safe API of `tracy-client` has no colours for GPU zones, cannot rename a context, and
+//! copies a run-time source location for each zone.
+
+use std::ffi::{CStr, CString};
+use std::sync::OnceLock;
+
+use tracy_client::sys;
+
+/// Tracy asserts that a string is shorter than `u16::MAX`.
+const MAX_TEXT: usize = u16::MAX as usize - 1;
+
+/// Each time follows its edge at once, which frees the id, so one is enough.
+const QUERY: u16 = 0;
+
+/// `text`, cut to at most `bytes` between two characters.
+pub(super) fn cut(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// A string for Tracy to read at any later time.
+pub(super) fn leak(text: &str) -> &'static CStr {
+    let text = CString::new(cut(&text.replace('\0', "\u{fffd}"), MAX_TEXT)).unwrap_or_default();
+    Box::leak(text.into_boxed_c_str())
+}
+
+/// Tracy knows a source location by its address.
+pub(super) struct SourceLocation(sys::___tracy_source_location_data);
+
+// SAFETY: its pointers are to immutable strings that live for ever.
+unsafe impl Send for SourceLocation {}
+// SAFETY: as above.
+unsafe impl Sync for SourceLocation {}
+
+impl SourceLocation {
+    pub(super) const fn new(
+        name: &'static CStr,
+        function: &'static CStr,
+        file: &'static CStr,
+        line: u32,
+        color: u32,
+    ) -> Self {
+        Self(sys::___tracy_source_location_data {
+            name: name.as_ptr(),
+            function: function.as_ptr(),
+            file: file.as_ptr(),
+            line,
+            color,
+        })
+    }
+}
+
+/// Proof that the client runs. Nothing in `tracy-client` stops it again.
+#[derive(Clone, Copy)]
+pub(super) struct Client(());
+
+impl Client {
+    pub(super) fn start() -> Self {
+        tracy_client::Client::start();
+        Self(())
+    }
+
+    #[inline]
+    pub(super) fn is_connected(self) -> bool {
+        // SAFETY: the client runs.
+        unsafe { sys::___tracy_connected() != 0 }
+    }
+
+    /// Whether an event sent now reaches a viewer, at once or when the first one connects.
+    #[inline]
+    pub(super) fn is_recording(self) -> bool {
+        self.is_connected() || self.keeps_history()
+    }
+
+    /// Any crate can make the client on-demand, and that shows only in its refusing a zone while
+    /// no viewer is connected.
+    #[inline]
+    fn keeps_history(self) -> bool {
+        static KEEPS_HISTORY: OnceLock<bool> = OnceLock::new();
+        static PROBE: SourceLocation = SourceLocation::new(c"tracing-vulkan", c"start", c"", 0, 0);
+
+        if cfg!(feature = "tracy") {
+            return false;
+        }
+        if let Some(&known) = KEEPS_HISTORY.get() {
+            return known;
+        }
+        let taken = self.begin_zone(&PROBE).map(CpuZone::end).is_some();
+        // A viewer that has just connected leaves the question open.
+        self.is_connected() || *KEEPS_HISTORY.get_or_init(|| taken)
+    }
+
+    #[inline]
+    pub(super) fn begin_zone(self, location: &'static SourceLocation) -> Option<CpuZone> {
+        // SAFETY: the client runs, and the location lives for ever.
+        let zone = unsafe { sys::___tracy_emit_zone_begin(&location.0, 1) };
+        (zone.active != 0).then_some(CpuZone(zone))
+    }
+
+    /// Ends a frame of the named set, or else of the main one.
+    pub(super) fn mark_frame(self, set: Option<&'static CStr>) {
+        // SAFETY: the client runs, and the name is null or lives for ever.
+        unsafe { sys::___tracy_emit_frame_mark(set.map_or(std::ptr::null(), CStr::as_ptr)) }
+    }
+
+    pub(super) fn plot(self, name: &'static CStr, value: f64) {
+        // SAFETY: the client runs, and the name lives for ever.
+        unsafe { sys::___tracy_emit_plot(name.as_ptr(), value) }
+    }
+
+    /// A context whose clock counts nanoseconds, and reads `now`. An id may be used once.
+    pub(super) fn new_context(self, id: u8, now: i64) -> Context {
+        let context = sys::___tracy_gpu_new_context_data {
+            gpuTime: now,
+            period: 1.0,
+            context: id,
+            flags: 0,
+            type_: tracy_client::GpuContextType::Vulkan as u8,
+        };
+        // SAFETY: the client runs.
+        unsafe { sys::___tracy_emit_gpu_new_context_serial(context) };
+        Context(id)
+    }
+}
+
+/// An open CPU zone. The client drops its text and its end if the viewer has changed since.
+pub(super) struct CpuZone(sys::___tracy_c_zone_context);
+
+impl CpuZone {
+    pub(super) fn text(&self, text: &str) {
+        let text = cut(text, MAX_TEXT);
+        // SAFETY: the zone is open, and the client copies the text.
+        unsafe { sys::___tracy_emit_zone_text(self.0, text.as_ptr().cast(), text.len()) }
+    }
+
+    #[inline]
+    pub(super) fn end(self) {
+        // SAFETY: the zone is open.
+        unsafe { sys::___tracy_emit_zone_end(self.0) }
+    }
+}
+
+/// A GPU context. Its calls are the serial ones, which keep their order from thread to thread.
+pub(super) struct Context(u8);
+
+impl Context {
+    /// The client keeps every name that it is given, to replay them to later viewers.
+    pub(super) fn set_name(&self, name: &str) {
+        let name = cut(name, MAX_TEXT);
+        let data = sys::___tracy_gpu_context_name_data {
+            context: self.0,
+            name: name.as_ptr().cast(),
+            len: name.len() as u16,
+        };
+        // SAFETY: the context exists, and the client copies the name.
+        unsafe { sys::___tracy_emit_gpu_context_name_serial(data) }
+    }
+
+    /// Says what the context's clock reads during this call.
+    pub(super) fn sync(&self, now: i64) {
+        let data = sys::___tracy_gpu_time_sync_data {
+            gpuTime: now,
+            context: self.0,
+        };
+        // SAFETY: the context exists.
+        unsafe { sys::___tracy_emit_gpu_time_sync_serial(data) }
+    }
+
+    pub(super) fn begin(&self, location: &'static SourceLocation) {
+        let data = sys::___tracy_gpu_zone_begin_data {
+            srcloc: std::ptr::from_ref(&location.0).expose_provenance() as u64,
+            queryId: QUERY,
+            context: self.0,
+        };
+        // SAFETY: the context exists, and the location lives for ever.
+        unsafe { sys::___tracy_emit_gpu_zone_begin_serial(data) }
+    }
+
+    pub(super) fn end(&self) {
+        let data = sys::___tracy_gpu_zone_end_data {
+            queryId: QUERY,
+            context: self.0,
+        };
+        // SAFETY: the context exists.
+        unsafe { sys::___tracy_emit_gpu_zone_end_serial(data) }
+    }
+
+    /// Gives the time of the last `begin` or `end`.
+    pub(super) fn time(&self, time: i64) {
+        let data = sys::___tracy_gpu_time_data {
+            gpuTime: time,
+            queryId: QUERY,
+            context: self.0,
+        };
+        // SAFETY: the context exists.
+        unsafe { sys::___tracy_emit_gpu_time_serial(data) }
+    }
+}
