@@ -1,1 +1,114 @@
-//! Perfetto traces.
+//! Perfetto traces, in the JSON trace event format.
+
+mod events;
+mod file;
+mod flows;
+mod gpu;
+mod spans;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::builder::Builder;
+use crate::error::{Error, SinkError};
+use crate::model::Frame;
+use crate::sink::Sink;
+use spans::Spans;
+use trace::Trace;
+
+/// How long CPU spans wait for the file when no frame comes to take them along.
+const WRITE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A trace file for <https://ui.perfetto.dev>, written as the program runs.
+///
+/// Pass it to [`Builder::perfetto`] for CPU spans, GPU zones and the arrows between them, or to
+/// [`Builder::sink`] for GPU zones alone. The file opens even if the process is killed.
+///
+/// ```no_run
+/// use tracing_vulkan::{GpuLayer, sink::Perfetto};
+///
+/// let trace = Perfetto::create("trace.json")?;
+/// let (layer, profiler) = GpuLayer::builder().perfetto(trace).build();
+/// # Ok::<(), tracing_vulkan::Error>(())
+/// ```
+pub struct Perfetto {
+    path: PathBuf,
+    trace: Arc<Mutex<Trace>>,
+    spans: Arc<Spans>,
+}
+
+impl Perfetto {
+    /// Creates the file and its directory. An existing file is replaced.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be created or written.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let trace = Arc::new(Mutex::new(Trace::create(path, Instant::now())?));
+        let weak = Arc::downgrade(&trace);
+        let writer = std::thread::Builder::new()
+            .name("gpu-perfetto".to_owned())
+            .spawn(move || write_spans(&weak))
+            .map_err(|source| Error::Io {
+                action: format!("start the thread that writes {}", path.display()),
+                source,
+            })?;
+        let spans = Arc::new(Spans::new(writer.thread().clone()));
+        trace.lock().follow(spans.clone());
+        let path = path.to_owned();
+        Ok(Self { path, trace, spans })
+    }
+}
+
+/// Keeps the threads' buffers short while no frame ends, as during loading or a hang.
+fn write_spans(trace: &Weak<Mutex<Trace>>) {
+    loop {
+        std::thread::park_timeout(WRITE_INTERVAL);
+        match trace.upgrade() {
+            Some(trace) => trace.lock().write_spans(),
+            None => return,
+        }
+    }
+}
+
+/// Writes a whole trace of frames that have already arrived.
+pub(super) fn write_frames(path: &Path, frames: &[Frame]) -> Result<(), Error> {
+    // A late zone may have started before the first frame did.
+    let starts = frames.iter().flat_map(|frame| {
+        let zones = frame.zones().map(|zone| zone.start());
+        zones.chain([frame.cpu_start()])
+    });
+    let mut trace = Trace::create(path, starts.min().unwrap_or_else(Instant::now))?;
+    frames.iter().try_for_each(|frame| trace.write_frame(frame))
+}
+
+impl Sink for Perfetto {
+    fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
+        Ok(self.trace.lock().write_frame(frame)?)
+    }
+
+    fn flush(&mut self) -> Result<(), SinkError> {
+        self.trace.lock().flush()
+    }
+}
+
+impl fmt::Debug for Perfetto {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Perfetto").field(&self.path).finish()
+    }
+}
+
+impl Builder {
+    /// Writes CPU spans, GPU zones and frames to a Perfetto trace.
+    pub fn perfetto(self, trace: Perfetto) -> Self {
+        self.cpu_hook(trace.spans.clone()).sink(trace)
+    }
+}

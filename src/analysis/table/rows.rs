@@ -1,0 +1,131 @@
+//! Folds and sorts a queue's zones into rows.
+
+use std::cmp::Reverse;
+use std::hash::Hash;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::{Order, Table};
+use crate::analysis::text::counted;
+use crate::model::{Queue, Work, Zone};
+
+pub(super) struct Row {
+    pub depth: usize,
+    pub label: String,
+    pub time: Duration,
+    /// Marks and folded small zones have none.
+    pub self_time: Option<Duration>,
+    pub work: Work,
+    pub late: bool,
+}
+
+/// A row, and the zones whose marks and children go under it.
+type Branch<'a> = (Row, Vec<Zone<'a>>);
+
+pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<Row> {
+    // Zones may nest thousands deep, which rules out recursion.
+    let mut pending = Vec::new();
+    for late in [false, true] {
+        let roots = queue.roots().filter(|zone| zone.is_late() == late);
+        pending.extend(siblings(table, roots).into_iter().rev());
+    }
+    let mut rows = Vec::new();
+    while let Some((row, zones)) = pending.pop() {
+        let marks = marks(table, &row, &zones);
+        rows.push(row);
+        rows.extend(marks);
+        let children = zones.iter().flat_map(|zone| zone.children());
+        pending.extend(siblings(table, children).into_iter().rev());
+    }
+    rows
+}
+
+fn siblings<'a>(table: &Table, zones: impl Iterator<Item = Zone<'a>>) -> Vec<Branch<'a>> {
+    let (small, mut branches): (Vec<_>, Vec<_>) =
+        groups(zones, table.fold_repeats, |zone| zone.name())
+            .into_iter()
+            .map(|zones| (zone_row(table, &zones), zones))
+            .partition(|(row, _)| row.time < table.fold_below);
+    match table.order {
+        Order::Gpu => {}
+        Order::Time => branches.sort_by_key(|(row, _)| Reverse(row.time)),
+        Order::SelfTime => branches.sort_by_key(|(row, _)| Reverse(row.self_time)),
+        Order::Name => branches.sort_by_key(|(_, zones)| zones[0].name()),
+    }
+    let small: Vec<_> = small.into_iter().flat_map(|(_, zones)| zones).collect();
+    if !small.is_empty() {
+        let row = Row {
+            label: format!("({})", counted(small.len() as u64, "small zone")),
+            self_time: None,
+            work: small.iter().map(|zone| zone.work()).sum(),
+            ..zone_row(table, &small)
+        };
+        branches.push((row, Vec::new()));
+    }
+    branches
+}
+
+fn zone_row(table: &Table, zones: &[Zone<'_>]) -> Row {
+    let mut label = repeated(zones[0].name(), zones.len());
+    if zones.iter().any(|zone| zone.is_widened()) {
+        label += " (widened)";
+    }
+    let work = if table.own_work {
+        Zone::own_work
+    } else {
+        Zone::work
+    };
+    Row {
+        depth: zones[0].depth(),
+        label,
+        time: zones.iter().map(|zone| zone.duration()).sum(),
+        self_time: Some(zones.iter().map(|zone| zone.self_time()).sum()),
+        work: zones.iter().copied().map(work).sum(),
+        late: zones[0].is_late(),
+    }
+}
+
+fn marks(table: &Table, parent: &Row, zones: &[Zone<'_>]) -> Vec<Row> {
+    let marks = zones.iter().flat_map(|zone| zone.marks());
+    groups(marks, table.fold_repeats, |mark| mark.name())
+        .into_iter()
+        .map(|marks| Row {
+            depth: parent.depth + 1,
+            label: format!("@{}", repeated(marks[0].name(), marks.len())),
+            time: marks.iter().map(|mark| mark.duration()).sum(),
+            self_time: None,
+            work: Work::new(),
+            late: parent.late,
+        })
+        .filter(|row| row.time >= table.fold_below)
+        .collect()
+}
+
+fn repeated(name: &str, times: usize) -> String {
+    match times {
+        1 => name.to_owned(),
+        _ => format!("{name} ×{times}"),
+    }
+}
+
+/// Groups in order of first appearance. Unless `fold` is set, each item stands alone.
+fn groups<T, K: Hash + Eq>(
+    items: impl Iterator<Item = T>,
+    fold: bool,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut places = FxHashMap::default();
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        let mut place = groups.len();
+        if fold {
+            place = *places.entry(key(&item)).or_insert(place);
+        }
+        match groups.get_mut(place) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}

@@ -1,0 +1,162 @@
+//! The syntax of trace events.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use serde::ser::{Serialize, Serializer};
+
+use crate::model::{Fields, Value, Work};
+
+/// Perfetto groups tracks by process, so the CPU and the GPU each pose as one.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Side {
+    Cpu = 1,
+    Gpu = 2,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Track {
+    side: Side,
+    id: u32,
+}
+
+/// Events that wait to be written, each with the comma that goes before it.
+pub(super) struct Events {
+    pub bytes: Vec<u8>,
+    epoch: Instant,
+    last_track: u32,
+}
+
+impl Events {
+    /// The element that opens the array.
+    pub(super) const FIRST: &str = r#"{"ph":"M","pid":1,"name":"process_name","args":{"name":"CPU"}},
+{"ph":"M","pid":2,"name":"process_name","args":{"name":"GPU"}}"#;
+
+    pub(super) fn new(epoch: Instant) -> Self {
+        Self {
+            bytes: Vec::new(),
+            epoch,
+            // A thread with its process's number would be shown as the main thread.
+            last_track: Side::Gpu as u32,
+        }
+    }
+
+    pub(super) fn new_track(&mut self, side: Side) -> Track {
+        self.last_track += 1;
+        let id = self.last_track;
+        Track { side, id }
+    }
+
+    pub(super) fn name_track(&mut self, track: Track, name: &str) {
+        self.start('M', track, self.epoch)
+            .put("name", "thread_name")
+            .args()
+            .put("name", name);
+    }
+
+    pub(super) fn start(&mut self, phase: char, track: Track, at: Instant) -> Event<'_> {
+        let (pid, tid) = (track.side as u32, track.id);
+        // Writing to a `Vec` cannot fail, here and below.
+        let _ = write!(
+            self.bytes,
+            ",\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{tid}"
+        );
+        let mut event = Event {
+            bytes: &mut self.bytes,
+            in_args: false,
+        };
+        event.time("ts", at.saturating_duration_since(self.epoch));
+        event
+    }
+}
+
+/// An open event. Dropping it closes it.
+pub(super) struct Event<'a> {
+    bytes: &'a mut Vec<u8>,
+    in_args: bool,
+}
+
+impl Event<'_> {
+    fn key(&mut self, key: &'static str) {
+        if self.bytes.last() != Some(&b'{') {
+            self.bytes.push(b',');
+        }
+        for part in ["\"", key, "\":"] {
+            self.bytes.extend_from_slice(part.as_bytes());
+        }
+    }
+
+    pub(super) fn put(&mut self, key: &'static str, value: impl Serialize) -> &mut Self {
+        self.key(key);
+        let _ = serde_json::to_writer(&mut *self.bytes, &value);
+        self
+    }
+
+    pub(super) fn flag(&mut self, key: &'static str, set: bool) -> &mut Self {
+        if set { self.put(key, true) } else { self }
+    }
+
+    /// Microseconds, exact to the nanosecond.
+    pub(super) fn time(&mut self, key: &'static str, time: Duration) -> &mut Self {
+        self.key(key);
+        let (micros, nanos) = (time.as_micros(), time.subsec_nanos() % 1000);
+        let _ = write!(self.bytes, "{micros}.{nanos:03}");
+        self
+    }
+
+    /// Ties the event to one end of an arrow: `flow_out` or `flow_in`.
+    pub(super) fn flow(&mut self, end: &'static str, id: u64) -> &mut Self {
+        self.put("bind_id", format_args!("{id:#x}")).put(end, true)
+    }
+
+    /// What is put from here on is an argument.
+    pub(super) fn args(&mut self) -> &mut Self {
+        self.key("args");
+        self.bytes.push(b'{');
+        self.in_args = true;
+        self
+    }
+
+    pub(super) fn fields(&mut self, fields: Fields<'_>) -> &mut Self {
+        self.map("fields", fields.map(|(name, value)| (name, Field(value))))
+    }
+
+    pub(super) fn work(&mut self, key: &'static str, work: Work) -> &mut Self {
+        self.map(key, work.counts().filter(|(_, count)| *count > 0))
+    }
+
+    fn map<'k>(
+        &mut self,
+        key: &'static str,
+        entries: impl Iterator<Item = (&'k str, impl Serialize)>,
+    ) -> &mut Self {
+        let mut entries = entries.peekable();
+        if entries.peek().is_some() {
+            self.key(key);
+            let _ = serde_json::Serializer::new(&mut *self.bytes).collect_map(entries);
+        }
+        self
+    }
+}
+
+impl Drop for Event<'_> {
+    fn drop(&mut self) {
+        let end: &[u8] = if self.in_args { b"}}" } else { b"}" };
+        self.bytes.extend_from_slice(end);
+    }
+}
+
+struct Field<'a>(Value<'a>);
+
+impl Serialize for Field<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Bool(value) => serializer.serialize_bool(value),
+            Value::I64(value) => serializer.serialize_i64(value),
+            Value::U64(value) if i64::try_from(value).is_ok() => serializer.serialize_u64(value),
+            Value::F64(value) if value.is_finite() => serializer.serialize_f64(value),
+            // JSON has no NaN or infinity, and Perfetto's integers are signed.
+            other => serializer.collect_str(&other),
+        }
+    }
+}

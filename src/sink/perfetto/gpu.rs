@@ -1,0 +1,113 @@
+//! A queue's zones as slices.
+//!
+//! Perfetto drops a slice that partly overlaps another on its track. Widened zones and
+//! submissions can overlap, so such a zone moves to an extra track, with its times unchanged.
+
+use std::time::Instant;
+
+use super::events::{Events, Side, Track};
+use super::flows::Flows;
+use crate::model::{Queue, Zone};
+
+#[derive(Default)]
+pub(super) struct QueueTracks {
+    /// The name that the file has for the queue.
+    name: Option<String>,
+    /// Each track, with the end of its last outermost slice.
+    tracks: Vec<(Track, Instant)>,
+}
+
+/// What is left of a slice for further children.
+struct Room {
+    track: Track,
+    from: Instant,
+    until: Instant,
+}
+
+impl QueueTracks {
+    pub(super) fn write(
+        &mut self,
+        queue: Queue<'_>,
+        frame: u64,
+        flows: &mut Flows,
+        events: &mut Events,
+    ) {
+        let known_tracks = self.tracks.len();
+        let mut ancestors: Vec<Room> = Vec::new();
+        for zone in queue.zones() {
+            let (from, until) = (zone.start(), zone.end());
+            ancestors.truncate(zone.depth());
+            let track = match ancestors.last_mut() {
+                Some(room) if room.from <= from && until <= room.until => {
+                    room.from = until;
+                    room.track
+                }
+                _ => self.free_track(from, until, events),
+            };
+            ancestors.push(Room { track, from, until });
+            write_zone(zone, track, frame, flows.source(zone), events);
+        }
+
+        let named = if self.name.as_deref() == Some(queue.name()) {
+            known_tracks
+        } else {
+            self.name = Some(queue.name().to_owned());
+            0
+        };
+        for (index, &(track, _)) in self.tracks.iter().enumerate().skip(named) {
+            match index {
+                0 => events.name_track(track, queue.name()),
+                _ => events.name_track(track, &format!("{} (overlap {index})", queue.name())),
+            }
+        }
+    }
+
+    fn free_track(&mut self, from: Instant, until: Instant, events: &mut Events) -> Track {
+        if let Some((track, end)) = self.tracks.iter_mut().find(|(_, end)| *end <= from) {
+            *end = until;
+            return *track;
+        }
+        let track = events.new_track(Side::Gpu);
+        self.tracks.push((track, until));
+        track
+    }
+
+    pub(super) fn forget_name(&mut self) {
+        self.name = None;
+    }
+}
+
+fn write_zone(zone: Zone<'_>, track: Track, frame: u64, flow: Option<u64>, events: &mut Events) {
+    let mut event = events.start('X', track, zone.start());
+    event
+        .time("dur", zone.duration())
+        .put("cat", "gpu")
+        .put("name", zone.name());
+    if let Some(flow) = flow {
+        event.flow("flow_in", flow);
+    }
+    event
+        .args()
+        .put("frame", frame)
+        .flag("widened", zone.is_widened())
+        .flag("late", zone.is_late())
+        .fields(zone.fields())
+        .work("work", zone.work());
+    if zone.children().next().is_some() {
+        event.work("own_work", zone.own_work());
+    }
+    if let Some((file, line)) = zone.file().zip(zone.line()) {
+        event.put("source", format_args!("{file}:{line}"));
+    }
+    drop(event);
+
+    for mark in zone.marks() {
+        events
+            .start('i', track, mark.at())
+            .put("s", "t")
+            .put("cat", "mark")
+            .put("name", mark.name())
+            .args()
+            .time("since_previous_us", mark.duration());
+    }
+}

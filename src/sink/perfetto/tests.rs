@@ -1,0 +1,143 @@
+use serde_json::{Value as Json, json};
+
+use super::*;
+use crate::model::{Callsite, Extra, Extras, SpanId, Value, Work, fixture};
+use crate::sink::{CpuHook, CpuSpan};
+
+const ODD_NAME: &str = "a \"b\",\n\\ 影 </script>";
+
+struct Rig {
+    _directory: tempfile::TempDir,
+    sink: Perfetto,
+    callsite: Callsite,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let callsite = tracing::subscriber::with_default(tracing_subscriber::registry(), || {
+            tracing::info_span!("pass", size = 0).metadata().unwrap()
+        });
+        Self {
+            sink: Perfetto::create(directory.path().join("new/trace.json")).unwrap(),
+            _directory: directory,
+            callsite,
+        }
+    }
+
+    fn begin(&self, id: u64, size: Value<'_>) {
+        let mut extras = Vec::new();
+        Extra::Field(0).push(&mut extras, size);
+        self.sink.spans.begin(CpuSpan {
+            id: SpanId(id),
+            callsite: self.callsite,
+            extras: Extras(&extras),
+        });
+    }
+
+    /// A frame that is submitted now, whose zones belong to the spans 0, 1 and so on.
+    fn submit(rows: &[fixture::Row<'_>]) -> crate::model::FrameData {
+        let mut data = fixture::frame_data(0, rows);
+        data.submissions[0].submitted = Instant::now();
+        data
+    }
+
+    fn events(&self, phase: &str) -> Vec<Json> {
+        let _no_write_under_way = self.sink.trace.lock();
+        let text = std::fs::read(&self.sink.path).unwrap();
+        let mut events: Vec<Json> = serde_json::from_slice(&text).unwrap();
+        events.retain(|event| event["ph"] == phase && event["cat"] != "frame");
+        events
+    }
+}
+
+#[test]
+fn a_zone_has_its_counts_and_an_arrow_from_the_last_entry_before_its_submit() {
+    let mut rig = Rig::new();
+    let enter = |rig: &Rig, size| {
+        rig.begin(0, size);
+        rig.sink.spans.end();
+    };
+    enter(&rig, Value::F64(f64::NAN));
+    enter(&rig, Value::Text(ODD_NAME));
+    let mut data = Rig::submit(&[(0, ODD_NAME, 10, 30), (1, "label", 10, 20)]);
+    data.submissions[0].zones[1].own_work = Work::new().with_draws(3);
+    std::thread::sleep(Duration::from_millis(1));
+    enter(&rig, Value::U64(7));
+    rig.sink.frame(&Frame(Arc::new(data))).unwrap();
+
+    let (entries, zones) = (rig.events("B"), rig.events("X"));
+    let sizes: Vec<_> = entries
+        .iter()
+        .map(|e| &e["args"]["fields"]["size"])
+        .collect();
+    assert_eq!(json!(sizes), json!(["NaN", ODD_NAME, 7]));
+    assert_eq!(zones[0]["name"], ODD_NAME);
+    assert_eq!(zones[0]["dur"], 20.0);
+    assert_eq!(zones[0]["args"]["work"], json!({"draws": 3}));
+    assert_eq!(zones[0]["bind_id"], entries[1]["bind_id"]);
+    assert_eq!(zones[1]["bind_id"], Json::Null);
+}
+
+#[test]
+fn a_zone_that_overlaps_its_sibling_moves_to_another_track_with_its_children() {
+    let mut rig = Rig::new();
+    let data = Rig::submit(&[
+        (0, "pass", 0, 100),
+        (1, "a", 0, 60),
+        (1, "widened", 40, 80),
+        (2, "inner", 40, 50),
+        (1, "b", 80, 100),
+        (0, "next", 90, 120),
+    ]);
+    rig.sink.frame(&Frame(Arc::new(data))).unwrap();
+
+    let names = rig.events("M");
+    let track = |zone: &Json| {
+        let named = names.iter().find(|name| name["tid"] == zone["tid"]);
+        named.unwrap()["args"]["name"].clone()
+    };
+    let tracks: Vec<_> = rig.events("X").iter().map(track).collect();
+    let (main, extra) = ("queue 0", "queue 0 (overlap 1)");
+    assert_eq!(tracks, [main, main, extra, extra, main, extra]);
+}
+
+#[test]
+fn spans_reach_the_file_with_no_frame_and_no_flush_even_from_a_thread_that_is_gone() {
+    let rig = Rig::new();
+    std::thread::scope(|scope| {
+        scope.spawn(|| rig.begin(0, Value::Bool(true)));
+    });
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while rig.events("B").is_empty() {
+        assert!(Instant::now() < deadline, "the span was never written");
+        std::thread::sleep(WRITE_INTERVAL);
+    }
+}
+
+#[test]
+fn spans_that_outrun_the_writer_are_dropped_whole_and_counted() {
+    let mut rig = Rig::new();
+    let large = "x".repeat(1 << 20);
+    let stalled_writer = rig.sink.trace.lock();
+    rig.begin(0, Value::Bool(true));
+    for id in 1..=20 {
+        rig.begin(id, Value::Text(&large));
+        rig.sink.spans.end();
+    }
+    rig.sink.spans.end();
+    drop(stalled_writer);
+
+    let error = rig.sink.flush().unwrap_err().to_string();
+    assert!(error.starts_with("8 CPU spans are missing"), "{error}");
+    assert_eq!((rig.events("B").len(), rig.events("E").len()), (13, 13));
+    rig.sink.flush().unwrap();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_and_a_bad_path_are_named() {
+    let error = |path| Perfetto::create(path).unwrap_err().to_string();
+    assert!(error("/dev/full").starts_with("cannot write the trace /dev/full: No space left"));
+    assert!(error("/dev/null/a.json").starts_with("cannot create the trace /dev/null/a.json"));
+}
