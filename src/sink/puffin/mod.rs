@@ -1,1 +1,200 @@
-//! puffin.
+//! puffin: live, to a file, and in the application.
+//!
+//! puffin puts data into whichever frame is open, which is wrong for zones that are known only
+//! later, and it reports nothing of a thread while one scope stays open there. So frames are put
+//! together here, on the sink's thread, from three sources: zones, the spans in [`log`], and the
+//! application's own scopes in [`tap`].
+
+mod assemble;
+mod file;
+mod gpu;
+mod lane;
+mod log;
+mod scopes;
+mod server;
+mod tap;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::ops::DerefMut;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use puffin::{FrameData, FrameView, ScopeCollection};
+
+use self::assemble::PuffinSink;
+use self::file::Capture;
+use self::log::SpanLog;
+use self::server::Server;
+use crate::builder::Builder;
+use crate::error::{Error, SinkError};
+
+/// Where `puffin_viewer` looks by default.
+const DEFAULT_PORT: u16 = 8585;
+
+/// Shows zones in puffin: one lane per queue beside the CPU threads, each zone in the frame that
+/// submitted it.
+///
+/// Choose any mix of a server, a file and a view, then pass it to [`Builder::puffin`].
+///
+/// ```no_run
+/// use tracing_vulkan::{GpuLayer, sink::Puffin};
+///
+/// # fn main() -> Result<(), tracing_vulkan::Error> {
+/// let puffin = Puffin::new().serve()?.file("game.puffin")?;
+/// let (layer, profiler) = GpuLayer::builder().puffin(puffin).build();
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug, Default)]
+#[must_use = "this does nothing until it is passed to `Builder::puffin`"]
+pub struct Puffin {
+    outputs: Outputs,
+    without_spans: bool,
+    stretch_frames: bool,
+}
+
+impl Puffin {
+    /// Starts with no server, file or view.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Serves `puffin_viewer` on `127.0.0.1:8585`. Viewers may join and leave at any time.
+    ///
+    /// # Errors
+    ///
+    /// If the port is taken.
+    pub fn serve(self) -> Result<Self, Error> {
+        self.serve_at(SocketAddr::from((Ipv4Addr::LOCALHOST, DEFAULT_PORT)))
+    }
+
+    /// Serves `puffin_viewer` at `address`. Port 0 picks a free one; see [`Self::address`].
+    ///
+    /// Whoever can reach the address can read the names and fields of all spans.
+    ///
+    /// # Errors
+    ///
+    /// If the address is malformed, taken, or not one of this machine's.
+    pub fn serve_at(mut self, address: impl ToSocketAddrs + fmt::Debug) -> Result<Self, Error> {
+        self.outputs.servers.push(Server::bind(address)?);
+        Ok(self)
+    }
+
+    /// The address of the server that was added last, if there is one.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.outputs.servers.last().map(Server::address)
+    }
+
+    /// Writes every frame to a `.puffin` file as it comes, replacing any file at `path`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be created.
+    pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        self.outputs.files.push(Capture::create(path.as_ref())?);
+        Ok(self)
+    }
+
+    /// Keeps the recent and the slowest frames in memory, for `puffin_egui`.
+    ///
+    /// Every call returns a handle to the same view.
+    pub fn view(&mut self) -> PuffinView {
+        let new = || PuffinView(Arc::default());
+        self.outputs.view.get_or_insert_with(new).clone()
+    }
+
+    /// Whether spans also appear on their threads' lanes. On by default.
+    ///
+    /// Turn it off if another layer forwards spans to puffin already.
+    pub fn cpu_spans(mut self, on: bool) -> Self {
+        self.without_spans = !on;
+        self
+    }
+
+    /// Whether a frame lasts until its last zone ends. Off by default.
+    ///
+    /// Off, puffin's frame times are the application's, and zones that ran after the frame's end
+    /// lie to the right of what a viewer shows at first. On, they are in view, and with frames in
+    /// flight puffin's frame times become latencies.
+    pub fn stretch_frames(mut self, on: bool) -> Self {
+        self.stretch_frames = on;
+        self
+    }
+}
+
+/// The frames of a [`Puffin`], for a profiler window inside the application.
+///
+/// ```
+/// use tracing_vulkan::{GpuLayer, sink::Puffin};
+///
+/// let mut puffin = Puffin::new();
+/// let view = puffin.view();
+/// let (layer, profiler) = GpuLayer::builder().puffin(puffin).build();
+///
+/// profiler.end_frame();
+/// profiler.flush()?;
+/// // In egui: profiler_ui.window(ctx, &mut MaybeMutRef::MutRef(&mut *view.lock()));
+/// assert_eq!(view.lock().recent_frames().count(), 1);
+/// # Ok::<(), tracing_vulkan::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct PuffinView(Arc<Mutex<FrameView>>);
+
+impl PuffinView {
+    /// Locks the view. New frames, and so a flush, wait until the guard is dropped.
+    pub fn lock(&self) -> impl DerefMut<Target = FrameView> + '_ {
+        self.0.lock()
+    }
+}
+
+impl fmt::Debug for PuffinView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PuffinView").finish_non_exhaustive()
+    }
+}
+
+impl Builder {
+    /// Sends zones, spans and the application's own puffin scopes to puffin.
+    ///
+    /// This calls `puffin::set_scopes_on(true)`, and setting that to `false` pauses the output.
+    /// The application may call puffin's `new_frame` itself, and need not.
+    pub fn puffin(self, puffin: Puffin) -> Self {
+        puffin::set_scopes_on(true);
+        let log = Arc::new(SpanLog::new(!puffin.without_spans, log::BUDGET));
+        self.cpu_hook(log.clone())
+            .sink(PuffinSink::new(log, puffin))
+    }
+}
+
+#[derive(Debug, Default)]
+struct Outputs {
+    servers: Vec<Server>,
+    files: Vec<Capture>,
+    view: Option<PuffinView>,
+}
+
+impl Outputs {
+    /// Gives the frame to every output, also after one has failed.
+    fn send(&mut self, frame: FrameData, scopes: &ScopeCollection) -> Result<(), SinkError> {
+        let mut result = Ok(());
+        for server in &mut self.servers {
+            result = result.and(server.send(&frame, scopes));
+        }
+        for file in &mut self.files {
+            result = result.and(file.append(&frame, scopes));
+        }
+        if let Some(view) = &self.view {
+            view.lock().add_frame(Arc::new(frame));
+        }
+        result
+    }
+
+    fn flush(&self) {
+        self.servers.iter().for_each(Server::flush);
+    }
+}

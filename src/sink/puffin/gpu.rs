@@ -1,0 +1,40 @@
+//! A queue's lane.
+
+use puffin::{NanoSecond, ThreadInfo};
+
+use super::lane::{Clock, Lane};
+use super::scopes::{Scopes, Side, Text};
+use crate::model::Queue;
+
+/// Zones keep their measured times, even where widened siblings overlap: puffin allows that.
+pub(super) fn queue_lane(
+    queue: Queue<'_>,
+    clock: Clock,
+    scopes: &mut Scopes,
+) -> (ThreadInfo, Lane) {
+    let mut lane = Lane::default();
+    let mut ends = Vec::new();
+    for zone in queue.zones() {
+        let finished = ends.drain(zone.depth().min(ends.len())..);
+        finished.rev().for_each(|end| lane.end(end));
+
+        let mut notes = Text::default();
+        if zone.is_late() {
+            notes.add("late");
+        }
+        if zone.is_widened() {
+            notes.add("widened");
+        }
+        let (id, text) = scopes.of(Side::Gpu, zone.data().callsite, zone.extras(), notes);
+        lane.begin(id, &text, clock.nanos(zone.start()));
+        ends.push(clock.nanos(zone.end()));
+    }
+    ends.into_iter().rev().for_each(|end| lane.end(end));
+
+    let info = ThreadInfo {
+        // Viewers sort lanes by this, and it tells two queues of one name apart.
+        start_time_ns: Some(queue.id().0 as NanoSecond),
+        name: format!("GPU: {}", queue.name()),
+    };
+    (info, lane)
+}

@@ -1,0 +1,160 @@
+//! Sends frames to `puffin_viewer`.
+//!
+//! `puffin_http::Server` speaks the same protocol, but cannot be flushed, does not tell its port,
+//! queues without bound, and never repeats the names that a slow viewer missed.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
+
+use puffin::{FrameData, ScopeCollection};
+
+use crate::error::{Error, SinkError};
+
+/// That of `puffin_http` 0.17 and `puffin_viewer` 0.23. It comes before each frame.
+const PROTOCOL_VERSION: u16 = 2;
+/// A viewer that is this many bytes behind misses frames.
+const MAX_BACKLOG: usize = 16 << 20;
+const MAX_VIEWERS: usize = 16;
+/// How long a flush waits for viewers that have stopped reading.
+const FLUSH_PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Debug)]
+pub(super) struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    viewers: Vec<Viewer>,
+}
+
+impl Server {
+    pub(super) fn bind(address: impl ToSocketAddrs + fmt::Debug) -> Result<Self, Error> {
+        let bind = || {
+            let listener = TcpListener::bind(&address)?;
+            listener.set_nonblocking(true)?;
+            Ok(Self {
+                address: listener.local_addr()?,
+                listener,
+                viewers: Vec::new(),
+            })
+        };
+        bind().map_err(|source| Error::Io {
+            action: format!(
+                "serve puffin at {address:?} (give `Puffin::serve_at` a free `host:port`)"
+            ),
+            source,
+        })
+    }
+
+    pub(super) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub(super) fn send(
+        &mut self,
+        frame: &FrameData,
+        scopes: &ScopeCollection,
+    ) -> Result<(), SinkError> {
+        while let Ok((stream, _)) = self.listener.accept() {
+            // One that is turned away tries again by itself.
+            if self.viewers.len() < MAX_VIEWERS {
+                self.viewers.extend(Viewer::start(stream));
+            }
+        }
+        for viewer in &mut self.viewers {
+            viewer.send(frame, scopes)?;
+        }
+        self.viewers.retain(|viewer| !viewer.writer.is_finished());
+        Ok(())
+    }
+
+    /// Waits until the frames so far are with the system, which sends them even after an exit.
+    pub(super) fn flush(&self) {
+        let (token, all_dropped) = mpsc::channel();
+        for viewer in &self.viewers {
+            if !viewer.is_behind() {
+                // A viewer that has left needs no waiting for.
+                let _ = viewer.jobs.send(Job::Flush(token.clone()));
+            }
+        }
+        drop(token);
+        let _ = all_dropped.recv_timeout(FLUSH_PATIENCE);
+    }
+}
+
+enum Job {
+    Packet(Vec<u8>),
+    Flush(Sender<()>),
+}
+
+#[derive(Debug)]
+struct Viewer {
+    stream: Arc<TcpStream>,
+    jobs: Sender<Job>,
+    writer: std::thread::JoinHandle<io::Result<()>>,
+    backlog: Arc<AtomicUsize>,
+    /// It joined late or missed a frame, so its next frame carries all names.
+    missed_names: bool,
+}
+
+impl Viewer {
+    fn start(stream: TcpStream) -> io::Result<Self> {
+        // Some systems pass the listener's mode on.
+        stream.set_nonblocking(false)?;
+        stream.set_nodelay(true)?;
+        let stream = Arc::new(stream);
+        let backlog = Arc::<AtomicUsize>::default();
+        let (jobs, inbox) = mpsc::channel();
+        let write = {
+            let (stream, backlog) = (stream.clone(), backlog.clone());
+            move || {
+                for job in inbox {
+                    match job {
+                        Job::Packet(packet) => {
+                            (&*stream).write_all(&packet)?;
+                            backlog.fetch_sub(packet.len(), Ordering::Relaxed);
+                        }
+                        Job::Flush(token) => drop(token),
+                    }
+                }
+                Ok(())
+            }
+        };
+        let thread = std::thread::Builder::new().name("gpu-puffin".to_owned());
+        Ok(Self {
+            writer: thread.spawn(write)?,
+            stream,
+            jobs,
+            backlog,
+            missed_names: true,
+        })
+    }
+
+    fn is_behind(&self) -> bool {
+        self.backlog.load(Ordering::Relaxed) >= MAX_BACKLOG
+    }
+
+    fn send(&mut self, frame: &FrameData, scopes: &ScopeCollection) -> Result<(), SinkError> {
+        if self.is_behind() {
+            self.missed_names = true;
+            return Ok(());
+        }
+        let names = std::mem::take(&mut self.missed_names).then_some(scopes);
+        let mut packet = PROTOCOL_VERSION.to_le_bytes().to_vec();
+        frame.write_into(names, &mut packet)?;
+        self.backlog.fetch_add(packet.len(), Ordering::Relaxed);
+        // A viewer may leave at any time.
+        let _ = self.jobs.send(Job::Packet(packet));
+        Ok(())
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        // This ends a writer that is blocked. It fails if the viewer has left already.
+        let _ = self.stream.shutdown(Shutdown::Both);
+    }
+}

@@ -1,0 +1,211 @@
+//! Spans, and the application's own use of puffin.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use puffin::{GlobalProfiler, profile_scope};
+use tracing::info_span;
+use tracing_vulkan::sink::{Puffin, PuffinView};
+
+use crate::read::{self, Shown};
+use crate::rig::Capture;
+use crate::{alone, viewed};
+
+fn start(puffin: Puffin) -> (Capture, PuffinView) {
+    let (builder, view) = viewed(puffin);
+    (Capture::new(builder), view)
+}
+
+fn shown(capture: &Capture, view: &PuffinView) -> Vec<Shown> {
+    capture.profiler.flush().unwrap();
+    read::frames(&view.lock())
+}
+
+fn own_trees(capture: &Capture, view: &PuffinView) -> Vec<String> {
+    shown(capture, view).iter().map(Shown::own_tree).collect()
+}
+
+/// The frames' clock and puffin's are matched only to some nanoseconds, so keep clear of the edge.
+fn end_frame(capture: &Capture) {
+    std::thread::sleep(Duration::from_micros(50));
+    capture.profiler.end_frame();
+    std::thread::sleep(Duration::from_micros(50));
+}
+
+fn mixed_work() {
+    let _update = info_span!("update").entered();
+    profile_scope!("physics");
+    info_span!("solve").in_scope(|| {
+        profile_scope!("island");
+    });
+}
+
+const MIXED: &str = "update(physics(solve(island)))";
+
+#[test]
+fn spans_and_puffin_scopes_nest_in_a_program_that_never_calls_new_frame() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    for _ in 0..3 {
+        mixed_work();
+        end_frame(&capture);
+    }
+    assert_eq!(own_trees(&capture, &view), [MIXED; 3]);
+}
+
+#[test]
+fn a_program_that_calls_new_frame_keeps_its_own_frames_whole() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    let theirs = Arc::new(Mutex::new(Vec::new()));
+    let inbox = theirs.clone();
+    let sink = Box::new(move |frame: Arc<puffin::FrameData>| {
+        inbox.lock().unwrap().push(frame.frame_index());
+    });
+    let sink = GlobalProfiler::lock().add_sink(sink);
+
+    for index in 0..40 {
+        mixed_work();
+        GlobalProfiler::lock().new_frame();
+        end_frame(&capture);
+        capture.wait_for_frame(|frame| frame.index() == index);
+    }
+    GlobalProfiler::lock().remove_sink(sink);
+
+    let theirs = theirs.lock().unwrap();
+    assert_eq!(*theirs, Vec::from_iter(theirs[0]..theirs[0] + 40));
+    assert_eq!(own_trees(&capture, &view), [MIXED; 40]);
+}
+
+#[test]
+fn frames_keep_coming_when_the_program_stops_calling_new_frame() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    mixed_work();
+    GlobalProfiler::lock().new_frame();
+    for _ in 0..30 {
+        end_frame(&capture);
+        mixed_work();
+    }
+    read::wait_until(|| view.lock().recent_frames().count() == 29);
+    assert_eq!(own_trees(&capture, &view), [MIXED; 30]);
+}
+
+#[test]
+fn a_span_around_the_main_loop_is_in_every_frame_and_hides_nothing() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    let _main = info_span!("main").entered();
+    for _ in 0..3 {
+        mixed_work();
+        end_frame(&capture);
+    }
+    let frames = shown(&capture, &view);
+    let trees: Vec<_> = frames.iter().map(Shown::own_tree).collect();
+    assert_eq!(trees, vec![format!("main({MIXED})"); 3]);
+    let main = &frames[1].lane(std::thread::current().name().unwrap())[0];
+    assert_eq!(
+        (main.end - main.start) as u128,
+        frames[1].duration.as_nanos()
+    );
+}
+
+#[test]
+fn a_puffin_scope_around_the_end_of_a_frame_is_in_that_frame() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    {
+        profile_scope!("frame");
+        mixed_work();
+        end_frame(&capture);
+        capture.wait_for_frame(|_| true);
+    }
+    end_frame(&capture);
+    let expected = [format!("frame({MIXED})"), "frame".to_owned()];
+    assert_eq!(own_trees(&capture, &view), expected);
+}
+
+#[test]
+fn a_span_that_outlives_a_puffin_scope_is_split_there() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    let span = {
+        profile_scope!("load");
+        info_span!("job").entered()
+    };
+    mixed_work();
+    drop(span);
+    end_frame(&capture);
+    assert_eq!(
+        own_trees(&capture, &view),
+        [format!("load(job) job({MIXED})")]
+    );
+}
+
+#[test]
+fn threads_without_names_keep_their_scopes_apart() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    std::thread::scope(|threads| {
+        for _ in 0..3 {
+            threads.spawn(capture.carry(mixed_work));
+        }
+    });
+    end_frame(&capture);
+    let frames = shown(&capture, &view);
+    let threads = frames[0].lanes.iter().filter(|l| l.0 == "unnamed thread");
+    let trees: Vec<_> = threads.map(|lane| read::tree(&lane.1)).collect();
+    assert_eq!(trees, [MIXED; 3]);
+}
+
+#[test]
+fn scopes_that_puffin_knew_before_the_profiler_was_built_have_names() {
+    let _alone = alone();
+    let early = || {
+        profile_scope!("early");
+    };
+    puffin::set_scopes_on(true);
+    early();
+    GlobalProfiler::lock().new_frame();
+
+    let (capture, view) = start(Puffin::new());
+    GlobalProfiler::lock().new_frame();
+    early();
+    end_frame(&capture);
+    assert_eq!(own_trees(&capture, &view), ["early"]);
+}
+
+#[test]
+fn puffins_switch_pauses_the_output() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    for on in [true, false, false, true] {
+        puffin::set_scopes_on(on);
+        mixed_work();
+        end_frame(&capture);
+    }
+    puffin::set_scopes_on(false);
+    let frames = shown(&capture, &view);
+    let frames: Vec<_> = frames.iter().map(|f| (f.index, f.own_tree())).collect();
+    assert_eq!(frames, [(0, MIXED.to_owned()), (3, MIXED.to_owned())]);
+}
+
+#[test]
+fn without_cpu_spans_only_puffins_own_scopes_remain() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new().cpu_spans(false));
+    mixed_work();
+    end_frame(&capture);
+    assert_eq!(own_trees(&capture, &view), ["physics(island)"]);
+}
+
+#[test]
+fn a_flush_shows_the_spans_of_a_program_that_has_no_frames() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    mixed_work();
+    assert_eq!(own_trees(&capture, &view), [MIXED]);
+    assert_eq!(own_trees(&capture, &view), [MIXED]);
+    mixed_work();
+    assert_eq!(own_trees(&capture, &view), [MIXED; 2]);
+}

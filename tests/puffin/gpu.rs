@@ -1,0 +1,116 @@
+//! Zones from a real device.
+
+use std::time::Duration;
+
+use ash::vk::{self, Handle};
+use tracing::info_span;
+use tracing_vulkan::sink::Puffin;
+
+use crate::read::{self, Scope};
+use crate::rig::{Rig, Usage};
+use crate::{alone, viewed};
+
+pub fn pass(rig: &Rig, name: &str) -> vk::CommandBuffer {
+    rig.record(|cmd| {
+        let _pass = info_span!("pass", gpu = cmd.as_raw(), gpu.name = name).entered();
+        info_span!("copy", gpu = true).in_scope(|| rig.work(cmd));
+    })
+}
+
+#[test]
+fn a_zone_has_its_name_place_fields_and_times_beside_its_span() {
+    let _alone = alone();
+    let (builder, view) = viewed(Puffin::new());
+    let rig = Rig::with(builder);
+    rig.profiler().end_frame();
+    let line = line!() + 2;
+    let cmd = rig.record(|cmd| {
+        let _shadow = info_span!("shadow", gpu = cmd.as_raw(), cascade = 2, sun = "low").entered();
+        info_span!("near", gpu = true).in_scope(|| rig.work(cmd));
+        info_span!("far", gpu = true).in_scope(|| rig.work(cmd));
+    });
+    info_span!("run").in_scope(|| rig.run(&[cmd]));
+    let frame = rig.frame();
+
+    let shown = read::frames(&view.lock()).pop().unwrap();
+    assert_eq!(shown.own_tree(), "shadow(near far) run");
+    assert_eq!(shown.tree("GPU: "), "shadow(near far)");
+    let zone = &shown.lane("GPU: ")[0];
+    assert_eq!(zone.text, "cascade=2, sun=low");
+    assert_eq!(zone.details.location(), format!("{}:{line}", file!()));
+
+    let nanos = |scope: &Scope| (scope.end - scope.start) as u128;
+    let durations: Vec<_> = frame.zones().map(|z| z.duration().as_nanos()).collect();
+    let scopes = [zone, &zone.children[0], &zone.children[1]];
+    assert_eq!(durations, scopes.map(nanos));
+
+    let spans = shown.lane(std::thread::current().name().unwrap());
+    assert_ne!(spans[0].details, zone.details);
+    let slack = 10_000;
+    assert!(spans[1].start - slack <= zone.start && zone.end <= spans[1].end + slack);
+}
+
+#[test]
+fn each_queue_has_a_lane_with_its_name() {
+    let _alone = alone();
+    let (builder, view) = viewed(Puffin::new());
+    let rig = Rig::with(builder);
+    rig.profiler().end_frame();
+    for &queue in &rig.queues {
+        rig.set_name(queue.handle, &format!("queue {}", queue.index));
+        let cmd = rig.record_for(queue, Usage::OneTime, |cmd| {
+            info_span!("copy", gpu = true, queue = queue.index).in_scope(|| rig.work(cmd));
+        });
+        rig.to(queue).submit(&[cmd]).wait();
+    }
+    rig.frame();
+
+    let shown = read::frames(&view.lock()).pop().unwrap();
+    for index in 0..rig.queues.len() {
+        let lane = shown.lane(&format!("GPU: queue {index}"));
+        let texts: Vec<_> = lane.iter().map(|zone| zone.text.clone()).collect();
+        assert_eq!(texts, [format!("queue={index}")]);
+    }
+}
+
+#[test]
+fn zones_that_run_two_frames_late_are_in_their_own_frame_and_do_not_lengthen_it() {
+    let _alone = alone();
+    let (builder, view) = viewed(Puffin::new());
+    let rig = Rig::with(builder.stall_timeout(Duration::from_secs(60)));
+    let gate = rig.timeline();
+    rig.profiler().end_frame();
+    for index in 1..=8 {
+        let cmd = pass(&rig, &format!("pass {index}"));
+        rig.to(rig.queue()).after(gate, index + 2).submit(&[cmd]);
+        rig.signal(gate, index);
+        std::thread::sleep(Duration::from_millis(5));
+        rig.profiler().end_frame();
+    }
+    rig.signal(gate, 10);
+    let frames = rig.frames();
+
+    let shown = read::frames(&view.lock());
+    assert_eq!(shown.len(), 9);
+    for (shown, frame) in shown.iter().zip(&frames).skip(1) {
+        assert_eq!(shown.tree("GPU: "), format!("pass {}(copy)", frame.index()));
+        assert_eq!(shown.own_tree(), shown.tree("GPU: "));
+        assert_eq!(shown.duration, frame.cpu_end() - frame.cpu_start());
+    }
+    assert!(shown[1].lane("GPU: ")[0].start > shown[2].lane("Frames")[0].end);
+}
+
+#[test]
+fn a_program_that_never_ends_a_frame_streams_without_a_flush() {
+    let _alone = alone();
+    let (builder, view) = viewed(Puffin::new());
+    let rig = Rig::with(builder);
+    let _job = info_span!("job").entered();
+    rig.run(&[pass(&rig, "step")]);
+    read::wait_until(|| !view.lock().is_empty());
+
+    let shown = read::frames(&view.lock()).remove(0);
+    assert_eq!(shown.tree("GPU: "), "step(copy)");
+    assert_eq!(shown.own_tree(), "job(step(copy))");
+    assert_eq!(shown.lane("Frames")[0].text, "partial");
+}

@@ -1,0 +1,94 @@
+//! What puffin's output holds on to, as the allocator sees it.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tracing::info_span;
+use tracing_subscriber::prelude::*;
+use tracing_vulkan::GpuLayer;
+use tracing_vulkan::sink::Puffin;
+
+use crate::rig::Capture;
+use crate::{alone, viewed};
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+// SAFETY: every call is passed on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(pointer, layout) };
+    }
+}
+
+/// `SOAK_FRAMES=1000000` makes this the long run.
+#[test]
+fn frames_with_no_viewer_leave_memory_flat() {
+    let _alone = alone();
+    let frames = std::env::var("SOAK_FRAMES").map_or(10_000, |n| n.parse().unwrap());
+    let directory = tempfile::tempdir().unwrap();
+    let puffin = Puffin::new().serve_at("127.0.0.1:0").unwrap();
+    let (builder, _view) = viewed(puffin.file(directory.path().join("a.puffin")).unwrap());
+    let (layer, profiler) = builder.build();
+    let _subscriber = tracing_subscriber::registry().with(layer).set_default();
+    let _main = info_span!("main").entered();
+
+    let live_bytes_after = |frames: usize| {
+        for index in 1..=frames {
+            info_span!("update", index).in_scope(|| {
+                puffin::profile_scope!("physics");
+            });
+            if index % 20 == 0 {
+                let dispatch = tracing::dispatcher::get_default(Clone::clone);
+                let job = || drop(info_span!("job").entered());
+                let job = move || tracing::dispatcher::with_default(&dispatch, job);
+                std::thread::spawn(job).join().unwrap();
+            }
+            profiler.end_frame();
+            if index % 200 == 0 {
+                profiler.flush().unwrap();
+            }
+        }
+        LIVE_BYTES.load(Ordering::Relaxed)
+    };
+    let warm = live_bytes_after(3000);
+    let later = live_bytes_after(frames);
+    println!("{warm} bytes when warm, {later} after {frames} more frames");
+    // The view's 256 slowest frames come to differ from its recent ones.
+    assert!(later < warm + (400 << 10));
+}
+
+#[test]
+fn a_warm_thread_allocates_no_more_for_puffin_than_without_it() {
+    let _alone = alone();
+    let allocations = |builder| {
+        let capture = Capture::new(builder);
+        let frame = || {
+            let before = ALLOCATIONS.get();
+            (0..500).for_each(|index| drop(info_span!("span", index).entered()));
+            let count = ALLOCATIONS.get() - before;
+            capture.frame();
+            count
+        };
+        (0..8).map(|_| frame()).skip(4).sum::<usize>()
+    };
+    let without = allocations(GpuLayer::builder());
+    assert_eq!(allocations(viewed(Puffin::new()).0), without);
+}
