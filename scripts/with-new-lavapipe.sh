@@ -24,11 +24,11 @@ if [[ ! -f $driver || ! -f $layers/VkLayer_khronos_validation.json ]]; then
         'mesa-lavapipe=26.2' 'vulkan-validation-layers=1.4.341'
 fi
 
-# The manifest names the layer's library without a path, so the system's would load in its place.
-# A manifest with the whole path avoids LD_LIBRARY_PATH, which would reach the compiler too.
-mkdir -p "$prefix/pinned-layer"
-sed -E "s|(\"library_path\": *\")[^\"]*|\1$prefix/lib/libVkLayer_khronos_validation.so|" \
-    "$layers/VkLayer_khronos_validation.json" >"$prefix/pinned-layer/validation.json"
+# The manifest names the layer without a path, so the system's would load in its place. Only the
+# layer and the C++ runtime that it needs go on the search path, which compilers see too.
+mkdir -p "$prefix/first"
+ln -sf "$prefix"/lib/{libVkLayer_khronos_validation.so,libstdc++.so.6,libgcc_s.so.1} "$prefix/first"
 
-export VK_DRIVER_FILES=$driver VK_ICD_FILENAMES=$driver VK_LAYER_PATH=$prefix/pinned-layer
+export LD_LIBRARY_PATH=$prefix/first${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export VK_DRIVER_FILES=$driver VK_ICD_FILENAMES=$driver VK_LAYER_PATH=$layers
 exec "$@"
