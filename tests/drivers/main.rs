@@ -1,0 +1,44 @@
+//! Hardware and faults that only a scripted driver can give, and the profiler's limits.
+
+#[path = "../scripted/mod.rs"]
+mod scripted;
+
+mod calibration;
+mod counters;
+mod creation;
+mod failures;
+mod limits;
+mod memory;
+mod presents;
+mod queues;
+mod random;
+mod results;
+mod reuse;
+mod rules;
+mod sinks;
+mod versions;
+mod watching;
+
+use std::time::Duration;
+
+use ash::vk::CommandBufferUsageFlags as Usage;
+
+const ONCE: Usage = Usage::ONE_TIME_SUBMIT;
+const REUSABLE: Usage = Usage::empty();
+const SIMULTANEOUS: Usage = Usage::SIMULTANEOUS_USE;
+
+/// For zones that are placed by estimate, whose true start only the driver knows.
+const ANYWHERE: Duration = Duration::MAX;
+
+const fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// Records a parent with two children, whose paths are [`SCENE`].
+fn scene(cmd: scripted::Commands) {
+    let _frame = cmd.enter("frame");
+    cmd.zone("shadow", 700);
+    cmd.zone("light", 1300);
+}
+
+const SCENE: [&str; 3] = ["frame", "frame/shadow", "frame/light"];

@@ -1,0 +1,105 @@
+//! A long run leaves memory flat.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tracing_subscriber::prelude::*;
+use tracing_vulkan::{Frame, GpuLayer};
+
+use crate::scripted::{Context, Driver, Gpu};
+use crate::{ONCE, REUSABLE};
+
+static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// Runs the calling test again in a process of its own, where no other test allocates.
+/// Returns whether this is that process.
+fn alone(test: &str) -> bool {
+    const ALONE: &str = "TRACING_VULKAN_TEST_ALONE";
+    if std::env::var_os(ALONE).is_some() {
+        return true;
+    }
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", test, "--nocapture"])
+        .env(ALONE, "1")
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    println!("{text}");
+    assert!(output.status.success() && text.contains("1 passed"));
+    false
+}
+
+/// Every frame has a CPU span. One in `BUSY` has GPU zones, which keeps a debug build quick.
+#[test]
+fn a_million_frames_leave_memory_flat() {
+    const BUSY: usize = 25;
+    const ROUND: usize = 1000;
+    static FRAMES: AtomicUsize = AtomicUsize::new(0);
+    static ZONES: AtomicUsize = AtomicUsize::new(0);
+    if !alone("memory::a_million_frames_leave_memory_flat") {
+        return;
+    }
+    let count = |frame: &Frame| {
+        FRAMES.fetch_add(1, Ordering::Relaxed);
+        ZONES.fetch_add(frame.zones().count(), Ordering::Relaxed);
+    };
+    let (layer, profiler) = GpuLayer::builder().sink(count).build();
+    let _default = tracing_subscriber::registry().with(layer).set_default();
+    let driver = Driver::new(Gpu::default());
+    // SAFETY: the context makes all its calls through this entry.
+    let context = Context::new(&unsafe { profiler.watch(driver.entry()) }, &Gpu::default());
+    let fresh = context.primary(0);
+    let reused = context.primary(0).record(REUSABLE, |cmd| {
+        cmd.enter("reused").in_scope(|| cmd.work(0, 0));
+    });
+
+    let mut live = Vec::with_capacity(1000);
+    for index in 0..1_000_000 {
+        let _frame = tracing::info_span!("frame").entered();
+        if index % BUSY == 0 {
+            fresh.record(ONCE, |cmd| {
+                let _span = cmd.enter(&format!("a new name {index}"));
+                cmd.work(0, 0);
+            });
+            context
+                .submit(context.queue(0, 0), &[fresh, reused])
+                .unwrap();
+            context.wait_idle().unwrap();
+        }
+        profiler.end_frame();
+        if index % ROUND == ROUND - 1 {
+            profiler.flush().unwrap();
+            live.push(LIVE_BYTES.load(Ordering::Relaxed));
+        }
+    }
+
+    assert_eq!(profiler.health().lost_zones(), 0, "{}", profiler.health());
+    assert_eq!(FRAMES.load(Ordering::Relaxed), 1_000_000);
+    assert_eq!(ZONES.load(Ordering::Relaxed), 2_000_000 / BUSY);
+    // The table of names fills in the first half, and then only turns over.
+    let peak = |rounds: &[usize]| rounds.iter().copied().max().unwrap();
+    let (early, late) = (peak(&live[..500]), peak(&live[500..]));
+    println!("at most {early} bytes in the first half, and {late} in the second");
+    assert!(late <= early + 256 * 1024);
+}

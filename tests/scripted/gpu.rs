@@ -1,0 +1,149 @@
+//! What the scripted hardware is.
+
+use std::ffi::CStr;
+use std::time::Duration;
+
+use ash::{ext, khr, vk};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    pub flags: vk::QueueFlags,
+    pub queues: u32,
+    pub valid_bits: u32,
+}
+
+impl Family {
+    pub const TRANSFER: Self = Self::one(vk::QueueFlags::TRANSFER);
+    pub const COMPUTE: Self = Self::TRANSFER.and(vk::QueueFlags::COMPUTE);
+    pub const GRAPHICS: Self = Self::COMPUTE.and(vk::QueueFlags::GRAPHICS);
+    pub const PROTECTED: Self = Self::GRAPHICS.and(vk::QueueFlags::PROTECTED);
+
+    const fn one(flags: vk::QueueFlags) -> Self {
+        Self {
+            flags,
+            queues: 1,
+            valid_bits: 64,
+        }
+    }
+
+    const fn and(self, more: vk::QueueFlags) -> Self {
+        Self::one(vk::QueueFlags::from_raw(
+            self.flags.as_raw() | more.as_raw(),
+        ))
+    }
+
+    pub const fn queues(self, queues: u32) -> Self {
+        Self { queues, ..self }
+    }
+
+    pub const fn bits(self, valid_bits: u32) -> Self {
+        Self { valid_bits, ..self }
+    }
+
+    pub fn runs_shaders(self) -> bool {
+        let shaders = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        self.flags.intersects(shaders)
+    }
+}
+
+/// The features that the driver knows, as supported by a GPU or as enabled on a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    pub host_query_reset: bool,
+    pub timeline_semaphores: bool,
+    pub protected_memory: bool,
+    pub multiview: bool,
+    pub dynamic_rendering: bool,
+    pub synchronization2: bool,
+    /// Stands for the features that only the application cares about.
+    pub draw_indirect_count: bool,
+}
+
+impl Features {
+    pub(super) fn covers(self, wanted: Self) -> bool {
+        self.host_query_reset >= wanted.host_query_reset
+            && self.timeline_semaphores >= wanted.timeline_semaphores
+            && self.protected_memory >= wanted.protected_memory
+            && self.multiview >= wanted.multiview
+            && self.dynamic_rendering >= wanted.dynamic_rendering
+            && self.synchronization2 >= wanted.synchronization2
+            && self.draw_indirect_count >= wanted.draw_indirect_count
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    /// The version of both the loader and the device.
+    pub version: u32,
+    pub instance_extensions: Vec<&'static CStr>,
+    pub extensions: Vec<&'static CStr>,
+    /// Extensions that are advertised, but make `vkCreateInstance` or `vkCreateDevice` fail.
+    pub broken_extensions: Vec<&'static CStr>,
+    pub families: Vec<Family>,
+    /// Nanoseconds per tick.
+    pub period: f32,
+    /// How much faster than the CPU's clock the counter runs.
+    pub drift_ppm: f64,
+    /// How long after the driver is made the counter passes zero, whatever its width.
+    pub wraps_after: Option<Duration>,
+}
+
+impl Default for Gpu {
+    /// Vulkan 1.3 with calibrated timestamps and one graphics queue.
+    fn default() -> Self {
+        Self::vulkan(3).with(ext::calibrated_timestamps::NAME)
+    }
+}
+
+impl Gpu {
+    /// Vulkan 1.`minor` with swapchains, labels and one graphics queue.
+    pub fn vulkan(minor: u32) -> Self {
+        Self {
+            version: vk::make_api_version(0, 1, minor, 0),
+            instance_extensions: vec![
+                ext::debug_utils::NAME,
+                khr::get_physical_device_properties2::NAME,
+            ],
+            extensions: vec![khr::swapchain::NAME],
+            broken_extensions: Vec::new(),
+            families: vec![Family::GRAPHICS],
+            period: 1.0,
+            drift_ppm: 0.0,
+            wraps_after: None,
+        }
+    }
+
+    pub fn with(mut self, extension: &'static CStr) -> Self {
+        self.extensions.push(extension);
+        self
+    }
+
+    pub fn families(mut self, families: &[Family]) -> Self {
+        self.families = families.to_vec();
+        self
+    }
+
+    /// Sets the period, and the valid bits of every family.
+    pub fn counter(mut self, valid_bits: u32, period: f32) -> Self {
+        for family in &mut self.families {
+            family.valid_bits = valid_bits;
+        }
+        self.period = period;
+        self
+    }
+
+    pub fn features(&self) -> Features {
+        let since = |minor| vk::api_version_minor(self.version) >= minor;
+        let has = |name| self.extensions.contains(&name);
+        let protected = |family: &Family| family.flags.contains(vk::QueueFlags::PROTECTED);
+        Features {
+            host_query_reset: since(2) || has(ext::host_query_reset::NAME),
+            timeline_semaphores: since(2) || has(khr::timeline_semaphore::NAME),
+            protected_memory: self.families.iter().any(protected),
+            multiview: since(1),
+            dynamic_rendering: since(3),
+            synchronization2: since(3),
+            draw_indirect_count: since(2),
+        }
+    }
+}
