@@ -48,6 +48,14 @@ pub enum Error {
         source: std::io::Error,
     },
 
+    /// A benchmark passed a budget, or is slower than its baseline.
+    #[error("{report}")]
+    #[non_exhaustive]
+    TooSlow {
+        /// Each zone that was too slow, with its times.
+        report: String,
+    },
+
     /// A file, a setting or a request is not what it should be.
     #[error("{what}: {cause}")]
     #[non_exhaustive]

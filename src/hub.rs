@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 use crate::ledger::Ledger;
-use crate::options::Options;
+use crate::options::{COMPILED_OUT, Options};
 use crate::pace::Pace;
-use crate::resolve::Frames;
+use crate::resolve::{Frames, Presents};
 use crate::sink::{CpuHook, Sink, Worker};
 
 #[derive(Default)]
@@ -24,9 +24,11 @@ pub(crate) struct Hub {
     pub options: Options,
     pub ledger: Arc<Ledger>,
     pub frames: Arc<Frames>,
+    pub presents: Presents,
     /// The outputs that show CPU spans.
     pub span_hooks: Vec<Arc<dyn CpuHook>>,
     pub live_devices: AtomicUsize,
+    pub had_device: AtomicBool,
 }
 
 impl Hub {
@@ -38,6 +40,7 @@ impl Hub {
         let workers = outputs
             .sinks
             .into_iter()
+            .filter(|_| !COMPILED_OUT)
             .map(|(name, sink)| Worker::start(name, sink, options.max_queued_frames, &ledger))
             .collect();
         let span_hooks = outputs
@@ -52,7 +55,9 @@ impl Hub {
             options,
             ledger,
             span_hooks,
+            presents: Presents::default(),
             live_devices: AtomicUsize::new(0),
+            had_device: AtomicBool::new(false),
         })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use tracing::callsite::Identifier;
+use tracing::dispatcher::WeakDispatch;
 
 use crate::model::{Callsite, DeviceSupport, Health, LossReason, Notice, NoticeKind};
 use crate::pace::Pace;
@@ -17,6 +18,8 @@ pub(crate) struct Ledger {
     state: Mutex<State>,
     /// The thread that emits the warnings. A layer that emits events deadlocks other layers.
     emitter: Arc<Pace>,
+    /// The subscriber that holds the layer.
+    pub dispatch: Mutex<Option<WeakDispatch>>,
 }
 
 #[derive(Debug, Default)]
@@ -31,6 +34,7 @@ impl Ledger {
         Self {
             state: Mutex::default(),
             emitter,
+            dispatch: Mutex::default(),
         }
     }
 
@@ -82,6 +86,21 @@ impl Ledger {
 
     pub(crate) fn health(&self) -> Health {
         self.state.lock().health.clone()
+    }
+
+    /// Runs `emit` so that its events reach the subscriber that holds the layer.
+    ///
+    /// Never call this from inside the layer.
+    pub(crate) fn with_dispatch<R>(&self, emit: impl FnOnce() -> R) -> R {
+        let dispatch = self
+            .dispatch
+            .lock()
+            .as_ref()
+            .and_then(WeakDispatch::upgrade);
+        match dispatch {
+            Some(dispatch) => tracing::dispatcher::with_default(&dispatch, emit),
+            None => emit(),
+        }
     }
 
     pub(crate) fn take_warnings(&self) -> Vec<String> {

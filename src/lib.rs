@@ -52,13 +52,15 @@ mod model;
 mod options;
 mod pace;
 mod profiler;
+mod record;
 mod resolve;
 pub mod sink;
+mod vulkan;
 mod watch;
 
 pub use builder::Builder;
 pub use error::{Error, SinkError};
-pub use layer::GpuLayer;
+pub use layer::{GpuLayer, add_work};
 pub use model::{
     DeviceSupport, Fields, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId,
     QueueKind, SpanId, Submission, Value, Work, Zone,
@@ -66,3 +68,4 @@ pub use model::{
 pub use profiler::Profiler;
 pub use resolve::NextFrame;
 pub use sink::Sink;
+pub use watch::unwatched;

@@ -35,8 +35,7 @@ struct FlushOnDrop(Arc<Hub>);
 
 impl Drop for FlushOnDrop {
     fn drop(&mut self) {
-        // Nobody is left to return an error to. A sink's failure has been warned about.
-        let _ = self.0.frames.flush();
+        self.0.frames.flush_quietly();
     }
 }
 

@@ -44,6 +44,8 @@ loss_reasons! {
         "drop the flag, or put the span around a primary on a family with one created queue";
     ResubmittedUnread: "the command buffer ran again before its results were read",
         "record it anew for each submit, or use a graphics or compute queue";
+    EnteredUntimed: "the span was entered during an untimed recording, and outlived it",
+        "enter the span once for each recording";
     ResultUnavailable: "the driver gave no result for a timestamp",
         "run the validation layer, and report it to the driver's vendor";
     InvalidTimestamps: "the driver's timestamps cannot be right",

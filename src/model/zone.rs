@@ -18,17 +18,24 @@ pub(crate) struct Bytes {
 }
 
 impl Bytes {
-    /// Appends `bytes` to `store`, or nothing if the store would pass 4 GiB.
     #[inline]
     pub(crate) fn store(store: &mut Vec<u8>, bytes: &[u8]) -> Self {
-        if bytes.is_empty() || u32::try_from(store.len() + bytes.len()).is_err() {
+        if bytes.is_empty() {
             return Self::default();
         }
-        let start = store.len() as u32;
-        store.extend_from_slice(bytes);
+        Self::write(store, |store| store.extend_from_slice(bytes))
+    }
+
+    /// What `append` adds to `store`, or nothing if that takes the store past 4 GiB.
+    pub(crate) fn write(store: &mut Vec<u8>, append: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let start = store.len();
+        append(store);
+        if u32::try_from(store.len()).is_err() {
+            store.truncate(start);
+        }
         Self {
-            start,
-            len: bytes.len() as u32,
+            start: start as u32,
+            len: (store.len() - start) as u32,
         }
     }
 

@@ -189,24 +189,7 @@ impl Clerk {
         for warning in self.ledger.take_warnings() {
             let emit = || tracing::warn!(target: "tracing_vulkan", "{warning}");
             // Another layer's panic must not end the delivery of frames.
-            let _ = catch_unwind(AssertUnwindSafe(|| self.frames.with_dispatch(emit)));
-        }
-    }
-}
-
-impl Frames {
-    /// Runs `emit` so that its events reach the subscriber that holds the layer.
-    ///
-    /// Never call this from inside the layer.
-    pub(crate) fn with_dispatch(&self, emit: impl FnOnce()) {
-        let dispatch = self
-            .dispatch
-            .lock()
-            .as_ref()
-            .and_then(|weak| weak.upgrade());
-        match dispatch {
-            Some(dispatch) => tracing::dispatcher::with_default(&dispatch, emit),
-            None => emit(),
+            let _ = catch_unwind(AssertUnwindSafe(|| self.ledger.with_dispatch(emit)));
         }
     }
 }

@@ -7,14 +7,13 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tracing::dispatcher::WeakDispatch;
 
 use super::clerk::Clerk;
 use super::{FrameRequest, Sampling};
 use crate::error::Error;
 use crate::ledger::Ledger;
 use crate::model::{Frame, SubmissionData};
-use crate::options::Options;
+use crate::options::{COMPILED_OUT, Options};
 use crate::pace::{Pace, deadline};
 use crate::sink::{CpuHook, Worker, is_own_thread, spawn_own_thread};
 
@@ -44,7 +43,7 @@ pub(super) struct Ended {
 
 /// A submission's zones, for the frame in which it was announced.
 #[derive(Debug)]
-pub(crate) struct Resolved {
+pub(super) struct Resolved {
     pub frame: u64,
     pub data: Option<SubmissionData>,
     pub lost_zones: u64,
@@ -84,11 +83,11 @@ pub(crate) struct Frames {
     hooks: Mutex<Vec<Arc<dyn CpuHook>>>,
     resolvers: Mutex<Vec<Weak<Pace>>>,
     flush_timeout: Duration,
+    unreported: Mutex<Option<Error>>,
     pub(super) pace: Arc<Pace>,
     pub(super) stopped: AtomicBool,
     pub sampling: Arc<Sampling>,
     pub latest: Mutex<Option<Frame>>,
-    pub dispatch: Mutex<Option<WeakDispatch>>,
 }
 
 impl Frames {
@@ -112,14 +111,14 @@ impl Frames {
             hooks: Mutex::new(hooks),
             resolvers: Mutex::default(),
             flush_timeout: options.flush_timeout,
+            unreported: Mutex::default(),
             pace,
             stopped: AtomicBool::new(false),
             sampling: Arc::default(),
             latest: Mutex::default(),
-            dispatch: Mutex::default(),
         });
         let clerk = Clerk::new(frames.clone(), options, ledger.clone(), workers);
-        if spawn_own_thread("gpu-frames", ledger, || clerk.run()).is_none() {
+        if COMPILED_OUT || spawn_own_thread("gpu-frames", ledger, || clerk.run()).is_none() {
             frames.stop();
         }
         frames
@@ -160,7 +159,7 @@ impl Frames {
         self.desk.lock().untimed = true;
     }
 
-    pub(crate) fn hand_in(&self, resolved: &mut Vec<Resolved>) {
+    pub(super) fn hand_in(&self, resolved: &mut Vec<Resolved>) {
         self.desk.lock().inbox.resolved.append(resolved);
         self.pace.wake();
     }
@@ -257,11 +256,15 @@ impl Frames {
         resolvers.push(Arc::downgrade(pace));
     }
 
-    pub(crate) fn flush(&self) -> Result<(), Error> {
-        self.flush_until(deadline(self.flush_timeout))
+    /// Flushes where no error can be returned. A sink's failure stays for the next `flush`.
+    pub(crate) fn flush_quietly(&self) {
+        if let Err(error @ Error::Sink { .. }) = self.flush() {
+            self.unreported.lock().get_or_insert(error);
+        }
     }
 
-    pub(crate) fn flush_until(&self, deadline: Instant) -> Result<(), Error> {
+    pub(crate) fn flush(&self) -> Result<(), Error> {
+        let deadline = deadline(self.flush_timeout);
         if is_own_thread() {
             return Err(Error::FlushInSink);
         }
@@ -282,7 +285,7 @@ impl Frames {
         }
         self.pace.wake();
 
-        let mut result = Ok(());
+        let mut result = self.unreported.lock().take().map_or(Ok(()), Err);
         loop {
             match answered.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(answer) => result = result.and(answer),

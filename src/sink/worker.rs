@@ -150,7 +150,8 @@ impl Running {
     }
 
     fn call(&mut self, call: impl FnOnce(&mut dyn Sink) -> Result<(), SinkError>) -> bool {
-        let source = match catch_unwind(AssertUnwindSafe(|| call(&mut *self.sink))) {
+        let call = || self.ledger.with_dispatch(|| call(&mut *self.sink));
+        let source = match catch_unwind(AssertUnwindSafe(call)) {
             Ok(Ok(())) => return true,
             Ok(Err(error)) => error,
             Err(panic) => format!("it panicked: {}", panic_text(&*panic)).into(),

@@ -1,18 +1,25 @@
-//! Wrappers and creation-time amendments.
+//! Wrappers around the driver's functions, and amendments at creation.
+//!
+//! This is a Vulkan layer that lives inside the process. Each wrapper has the safety contract of
+//! the command that it wraps, and its `unsafe` blocks lean on that: pointers are as valid, and
+//! objects as exclusively held, as Vulkan demands of the application.
 
-use std::sync::Arc;
+mod buffers;
+mod chain;
+mod commands;
+mod create_device;
+mod device;
+mod entry;
+mod features;
+mod forward;
+mod instance;
+mod objects;
+mod passes;
+mod present;
+mod state_commands;
+mod struct_sizes;
+mod submit;
+mod table;
 
-use ash::vk;
-
-use crate::hub::Hub;
-
-pub(crate) unsafe fn entry(_: &Arc<Hub>, entry: ash::Entry) -> ash::Entry {
-    entry
-}
-
-pub(crate) unsafe fn raw(
-    _: &Arc<Hub>,
-    _: vk::PFN_vkGetInstanceProcAddr,
-) -> Option<vk::PFN_vkGetInstanceProcAddr> {
-    None
-}
+pub use commands::unwatched;
+pub(crate) use entry::{entry, raw};

@@ -1,0 +1,247 @@
+//! The spans that this thread has entered, and what each entry opened.
+
+use std::cell::RefCell;
+
+use smallvec::SmallVec;
+use tracing::span::Id;
+
+use super::GpuLayer;
+use super::spans::{Aim, SpanState};
+use crate::model::{Extras, LossReason, SpanId, Work};
+use crate::record::{Binding, Note, NoteKind, Span, thread};
+use crate::sink::CpuSpan;
+
+/// What must be undone when an entry ends.
+#[derive(Clone, Copy)]
+enum Opened {
+    /// Nothing, and its callsite has no `gpu` field that could change that.
+    Nothing,
+    /// Counted in the span's state, where a later `gpu` value finds it.
+    Waiting,
+    Thread {
+        implied: bool,
+    },
+    Buffer(Binding),
+    /// Nothing, as the command buffer's recording is untimed.
+    Skipped(Binding, u32),
+}
+
+#[derive(Clone, Copy)]
+struct Entered {
+    hub: u32,
+    key: u64,
+    span: SpanId,
+    opened: Opened,
+}
+
+thread_local! {
+    static ENTERED: RefCell<Vec<Entered>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Gives `None` while the thread is being torn down.
+#[inline]
+fn with_entered<R>(change: impl FnOnce(&mut Vec<Entered>) -> Option<R>) -> Option<R> {
+    ENTERED
+        .try_with(|entered| change(&mut *entered.try_borrow_mut().ok()?))
+        .ok()?
+}
+
+impl GpuLayer {
+    #[inline(never)]
+    pub(super) fn enter(&self, id: &Id, state: &SpanState) {
+        with_entered(|entered| {
+            entered.push(Entered {
+                hub: self.hub.id,
+                key: id.into_u64(),
+                span: state.id(),
+                opened: self.open(state),
+            });
+            self.begin_on_cpu(state);
+            Some(())
+        });
+    }
+
+    #[inline(never)]
+    pub(super) fn exit(&self, id: &Id, state: &SpanState) {
+        let (hub, key) = (self.hub.id, id.into_u64());
+        with_entered(|entered| {
+            let index = entered
+                .iter()
+                .rposition(|entry| entry.key == key && entry.hub == hub)?;
+            let entry = if index + 1 == entered.len() {
+                entered.pop()?
+            } else {
+                entered.remove(index)
+            };
+            if !self.hub.span_hooks.is_empty() {
+                self.end_on_cpu(&entered[index..]);
+            }
+            self.close(state, entry.opened);
+            Some(())
+        });
+    }
+
+    #[inline]
+    fn begin_on_cpu(&self, state: &SpanState) {
+        if self.hub.span_hooks.is_empty() {
+            return;
+        }
+        state.view(
+            |Span {
+                 id,
+                 callsite,
+                 extras,
+             }| {
+                let extras = Extras(extras);
+                self.hub.span_hooks.iter().for_each(|hook| {
+                    hook.begin(CpuSpan {
+                        id,
+                        callsite,
+                        extras,
+                    })
+                });
+            },
+        );
+    }
+
+    /// Viewers need strict nesting, so spans that outlive an older one are split there.
+    fn end_on_cpu(&self, younger: &[Entered]) {
+        let end = || self.hub.span_hooks.iter().rev().for_each(|hook| hook.end());
+        let younger = younger.iter().filter(|entry| entry.hub == self.hub.id);
+        younger.clone().for_each(|_| end());
+        end();
+        for entry in younger {
+            self.spans
+                .with(&Id::from_u64(entry.key), |state| self.begin_on_cpu(state));
+        }
+    }
+
+    #[inline]
+    fn open(&self, state: &SpanState) -> Opened {
+        match state.aim() {
+            Aim::Buffer(buffer) => match buffer.untimed() {
+                Some(recording) => Opened::Skipped(buffer, recording),
+                None => {
+                    state.view(|span| buffer.enter(span));
+                    Opened::Buffer(buffer)
+                }
+            },
+            Aim::Thread { implied } => {
+                state.view(|span| thread::enter(self.hub.id, span));
+                Opened::Thread { implied }
+            }
+            Aim::Cpu if state.callsite().is_some_and(super::has_gpu_field) => {
+                state.rare.lock().waiting += 1;
+                Opened::Waiting
+            }
+            Aim::Cpu => Opened::Nothing,
+        }
+    }
+
+    #[inline]
+    fn close(&self, state: &SpanState, opened: Opened) {
+        let used = match opened {
+            Opened::Buffer(buffer) => buffer.exit(state.id()),
+            Opened::Thread { implied } => thread::exit(state.id()).filter(|_| !implied),
+            Opened::Waiting => {
+                let mut rare = state.rare.lock();
+                rare.waiting -= 1;
+                let last = rare.waiting == 0;
+                rare.opened_late
+                    .take_if(|_| last)
+                    .and_then(|buffer| buffer.exit(state.id()))
+            }
+            Opened::Skipped(buffer, recording) if buffer.timed_since(recording) => {
+                return self
+                    .hub
+                    .ledger
+                    .lose(LossReason::EnteredUntimed, state.callsite(), 1);
+            }
+            Opened::Skipped(..) | Opened::Nothing => None,
+        };
+        if let (Some(used), Some(callsite)) = (used, state.callsite()) {
+            self.callsites.note(&self.hub, callsite, used);
+        }
+    }
+
+    /// Gives a span a new `gpu` value, which also applies to its open entries.
+    pub(super) fn retarget(&self, id: &Id, state: &SpanState, aim: Aim) {
+        if aim == state.aim() {
+            return;
+        }
+        state.set_aim(aim);
+        with_entered(|entered| {
+            let own = |entry: &&mut Entered| entry.key == id.into_u64() && entry.hub == self.hub.id;
+            for entry in entered.iter_mut().filter(own) {
+                self.close(state, entry.opened);
+                entry.opened = self.open(state);
+            }
+            Some(())
+        });
+
+        // Those that still wait are on other threads.
+        let mut rare = state.rare.lock();
+        if let Some(buffer) = rare.opened_late.take() {
+            buffer.exit(state.id());
+        }
+        if let (Aim::Buffer(buffer), Some(span)) = (aim, state.view_with(Some(&rare)))
+            && rare.waiting > 0
+        {
+            buffer.enter(span);
+            rare.opened_late = Some(buffer);
+        }
+    }
+}
+
+/// Sends a note to the innermost zone of a command buffer, or else of this thread.
+pub(super) fn note(hub: u32, buffer: Option<Binding>, kind: NoteKind) {
+    let applies = |entry: &&Entered| {
+        hub == entry.hub
+            && match entry.opened {
+                Opened::Thread { .. } => true,
+                Opened::Buffer(own) | Opened::Skipped(own, _) => {
+                    buffer.is_none_or(|buffer| buffer == own)
+                }
+                Opened::Nothing | Opened::Waiting => false,
+            }
+    };
+    let innermost = with_entered(|entered| entered.iter().rfind(applies).copied());
+    let note = Note {
+        span: innermost.map(|entry| entry.span),
+        kind,
+    };
+    match (innermost.map(|entry| entry.opened), buffer) {
+        (Some(Opened::Skipped(..)), _) => {}
+        (Some(Opened::Buffer(buffer)), _) | (_, Some(buffer)) => buffer.note(note),
+        (Some(_), None) => thread::note(note),
+        // Nothing says which command buffer it is for.
+        (None, None) => {}
+    }
+}
+
+/// Adds work to the zone of the innermost `gpu` span that this thread has entered.
+///
+/// Use it for what the commands do not tell, such as the draws behind an indirect command. With
+/// no such span, or none in which a command is recorded, it does nothing.
+///
+/// ```
+/// use tracing_vulkan::Work;
+///
+/// let _span = tracing::info_span!("grass", gpu = true).entered();
+/// // Record an indirect draw.
+/// tracing_vulkan::add_work(Work::new().with_instances(50_000));
+/// ```
+pub fn add_work(work: Work) {
+    let hubs = with_entered(|entered| {
+        let mut hubs = SmallVec::<[u32; 4]>::new();
+        for entry in entered.iter() {
+            if !hubs.contains(&entry.hub) {
+                hubs.push(entry.hub);
+            }
+        }
+        Some(hubs)
+    });
+    for hub in hubs.unwrap_or_default() {
+        note(hub, None, NoteKind::Work(work));
+    }
+}

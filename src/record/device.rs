@@ -1,0 +1,98 @@
+//! What the recorders of one device share.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::assembly::Pipelines;
+use super::{Log, Recorded, Recording};
+use crate::hub::Hub;
+use crate::vulkan::Gpu;
+
+pub(crate) const TABLE_LEN: usize = 256;
+
+/// The driver's function for each wrapped command, in the order of `watch`'s table.
+pub(crate) type NextTable = [vk::PFN_vkVoidFunction; TABLE_LEN];
+
+/// Bounds the memory that waits in empty recordings.
+const MAX_SPARE_BYTES: usize = 128 << 20;
+
+pub(crate) struct Device {
+    pub hub: Arc<Hub>,
+    pub gpu: Arc<Gpu>,
+    pub next: Arc<NextTable>,
+    pub pipelines: Pipelines,
+    /// The view mask of each subpass.
+    pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
+    spares: Mutex<Spares>,
+}
+
+/// Empty recordings by the logarithm of their capacity, so that large ones go to large users.
+#[derive(Default)]
+struct Spares {
+    by_size: [Vec<Arc<Recording>>; 32],
+    bytes: usize,
+}
+
+fn size_class(zones: usize) -> usize {
+    zones.max(1).ilog2().min(31) as usize
+}
+
+fn footprint(log: &Log) -> usize {
+    size_of::<Recording>() + log.zones.capacity() * size_of::<Recorded>() + log.bytes.capacity()
+}
+
+impl Device {
+    pub(crate) fn new(hub: Arc<Hub>, gpu: Arc<Gpu>, next: Arc<NextTable>) -> Self {
+        Self {
+            hub,
+            gpu,
+            next,
+            pipelines: Pipelines::default(),
+            render_passes: RwLock::default(),
+            spares: Mutex::default(),
+        }
+    }
+
+    /// An empty recording that nothing else refers to.
+    pub(super) fn spare_recording(&self, expected_zones: usize) -> Arc<Recording> {
+        let mut spares = self.spares.lock();
+        let (smaller, larger) = spares.by_size.split_at_mut(size_class(expected_zones));
+        let spare = larger
+            .iter_mut()
+            .chain(smaller.iter_mut().rev())
+            .find_map(Vec::pop);
+        spares.bytes -= spare.as_ref().map_or(0, |spare| footprint(&spare.log));
+        drop(spares);
+        spare.unwrap_or_else(|| {
+            Arc::new(Recording {
+                log: Log::default(),
+                host_run: Mutex::default(),
+                gpu: self.gpu.clone(),
+            })
+        })
+    }
+
+    /// Lets go of a recording. Its last holder gives back the queries and keeps the buffers.
+    pub(crate) fn recycle(&self, mut recording: Arc<Recording>) {
+        let Some(Recording { log, host_run, .. }) = Arc::get_mut(&mut recording) else {
+            return;
+        };
+        self.gpu.give_back(&mut log.blocks);
+        for call in log.calls.drain(..) {
+            self.recycle(call.recording);
+        }
+        log.clear();
+        host_run.get_mut().needs_reset = false;
+
+        let (class, bytes) = (size_class(log.zones.capacity()), footprint(log));
+        let mut spares = self.spares.lock();
+        if spares.bytes + bytes <= MAX_SPARE_BYTES {
+            spares.bytes += bytes;
+            spares.by_size[class].push(recording);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Lists of open spans, and notes addressed to their zones.
+
+use smallvec::SmallVec;
+
+use crate::model::{Callsite, SpanId, Work};
+
+/// A span as it is entered.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span<'a> {
+    pub id: SpanId,
+    pub callsite: Callsite,
+    pub extras: &'a [u8],
+}
+
+/// One entry of a span.
+#[derive(Debug)]
+pub(super) struct Entry {
+    /// Unique in the process, and rising on each thread.
+    pub id: u64,
+    pub thread: u32,
+    pub hub: u32,
+    pub span: SpanId,
+    pub callsite: Callsite,
+    pub extras: Vec<u8>,
+    /// Entering an open span again only counts.
+    depth: u32,
+    /// Whether a recording has seen it.
+    pub used: bool,
+}
+
+/// Open spans, oldest first. Closed entries stay behind them, to lend their buffers.
+#[derive(Debug, Default)]
+pub(super) struct Entries {
+    items: Vec<Entry>,
+    len: usize,
+}
+
+impl Entries {
+    #[inline]
+    pub(super) fn open(&mut self) -> &mut [Entry] {
+        &mut self.items[..self.len]
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    #[inline]
+    pub(super) fn find(&mut self, span: SpanId) -> Option<&mut Entry> {
+        self.open().iter_mut().rfind(|entry| entry.span == span)
+    }
+
+    #[inline]
+    pub(super) fn enter(&mut self, hub: u32, span: Span<'_>) {
+        if let Some(entry) = self.find(span.id) {
+            entry.depth += 1;
+            return;
+        }
+        if self.len == self.items.len() {
+            self.grow(span);
+        }
+        let entry = &mut self.items[self.len];
+        (entry.id, entry.thread) = super::thread::next_id();
+        entry.hub = hub;
+        entry.span = span.id;
+        entry.callsite = span.callsite;
+        entry.depth = 1;
+        entry.used = false;
+        entry.extras.clear();
+        if !span.extras.is_empty() {
+            entry.extras.extend_from_slice(span.extras);
+        }
+        self.len += 1;
+    }
+
+    #[cold]
+    fn grow(&mut self, span: Span<'_>) {
+        self.items.push(Entry {
+            id: 0,
+            thread: 0,
+            hub: 0,
+            span: span.id,
+            callsite: span.callsite,
+            extras: Vec::new(),
+            depth: 0,
+            used: false,
+        });
+    }
+
+    /// If this closes the entry, returns whether a recording saw it.
+    #[inline]
+    pub(super) fn exit(&mut self, span: SpanId) -> Option<bool> {
+        let index = self.open().iter().rposition(|entry| entry.span == span)?;
+        let entry = &mut self.items[index];
+        entry.depth -= 1;
+        if entry.depth > 0 {
+            return None;
+        }
+        let used = entry.used;
+        if index + 1 < self.len {
+            self.items[index..self.len].rotate_left(1);
+        }
+        self.len -= 1;
+        Some(used)
+    }
+
+    /// Gives an open span new values. Returns whether it is open.
+    pub(super) fn amend(&mut self, span: SpanId, extras: &[u8]) -> bool {
+        self.find(span)
+            .map(|entry| extras.clone_into(&mut entry.extras))
+            .is_some()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum NoteKind {
+    /// The span's values have changed to these.
+    Extras(SmallVec<[u8; 96]>),
+    Mark(SmallVec<[u8; 96]>),
+    Work(Work),
+}
+
+/// Something for a zone, which waits for its command buffer's next command.
+#[derive(Debug)]
+pub(crate) struct Note {
+    /// `None` means the innermost zone.
+    pub span: Option<SpanId>,
+    pub kind: NoteKind,
+}
+
+/// Notes in the order in which they were made.
+#[derive(Debug, Default)]
+pub(super) struct Notes(pub Vec<Note>);
+
+impl Notes {
+    /// Bounds the notes that no command ever comes for.
+    const MAX: usize = 1024;
+
+    pub(super) fn push(&mut self, note: Note) {
+        let last = self.0.last_mut().filter(|last| last.span == note.span);
+        match (last.map(|last| &mut last.kind), note.kind) {
+            (Some(NoteKind::Work(sum)), NoteKind::Work(work)) => *sum += work,
+            (Some(NoteKind::Extras(old)), NoteKind::Extras(new)) => *old = new,
+            (_, kind) => {
+                if self.0.len() == Self::MAX {
+                    self.0.drain(..Self::MAX / 2);
+                }
+                self.0.push(Note { kind, ..note });
+            }
+        }
+    }
+
+    /// Drops the notes for an entry that made no zone.
+    #[inline]
+    pub(super) fn forget(&mut self, span: SpanId) {
+        if !self.0.is_empty() {
+            self.0.retain(|note| note.span != Some(span));
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! What each command buffer holds, and what to write at an edge.
+//!
+//! The layer notes which spans are open, in a command buffer's [`mailbox`] or on its own
+//! [`thread`]. Inside the application's next command, the [`Recorder`] compares those with the
+//! zones that it has open, and writes one timestamp for all that changed.
+
+mod assembly;
+mod device;
+mod entry;
+mod labels;
+mod log;
+pub(crate) mod lookup;
+mod mailbox;
+mod passes;
+mod recorder;
+mod stack;
+pub(crate) mod thread;
+
+pub(crate) use assembly::Topology;
+pub(crate) use device::{Device, NextTable, TABLE_LEN};
+pub(crate) use entry::{Note, NoteKind, Span};
+pub(crate) use log::{Edge, Log, Recorded, Recording, ZoneKind};
+pub(crate) use lookup::{Slot, StaticRef};
+pub(crate) use mailbox::Binding;
+pub(crate) use passes::{Boundary, Contents, Inherited};
+pub(crate) use recorder::{Origin, Recorder, Usage};

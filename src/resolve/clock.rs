@@ -1,0 +1,280 @@
+//! Puts GPU ticks on the CPU's clock. It is given every instant, and reads no clock itself.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+/// At 100 ppm, clocks drift 2 µs apart in this time.
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
+const MAX_TRIES: usize = 4;
+const HISTORY: usize = 256;
+/// A reading this sure of its instant, in nanoseconds, needs no second try.
+const GOOD_ERROR: f64 = 4_000.0;
+const USUAL_DRIFT: f64 = 100e-6;
+const MAX_DRIFT: f64 = 1_000e-6;
+/// Over less than this many nanoseconds, the measured rate is noisier than the stated one.
+const SHORT_WINDOW: f64 = 50e6;
+/// A calibration that misses a submission by more nanoseconds than this is not believed.
+const MAX_CORRECTION: f64 = 200_000.0;
+/// How many nanoseconds two placements may differ by noise alone.
+const JITTER: f64 = 20_000.0;
+
+/// Stands for a timestamp that cannot be right. A driver that has no time to give writes it too.
+pub(super) const INVALID: u64 = 0;
+
+/// The GPU's clock at one instant.
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    at: Instant,
+    ticks: u64,
+    /// In nanoseconds.
+    error: f64,
+    /// Ticks per nanosecond since the sample before.
+    rate: f64,
+}
+
+impl Sample {
+    fn ticks_at(&self, at: Instant, rate: f64) -> u64 {
+        self.ticks
+            .wrapping_add_signed((between(self.at, at) * rate).round() as i64)
+    }
+}
+
+/// What is known for sure about when a submission ran.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    pub submitted: Instant,
+    pub completed: Instant,
+    /// When the queue's previous submission ended.
+    pub previous_end: Option<Instant>,
+    /// The valid bits of the queue's timestamps.
+    pub bits: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Placement {
+    Calibrated,
+    /// Durations are right, and the position lies somewhere in the window.
+    Estimated,
+    Nothing,
+}
+
+#[derive(Debug)]
+pub(super) struct Clock {
+    /// Ticks per nanosecond, as the device states it.
+    rate: f64,
+    bits: u32,
+    samples: VecDeque<Sample>,
+    last_try: Option<Instant>,
+    /// The last timestamp that was placed by estimate.
+    estimate: Option<Sample>,
+}
+
+/// Nanoseconds from `from` to `to`, which may be negative.
+fn between(from: Instant, to: Instant) -> f64 {
+    to.checked_duration_since(from).map_or_else(
+        || -((from - to).as_nanos() as f64),
+        |since| since.as_nanos() as f64,
+    )
+}
+
+/// The shortest way from `from` to `to` on a counter of `bits` bits.
+#[inline]
+fn distance(from: u64, to: u64, bits: u32) -> i64 {
+    let unused = 64 - bits.clamp(1, 64);
+    (to.wrapping_sub(from) << unused).cast_signed() >> unused
+}
+
+impl Clock {
+    pub(super) fn new(period: f32, bits: u32) -> Self {
+        Self {
+            rate: 1.0 / f64::from(period),
+            bits,
+            samples: VecDeque::new(),
+            last_try: None,
+            estimate: None,
+        }
+    }
+
+    /// Takes a sample if one is due. `read` gives the ticks between two instants.
+    pub(super) fn calibrate(
+        &mut self,
+        now: Instant,
+        mut read: impl FnMut() -> Option<(Instant, u64, Instant)>,
+    ) {
+        if self
+            .last_try
+            .is_some_and(|last| now - last < SAMPLE_INTERVAL)
+        {
+            return;
+        }
+        self.last_try = Some(now);
+        let mut best: Option<Sample> = None;
+        for (before, ticks, after) in (0..MAX_TRIES).filter_map(|_| read()) {
+            let half = (after - before) / 2;
+            let error = half.as_nanos() as f64;
+            if best.is_none_or(|best| error < best.error) {
+                best = Some(Sample {
+                    at: before + half,
+                    ticks,
+                    error,
+                    rate: self.rate,
+                });
+            }
+            if error <= GOOD_ERROR {
+                break;
+            }
+        }
+        best.into_iter().for_each(|sample| self.accept(sample));
+    }
+
+    fn accept(&mut self, mut sample: Sample) {
+        if let Some(last) = self.samples.back() {
+            let elapsed = between(last.at, sample.at).max(1.0);
+            if sample.error > GOOD_ERROR.max(last.error + elapsed * USUAL_DRIFT) {
+                return;
+            }
+            let gained = distance(last.ticks_at(sample.at, self.rate), sample.ticks, self.bits)
+                as f64
+                / self.rate;
+            if gained.abs() > elapsed * MAX_DRIFT + last.error + sample.error + JITTER {
+                // The clock jumped, as it may when the GPU sleeps.
+                self.samples.clear();
+            } else {
+                sample.rate *= 1.0 + (gained / elapsed).clamp(-MAX_DRIFT, MAX_DRIFT);
+            }
+        }
+        if self.samples.len() == HISTORY {
+            self.samples.pop_front();
+        }
+        self.samples.push_back(sample);
+    }
+
+    /// The GPU's clock at an instant, and the error of that in nanoseconds.
+    fn ticks_at(&self, at: Instant) -> Option<(u64, f64)> {
+        let (sample, rate) = match self
+            .samples
+            .get(self.samples.partition_point(|sample| sample.at < at))
+        {
+            Some(next) => (next, next.rate),
+            None => (self.samples.back()?, self.rate),
+        };
+        Some((sample.ticks_at(at, rate), sample.error))
+    }
+
+    /// Nanoseconds per tick during the window.
+    fn period(&self, window: &Window) -> f64 {
+        let length = between(window.submitted, window.completed);
+        let ends = self
+            .ticks_at(window.submitted)
+            .zip(self.ticks_at(window.completed));
+        let drift = ends
+            .filter(|_| length > SHORT_WINDOW)
+            .map_or(0.0, |((start, _), (end, _))| {
+                distance(start, end, window.bits) as f64 / self.rate / length - 1.0
+            });
+        1.0 / (self.rate * (1.0 + if drift.abs() <= MAX_DRIFT { drift } else { 0.0 }))
+    }
+
+    /// Turns one submission's ticks into nanoseconds after its submit, plus one.
+    ///
+    /// Those that cannot be right become [`INVALID`].
+    pub(super) fn place(&mut self, stamps: &mut [u64], window: &Window) -> Placement {
+        let length = between(window.submitted, window.completed).max(0.0);
+        // Past half the counter's range, there is no telling how often it wrapped.
+        let ambiguous = length * self.rate >= 2_f64.powi(window.bits as i32 - 1);
+        if ambiguous || !self.rate.is_normal() {
+            stamps.fill(INVALID);
+        }
+        let period = self.period(window);
+        let after = |from: u64, to: u64| distance(from, to, window.bits) as f64 * period;
+        let middle = window.submitted + (window.completed - window.submitted) / 2;
+        let calibration = self.ticks_at(middle);
+        let room = length * (1.0 + MAX_DRIFT) + period;
+
+        let fits = |(_, low, high): &(u64, f64, f64)| high - low <= room;
+        let extent = extent(stamps, window.bits, period)
+            .filter(fits)
+            .or_else(|| {
+                drop_outliers(stamps, calibration.map(|(ticks, _)| ticks), length, after);
+                extent(stamps, window.bits, period).filter(fits)
+            });
+        let Some((reference, low, high)) = extent else {
+            stamps.fill(INVALID);
+            return Placement::Nothing;
+        };
+
+        // The reference's time after the submit must lie between these.
+        let (earliest, latest) = (-low, (length - high).max(-low));
+        let calibrated = calibration.and_then(|(ticks, error)| {
+            let time = length / 2.0 + after(ticks, reference);
+            ((time.clamp(earliest, latest) - time).abs() <= MAX_CORRECTION + error).then_some(time)
+        });
+        let estimated = || {
+            self.estimate.map_or(earliest, |last| {
+                after(last.ticks_at(window.submitted, self.rate), reference)
+            })
+        };
+        let mut time = calibrated.unwrap_or_else(estimated);
+        if let Some(previous_end) = window
+            .previous_end
+            .map(|end| between(window.submitted, end))
+            && (0.0..JITTER).contains(&(previous_end - (time + low)))
+        {
+            time = previous_end - low;
+        }
+        let time = time.clamp(earliest, latest).round();
+
+        for stamp in stamps.iter_mut().filter(|stamp| **stamp != INVALID) {
+            *stamp = (time + after(reference, *stamp) + 0.5).min(length) as u64 + 1;
+        }
+        if calibrated.is_some() {
+            return Placement::Calibrated;
+        }
+        self.estimate = Some(Sample {
+            at: window.submitted + Duration::from_nanos(time as u64),
+            ticks: reference,
+            error: length,
+            rate: self.rate,
+        });
+        Placement::Estimated
+    }
+}
+
+/// The first valid timestamp, and the nanoseconds from it to the earliest and to the latest.
+fn extent(stamps: &[u64], bits: u32, period: f64) -> Option<(u64, f64, f64)> {
+    let mut valid = stamps.iter().copied().filter(|&stamp| stamp != INVALID);
+    let reference = valid.next()?;
+    let (low, high) = valid
+        .map(|stamp| distance(reference, stamp, bits))
+        .fold((0, 0), |(low, high), ticks| {
+            (ticks.min(low), ticks.max(high))
+        });
+    Some((reference, low as f64 * period, high as f64 * period))
+}
+
+/// Drops what lies outside the window: by the calibration if that finds anything inside it, and
+/// else around the timestamp in the middle.
+#[cold]
+fn drop_outliers(
+    stamps: &mut [u64],
+    middle: Option<u64>,
+    length: f64,
+    after: impl Fn(u64, u64) -> f64,
+) {
+    let valid: Vec<u64> = stamps
+        .iter()
+        .copied()
+        .filter(|&stamp| stamp != INVALID)
+        .collect();
+    let near = |(center, radius): (u64, f64), stamp: u64| after(center, stamp).abs() <= radius;
+    let calibrated = middle.map(|ticks| (ticks, length / 2.0 + JITTER));
+    let around = calibrated
+        .filter(|&around| valid.iter().any(|&stamp| near(around, stamp)))
+        .or(valid.get(valid.len() / 2).map(|&stamp| (stamp, length)));
+    for stamp in stamps
+        .iter_mut()
+        .filter(|stamp| around.is_none_or(|around| !near(around, **stamp)))
+    {
+        *stamp = INVALID;
+    }
+}

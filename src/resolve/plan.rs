@@ -1,0 +1,257 @@
+//! What one of the application's submits needs added, so that its zones can be read.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use ash::vk::{self, AccessFlags, PipelineStageFlags};
+use smallvec::SmallVec;
+
+use super::frames::Resolved;
+use super::lane::{InFlight, Lane, Load, Source};
+use crate::model::LossReason;
+use crate::record::Recording;
+use crate::vulkan::{BLOCK, Cmd, Gpu, Page, Signal};
+
+/// Helpers for one batch, each with the index of the command buffer that it goes before.
+pub(crate) type Insertions = SmallVec<[(usize, vk::CommandBuffer); 4]>;
+
+pub(crate) struct Plan<'a> {
+    lane: &'a Lane,
+    load: Option<Load>,
+    untimed: bool,
+    sealed: Option<(u64, Instant, Option<Signal>)>,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(lane: &'a Lane) -> Self {
+        Self {
+            lane,
+            load: None,
+            untimed: false,
+            sealed: None,
+        }
+    }
+
+    /// Adds one batch's command buffers. Where helpers cannot be inserted, it makes none.
+    pub(crate) fn add_batch(
+        &mut self,
+        batch: impl Iterator<Item = Option<Arc<Recording>>>,
+        can_insert: bool,
+    ) -> Insertions {
+        let lane = self.lane;
+        let first = self.load.as_ref().map_or(0, |load| load.primaries.len());
+        let mut insertions = Insertions::new();
+        let (mut uncopied, mut len) = (first, 0);
+        for recording in batch {
+            len += 1;
+            let Some(recording) = recording else { continue };
+            let traits = recording.log.traits;
+            self.untimed |= traits.untimed;
+            if !recording.log.matters() {
+                continue;
+            }
+            let load = self
+                .load
+                .get_or_insert_with(|| lane.supplies.lock().loads.pop().unwrap_or_default());
+            // A barrier costs the GPU, so results are copied only at the end, and before a
+            // recording runs again. No pass is suspended there, as one that resumes is not timed.
+            if traits.simultaneous
+                && traits.holds_reusable
+                && load.primaries[uncopied..]
+                    .iter()
+                    .any(|other| Arc::ptr_eq(other, &recording))
+            {
+                insertions.extend(
+                    copy_results(lane, load, uncopied, can_insert).map(|helper| (len - 1, helper)),
+                );
+                uncopied = load.primaries.len();
+            }
+            load.primaries.push(recording);
+        }
+        if let Some(load) = &mut self.load {
+            insertions
+                .extend(copy_results(lane, load, uncopied, can_insert).map(|helper| (len, helper)));
+            insertions.insert_many(
+                0,
+                reset_queries(lane, load, first, can_insert).map(|helper| (0, helper)),
+            );
+        }
+        insertions
+    }
+
+    /// Puts the submission in the open frame. Returns the signal that must follow its work.
+    pub(crate) fn seal(&mut self) -> Option<Signal> {
+        let frames = &self.lane.device.hub.frames;
+        if self.untimed {
+            frames.note_untimed();
+        }
+        let load = self.load.as_mut()?;
+        let signal = self
+            .lane
+            .supplies
+            .lock()
+            .completion
+            .next(&self.lane.device.gpu);
+        load.failure = load.failure.or(signal.err());
+        let submitted = Instant::now();
+        self.sealed = Some((frames.announce(submitted), submitted, signal.ok()));
+        signal.ok()
+    }
+
+    /// The driver took the work. `signalled` says whether it took the signal too.
+    pub(crate) fn submitted(mut self, signalled: Result<(), LossReason>) {
+        let (Some(load), Some((frame, submitted, signal))) = (self.load.take(), self.sealed) else {
+            return;
+        };
+        match signal.filter(|_| signalled.is_ok()) {
+            Some(signal) => {
+                self.lane.in_flight.lock().push_back(InFlight {
+                    frame,
+                    submitted,
+                    signal,
+                    load,
+                });
+                self.lane.resolver.nudge();
+            }
+            None => {
+                let reason = load
+                    .failure
+                    .or(signalled.err())
+                    .unwrap_or(LossReason::Internal);
+                self.hand_in_lost(&load, reason);
+                self.lane.supplies.lock().stranded.push(load);
+            }
+        }
+    }
+
+    /// The driver refused the work, and nothing of it runs.
+    pub(crate) fn failed(mut self) {
+        if let Some(load) = self.load.take() {
+            self.hand_in_lost(&load, LossReason::SubmitFailed);
+            self.lane
+                .give_back(load, self.sealed.and_then(|(.., signal)| signal));
+        }
+    }
+
+    fn hand_in_lost(&self, load: &Load, reason: LossReason) {
+        let lost_zones = self.lane.lose(load, reason);
+        if let Some((frame, ..)) = self.sealed {
+            self.lane.device.hub.frames.hand_in(&mut vec![Resolved {
+                frame,
+                data: None,
+                lost_zones,
+            }]);
+        }
+    }
+}
+
+/// Records a helper that saves and resets the queries of the reusable recordings from `first` on.
+fn copy_results(
+    lane: &Lane,
+    load: &mut Load,
+    first: usize,
+    can_insert: bool,
+) -> Option<vk::CommandBuffer> {
+    let gpu = &*lane.device.gpu;
+    let mut reusable = SmallVec::<[&Recording; 16]>::new();
+    for primary in load.primaries[first..]
+        .iter()
+        .filter(|primary| primary.log.traits.holds_reusable)
+    {
+        primary.visit(&mut |recording| {
+            reusable.extend(recording.log.has_reusable_queries().then_some(recording))
+        });
+    }
+    if reusable.is_empty() {
+        return None;
+    }
+    let mut next_page = load.pages.len();
+    let helper = (can_insert && lane.family.runs_query_commands()).then(|| {
+        for _ in reusable.iter().flat_map(|recording| &recording.log.blocks) {
+            load.pages.push(gpu.take_page().ok()?);
+        }
+        let commands = |cmd| copy_and_reset(cmd, gpu, &reusable, &load.pages[next_page..]);
+        lane.supplies.lock().helpers.record(gpu, commands).ok()
+    });
+    let helper = helper.flatten();
+
+    for recording in reusable {
+        // The application has waited for the previous run, or it could not submit this one.
+        let mut host = recording.host_run.lock();
+        if std::mem::replace(&mut host.needs_reset, helper.is_none()) {
+            gpu.reset_blocks(&recording.log.blocks);
+        }
+        host.number += 1;
+        load.sources.push(match helper {
+            Some(_) => Source::Pages(next_page),
+            None => Source::Queries { run: host.number },
+        });
+        next_page += recording.log.blocks.len();
+    }
+    load.helpers.extend(helper);
+    helper
+}
+
+fn copy_and_reset(cmd: Cmd, gpu: &Gpu, recordings: &[&Recording], mut pages: &[Page]) {
+    let transfer = (PipelineStageFlags::TRANSFER, AccessFlags::TRANSFER_WRITE);
+    // The timestamps must have landed, and so must the last copy into these pages.
+    cmd.barrier(
+        gpu,
+        (
+            PipelineStageFlags::ALL_COMMANDS,
+            AccessFlags::TRANSFER_WRITE,
+        ),
+        transfer,
+    );
+    for log in recordings.iter().map(|recording| &recording.log) {
+        for slots in &log.written {
+            let (block, start) = ((slots.start / BLOCK) as usize, slots.start % BLOCK);
+            cmd.copy_queries(
+                gpu,
+                log.blocks[block],
+                start..start + slots.len() as u32,
+                &pages[block],
+            );
+        }
+        pages = &pages[log.blocks.len()..];
+    }
+    for recording in recordings {
+        cmd.reset_queries(gpu, &recording.log.blocks);
+    }
+    cmd.barrier(
+        gpu,
+        transfer,
+        (PipelineStageFlags::HOST, AccessFlags::HOST_READ),
+    );
+}
+
+/// On a device with no host reset, records a helper that resets the queries from `first` on.
+fn reset_queries(
+    lane: &Lane,
+    load: &mut Load,
+    first: usize,
+    can_insert: bool,
+) -> Option<vk::CommandBuffer> {
+    let gpu = &*lane.device.gpu;
+    if gpu.support.host_query_reset {
+        return None;
+    }
+    let mut blocks = SmallVec::<[_; 32]>::new();
+    for primary in &load.primaries[first..] {
+        primary.visit(&mut |recording| blocks.extend_from_slice(&recording.log.blocks));
+    }
+    if blocks.is_empty() {
+        return None;
+    }
+    let helper = if can_insert {
+        lane.supplies
+            .lock()
+            .helpers
+            .record(gpu, |cmd| cmd.reset_queries(gpu, &blocks))
+    } else {
+        Err(LossReason::NoTimestamps)
+    };
+    load.failure = load.failure.or(helper.err());
+    load.helpers.extend(helper.ok());
+    helper.ok()
+}

@@ -1,0 +1,103 @@
+//! The commands that the profiler records.
+
+use std::ops::Range;
+
+use ash::vk;
+
+use super::{BLOCK, Block, Gpu, Page, QueryResult};
+
+/// The right to record into a command buffer, for the length of one of the application's calls.
+///
+/// Which commands are legal at a place is for `record` to know.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cmd(vk::CommandBuffer);
+
+impl Cmd {
+    /// # Safety
+    ///
+    /// While the result is in use, the command buffer is recording, this thread has exclusive
+    /// access to it and to its pool, and it is paired only with its own device's `Gpu`.
+    pub(crate) unsafe fn new(handle: vk::CommandBuffer) -> Self {
+        Self(handle)
+    }
+
+    #[inline]
+    pub(crate) fn timestamp(
+        self,
+        gpu: &Gpu,
+        stage: vk::PipelineStageFlags,
+        block: Block,
+        slot: u32,
+    ) {
+        // SAFETY: see `new`. The recording owns the block, and writes each slot once.
+        unsafe {
+            gpu.device
+                .cmd_write_timestamp(self.0, stage, block.pool, block.first() + slot)
+        };
+    }
+
+    /// `name` must hold a NUL.
+    #[inline]
+    pub(crate) fn begin_label(self, gpu: &Gpu, name: &[u8], color: [f32; 4]) {
+        if let (Some(begin), Some(0)) = (gpu.functions.begin_label, name.last()) {
+            let label = vk::DebugUtilsLabelEXT {
+                p_label_name: name.as_ptr().cast(),
+                color,
+                ..Default::default()
+            };
+            // SAFETY: see `new`. The name is terminated, and outlives the call.
+            unsafe { begin(self.0, &label) };
+        }
+    }
+
+    #[inline]
+    pub(crate) fn end_label(self, gpu: &Gpu) {
+        if let Some(end) = gpu.functions.end_label {
+            // SAFETY: see `new`.
+            unsafe { end(self.0) };
+        }
+    }
+
+    pub(crate) fn reset_queries(self, gpu: &Gpu, blocks: &[Block]) {
+        for run in blocks.chunk_by(|a, b| a.precedes(*b)) {
+            let count = run.len() as u32 * BLOCK;
+            // SAFETY: see `new`. The range lies in one pool.
+            unsafe {
+                gpu.device
+                    .cmd_reset_query_pool(self.0, run[0].pool, run[0].first(), count)
+            };
+        }
+    }
+
+    /// Copies without `WAIT`, which would hang the GPU on a query that a driver never writes.
+    pub(crate) fn copy_queries(self, gpu: &Gpu, block: Block, slots: Range<u32>, to: &Page) {
+        let stride = size_of::<QueryResult>() as vk::DeviceSize;
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+        let offset = to.offset + vk::DeviceSize::from(slots.start) * stride;
+        let (first, count) = (block.first() + slots.start, slots.len() as u32);
+        // SAFETY: see `new`. A page has room for all of a block's slots.
+        unsafe {
+            gpu.device.cmd_copy_query_pool_results(
+                self.0, block.pool, first, count, to.buffer, offset, stride, flags,
+            );
+        }
+    }
+
+    /// A global memory barrier between two scopes of stages and accesses.
+    pub(crate) fn barrier(
+        self,
+        gpu: &Gpu,
+        from: (vk::PipelineStageFlags, vk::AccessFlags),
+        to: (vk::PipelineStageFlags, vk::AccessFlags),
+    ) {
+        let memory = [vk::MemoryBarrier::default()
+            .src_access_mask(from.1)
+            .dst_access_mask(to.1)];
+        let flags = vk::DependencyFlags::empty();
+        // SAFETY: see `new`.
+        unsafe {
+            gpu.device
+                .cmd_pipeline_barrier(self.0, from.0, to.0, flags, &memory, &[], &[])
+        };
+    }
+}

@@ -1,0 +1,124 @@
+//! How the resolver learns that a submission has completed.
+//!
+//! The application may reset or destroy its fence at any time, so the signal has to be our own.
+
+use ash::vk;
+
+use super::Gpu;
+use crate::model::LossReason;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Signal {
+    /// Signalled by a batch appended to the application's submit.
+    Timeline(vk::Semaphore, u64),
+    /// Signalled by an empty submit after the application's.
+    Fence(vk::Fence),
+}
+
+impl Signal {
+    pub(crate) fn is_set(self, gpu: &Gpu) -> Result<bool, LossReason> {
+        match (self, gpu.functions.counter_value) {
+            (Self::Timeline(semaphore, wanted), Some(counter_value)) => {
+                let mut value = 0;
+                // SAFETY: the semaphore lives as long as the device, and needs no exclusive access.
+                let result = unsafe { counter_value(gpu.device.handle(), semaphore, &mut value) };
+                gpu.check(
+                    "vkGetSemaphoreCounterValue",
+                    result.result_with_success(value >= wanted),
+                )
+            }
+            (Self::Timeline(..), None) => Err(LossReason::Internal),
+            // SAFETY: the fence's submit has returned, and only the caller will reset it.
+            (Self::Fence(fence), _) => gpu.check("vkGetFenceStatus", unsafe {
+                gpu.device.get_fence_status(fence)
+            }),
+        }
+    }
+
+    /// Makes a signal that has been set ready for its next use.
+    pub(crate) fn rearm(self, gpu: &Gpu) -> Result<Self, LossReason> {
+        if let Self::Fence(fence) = self {
+            // SAFETY: the fence is signalled, and only the caller has it.
+            gpu.check("vkResetFences", unsafe {
+                gpu.device.reset_fences(&[fence])
+            })?;
+        }
+        Ok(self)
+    }
+
+    /// Follows the application's submit with the empty one that a fence needs.
+    ///
+    /// # Safety
+    ///
+    /// The caller has exclusive access to `queue`, which belongs to `gpu`.
+    pub(crate) unsafe fn follow(self, gpu: &Gpu, queue: vk::Queue) -> Result<(), LossReason> {
+        match self {
+            Self::Timeline(..) => Ok(()),
+            // SAFETY: as the caller promises; the fence is unsignalled and not in use.
+            Self::Fence(fence) => gpu.check("vkQueueSubmit", unsafe {
+                gpu.device.queue_submit(queue, &[], fence)
+            }),
+        }
+    }
+}
+
+/// One queue's signals.
+#[derive(Debug, Default)]
+pub(crate) struct Completion {
+    timeline: Option<vk::Semaphore>,
+    value: u64,
+    fences: Vec<vk::Fence>,
+    free_fences: Vec<vk::Fence>,
+}
+
+impl Completion {
+    pub(crate) fn next(&mut self, gpu: &Gpu) -> Result<Signal, LossReason> {
+        if self.timeline.is_none() && gpu.functions.counter_value.is_some() {
+            let mut kind =
+                vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+            let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+            // SAFETY: timeline semaphores are enabled. On failure a fence does the job.
+            self.timeline = unsafe { gpu.device.create_semaphore(&info, None) }.ok();
+        }
+        if let Some(semaphore) = self.timeline {
+            self.value += 1;
+            return Ok(Signal::Timeline(semaphore, self.value));
+        }
+        if let Some(fence) = self.free_fences.pop() {
+            return Ok(Signal::Fence(fence));
+        }
+        // SAFETY: the device is alive.
+        let fence = unsafe {
+            gpu.device
+                .create_fence(&vk::FenceCreateInfo::default(), None)
+        };
+        let fence = gpu.check("vkCreateFence", fence)?;
+        self.fences.push(fence);
+        Ok(Signal::Fence(fence))
+    }
+
+    /// Takes back a signal that was rearmed, or never submitted.
+    pub(crate) fn give_back(&mut self, signal: Signal) {
+        if let Signal::Fence(fence) = signal {
+            self.free_fences.push(fence);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// No signal is pending, and none is used afterwards.
+    pub(crate) unsafe fn destroy(&mut self, gpu: &Gpu) {
+        let Self {
+            timeline, fences, ..
+        } = std::mem::take(self);
+        // SAFETY: as the caller promises.
+        unsafe {
+            timeline
+                .into_iter()
+                .for_each(|timeline| gpu.device.destroy_semaphore(timeline, None));
+            fences
+                .into_iter()
+                .for_each(|fence| gpu.device.destroy_fence(fence, None));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! One logical device, as the profiler uses it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use ash::prelude::VkResult;
+use ash::vk;
+
+use super::pages::Pages;
+use super::queries::Queries;
+use crate::ledger::Ledger;
+use crate::model::{DeviceSupport, LossReason, NoticeKind, QueueKind};
+
+/// The driver's optional functions, present only where their feature is enabled.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Functions {
+    pub reset_queries: Option<vk::PFN_vkResetQueryPool>,
+    pub counter_value: Option<vk::PFN_vkGetSemaphoreCounterValue>,
+    pub calibrate: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
+    pub begin_label: Option<vk::PFN_vkCmdBeginDebugUtilsLabelEXT>,
+    pub end_label: Option<vk::PFN_vkCmdEndDebugUtilsLabelEXT>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Family {
+    pub flags: vk::QueueFlags,
+    /// 0 where no timestamp may be written.
+    pub timestamp_bits: u32,
+    pub created_queues: u32,
+}
+
+impl Family {
+    pub(crate) fn kind(self) -> QueueKind {
+        let video = vk::QueueFlags::VIDEO_DECODE_KHR | vk::QueueFlags::VIDEO_ENCODE_KHR;
+        [
+            (vk::QueueFlags::GRAPHICS, QueueKind::Graphics),
+            (vk::QueueFlags::COMPUTE, QueueKind::Compute),
+            (video, QueueKind::Video),
+            (vk::QueueFlags::OPTICAL_FLOW_NV, QueueKind::Other),
+            (vk::QueueFlags::TRANSFER, QueueKind::Transfer),
+        ]
+        .into_iter()
+        .find(|(flags, _)| self.flags.intersects(*flags))
+        .map_or(QueueKind::Other, |(_, kind)| kind)
+    }
+
+    /// Whether its command buffers may copy and reset queries.
+    pub(crate) fn runs_query_commands(self) -> bool {
+        self.flags
+            .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE)
+    }
+}
+
+/// The device is alive whenever a method is called: `watch` stops the resolver and drops every
+/// recording before it destroys the device.
+pub(crate) struct Gpu {
+    /// The driver's own functions, past our wrappers.
+    pub(super) device: ash::Device,
+    pub(super) functions: Functions,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    pub(super) queries: Queries,
+    pub(super) pages: Pages,
+    pub support: DeviceSupport,
+    pub families: Vec<Family>,
+    pub ledger: Arc<Ledger>,
+    lost: AtomicBool,
+}
+
+impl Gpu {
+    /// # Safety
+    ///
+    /// The arguments must describe one device, which outlives every use up to `destroy`.
+    pub(crate) unsafe fn new(
+        device: ash::Device,
+        functions: Functions,
+        memory: vk::PhysicalDeviceMemoryProperties,
+        support: DeviceSupport,
+        families: Vec<Family>,
+        max_queries: usize,
+        ledger: Arc<Ledger>,
+    ) -> Self {
+        Self {
+            device,
+            functions,
+            memory,
+            queries: Queries::new(max_queries),
+            pages: Pages::default(),
+            support,
+            families,
+            ledger,
+            lost: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn family(&self, index: u32) -> Family {
+        self.families
+            .get(index as usize)
+            .copied()
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.lost.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn set_lost(&self) {
+        self.lost.store(true, Ordering::Release);
+    }
+
+    /// Reports a failure of one of our own calls, and names the loss that it causes.
+    pub(crate) fn check<T>(&self, call: &str, result: VkResult<T>) -> Result<T, LossReason> {
+        result.map_err(|error| {
+            if error == vk::Result::ERROR_DEVICE_LOST {
+                self.set_lost();
+                return LossReason::DeviceLost;
+            }
+            let message = format!(
+                "the profiler's own {call} failed with {error:?} on {}; zones are lost until it succeeds",
+                self.support.name
+            );
+            self.ledger.notice(NoticeKind::Driver, message);
+            LossReason::DriverError
+        })
+    }
+
+    /// Reads the GPU's clock, with the instants just before and after.
+    pub(crate) fn read_clock(&self) -> Option<(Instant, u64, Instant)> {
+        let calibrate = self.functions.calibrate?;
+        let domain =
+            vk::CalibratedTimestampInfoKHR::default().time_domain(vk::TimeDomainKHR::DEVICE);
+        let (mut ticks, mut deviation) = (0, 0);
+        let before = Instant::now();
+        // SAFETY: the extension is enabled and offers this domain; there is room for one value.
+        let result =
+            unsafe { calibrate(self.device.handle(), 1, &domain, &mut ticks, &mut deviation) };
+        let after = Instant::now();
+        (result == vk::Result::SUCCESS && ticks != 0).then_some((before, ticks, after))
+    }
+
+    /// # Safety
+    ///
+    /// All submitted work has completed, and nothing uses this afterwards.
+    pub(crate) unsafe fn destroy(&self) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.queries.destroy(&self.device);
+            self.pages.destroy(&self.device);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Host-visible memory that the GPU writes into, lent out in pages.
+
+use std::ptr::NonNull;
+
+use ash::prelude::VkResult;
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::{BLOCK, Gpu, QueryResult};
+use crate::model::LossReason;
+
+type Contents = [QueryResult; BLOCK as usize];
+
+const PAGES_PER_BUFFER: usize = 256;
+
+/// Room for the results of one block of queries.
+#[derive(Debug)]
+pub(crate) struct Page {
+    pub(super) buffer: vk::Buffer,
+    pub(super) offset: vk::DeviceSize,
+    contents: NonNull<Contents>,
+}
+
+// SAFETY: a page is the only pointer to its part of the mapping, which no thread owns.
+unsafe impl Send for Page {}
+
+impl Page {
+    /// What the GPU wrote, once the submission that wrote it has completed.
+    pub(crate) fn results(&self) -> Contents {
+        // SAFETY: the memory stays mapped until the device is destroyed, and any bits are valid.
+        unsafe { self.contents.read() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pages(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    buffers: Vec<(vk::Buffer, vk::DeviceMemory)>,
+    free: Vec<Page>,
+}
+
+impl Pages {
+    pub(super) unsafe fn destroy(&self, device: &ash::Device) {
+        for (buffer, memory) in std::mem::take(&mut *self.0.lock()).buffers {
+            // SAFETY: the caller promises that no work uses the buffer any more.
+            unsafe {
+                device.destroy_buffer(buffer, None);
+                device.free_memory(memory, None);
+            }
+        }
+    }
+}
+
+impl Gpu {
+    /// Lends a page of zeros, so that a result that is never written reads as unavailable.
+    pub(crate) fn take_page(&self) -> Result<Page, LossReason> {
+        loop {
+            let page = self.pages.0.lock().free.pop();
+            match page {
+                Some(page) => return Ok(page),
+                None => self.check("allocation of a buffer", self.add_buffer())?,
+            }
+        }
+    }
+
+    /// Takes back pages that the GPU has finished writing.
+    pub(crate) fn give_back_pages(&self, pages: &mut Vec<Page>) {
+        if pages.is_empty() {
+            return;
+        }
+        for page in pages.iter() {
+            // SAFETY: the page is mapped, and neither the GPU nor another thread is using it.
+            unsafe { page.contents.write_bytes(0, 1) };
+        }
+        self.pages.0.lock().free.append(pages);
+    }
+
+    #[cold]
+    fn add_buffer(&self) -> VkResult<()> {
+        let info = vk::BufferCreateInfo::default()
+            .size((PAGES_PER_BUFFER * size_of::<Contents>()) as vk::DeviceSize)
+            .usage(vk::BufferUsageFlags::TRANSFER_DST);
+        // SAFETY: the device is alive. Exclusive sharing is enough, as no queue reads the buffer.
+        let buffer = unsafe { self.device.create_buffer(&info, None) }?;
+        let mut memory = vk::DeviceMemory::null();
+        let start = self
+            .back_with_memory(buffer, &mut memory)
+            .inspect_err(|_| {
+                // SAFETY: nothing has used them, and freeing a null handle does nothing.
+                unsafe {
+                    self.device.destroy_buffer(buffer, None);
+                    self.device.free_memory(memory, None);
+                }
+            })?;
+        // SAFETY: the mapping holds this many pages, and is aligned to at least 64 bytes.
+        unsafe { start.write_bytes(0, PAGES_PER_BUFFER) };
+
+        let mut state = self.pages.0.lock();
+        state.buffers.push((buffer, memory));
+        state.free.extend((0..PAGES_PER_BUFFER).map(|index| Page {
+            buffer,
+            offset: (index * size_of::<Contents>()) as vk::DeviceSize,
+            // SAFETY: the page lies inside the mapping.
+            contents: unsafe { start.add(index) },
+        }));
+        Ok(())
+    }
+
+    fn back_with_memory(
+        &self,
+        buffer: vk::Buffer,
+        memory: &mut vk::DeviceMemory,
+    ) -> VkResult<NonNull<Contents>> {
+        use vk::MemoryPropertyFlags as Flags;
+
+        // SAFETY: the buffer was just created on this device.
+        let needs = unsafe { self.device.get_buffer_memory_requirements(buffer) };
+        let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
+        let find = |wanted: Flags| {
+            (0..self.memory.memory_type_count).find(|&index| {
+                let flags = self.memory.memory_types[index as usize].property_flags;
+                // Device-coherent memory needs a feature that the application may not have.
+                needs.memory_type_bits & (1 << index) != 0
+                    && flags.contains(wanted)
+                    && !flags.contains(Flags::DEVICE_COHERENT_AMD)
+            })
+        };
+        let index = find(coherent | Flags::HOST_CACHED)
+            .or_else(|| find(coherent))
+            .ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(needs.size)
+            .memory_type_index(index);
+        // SAFETY: the memory suits the buffer, is host-visible, and is mapped once.
+        let start = unsafe {
+            *memory = self.device.allocate_memory(&info, None)?;
+            self.device.bind_buffer_memory(buffer, *memory, 0)?;
+            self.device
+                .map_memory(*memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?
+        };
+        NonNull::new(start.cast()).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)
+    }
+}

@@ -1,0 +1,150 @@
+//! Timestamp query pools, lent out in blocks.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::Gpu;
+use crate::model::LossReason;
+
+/// Slots in a block: room for a multiview timestamp, which takes up to 32.
+pub(crate) const BLOCK: u32 = 64;
+/// Keeps a pool at 4,096 queries, which is MoltenVK's limit.
+const BLOCKS_PER_POOL: u32 = 64;
+
+/// A value, and whether it is available.
+pub(crate) type QueryResult = [u64; 2];
+
+/// Consecutive queries that one recording owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Block {
+    /// Dense on a device, and consecutive within a pool.
+    pub id: u32,
+    pub(super) pool: vk::QueryPool,
+}
+
+impl Block {
+    pub(super) fn first(self) -> u32 {
+        self.id % BLOCKS_PER_POOL * BLOCK
+    }
+
+    /// Whether one call can read both.
+    pub(crate) fn precedes(self, next: Self) -> bool {
+        self.id + 1 == next.id && self.pool == next.pool
+    }
+}
+
+pub(super) struct Queries {
+    max_blocks: usize,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    pools: Vec<vk::QueryPool>,
+    /// Lowest first, so that blocks in use are neighbours and are read in few calls.
+    free: BinaryHeap<Reverse<Block>>,
+    lent: usize,
+}
+
+impl Queries {
+    pub(super) fn new(max_queries: usize) -> Self {
+        // Slot numbers must stay clear of the values that stand for lost edges.
+        let max_queries = max_queries.min(1 << 31);
+        Self {
+            max_blocks: max_queries.div_ceil(BLOCK as usize),
+            state: Mutex::default(),
+        }
+    }
+
+    pub(super) unsafe fn destroy(&self, device: &ash::Device) {
+        for pool in std::mem::take(&mut *self.state.lock()).pools {
+            // SAFETY: the caller promises that no work uses the pool any more.
+            unsafe { device.destroy_query_pool(pool, None) };
+        }
+    }
+}
+
+impl Gpu {
+    /// Lends a block. It is already reset, on a device that can reset from the host.
+    pub(crate) fn take_block(&self) -> Result<Block, LossReason> {
+        loop {
+            let mut state = self.queries.state.lock();
+            if state.lent >= self.queries.max_blocks {
+                return Err(LossReason::QueryLimit);
+            }
+            if let Some(Reverse(block)) = state.free.pop() {
+                state.lent += 1;
+                return Ok(block);
+            }
+            drop(state);
+            self.add_pool()?;
+        }
+    }
+
+    #[cold]
+    fn add_pool(&self) -> Result<(), LossReason> {
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(BLOCKS_PER_POOL * BLOCK);
+        // SAFETY: the device is alive, and timestamp pools need no feature.
+        let pool = self.check("vkCreateQueryPool", unsafe {
+            self.device.create_query_pool(&info, None)
+        })?;
+        self.reset_range(pool, 0, info.query_count);
+
+        let mut state = self.queries.state.lock();
+        let first = state.pools.len() as u32 * BLOCKS_PER_POOL;
+        state.pools.push(pool);
+        // Room for every block, so that giving one back never allocates.
+        let room = state.lent + BLOCKS_PER_POOL as usize;
+        state.free.reserve(room);
+        state
+            .free
+            .extend((first..first + BLOCKS_PER_POOL).map(|id| Reverse(Block { id, pool })));
+        Ok(())
+    }
+
+    fn reset_range(&self, pool: vk::QueryPool, first: u32, count: u32) {
+        if let Some(reset) = self.functions.reset_queries {
+            // SAFETY: the feature is enabled, and callers own the range, which no work is using.
+            unsafe { reset(self.device.handle(), pool, first, count) };
+        }
+    }
+
+    /// Resets blocks whose every run has completed, if the device can do that from the host.
+    pub(crate) fn reset_blocks(&self, blocks: &[Block]) {
+        for run in blocks.chunk_by(|a, b| a.precedes(*b)) {
+            self.reset_range(run[0].pool, run[0].first(), run.len() as u32 * BLOCK);
+        }
+    }
+
+    /// Takes back blocks whose every run has completed, and that nothing can run again.
+    pub(crate) fn give_back(&self, blocks: &mut Vec<Block>) {
+        if blocks.is_empty() {
+            return;
+        }
+        self.reset_blocks(blocks);
+        let mut state = self.queries.state.lock();
+        state.lent -= blocks.len();
+        state.free.extend(blocks.drain(..).map(Reverse));
+    }
+
+    /// Reads from the start of `first` on, through blocks that follow it in its pool.
+    ///
+    /// Never call this on an application's thread: on lavapipe it waits for the whole device.
+    pub(crate) fn read(&self, first: Block, results: &mut [QueryResult]) -> Result<(), LossReason> {
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+        // SAFETY: the caller owns these queries, which have been reset; nothing waits.
+        let result = unsafe {
+            self.device
+                .get_query_pool_results(first.pool, first.first(), results, flags)
+        };
+        match result {
+            Err(vk::Result::NOT_READY) => Ok(()),
+            result => self.check("vkGetQueryPoolResults", result),
+        }
+    }
+}

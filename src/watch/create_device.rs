@@ -1,0 +1,289 @@
+//! `vkCreateDevice`: amends the request, and sets up what watches the device.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::chain;
+use super::device::Device;
+use super::features::{Amended, CALIBRATIONS, Extensions, Physical, Promoted, base_features};
+use super::forward::{array, call, cast, guard, note_stranger};
+use super::instance::{self, Instance};
+use super::table::NAMES;
+use crate::model::{DeviceSupport, NoticeKind};
+use crate::pace::Pace;
+use crate::record::{self, NextTable, TABLE_LEN};
+use crate::resolve::{Lane, Resolver};
+use crate::vulkan::{Family, Functions, Gpu};
+
+pub(super) unsafe extern "system" fn create(
+    physical: vk::PhysicalDevice,
+    original: *const vk::DeviceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    handle: *mut vk::Device,
+) -> vk::Result {
+    // SAFETY: the application's arguments are valid.
+    let (owner, original) = unsafe { (instance::owner_of(physical), &*original) };
+    let Some(instance) = owner.clone().or_else(instance::newest) else {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    };
+    let ledger = &instance.hub.ledger;
+    let create = |info: &vk::DeviceCreateInfo<'_>| {
+        call!(
+            instance.function(c"vkCreateDevice"),
+            vk::PFN_vkCreateDevice,
+            physical,
+            info,
+            allocator,
+            handle
+        )
+    };
+    if owner.is_none() {
+        note_stranger(ledger, "a physical device");
+        return create(original);
+    }
+    // SAFETY: the application's arguments are valid.
+    let prepared = guard(ledger, || unsafe {
+        let physical = Physical::new(&instance, physical);
+        (Amended::new(&physical, original), physical)
+    });
+    let Some((mut amended, physical)) = prepared else {
+        return create(original);
+    };
+
+    let mut missing = std::mem::take(&mut amended.out_of_reach);
+    let mut info = amended.info();
+    let mut cause = "a struct that is newer than this crate stands before theirs in the `pNext` chain; enable them yourself";
+    if create(&info) != vk::Result::SUCCESS {
+        info = *original;
+        let result = create(&info);
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+        (missing, cause) = (
+            vec!["the profiler's features"],
+            "its creation failed with them",
+        );
+    }
+    if !missing.is_empty() {
+        ledger.notice(
+            NoticeKind::Unsupported,
+            format!("the device goes without {}: {cause}", missing.join(", ")),
+        );
+    }
+    // SAFETY: the driver has just created the device from `info`.
+    guard(ledger, || unsafe {
+        adopt(&instance, &physical, &info, *handle)
+    });
+    vk::Result::SUCCESS
+}
+
+/// Starts watching a device that was just created from `info`.
+unsafe fn adopt(
+    instance: &Instance,
+    physical: &Physical<'_>,
+    info: &vk::DeviceCreateInfo<'_>,
+    handle: vk::Device,
+) {
+    let hub = &instance.hub;
+    let get_proc_addr = instance.next.fp_v1_0().get_device_proc_addr;
+    // SAFETY: the device is alive.
+    let load = |name: &CStr| unsafe { get_proc_addr(handle, name.as_ptr()) };
+    let mut next: NextTable = [None; TABLE_LEN];
+    for (next, name) in next.iter_mut().zip(NAMES) {
+        // A wrapper may have been handed out at instance level, for a function of the instance.
+        *next = load(name).or_else(|| instance.function(name));
+    }
+
+    // SAFETY: as the caller promises.
+    let (device, functions, families, memory, features, requests) = unsafe {
+        (
+            ash::Device::load(instance.next.fp_v1_0(), handle),
+            functions(instance, physical, info, load),
+            families(instance, physical, info),
+            instance
+                .next
+                .get_physical_device_memory_properties(physical.handle),
+            base_features(info),
+            array(info.p_queue_create_infos, info.queue_create_info_count),
+        )
+    };
+    let support = DeviceSupport {
+        name: physical
+            .properties
+            .device_name_as_c_str()
+            .unwrap_or(c"GPU")
+            .to_string_lossy()
+            .into_owned(),
+        driver: physical.driver(),
+        timestamp_period: physical.properties.limits.timestamp_period,
+        timestamp_bits: families
+            .iter()
+            .map(|family| family.timestamp_bits)
+            .collect(),
+        host_query_reset: functions.reset_queries.is_some(),
+        timeline_semaphores: functions.counter_value.is_some(),
+        calibrated_timestamps: functions.calibrate.is_some(),
+        debug_labels: functions.begin_label.is_some() && functions.end_label.is_some(),
+        pipeline_statistics: features.pipeline_statistics_query != 0,
+    };
+    hub.ledger.add_device(&support);
+
+    let queues: Vec<_> = requests
+        .iter()
+        .flat_map(|request| (0..request.queue_count).map(move |index| (request, index)))
+        // SAFETY: the device was created with this queue.
+        .map(|(request, index)| {
+            (
+                unsafe { get_queue(&device, request, index) },
+                request.queue_family_index,
+            )
+        })
+        .collect();
+    // SAFETY: these describe the device, and `Device::destroy` ends all use of it.
+    let gpu = unsafe {
+        Gpu::new(
+            device,
+            functions,
+            memory,
+            support,
+            families,
+            hub.options.max_queries,
+            hub.ledger.clone(),
+        )
+    };
+    let shared = Arc::new(record::Device::new(
+        hub.clone(),
+        Arc::new(gpu),
+        Arc::new(next),
+    ));
+
+    let pace = Arc::<Pace>::default();
+    let device_name = Device::distinct_name(hub, &shared.gpu.support.name);
+    let kinds: Vec<_> = queues
+        .iter()
+        .map(|&(_, family)| shared.gpu.family(family).kind())
+        .collect();
+    let lane = |(index, &(_, family)): (usize, &(vk::Queue, u32))| {
+        let kind = kinds[index];
+        let name = match kinds[..index]
+            .iter()
+            .filter(|&&earlier| earlier == kind)
+            .count()
+        {
+            0 => format!("{device_name} {kind}"),
+            earlier => format!("{device_name} {kind} {}", earlier + 1),
+        };
+        Arc::new(Lane::new(shared.clone(), pace.clone(), family, name))
+    };
+    let lanes: Vec<_> = queues.iter().enumerate().map(lane).collect();
+    // With no resolver the device stays a stranger, and `health` says why.
+    if let Some(resolver) = Resolver::start(&shared, pace, &lanes) {
+        let queues = queues.iter().map(|&(queue, _)| queue).zip(lanes).collect();
+        Device::new(handle, get_proc_addr, shared, device_name, queues, resolver).register();
+    }
+}
+
+unsafe fn get_queue(
+    device: &ash::Device,
+    request: &vk::DeviceQueueCreateInfo<'_>,
+    index: u32,
+) -> vk::Queue {
+    let family = request.queue_family_index;
+    let info = vk::DeviceQueueInfo2::default()
+        .flags(request.flags)
+        .queue_family_index(family)
+        .queue_index(index);
+    // SAFETY: the caller promises the queue. Only Vulkan 1.1 and later have flags for one.
+    unsafe {
+        if request.flags.is_empty() {
+            device.get_device_queue(family, index)
+        } else {
+            device.get_device_queue2(&info)
+        }
+    }
+}
+
+unsafe fn families(
+    instance: &Instance,
+    physical: &Physical<'_>,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> Vec<Family> {
+    // SAFETY: the caller promises valid arguments.
+    let (properties, requests, group) = unsafe {
+        (
+            instance
+                .next
+                .get_physical_device_queue_family_properties(physical.handle),
+            array(info.p_queue_create_infos, info.queue_create_info_count),
+            chain::find::<vk::DeviceGroupDeviceCreateInfo<'_>>(info.p_next),
+        )
+    };
+    // A query may be written by only one physical device of a group.
+    let single = group.is_none_or(|group| group.physical_device_count <= 1);
+    let family = |(index, properties): (usize, &vk::QueueFamilyProperties)| Family {
+        flags: properties.queue_flags,
+        timestamp_bits: if single {
+            properties.timestamp_valid_bits
+        } else {
+            0
+        },
+        created_queues: requests
+            .iter()
+            .filter(|request| request.queue_family_index as usize == index)
+            .map(|request| request.queue_count)
+            .sum(),
+    };
+    properties.iter().enumerate().map(family).collect()
+}
+
+unsafe fn functions(
+    instance: &Instance,
+    physical: &Physical<'_>,
+    info: &vk::DeviceCreateInfo<'_>,
+    load: impl Fn(&CStr) -> vk::PFN_vkVoidFunction,
+) -> Functions {
+    let promoted = |enabled: bool, core: &CStr, extension: &CStr| {
+        enabled
+            .then(|| {
+                load(if physical.api_version >= vk::API_VERSION_1_2 {
+                    core
+                } else {
+                    extension
+                })
+            })
+            .flatten()
+    };
+    let has_labels = instance.extensions.has(ash::ext::debug_utils::NAME);
+    let label = |name: &CStr| {
+        has_labels
+            .then(|| load(name).or_else(|| instance.function(name)))
+            .flatten()
+    };
+    // SAFETY: the caller promises a valid create info, and each function has its field's type.
+    unsafe {
+        let enabled = Extensions::from_names(array(
+            info.pp_enabled_extension_names,
+            info.enabled_extension_count,
+        ));
+        let calibration = CALIBRATIONS.iter().find(|calibration| {
+            enabled.has(calibration.extension) && physical.calibrates_with(calibration)
+        });
+        Functions {
+            reset_queries: cast(promoted(
+                vk::PhysicalDeviceHostQueryResetFeatures::is_enabled(info),
+                c"vkResetQueryPool",
+                c"vkResetQueryPoolEXT",
+            )),
+            counter_value: cast(promoted(
+                vk::PhysicalDeviceTimelineSemaphoreFeatures::is_enabled(info),
+                c"vkGetSemaphoreCounterValue",
+                c"vkGetSemaphoreCounterValueKHR",
+            )),
+            calibrate: cast(calibration.and_then(|calibration| load(calibration.read))),
+            begin_label: cast(label(c"vkCmdBeginDebugUtilsLabelEXT")),
+            end_label: cast(label(c"vkCmdEndDebugUtilsLabelEXT")),
+        }
+    }
+}
