@@ -27,7 +27,6 @@ use self::renderer::Renderer;
 use self::rig::{Config, Gpu};
 use self::scene::Scene;
 
-const FRAME_TIME: Duration = Duration::from_micros(16_667);
 /// The first frames are slow while the driver compiles, so the printed one is a later one.
 const WARM_UP: u64 = 30;
 
@@ -100,7 +99,7 @@ fn outputs(args: &Args) -> Result<Builder, Box<dyn Error>> {
     let mut builder = GpuLayer::builder().tracy();
     tracy_port::announce();
     let mut puffin = Puffin::new().serve_at(args.puffin).or_else(|error| {
-        println!("Going on with another port for puffin, as we {error}.");
+        println!("Going on with another port for puffin: {error}.");
         Puffin::new().serve_at("127.0.0.1:0")
     })?;
     if let Some(directory) = &args.out {
@@ -119,13 +118,15 @@ fn outputs(args: &Args) -> Result<Builder, Box<dyn Error>> {
 }
 
 fn render(scene: &Scene<'_>, profiler: &Profiler, frames: u64) -> Result<(), Box<dyn Error>> {
+    // A driver that runs on the CPU would not keep up with 60 frames a second.
+    let frame_time = Duration::from_secs(1) / if scene.gpu.is_real() { 60 } else { 30 };
     std::thread::scope(|threads| {
         let mut renderer = Renderer::new(scene, threads)?;
         for index in 0..frames {
             let start = Instant::now();
             renderer.render(index);
             info_span!("wait for next frame")
-                .in_scope(|| std::thread::sleep(FRAME_TIME.saturating_sub(start.elapsed())));
+                .in_scope(|| std::thread::sleep(frame_time.saturating_sub(start.elapsed())));
             // With a window, presenting would do this.
             profiler.end_frame();
 
