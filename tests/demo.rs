@@ -58,7 +58,6 @@ fn it_goes_on_past_a_taken_port_prints_a_tree_and_leaves_its_files() {
     assert!(succeeded, "{text}");
     for part in [
         "another port for puffin",
-        "tracy-profiler -a 127.0.0.1 -p ",
         "puffin_viewer --url 127.0.0.1:",
         "  tonemap",
         "Zones lost: 0.",
@@ -66,7 +65,7 @@ fn it_goes_on_past_a_taken_port_prints_a_tree_and_leaves_its_files() {
         assert!(text.contains(part), "no `{part}` in {text}");
     }
     let expected = cfg!(target_os = "linux");
-    assert_eq!(text.contains("another port for Tracy"), expected, "{text}");
+    assert_eq!(text.contains("Going on without Tracy"), expected, "{text}");
 
     let frames = read::file(&out.join("demo.puffin"));
     assert_eq!(frames.len(), 6);
@@ -106,5 +105,6 @@ fn a_file_in_the_place_of_the_directory_is_named_and_kept() {
         !succeeded && text.contains(path) && text.contains("--out"),
         "{text}"
     );
+    assert!(text.contains("tracy-profiler -a 127.0.0.1 -p "), "{text}");
     assert_eq!(std::fs::read(&file).unwrap(), b"precious");
 }

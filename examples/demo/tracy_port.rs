@@ -8,18 +8,22 @@ const DEFAULT_PORT: u16 = 8086;
 /// Says how to connect. Call it while Tracy's is the only socket on which this process listens.
 pub fn announce() {
     let chosen = std::env::var("TRACY_PORT").ok();
-    let wanted = chosen.and_then(|port| port.parse().ok());
-    let wanted = wanted.unwrap_or(DEFAULT_PORT);
+    let chosen = chosen.and_then(|port| port.parse().ok());
+    let chosen = chosen.filter(|&port| port != 0);
+    let wanted = chosen.unwrap_or(DEFAULT_PORT);
     if !cfg!(target_os = "linux") {
         return println!("Tracy:  tracy-profiler -a 127.0.0.1 -p {wanted} (or the next free port)");
     }
     // Tracy starts to listen on a thread of its own.
     let port = (0..100).find_map(|_| {
         std::thread::sleep(Duration::from_millis(20));
-        listening_port()
+        // It tries no other port than one that was chosen.
+        listening_port().filter(|&port| chosen.is_none() || port == wanted)
     });
     let Some(port) = port else {
-        return println!("Going on without Tracy, as port {wanted} seems taken; set TRACY_PORT.");
+        return println!(
+            "Going on without Tracy, as port {wanted} seems taken; try another TRACY_PORT."
+        );
     };
     if port != wanted {
         println!("Going on with another port for Tracy, as {wanted} is taken.");
