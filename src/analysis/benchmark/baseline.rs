@@ -1,0 +1,134 @@
+//! A summary as JSON. Every version that was ever written must keep loading.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::summary::LeftOut;
+use super::{PathStats, Stats, Summary};
+use crate::analysis::text::OneLine;
+
+const FORMAT: &str = "tracing-vulkan baseline";
+const VERSION: u64 = 1;
+const RESTORE: &str = "restore the file, or record the baseline anew";
+
+/// Read first, as the rest of a newer file may be laid out in any way.
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `format` and `version`")]
+struct Header {
+    format: Option<String>,
+    version: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Version1<'a> {
+    format: Cow<'a, str>,
+    version: u64,
+    #[serde(default)]
+    devices: Cow<'a, [String]>,
+    #[serde(default)]
+    left_out: LeftOut,
+    // Without this, a missing key would read as a run with no frames.
+    #[serde(deserialize_with = "Option::deserialize")]
+    gpu_time: Option<Stats>,
+    paths: Cow<'a, [PathStats]>,
+}
+
+impl Summary {
+    /// The text that [`save`](Self::save) writes.
+    pub fn to_json(&self) -> String {
+        let file = Version1 {
+            format: FORMAT.into(),
+            version: VERSION,
+            devices: Cow::Borrowed(&self.devices),
+            left_out: self.left_out,
+            gpu_time: self.gpu_time,
+            paths: Cow::Borrowed(&self.paths),
+        };
+        serde_json::to_string_pretty(&file).expect("all keys are text") + "\n"
+    }
+
+    /// The error is the cause and the remedy.
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let text = decode(bytes).ok_or_else(|| format!("it is not UTF-8 or UTF-16; {RESTORE}"))?;
+        if text.trim().is_empty() {
+            return Err(format!("it is empty; {RESTORE}"));
+        }
+        let damaged = |error: serde_json::Error| match error.is_eof() {
+            true => format!("it is cut short ({error}); {RESTORE}"),
+            false => format!("it is damaged, or not a baseline ({error}); {RESTORE}"),
+        };
+        let header: Header = serde_json::from_str(&text).map_err(damaged)?;
+        if header.format.as_deref() != Some(FORMAT) {
+            return Err(format!(
+                "it lacks `\"format\": \"{FORMAT}\"`; pass the `baseline.json` of a benchmark"
+            ));
+        }
+        let file: Version1<'_> = match header.version {
+            Some(VERSION) => serde_json::from_str(&text).map_err(damaged)?,
+            Some(newer @ 2..) => {
+                return Err(format!(
+                    "its format version is {newer}, and this build reads up to {VERSION}; \
+                     update tracing-vulkan, or record the baseline anew"
+                ));
+            }
+            Some(0) | None => return Err(format!("it has no valid `version`; {RESTORE}")),
+        };
+
+        let mut seen = FxHashSet::default();
+        if let Some(twice) = file.paths.iter().find(|stats| !seen.insert(stats.path())) {
+            let path = OneLine(twice.path());
+            return Err(format!("it lists the path `{path}` twice; remove one"));
+        }
+        Ok(Self {
+            devices: file.devices.into_owned(),
+            left_out: file.left_out,
+            gpu_time: file.gpu_time,
+            paths: file.paths.into_owned(),
+        })
+    }
+}
+
+/// Windows editors add a byte-order mark, and PowerShell's `>` writes UTF-16.
+fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
+        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit))
+            .collect::<Result<String, _>>()
+            .ok()
+            .map(Cow::Owned),
+        _ => None,
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(Cow::Borrowed),
+    }
+}
+
+/// A time as a number of milliseconds, which keeps every nanosecond.
+pub(super) mod milliseconds {
+    use std::time::Duration;
+
+    use serde::de::{Error, Unexpected};
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(in super::super) fn serialize<S: Serializer>(
+        time: &Duration,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.serialize_f64(time.as_nanos() as f64 / 1e6)
+    }
+
+    pub(in super::super) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Duration, D::Error> {
+        let ms = f64::deserialize(from)?;
+        let nanos = (ms * 1e6).round();
+        if !(0.0..u64::MAX as f64).contains(&nanos) {
+            let expected = &"a time in milliseconds";
+            return Err(Error::invalid_value(Unexpected::Float(ms), expected));
+        }
+        Ok(Duration::from_nanos(nanos as u64))
+    }
+}

@@ -1,0 +1,70 @@
+//! Fixed limits on a run's times.
+
+use std::time::Duration;
+
+use super::{Stats, Summary};
+use crate::analysis::text::OneLine;
+use crate::error::Error;
+
+/// Which figure of a [`Stats`] a budget limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Statistic {
+    /// [`Stats::mean`]
+    Mean,
+    /// [`Stats::min`]
+    Min,
+    /// [`Stats::median`]
+    Median,
+    /// [`Stats::p95`]
+    P95,
+    /// [`Stats::p99`]
+    P99,
+    /// [`Stats::max`]
+    Max,
+}
+
+impl Statistic {
+    fn check(self, of: &str, stats: &Stats, budget: Duration) -> Result<(), Error> {
+        let (name, time) = match self {
+            Self::Mean => ("mean", stats.mean()),
+            Self::Min => ("minimum", stats.min()),
+            Self::Median => ("median", stats.median()),
+            Self::P95 => ("p95", stats.p95()),
+            Self::P99 => ("p99", stats.p99()),
+            Self::Max => ("maximum", stats.max()),
+        };
+        if time <= budget {
+            return Ok(());
+        }
+        let report = format!("the {name} of {of} is {time:?}, over its budget of {budget:?}");
+        Err(Error::TooSlow { report })
+    }
+}
+
+impl Summary {
+    /// Holds the time [per span](super::PathStats::per_span) of one path against a budget.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooSlow`] if it is over the budget, or the error of [`find`](Self::find).
+    pub fn check_budget(
+        &self,
+        path: &str,
+        statistic: Statistic,
+        budget: Duration,
+    ) -> Result<(), Error> {
+        let found = self.find(path)?;
+        let of = format!("`{}`", OneLine(found.path()));
+        statistic.check(&of, found.per_span(), budget)
+    }
+
+    /// Holds the frames' GPU time against a budget.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooSlow`] if it is over the budget, or the error of [`gpu_time`](Self::gpu_time).
+    pub fn check_frame_budget(&self, statistic: Statistic, budget: Duration) -> Result<(), Error> {
+        statistic.check("the frame's GPU time", self.gpu_time()?, budget)
+    }
+}

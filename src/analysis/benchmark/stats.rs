@@ -1,0 +1,145 @@
+//! The distribution of one time, in bounded memory.
+
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
+
+use super::baseline::milliseconds;
+use crate::analysis::text::ms;
+
+/// How far the confidence interval of a median reaches, in standard deviations of its rank.
+const CONFIDENCE: f64 = 3.0;
+
+/// The distribution of one time over a run.
+///
+/// The count, mean, minimum and maximum are exact. Percentiles are within 0.4%.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(expecting = "an object with a count and times in milliseconds")]
+pub struct Stats {
+    count: u64,
+    #[serde(rename = "mean_ms", with = "milliseconds")]
+    mean: Duration,
+    #[serde(rename = "min_ms", with = "milliseconds")]
+    min: Duration,
+    #[serde(rename = "median_ms", with = "milliseconds")]
+    median: Duration,
+    #[serde(rename = "p95_ms", with = "milliseconds")]
+    p95: Duration,
+    #[serde(rename = "p99_ms", with = "milliseconds")]
+    p99: Duration,
+    #[serde(rename = "max_ms", with = "milliseconds")]
+    max: Duration,
+    #[serde(rename = "noise_ms", with = "milliseconds")]
+    noise: Duration,
+}
+
+impl Stats {
+    pub(super) const TITLES: [&str; 7] = ["count", "mean", "min", "median", "p95", "p99", "max"];
+
+    /// The number of samples.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The arithmetic mean.
+    pub fn mean(&self) -> Duration {
+        self.mean
+    }
+
+    /// The shortest sample.
+    pub fn min(&self) -> Duration {
+        self.min
+    }
+
+    /// The time that half of the samples do not pass.
+    pub fn median(&self) -> Duration {
+        self.median
+    }
+
+    /// The time that 95% of the samples do not pass.
+    pub fn p95(&self) -> Duration {
+        self.p95
+    }
+
+    /// The time that 99% of the samples do not pass.
+    pub fn p99(&self) -> Duration {
+        self.p99
+    }
+
+    /// The longest sample.
+    pub fn max(&self) -> Duration {
+        self.max
+    }
+
+    /// How uncertain the median is: half the width of its 99.7% confidence interval.
+    pub fn noise(&self) -> Duration {
+        self.noise
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = String> + use<> {
+        let times = [
+            self.mean,
+            self.min,
+            self.median,
+            self.p95,
+            self.p99,
+            self.max,
+        ];
+        std::iter::once(self.count.to_string()).chain(times.map(ms))
+    }
+}
+
+/// Grows with the logarithm of the longest sample, and not with their number.
+#[derive(Debug)]
+pub(super) struct Distribution {
+    nanos: Histogram<u32>,
+    sum: Duration,
+    min: Duration,
+    max: Duration,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        Self {
+            nanos: Histogram::new(2).expect("two significant digits are allowed"),
+            sum: Duration::ZERO,
+            min: Duration::MAX,
+            max: Duration::ZERO,
+        }
+    }
+}
+
+impl Distribution {
+    pub(super) fn add(&mut self, time: Duration) {
+        let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
+        // Only `record` lets the histogram grow.
+        if self.nanos.record(nanos).is_err() {
+            self.nanos.saturating_record(nanos);
+        }
+        self.sum = self.sum.saturating_add(time);
+        self.min = self.min.min(time);
+        self.max = self.max.max(time);
+    }
+
+    pub(super) fn stats(&self) -> Option<Stats> {
+        let count = Some(self.nanos.len()).filter(|&count| count > 0)?;
+        // The rank of the true median is binomial, whatever the shape of the distribution.
+        let reach = CONFIDENCE * 0.5 / (count as f64).sqrt();
+        Some(Stats {
+            count,
+            mean: Duration::from_nanos((self.sum.as_nanos() / u128::from(count)) as u64),
+            min: self.min,
+            median: self.quantile(0.5),
+            p95: self.quantile(0.95),
+            p99: self.quantile(0.99),
+            max: self.max,
+            noise: (self.quantile(0.5 + reach) - self.quantile(0.5 - reach)) / 2,
+        })
+    }
+
+    fn quantile(&self, quantile: f64) -> Duration {
+        let bucket = self.nanos.value_at_quantile(quantile.clamp(0.0, 1.0));
+        Duration::from_nanos(self.nanos.median_equivalent(bucket)).clamp(self.min, self.max)
+    }
+}

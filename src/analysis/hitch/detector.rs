@@ -1,0 +1,128 @@
+//! Watches frames for one that is too slow.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{Hitch, blame, median};
+use crate::analysis::Standing;
+use crate::model::{Frame, covered};
+
+/// How many measured frames the medians are taken over.
+const WINDOW: usize = 120;
+/// A multiple of the median means little until this many frames are behind it.
+const SETTLING_FRAMES: usize = 10;
+/// Shortens the window for very large frames, to hold about 100 MB at most.
+const MAX_WINDOW_ZONES: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rules {
+    pub budget: Option<Duration>,
+    /// Finite, and above 1.
+    pub multiple: Option<f64>,
+    pub before: usize,
+    pub after: usize,
+    pub debounce: u64,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            budget: None,
+            multiple: None,
+            before: 5,
+            after: 5,
+            debounce: 60,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Detector {
+    pub rules: Rules,
+    /// The last frames of any kind.
+    recent: VecDeque<Frame>,
+    /// The last frames that count for statistics, with their GPU times.
+    window: VecDeque<(Frame, Duration)>,
+    window_zones: usize,
+    last_hitch: Option<u64>,
+    /// Hitches that wait for the frames after them, oldest first.
+    waiting: VecDeque<Hitch>,
+}
+
+impl Detector {
+    /// Takes the next frame, and returns the hitch that it completes.
+    pub(crate) fn add(&mut self, frame: &Frame) -> Option<Hitch> {
+        for hitch in &mut self.waiting {
+            hitch.frames.push(frame.clone());
+        }
+        if let Some(hitch) = self.judge(frame) {
+            self.last_hitch = Some(frame.index());
+            self.waiting.push_back(hitch);
+        }
+        self.remember(frame);
+        let oldest = self.waiting.front()?;
+        let complete = oldest.frames.len() - oldest.position > self.rules.after;
+        complete.then(|| self.waiting.pop_front())?
+    }
+
+    /// Gives up waiting for later frames.
+    pub(crate) fn finish(&mut self) -> VecDeque<Hitch> {
+        std::mem::take(&mut self.waiting)
+    }
+
+    fn judge(&self, frame: &Frame) -> Option<Hitch> {
+        let since = |last| frame.index().saturating_sub(last);
+        if self
+            .last_hitch
+            .is_some_and(|last| since(last) <= self.rules.debounce)
+        {
+            return None;
+        }
+        let median = median(self.window.iter().map(|&(_, time)| time).collect());
+        let relative = median
+            .filter(|_| self.window.len() >= SETTLING_FRAMES)
+            .zip(self.rules.multiple)
+            .and_then(|(median, by)| Duration::try_from_secs_f64(median.as_secs_f64() * by).ok());
+        let limit = [self.rules.budget, relative].into_iter().flatten().min()?;
+        let gpu_time = known_time(frame);
+        (gpu_time > limit).then(|| Hitch {
+            frames: self.recent.iter().chain([frame]).cloned().collect(),
+            position: self.recent.len(),
+            gpu_time,
+            limit,
+            median,
+            grown: blame(frame, self.window.iter().map(|(frame, _)| frame)),
+        })
+    }
+
+    fn remember(&mut self, frame: &Frame) {
+        self.recent.push_back(frame.clone());
+        if self.recent.len() > self.rules.before {
+            self.recent.pop_front();
+        }
+        if Standing::of(frame) != Standing::Measured {
+            return;
+        }
+        self.window.push_back((frame.clone(), frame.gpu_time()));
+        self.window_zones += frame.zone_count();
+        while self.window.len() > WINDOW
+            || (self.window_zones > MAX_WINDOW_ZONES && self.window.len() > SETTLING_FRAMES)
+        {
+            let oldest = self.window.pop_front();
+            self.window_zones -= oldest.map_or(0, |(frame, _)| frame.zone_count());
+        }
+    }
+}
+
+/// The longest time that some one frame is known to have taken.
+///
+/// A partial frame may hold many iterations of the work, and late submissions may come from many
+/// frames, so there each submission stands alone. Zones that were not timed could only add to it.
+fn known_time(frame: &Frame) -> Duration {
+    let submissions = frame.queues().flat_map(|queue| queue.submissions());
+    let alone = submissions
+        .filter(|submission| frame.is_partial() || submission.data.late)
+        .map(|submission| covered(submission.roots()));
+    let whole = (!frame.is_partial()).then(|| frame.gpu_time());
+    alone.chain(whole).max().unwrap_or_default()
+}

@@ -1,0 +1,170 @@
+//! A slow frame, its neighbours, and the zones to blame.
+
+mod detector;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::paths::Totals;
+use super::text::{Grid, OneLine, counted, ms};
+use crate::model::Frame;
+pub(crate) use detector::{Detector, Rules};
+
+/// How many zones a printed hitch lists.
+const LISTED_ZONES: usize = 20;
+
+/// How much one zone path grew in a [`Hitch`].
+///
+/// These are self times, so a parent is not blamed for its child.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Growth {
+    path: String,
+    self_time: Duration,
+    median: Duration,
+}
+
+impl Growth {
+    /// The zone's [path](super::PathStats::path).
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The self time of all zones with this path in the slow frame.
+    pub fn self_time(&self) -> Duration {
+        self.self_time
+    }
+
+    /// The median of the same over recent frames. A frame without the path counts as zero.
+    pub fn median(&self) -> Duration {
+        self.median
+    }
+
+    /// The self time less its median.
+    pub fn excess(&self) -> Duration {
+        self.self_time.saturating_sub(self.median)
+    }
+}
+
+/// A frame that took too long on the GPU. It prints as a table of the zones that grew.
+///
+/// ```
+/// fn report(hitch: &tracing_vulkan::analysis::Hitch) {
+///     if let Some(worst) = hitch.grown().first() {
+///         println!("{} grew by {:?}", worst.path(), worst.excess());
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Hitch {
+    frames: Vec<Frame>,
+    /// Where the slow frame stands in `frames`.
+    position: usize,
+    gpu_time: Duration,
+    limit: Duration,
+    median: Option<Duration>,
+    grown: Vec<Growth>,
+}
+
+impl Hitch {
+    /// The slow frame.
+    pub fn frame(&self) -> &Frame {
+        &self.frames[self.position]
+    }
+
+    /// The frames before it, itself, and the frames after it.
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// The time that passed the limit: the frame's GPU time, or that of a submission which ran
+    /// so long that it arrived late with this frame.
+    pub fn gpu_time(&self) -> Duration {
+        self.gpu_time
+    }
+
+    /// The limit that it passed.
+    pub fn limit(&self) -> Duration {
+        self.limit
+    }
+
+    /// The median GPU time of recent frames, if there were any.
+    pub fn median(&self) -> Option<Duration> {
+        self.median
+    }
+
+    /// The zones that took longer than their own medians, largest excess first.
+    pub fn grown(&self) -> &[Growth] {
+        &self.grown
+    }
+
+    /// The hitch in one line.
+    pub(crate) fn headline(&self) -> String {
+        let (index, time, limit) = (self.frame().index(), ms(self.gpu_time), ms(self.limit));
+        let mut line = format!("frame {index} took {time} ms on the GPU, over {limit} ms");
+        if let Some(median) = self.median {
+            line += &format!(" (the recent median is {} ms)", ms(median));
+        }
+        if let Some(worst) = self.grown.first() {
+            line += &format!(
+                "; `{}` grew by {} ms",
+                OneLine(&worst.path),
+                ms(worst.excess())
+            );
+        }
+        line
+    }
+}
+
+impl fmt::Display for Hitch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut grid = Grid::default();
+        grid.line(&self.headline());
+        grid.row(["excess ms", "self ms", "median ms"], "path");
+        for zone in self.grown.iter().take(LISTED_ZONES) {
+            let times = [zone.excess(), zone.self_time, zone.median];
+            grid.row(times.map(ms), &zone.path);
+        }
+        if let more @ 1.. = self.grown.len().saturating_sub(LISTED_ZONES) {
+            grid.line(&format!("and {}", counted(more as u64, "more zone")));
+        }
+        grid.fmt(f)
+    }
+}
+
+/// The zones of `slow` that grew against the `usual` frames.
+fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth> {
+    let now = Totals::of(slow.zones()).0;
+    let mut earlier: FxHashMap<&str, Vec<Duration>> =
+        now.iter().map(|total| (&*total.path, Vec::new())).collect();
+    let mut frames = 0;
+    for frame in usual {
+        frames += 1;
+        for total in Totals::punctual(frame).0 {
+            if let Some(times) = earlier.get_mut(&*total.path) {
+                times.extend(total.self_time);
+            }
+        }
+    }
+    let zones = now.iter().filter_map(|total| {
+        let mut times = earlier.remove(&*total.path)?;
+        times.resize(frames, Duration::ZERO);
+        Some(Growth {
+            path: total.path.clone(),
+            self_time: total.self_time?,
+            median: median(times).unwrap_or_default(),
+        })
+    });
+    let mut grown: Vec<_> = zones.filter(|zone| !zone.excess().is_zero()).collect();
+    grown.sort_by_key(|zone| Reverse(zone.excess()));
+    grown
+}
+
+fn median(mut times: Vec<Duration>) -> Option<Duration> {
+    let middle = times.len().checked_sub(1)? / 2;
+    Some(*times.select_nth_unstable(middle).1)
+}

@@ -1,0 +1,148 @@
+use std::sync::Arc;
+
+use super::*;
+use crate::model::{FrameData, fixture};
+
+/// A frame of about 5 ms. `shadow` takes 1 ms and `extra` µs, and `lighting` wobbles.
+fn scene(index: u64, extra: u64) -> FrameData {
+    let shadow = 1000 + extra;
+    let end = shadow + 3900 + index * 37 % 200;
+    let rows = [
+        (0, "scene", 0, end),
+        (1, "shadow", 0, shadow),
+        (1, "lighting", shadow, end),
+    ];
+    fixture::frame_data(index, &rows)
+}
+
+fn twice_the_median() -> Rules {
+    Rules {
+        multiple: Some(2.0),
+        ..Rules::default()
+    }
+}
+
+fn over_10_ms() -> Rules {
+    Rules {
+        budget: Some(Duration::from_millis(10)),
+        ..Rules::default()
+    }
+}
+
+fn hitches(rules: Rules, frames: impl IntoIterator<Item = FrameData>) -> Vec<Hitch> {
+    let mut detector = Detector::default();
+    detector.rules = rules;
+    let frames = frames.into_iter().map(|data| Frame(Arc::new(data)));
+    let mut hitches: Vec<_> = frames.filter_map(|frame| detector.add(&frame)).collect();
+    hitches.extend(detector.finish());
+    hitches
+}
+
+fn slow_in(frames: u64, slow: impl Fn(u64) -> bool) -> impl Iterator<Item = FrameData> {
+    (0..frames).map(move |index| scene(index, if slow(index) { 8000 } else { 0 }))
+}
+
+fn indices(frames: &[Frame]) -> Vec<u64> {
+    frames.iter().map(Frame::index).collect()
+}
+
+fn slow_frames(hitches: &[Hitch]) -> Vec<u64> {
+    hitches.iter().map(|hitch| hitch.frame().index()).collect()
+}
+
+#[test]
+fn one_slow_zone_in_500_frames_gives_one_capture_that_blames_it_and_not_its_parent() {
+    for rules in [twice_the_median(), over_10_ms()] {
+        let hitches = hitches(rules, slow_in(500, |index| index == 313));
+        assert_eq!(slow_frames(&hitches), [313]);
+        assert_eq!(indices(hitches[0].frames()), Vec::from_iter(308..=318));
+        let grown = hitches[0].grown();
+        let paths: Vec<_> = grown.iter().map(Growth::path).collect();
+        assert_eq!(paths, ["scene/shadow", "scene/lighting"]);
+        assert_eq!(grown[0].excess(), Duration::from_millis(8));
+    }
+}
+
+#[test]
+fn hitches_within_the_debounce_are_skipped_and_captures_may_overlap() {
+    let slow = || slow_in(60, |index| (20..30).contains(&index));
+    let found = |debounce| {
+        hitches(
+            Rules {
+                debounce,
+                ..over_10_ms()
+            },
+            slow(),
+        )
+    };
+    assert_eq!(slow_frames(&found(60)), [20]);
+    assert_eq!(slow_frames(&found(3)), [20, 24, 28]);
+    let every = found(0);
+    assert_eq!(slow_frames(&every), Vec::from_iter(20..30));
+    assert!(every.iter().all(|hitch| hitch.frames().len() == 11));
+}
+
+#[test]
+fn the_median_needs_some_frames_and_then_follows_a_lasting_change() {
+    let frames = slow_in(500, |index| index == 3 || index >= 200);
+    assert_eq!(slow_frames(&hitches(twice_the_median(), frames)), [200]);
+}
+
+#[test]
+fn a_hitch_at_either_end_of_the_run_has_the_frames_that_there_are() {
+    let hitches = hitches(
+        over_10_ms(),
+        slow_in(100, |index| index == 0 || index == 98),
+    );
+    assert_eq!(indices(hitches[0].frames()), Vec::from_iter(0..=5));
+    assert_eq!(hitches[0].median(), None);
+    assert_eq!(indices(hitches[1].frames()), Vec::from_iter(93..=99));
+}
+
+#[test]
+fn a_zone_that_seldom_runs_is_blamed_in_full() {
+    let frames = (0..50).map(|index| match index {
+        2 | 40 => fixture::frame_data(index, &[(0, "rebuild", 0, 20_000)]),
+        _ => fixture::frame_data(index, &[(0, "scene", 0, 5000)]),
+    });
+    let expected = "\
+frame 40 took 20.000 ms on the GPU, over 10.000 ms (the recent median is 5.000 ms); \
+`rebuild` grew by 20.000 ms
+excess ms  self ms  median ms  path
+   20.000   20.000      0.000  rebuild";
+    assert_eq!(hitches(twice_the_median(), frames)[0].to_string(), expected);
+}
+
+#[test]
+fn frames_that_were_not_timed_do_not_drag_the_median_down() {
+    let frames = (0..300).map(|index| match index % 4 {
+        0 => scene(index, 0),
+        1 => fixture::frame_data(index, &[]),
+        _ => FrameData {
+            untimed: true,
+            ..fixture::frame_data(index, &[(0, "ui", 0, 10)])
+        },
+    });
+    assert_eq!(hitches(twice_the_median(), frames).len(), 0);
+}
+
+#[test]
+fn among_late_or_unframed_submissions_only_one_that_is_slow_by_itself_is_a_hitch() {
+    for (late, partial) in [(true, false), (false, true)] {
+        let pile = |longest| {
+            let mut data = FrameData {
+                partial,
+                ..fixture::frame_data(0, &[])
+            };
+            for (start, time) in [(0, 6000), (6000, 6000), (12_000, longest)] {
+                let rows = [(0, "job", start, start + time)];
+                let mut submission = fixture::submission(0, data.cpu_start, &rows);
+                submission.late = late;
+                data.submissions.push(submission);
+            }
+            hitches(over_10_ms(), [data])
+        };
+        assert_eq!(pile(6000).len(), 0);
+        assert_eq!(pile(3_000_000)[0].gpu_time(), Duration::from_secs(3));
+    }
+}

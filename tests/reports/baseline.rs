@@ -1,0 +1,91 @@
+use std::fs;
+use std::time::Duration;
+
+use tracing_vulkan::Error;
+use tracing_vulkan::analysis::Summary;
+
+/// Never edit this file: it stands for the baselines that users have stored.
+const VERSION_1: &str = include_str!("baselines/version-1.json");
+
+fn load(bytes: impl AsRef<[u8]>) -> Result<Summary, Error> {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("stored.json");
+    fs::write(&path, bytes).unwrap();
+    Summary::load(path)
+}
+
+#[test]
+fn version_1_loads() {
+    let summary = load(VERSION_1).unwrap();
+    assert_eq!((summary.frames(), summary.paths().len()), (300, 6));
+    let shadow = summary.find("shadow").unwrap();
+    assert_eq!(shadow.per_span().count(), 900);
+    assert_eq!(shadow.per_frame().median(), Duration::from_nanos(8_306_688));
+    assert_eq!(load(summary.to_json()).unwrap(), summary);
+}
+
+#[test]
+fn a_file_that_was_edited_or_saved_on_windows_loads_the_same() {
+    let windows = format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n"));
+    let mut sorted: serde_json::Value = serde_json::from_str(VERSION_1).unwrap();
+    sorted["comment"] = "from the nightly run".into();
+    sorted.sort_all_objects();
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect();
+    for variant in [
+        windows.clone().into_bytes(),
+        sorted.to_string().into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
+        assert_eq!(load(variant).unwrap(), load(VERSION_1).unwrap());
+    }
+}
+
+#[test]
+fn a_damaged_or_newer_file_is_refused_with_its_name_and_the_cause() {
+    let edited = |from, to| VERSION_1.replacen(from, to, 1).into_bytes();
+    let newer = r#"{"paths": 7, "version": 2, "format": "tracing-vulkan baseline"}"#;
+    for (bytes, cause) in [
+        (Vec::new(), "it is empty"),
+        (VERSION_1[..700].into(), "it is cut short"),
+        (b"\x89PNG".into(), "it is not UTF-8"),
+        ("frame,status\n".into(), "not a baseline"),
+        ("[".repeat(100_000).into(), "not a baseline"),
+        ("{}".into(), "pass the `baseline.json` of a benchmark"),
+        (
+            newer.into(),
+            "its format version is 2, and this build reads up to 1",
+        ),
+        (edited("\"version\"", "\"v\""), "no valid `version`"),
+        (
+            edited("\"gpu_time\"", "\"gpu\""),
+            "missing field `gpu_time`",
+        ),
+        (
+            edited("\"median_ms\": ", "\"median_ms\": -"),
+            "expected a time in milliseconds at line",
+        ),
+        (
+            edited("scene/shadow", "scene/lighting"),
+            "`scene/lighting` twice",
+        ),
+    ] {
+        let message = load(bytes).unwrap_err().to_string();
+        assert!(
+            message.contains("stored.json") && message.contains(cause),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn an_oversized_or_absent_file_is_refused_with_its_name() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(1 << 30).unwrap();
+    let path = file.path().to_owned();
+    let message = || Summary::load(&path).unwrap_err().to_string();
+    let name = format!("the baseline {}", path.display());
+    assert!(message().starts_with(&format!("{name}: it is over the limit of 64 MiB")));
+    drop(file);
+    assert!(message().starts_with(&format!("cannot read {name}")));
+}

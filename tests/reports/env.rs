@@ -1,0 +1,75 @@
+use std::fs;
+
+use tracing::info_span;
+use tracing_vulkan::GpuLayer;
+use tracing_vulkan::analysis::Summary;
+
+use crate::{again_with, frame, is_child, paced, perfetto};
+
+#[test]
+fn the_variable_alone_profiles_an_engine_with_plain_spans_and_labels_and_no_flush() {
+    if is_child() {
+        let rig = paced(GpuLayer::builder().with_env().unwrap());
+        for _ in 0..5 {
+            frame(&rig, |cmd| {
+                let _scene = info_span!("scene").entered();
+                rig.begin_label(cmd, "graph pass");
+                rig.work(cmd);
+                rig.end_label(cmd);
+            });
+        }
+        return;
+    }
+    let out = tempfile::tempdir().unwrap();
+    let mut settings = "all-spans, label-zones, perfetto=\"a, b/t.json\", benchmark, warm-up=2, \
+                        hitches=slow, hitch-budget=0ms, hitch-debounce=2"
+        .to_owned();
+    if cfg!(feature = "puffin") {
+        settings += ", puffin=127.0.0.1:0, puffin-file=run.puffin";
+    }
+    let output = again_with(&settings).current_dir(&out).output().unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+
+    let out = out.path();
+    let summary = Summary::load(out.join("benchmark/baseline.json")).unwrap();
+    assert_eq!(
+        summary.find("scene/graph pass").unwrap().per_span().count(),
+        3
+    );
+    let events = perfetto::events(&out.join("a, b/t.json"));
+    assert_eq!(
+        events.iter().filter(|event| event["cat"] == "gpu").count(),
+        10
+    );
+    assert_eq!(fs::read_dir(out.join("slow")).unwrap().count(), 2);
+    assert_eq!(out.join("run.puffin").exists(), cfg!(feature = "puffin"));
+}
+
+#[test]
+fn a_typo_names_the_variable_and_replaces_no_file() {
+    if is_child() {
+        let message = GpuLayer::builder().with_env().unwrap_err().to_string();
+        assert!(
+            message.starts_with("TRACING_VULKAN: `hitchs` is not a setting"),
+            "{message}"
+        );
+        return;
+    }
+    let out = tempfile::tempdir().unwrap();
+    let trace = out.path().join("trace.json");
+    fs::write(&trace, "yesterday's").unwrap();
+    let output = again_with("perfetto,hitchs")
+        .current_dir(&out)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    assert_eq!(fs::read_to_string(trace).unwrap(), "yesterday's");
+}

@@ -1,0 +1,55 @@
+//! Tables, benchmarks, hitch captures and Perfetto traces, from a real device to their files.
+
+#![cfg(feature = "reports")]
+
+#[path = "../rig/mod.rs"]
+mod rig;
+#[path = "../scripted/mod.rs"]
+mod scripted;
+
+mod baseline;
+mod benchmark;
+mod env;
+mod exact;
+mod hitch;
+mod perfetto;
+mod table;
+
+use std::process::Command;
+
+use tracing_vulkan::Builder;
+
+use rig::Rig;
+
+/// A name that every format has to escape.
+const ODD_NAME: &str = "=\"影\",\n/ظل\\";
+
+/// Ends frame 0 at once, so that a slow machine never gets a partial frame from the clock.
+fn paced(builder: Builder) -> Rig {
+    let rig = Rig::with(builder.stall_timeout(std::time::Duration::from_secs(600)));
+    rig.profiler().end_frame();
+    rig
+}
+
+/// Records, runs and ends one frame.
+fn frame(rig: &Rig, body: impl FnOnce(ash::vk::CommandBuffer)) {
+    let cmd = rig.record(body);
+    rig.run(&[cmd]);
+    rig.free(cmd);
+    rig.profiler().end_frame();
+}
+
+/// Runs the current test again in a process of its own, with `TRACING_VULKAN` set.
+fn again_with(settings: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let test = std::thread::current().name().unwrap().to_owned();
+    command.args([&test, "--exact", "--nocapture"]);
+    command.env("TRACING_VULKAN", settings).env(CHILD, "1");
+    command
+}
+
+const CHILD: &str = "REPORTS_TEST_CHILD";
+
+fn is_child() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
