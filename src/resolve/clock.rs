@@ -1,10 +1,15 @@
 //! Puts GPU ticks on the CPU's clock. It is given every instant, and reads no clock itself.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 /// At 100 ppm, clocks drift 2 µs apart in this time.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
+/// A clock that cannot be read well is asked less and less often, down to this.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_TRIES: usize = 4;
 const HISTORY: usize = 256;
 /// A reading this sure of its instant, in nanoseconds, needs no second try.
@@ -13,7 +18,8 @@ const USUAL_DRIFT: f64 = 100e-6;
 const MAX_DRIFT: f64 = 1_000e-6;
 /// Over less than this many nanoseconds, the measured rate is noisier than the stated one.
 const SHORT_WINDOW: f64 = 50e6;
-/// A calibration that misses a submission by more nanoseconds than this is not believed.
+/// A calibration that is less sure than this many nanoseconds, or misses a submission by more, is
+/// not believed.
 const MAX_CORRECTION: f64 = 200_000.0;
 /// How many nanoseconds two placements may differ by noise alone.
 const JITTER: f64 = 20_000.0;
@@ -65,7 +71,8 @@ pub(super) struct Clock {
     bits: u32,
     samples: VecDeque<Sample>,
     last_try: Option<Instant>,
-    /// The last timestamp that was placed by estimate.
+    interval: Duration,
+    /// A timestamp of the last submission, if that was placed by estimate.
     estimate: Option<Sample>,
 }
 
@@ -91,6 +98,7 @@ impl Clock {
             bits,
             samples: VecDeque::new(),
             last_try: None,
+            interval: SAMPLE_INTERVAL,
             estimate: None,
         }
     }
@@ -101,10 +109,7 @@ impl Clock {
         now: Instant,
         mut read: impl FnMut() -> Option<(Instant, u64, Instant)>,
     ) {
-        if self
-            .last_try
-            .is_some_and(|last| now - last < SAMPLE_INTERVAL)
-        {
+        if self.last_try.is_some_and(|last| now - last < self.interval) {
             return;
         }
         self.last_try = Some(now);
@@ -124,7 +129,13 @@ impl Clock {
                 break;
             }
         }
-        best.into_iter().for_each(|sample| self.accept(sample));
+        match best.filter(|best| best.error <= MAX_CORRECTION) {
+            Some(sample) => {
+                self.interval = SAMPLE_INTERVAL;
+                self.accept(sample);
+            }
+            None => self.interval = (self.interval * 2).min(LONGEST_INTERVAL),
+        }
     }
 
     fn accept(&mut self, mut sample: Sample) {
@@ -158,7 +169,8 @@ impl Clock {
             Some(next) => (next, next.rate),
             None => (self.samples.back()?, self.rate),
         };
-        Some((sample.ticks_at(at, rate), sample.error))
+        let stale = between(sample.at, at).max(0.0) * USUAL_DRIFT;
+        Some((sample.ticks_at(at, rate), sample.error + stale))
     }
 
     /// Nanoseconds per tick during the window.
@@ -167,11 +179,15 @@ impl Clock {
         let ends = self
             .ticks_at(window.submitted)
             .zip(self.ticks_at(window.completed));
-        let drift = ends
-            .filter(|_| length > SHORT_WINDOW)
-            .map_or(0.0, |((start, _), (end, _))| {
-                distance(start, end, window.bits) as f64 / self.rate / length - 1.0
-            });
+        let drift = ends.filter(|_| length > SHORT_WINDOW).map_or(
+            0.0,
+            |((start, start_error), (end, end_error))| {
+                let gained = distance(start, end, window.bits) as f64 / self.rate - length;
+                // What noise alone could explain must not stretch a duration.
+                let real = gained.abs() > start_error + end_error;
+                if real { gained / length } else { 0.0 }
+            },
+        );
         1.0 / (self.rate * (1.0 + if drift.abs() <= MAX_DRIFT { drift } else { 0.0 }))
     }
 
@@ -207,8 +223,13 @@ impl Clock {
         let (earliest, latest) = (-low, (length - high).max(-low));
         let calibrated = calibration.and_then(|(ticks, error)| {
             let time = length / 2.0 + after(ticks, reference);
-            ((time.clamp(earliest, latest) - time).abs() <= MAX_CORRECTION + error).then_some(time)
+            let miss = (time.clamp(earliest, latest) - time).abs();
+            (error <= MAX_CORRECTION && miss <= MAX_CORRECTION + error).then_some(time)
         });
+        if calibrated.is_none() && self.interval == SAMPLE_INTERVAL && self.estimate.is_none() {
+            // The clock may have jumped since the last reading.
+            self.last_try = None;
+        }
         let estimated = || {
             self.estimate.map_or(earliest, |last| {
                 after(last.ticks_at(window.submitted, self.rate), reference)
@@ -228,6 +249,7 @@ impl Clock {
             *stamp = (time + after(reference, *stamp) + 0.5).min(length) as u64 + 1;
         }
         if calibrated.is_some() {
+            self.estimate = None;
             return Placement::Calibrated;
         }
         self.estimate = Some(Sample {

@@ -30,7 +30,7 @@ fn holds_zones_in_place(gpu: Gpu, fault: impl FnOnce(&Driver)) -> App {
     app.assert_true_times(ANYWHERE);
 
     // Retries are bounded by time, and not by the number of submits.
-    let allowed = 64 + start.elapsed().as_millis() as usize / 10;
+    let allowed = 8 + start.elapsed().as_millis() as usize / 5;
     let calls = app.driver.calls(CALIBRATE);
     assert!(calls <= allowed, "{calls} calls in {:?}", start.elapsed());
     app

@@ -132,7 +132,8 @@ fn with_no_valid_bits_at_all_cpu_zones_still_flow() {
 
     let view = view.lock();
     let scopes = view.recent_frames().map(|frame| frame.meta().num_scopes);
-    assert_eq!(scopes.sum::<usize>(), 3 * SCENE.len());
+    // Each frame is a scope too.
+    assert_eq!(scopes.sum::<usize>(), 3 * (SCENE.len() + 1));
 }
 
 /// Left alone, 500 ppm would be 1 ms out by the end. The clock's unit tests simulate an hour.
@@ -160,10 +161,11 @@ fn a_drifting_clock_is_followed() {
 }
 
 #[test]
-fn a_clock_that_jumps_between_frames_is_found_again() {
+fn a_clock_that_jumps_while_the_gpu_sleeps_is_found_again() {
     let app = App::new(Gpu::default());
     for seconds in [0.0, 40.0, -3000.0, 0.02] {
         app.driver.jump_clock(seconds);
+        sleep(ms(50));
         app.run(0, scene);
         app.seen.flushed();
     }

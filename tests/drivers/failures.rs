@@ -6,7 +6,7 @@ use ash::vk;
 use tracing_vulkan::{GpuLayer, LossReason, NoticeKind};
 
 use crate::scripted::{App, Context, Driver, Gpu, Observer, wait_until};
-use crate::{ANYWHERE, ONCE, REUSABLE, SCENE, ms, scene};
+use crate::{ANYWHERE, ONCE, REUSABLE, SCENE, SIMULTANEOUS, ms, scene};
 
 const NO_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
 const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
@@ -101,6 +101,38 @@ fn any_other_call_of_the_profilers_own_fails_for_a_while() {
         reused.submit();
         recovers(&app, 5, command);
     }
+}
+
+#[test]
+fn simultaneous_runs_stay_valid_while_their_results_cannot_be_saved() {
+    for gpu in new_and_old() {
+        for command in ["vkCreateBuffer", "vkAllocateCommandBuffers"] {
+            let app = App::new(gpu.clone());
+            let (queue, cmd) = (app.queue(0, 0), app.primary(0).record(SIMULTANEOUS, scene));
+            app.driver.fail(command, NO_MEMORY);
+            app.driver.stall(queue);
+            (0..2).for_each(|_| app.submit(queue, &[cmd, cmd]).unwrap());
+            app.driver.heal(command);
+            cmd.submit();
+            app.driver.resume(queue);
+
+            assert_eq!(app.seen.paths(), SCENE);
+            assert_eq!(app.seen.losses(), [(LossReason::DriverError, 12)]);
+        }
+    }
+}
+
+#[test]
+fn without_host_resets_no_timestamp_is_written_that_nothing_could_reset() {
+    let app = App::new(Gpu::vulkan(1));
+    let cmd = app.primary(0);
+    app.driver.fail("vkAllocateCommandBuffers", NO_MEMORY);
+    cmd.record(ONCE, scene).submit();
+    assert_eq!(app.seen.paths(), [""; 0]);
+    assert_eq!(app.seen.losses(), [(LossReason::DriverError, 3)]);
+
+    app.driver.heal("vkAllocateCommandBuffers");
+    recovers(&app, 1, "command buffers can be allocated again");
 }
 
 #[test]

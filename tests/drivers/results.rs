@@ -41,6 +41,11 @@ fn results_that_come_after_the_completion_signal_are_waited_for() {
 }
 
 #[test]
+fn results_that_come_far_too_late_are_lost() {
+    loses_one_frame(Results::Late(ms(600_000)), LossReason::ResultUnavailable);
+}
+
+#[test]
 fn results_that_never_come_are_lost() {
     loses_one_frame(Results::Never, LossReason::ResultUnavailable);
 }

@@ -26,8 +26,8 @@ pub enum Phase {
     Initial,
     Recording,
     Executable,
-    /// Submitted with `ONE_TIME_SUBMIT`.
-    Spent,
+    /// Submitted with `ONE_TIME_SUBMIT`, or its end failed.
+    Invalid,
 }
 
 pub struct CommandBuffer {
@@ -207,7 +207,7 @@ pub unsafe extern "system" fn begin(
 }
 
 pub extern "system" fn end(handle: &Handle) -> vk::Result {
-    handle.on_device("vkEndCommandBuffer", |device, _| {
+    let result = handle.on_device("vkEndCommandBuffer", |device, _| {
         let buffer = device.command_buffer(handle.raw())?;
         rule!(buffer.phase == Phase::Recording, "it is not recording");
         if buffer.secondary {
@@ -217,5 +217,12 @@ pub extern "system" fn end(handle: &Handle) -> vk::Result {
         }
         buffer.phase = Phase::Executable;
         Ok(())
-    })
+    });
+    if result != vk::Result::SUCCESS {
+        _ = handle.on_device("a failed end", |device, _| {
+            device.command_buffer(handle.raw())?.phase = Phase::Invalid;
+            Ok(())
+        });
+    }
+    result
 }

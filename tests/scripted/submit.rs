@@ -85,7 +85,7 @@ impl Device {
         let alike = buffer.pool.is_protected() == protected;
         rule!(alike, "protected and unprotected are mixed (04120, 04148)");
         if buffer.usage.contains(Usage::ONE_TIME_SUBMIT) {
-            buffer.phase = Phase::Spent;
+            buffer.phase = Phase::Invalid;
         }
         batch.buffers.push(raw);
         for op in buffer.ops.clone() {
