@@ -45,7 +45,9 @@ fn frames_with_no_viewer_leave_memory_flat() {
     let frames = std::env::var("SOAK_FRAMES").map_or(10_000, |n| n.parse().unwrap());
     let directory = tempfile::tempdir().unwrap();
     let puffin = Puffin::new().serve_at("127.0.0.1:0").unwrap();
-    let (builder, _view) = viewed(puffin.file(directory.path().join("a.puffin")).unwrap());
+    let (builder, view) = viewed(puffin.file(directory.path().join("a.puffin")).unwrap());
+    // The slowest frames are bounded too, but their size depends on the machine's load.
+    view.lock().set_max_slow(0);
     let (layer, profiler) = builder.build();
     let _subscriber = tracing_subscriber::registry().with(layer).set_default();
     let _main = info_span!("main").entered();
@@ -71,8 +73,7 @@ fn frames_with_no_viewer_leave_memory_flat() {
     let warm = live_bytes_after(3000);
     let later = live_bytes_after(frames);
     println!("{warm} bytes when warm, {later} after {frames} more frames");
-    // The view's 256 slowest frames come to differ from its recent ones.
-    assert!(later < warm + (400 << 10));
+    assert!(later < warm + (100 << 10));
 }
 
 #[test]
