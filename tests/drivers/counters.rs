@@ -4,7 +4,7 @@ use std::thread::sleep;
 
 use tracing_vulkan::{Frame, LossReason};
 
-use crate::scripted::{App, Family, Gpu};
+use crate::scripted::{App, Family, Gpu, wait_until};
 use crate::{SCENE, ms, scene};
 
 /// Runs a zone from now until after the counter has passed zero.
@@ -177,11 +177,13 @@ fn a_clock_that_jumps_while_the_gpu_sleeps_is_found_again() {
 #[test]
 fn a_clock_that_jumps_inside_a_zone_does_not_lengthen_it() {
     let app = App::new(Gpu::default());
-    let queue = app.queue(0, 0);
-    app.run(0, |cmd| cmd.zone("torn", 1_000_000));
-    app.driver.stall(queue);
+    app.run(0, |cmd| {
+        let _torn = cmd.enter("torn");
+        cmd.work(1, 10);
+        cmd.work(0, 2_000_000);
+    });
+    wait_until("the zone has begun", || !app.driver.runs().is_empty());
     app.driver.jump_clock(600.0);
-    app.driver.resume(queue);
     app.seen.flushed();
     app.run(0, scene);
 

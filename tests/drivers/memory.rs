@@ -66,7 +66,10 @@ fn a_million_frames_leave_memory_flat() {
     };
     let (layer, profiler) = GpuLayer::builder().sink(count).build();
     let _default = tracing_subscriber::registry().with(layer).set_default();
-    let driver = Driver::new(Gpu::default());
+    let driver = Driver::new(Gpu {
+        latency: std::time::Duration::ZERO,
+        ..Gpu::default()
+    });
     // SAFETY: the context makes all its calls through this entry.
     let context = Context::new(&unsafe { profiler.watch(driver.entry()) }, &Gpu::default());
     let fresh = context.primary(0);

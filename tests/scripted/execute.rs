@@ -33,20 +33,20 @@ pub struct Batch {
     pub ops: Vec<Op>,
     pub signals: Vec<Point>,
     pub fence: u64,
-    submitted: Instant,
+    ready: Instant,
     began: Option<Instant>,
     done: usize,
 }
 
 impl Batch {
-    pub fn new(submitted: Instant) -> Self {
+    pub fn new(ready: Instant) -> Self {
         Self {
             waits: Vec::new(),
             buffers: Vec::new(),
             ops: Vec::new(),
             signals: Vec::new(),
             fence: 0,
-            submitted,
+            ready,
             began: None,
             done: 0,
         }
@@ -107,7 +107,7 @@ impl Device {
             let next = batch.ops.get(batch.done);
             return Some(queue.reached + next.map_or(Duration::ZERO, |op| op.duration()));
         }
-        let free = queue.reached.max(batch.submitted);
+        let free = queue.reached.max(batch.ready);
         batch.waits.iter().try_fold(free, |at, wait| {
             let semaphore = self.semaphores.get(&wait.semaphore)?;
             (semaphore.value >= wait.value).then(|| at.max(semaphore.signalled_at))

@@ -86,6 +86,8 @@ pub struct Gpu {
     pub drift_ppm: f64,
     /// How long after the driver is made the counter passes zero, whatever its width.
     pub wraps_after: Option<Duration>,
+    /// From a submit to the start of its work, so that a zone placed at its submit is wrong.
+    pub latency: Duration,
 }
 
 impl Default for Gpu {
@@ -110,6 +112,7 @@ impl Gpu {
             period: 1.0,
             drift_ppm: 0.0,
             wraps_after: None,
+            latency: Duration::from_micros(600),
         }
     }
 

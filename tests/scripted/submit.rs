@@ -8,6 +8,7 @@ use super::buffers::Phase;
 use super::commands::Op;
 use super::device::Device;
 use super::execute::{Batch, Point};
+use super::gpu::Gpu;
 use super::state::{Chain, Handle, Outcome, array, known};
 
 /// A batch of either kind of submit. A semaphore may come without a value.
@@ -20,7 +21,13 @@ struct Request {
 }
 
 impl Device {
-    fn submit(&mut self, queue: &Handle, mut requests: Vec<Request>, fence: u64) -> Outcome {
+    fn submit(
+        &mut self,
+        queue: &Handle,
+        mut requests: Vec<Request>,
+        fence: u64,
+        gpu: &Gpu,
+    ) -> Outcome {
         let thread = std::thread::current().id();
         self.application_threads.insert(thread);
         self.require_alive()?;
@@ -32,9 +39,9 @@ impl Device {
                 requests.push(Request::default());
             }
         }
-        let now = Instant::now();
+        let ready = Instant::now() + gpu.latency;
         for (index, request) in requests.iter().enumerate() {
-            let mut batch = Batch::new(now);
+            let mut batch = Batch::new(ready);
             for &wait in &request.waits {
                 batch.waits.push(self.point(wait, false)?);
             }
@@ -189,10 +196,10 @@ pub unsafe extern "system" fn submit(
     infos: *const vk::SubmitInfo,
     fence: u64,
 ) -> vk::Result {
-    queue.on_device("vkQueueSubmit", |device, _| {
+    queue.on_device("vkQueueSubmit", |device, script| {
         // SAFETY: Vulkan requires `count` valid infos.
         let requests = unsafe { array(infos, count).iter().map(|info| request(info)) };
-        device.submit(queue, requests.collect::<Outcome<_>>()?, fence)
+        device.submit(queue, requests.collect::<Outcome<_>>()?, fence, &script.gpu)
     })
 }
 
@@ -202,11 +209,11 @@ pub unsafe extern "system" fn submit2(
     infos: *const vk::SubmitInfo2,
     fence: u64,
 ) -> vk::Result {
-    queue.on_device("vkQueueSubmit2", |device, _| {
+    queue.on_device("vkQueueSubmit2", |device, script| {
         let enabled = device.enabled.features.synchronization2;
         rule!(enabled, "synchronization2 is not enabled (03866)");
         // SAFETY: Vulkan requires `count` valid infos.
         let requests = unsafe { array(infos, count).iter().map(|info| request2(info)) };
-        device.submit(queue, requests.collect::<Outcome<_>>()?, fence)
+        device.submit(queue, requests.collect::<Outcome<_>>()?, fence, &script.gpu)
     })
 }
