@@ -1,0 +1,188 @@
+//! The ways to time a draw. Another one is a line in [`all`].
+
+use ash::vk::Handle;
+use tracing::info_span;
+use tracing_vulkan::sink::Puffin;
+use tracing_vulkan::{Builder, GpuLayer};
+use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan, span_location};
+
+use crate::lab::{Lab, Subject};
+use crate::stage::{Queries, Stage};
+use crate::tracy_cpp::TracyCpp;
+
+pub const UNPROFILED: &str = "No profiling";
+pub const PAIR: &str = "Hand-written timestamp pair, read and reset";
+pub const BARE: &str = "Bare span";
+pub const FLOOR: &str = "Bare span and one timestamp, never read";
+pub const CPP: &str = "`TracyVkZone` + `TracyVkCollect`";
+pub const CPP_SCOPED: &str = "`ZoneScoped` + `TracyVkZone` + `TracyVkCollect`";
+pub const NO_SINK: &str = "This crate, no sink";
+pub const TRACY_GPU_ONLY: &str = "This crate, `tracy_gpu_only()`";
+pub const TRACY: &str = "This crate, `tracy()`";
+pub const PAUSED: &str = "This crate, paused";
+
+/// What a contender adds to a frame. All but `tidy` is timed.
+pub trait Method {
+    /// In the command buffer, before the pass.
+    fn prepare(&mut self, _stage: &Stage) {}
+    /// Records `count` draws, each in a zone.
+    fn zones(&mut self, stage: &Stage, count: u32);
+    /// Once the GPU is done.
+    fn collect(&mut self) {}
+    fn tidy(&mut self) {}
+}
+
+impl<F: FnMut(&Stage, u32)> Method for F {
+    fn zones(&mut self, stage: &Stage, count: u32) {
+        self(stage, count);
+    }
+}
+
+pub struct Contender {
+    pub name: &'static str,
+    pub subject: Subject,
+    pub method: Box<dyn Method>,
+    pub feeds_tracy: bool,
+}
+
+impl Contender {
+    fn new(name: &'static str, subject: Subject, method: impl Method + 'static) -> Self {
+        Self {
+            name,
+            subject,
+            method: Box::new(method),
+            feeds_tracy: false,
+        }
+    }
+
+    fn feeding_tracy(mut self) -> Self {
+        self.feeds_tracy = true;
+        self
+    }
+}
+
+pub fn all(lab: &Lab) -> Vec<Contender> {
+    let plain = lab.unwatched();
+    let queries = |count| Queries::new(&plain.gpu, count);
+    let ours = |name, builder: Builder| Contender::new(name, lab.watched(builder), Stage::spans);
+    let cpp = |name, cpu_zones| {
+        let method = TracyCpp::new(&plain.gpu, cpu_zones)?;
+        Some(Contender::new(name, plain.clone(), method).feeding_tracy())
+    };
+    let by_hand = Contender::new(
+        "`tracy-client` GPU span + `tracing-tracy`, wired by hand",
+        lab.unwatched_with(tracing_tracy::TracyLayer::default()),
+        ByHand::new(queries(2 * lab.zones())),
+    );
+    let no_sink = ours(NO_SINK, GpuLayer::builder());
+    let by_thread = Contender::new(
+        "This crate, no sink, `gpu = true`",
+        no_sink.subject.clone(),
+        thread_spans,
+    );
+    let paused = ours(PAUSED, GpuLayer::builder());
+    paused.subject.profiler.as_ref().unwrap().pause();
+    let mut puffin = Puffin::new();
+    puffin.view();
+    puffin::set_scopes_on(true);
+
+    let mut all = vec![
+        Contender::new(UNPROFILED, plain.clone(), Stage::draws),
+        Contender::new(PAIR, plain.clone(), Pair(queries(2 * lab.zones()))),
+        Contender::new(BARE, plain.clone(), Stage::spans),
+        Contender::new(FLOOR, plain.clone(), Floor(queries(lab.zones() + 1))),
+        by_hand.feeding_tracy(),
+    ];
+    all.extend(cpp(CPP, false));
+    all.extend(cpp(CPP_SCOPED, true));
+    all.extend([
+        no_sink,
+        by_thread,
+        ours(TRACY_GPU_ONLY, GpuLayer::builder().tracy_gpu_only()).feeding_tracy(),
+        ours(TRACY, GpuLayer::builder().tracy()).feeding_tracy(),
+        ours("This crate, `puffin()`", GpuLayer::builder().puffin(puffin)),
+        paused,
+    ]);
+    all
+}
+
+fn thread_spans(stage: &Stage, count: u32) {
+    for _ in 0..count {
+        let _span = info_span!("draw", gpu = true).entered();
+        stage.draw();
+    }
+}
+
+struct Pair(Queries);
+
+impl Method for Pair {
+    fn zones(&mut self, stage: &Stage, count: u32) {
+        for zone in 0..count {
+            self.0.write(stage.cmd, 2 * zone);
+            stage.draw();
+            self.0.write(stage.cmd, 2 * zone + 1);
+        }
+    }
+
+    fn collect(&mut self) {
+        self.0.take();
+    }
+}
+
+/// The least that a profiler driven by spans could cost.
+struct Floor(Queries);
+
+impl Method for Floor {
+    fn zones(&mut self, stage: &Stage, count: u32) {
+        for zone in 0..count {
+            let _span = info_span!("draw", gpu = stage.cmd.as_raw()).entered();
+            self.0.write(stage.cmd, zone);
+            stage.draw();
+        }
+        self.0.write(stage.cmd, count);
+    }
+
+    fn tidy(&mut self) {
+        self.0.reset();
+    }
+}
+
+struct ByHand {
+    queries: Queries,
+    context: GpuContext,
+    spans: Vec<GpuSpan>,
+}
+
+impl ByHand {
+    fn new(queries: Queries) -> Self {
+        // Nobody looks at the times, so the context needs no true clock.
+        let context = Client::start().new_gpu_context(None, GpuContextType::Vulkan, 0, 1.0);
+        Self {
+            queries,
+            context: context.unwrap(),
+            spans: Vec::new(),
+        }
+    }
+}
+
+impl Method for ByHand {
+    fn zones(&mut self, stage: &Stage, count: u32) {
+        for zone in 0..count {
+            let _span = info_span!("draw").entered();
+            let mut span = self.context.span(span_location!("draw")).unwrap();
+            self.queries.write(stage.cmd, 2 * zone);
+            stage.draw();
+            self.queries.write(stage.cmd, 2 * zone + 1);
+            span.end_zone();
+            self.spans.push(span);
+        }
+    }
+
+    fn collect(&mut self) {
+        for (span, ticks) in self.spans.drain(..).zip(self.queries.take().chunks(2)) {
+            span.upload_timestamp_start(ticks[0] as i64);
+            span.upload_timestamp_end(ticks[1] as i64);
+        }
+        tracy_client::frame_mark();
+    }
+}

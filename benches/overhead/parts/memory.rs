@@ -1,0 +1,77 @@
+//! The Rust heap. The driver's own allocations do not pass through it.
+
+use ash::vk;
+use tracing_vulkan::GpuLayer;
+
+use crate::heap::{self, Scales};
+use crate::lab::Lab;
+use crate::rig::Usage;
+use crate::stage::Stage;
+use crate::table::Table;
+
+pub fn allocations(lab: &Lab, table: &mut Table) {
+    const FRAMES: usize = 20;
+    let subject = lab.watched(GpuLayer::builder().tracy());
+    let stage = Stage::new(&subject.gpu);
+    let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+    let frame = |_| {
+        let count = heap::allocations(|| {
+            stage.record(Usage::OneTime, || stage.spans(lab.zones()));
+            stage.submit();
+            subject.end_frame();
+            stage.wait();
+        });
+        // Pools grow to the most that was ever in flight, which this holds steady.
+        subject.settle(lab.zones());
+        count
+    };
+    let [cold, warm] = [(); 2].map(|()| (0..FRAMES).map(frame).sum::<u64>());
+    table.row(
+        &format!("Allocations on the application's thread in {FRAMES} warm frames, Tracy sink"),
+        &warm.to_string(),
+        &format!("the first {FRAMES} frames: {cold}"),
+        "0",
+        Some(warm == 0),
+    );
+}
+
+pub fn in_flight(lab: &Lab, table: &mut Table) {
+    const BUFFERS: u32 = 20;
+    let subject = lab.watched(GpuLayer::builder());
+    let first = Stage::new(&subject.gpu);
+    let stages: Vec<_> = (0..BUFFERS).map(|_| first.sibling()).collect();
+    let cmds: Vec<_> = stages.iter().map(|stage| stage.cmd).collect();
+    let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+    let zones = BUFFERS * lab.zones();
+    let gate = [subject.gpu.timeline()];
+    let mut values = vk::TimelineSemaphoreSubmitInfo::default().wait_semaphore_values(&[1]);
+    let batch = vk::SubmitInfo::default()
+        .command_buffers(&cmds)
+        .wait_semaphores(&gate)
+        .wait_dst_stage_mask(&[vk::PipelineStageFlags::ALL_COMMANDS])
+        .push_next(&mut values);
+
+    // The profiler has seen no zone yet, so nothing comes out of a pool that was filled earlier.
+    let scales = Scales::start();
+    for stage in &stages {
+        stage.record(Usage::OneTime, || stage.spans(lab.zones()));
+    }
+    first.submit_batch(batch);
+    subject.end_frame();
+    let held = scales.growth() as f64 / f64::from(zones);
+    subject.gpu.signal(gate[0], 1);
+    first.wait();
+    subject.settle(zones);
+    let peak = scales.peak() as f64 / f64::from(zones);
+    drop(scales);
+
+    table.row(
+        "Heap per zone in flight, besides one query in the driver",
+        &format!("{held:.0} bytes"),
+        "",
+        "≤ 128 bytes",
+        Some(held <= 128.0),
+    );
+    let what = "The same at its peak, while the zone is also in a `Frame`";
+    table.row(what, &format!("{peak:.0} bytes"), "", "", None);
+}

@@ -1,0 +1,70 @@
+//! Interleaved turns, and their medians.
+
+use std::time::{Duration, Instant};
+
+const MIN_ROUNDS: usize = 5;
+
+/// The frames of a turn that count. One more goes first, to warm the caches and wake the GPU.
+pub const FRAMES: usize = 4;
+
+/// For each round, `N` figures of each contender.
+pub struct Samples<const N: usize>(Vec<Vec<[f64; N]>>);
+
+/// Gives each contender one turn a round until the budget is spent, in an order that changes.
+pub fn interleave<const N: usize>(
+    budget: Duration,
+    contenders: usize,
+    mut turn: impl FnMut(usize) -> [f64; N],
+) -> Samples<N> {
+    for contender in 0..contenders {
+        turn(contender);
+    }
+    let (start, mut rounds) = (Instant::now(), Vec::new());
+    while rounds.len() < MIN_ROUNDS || start.elapsed() < budget {
+        let mut order: Vec<_> = (0..contenders).collect();
+        order.rotate_left(rounds.len() / 2 % contenders);
+        if rounds.len() % 2 == 1 {
+            order.reverse();
+        }
+        let mut round = vec![[0.0; N]; contenders];
+        for contender in order {
+            round[contender] = turn(contender);
+        }
+        rounds.push(round);
+    }
+    Samples(rounds)
+}
+
+/// Frames back to back, so that background work on one runs beside the recording of the next.
+/// This takes their mean, which keeps a cost that only some frames pay.
+pub fn turn<const N: usize>(mut frame: impl FnMut() -> [f64; N]) -> [f64; N] {
+    frame();
+    let frames: [_; FRAMES] = std::array::from_fn(|_| frame());
+    std::array::from_fn(|figure| frames.iter().map(|f| f[figure]).sum::<f64>() / FRAMES as f64)
+}
+
+/// Nanoseconds that `work` takes.
+pub fn time(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_nanos() as f64
+}
+
+impl<const N: usize> Samples<N> {
+    pub fn median(&self, contender: usize) -> [f64; N] {
+        self.median_of(|round, figure| round[contender][figure])
+    }
+
+    /// The median of the differences within a round, from which slow drift cancels.
+    pub fn above(&self, contender: usize, baseline: usize) -> [f64; N] {
+        self.median_of(|round, figure| round[contender][figure] - round[baseline][figure])
+    }
+
+    fn median_of(&self, value: impl Fn(&[[f64; N]], usize) -> f64) -> [f64; N] {
+        std::array::from_fn(|figure| {
+            let mut values: Vec<_> = self.0.iter().map(|round| value(round, figure)).collect();
+            values.sort_by(f64::total_cmp);
+            f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Tracy's own macros, from `tracy_cpp.cpp`. Only `scripts/bench.sh` links that in.
+
+#![allow(unexpected_cfgs, reason = "the script sets `tracy_cpp`")]
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::contenders::Method;
+use crate::rig::Gpu;
+use crate::stage::Stage;
+
+/// The same as `Api` in the C++ file.
+#[repr(C)]
+struct Api {
+    create: unsafe extern "C" fn(
+        vk::PFN_vkGetPhysicalDeviceProperties,
+        vk::PFN_vkGetDeviceProcAddr,
+        vk::PhysicalDevice,
+        vk::Device,
+        vk::Queue,
+        vk::CommandBuffer,
+    ) -> *mut c_void,
+    destroy: unsafe extern "C" fn(*mut c_void),
+    collect: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer),
+    gpu_zones: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer, u32),
+    cpu_and_gpu_zones: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer, u32),
+}
+
+#[cfg(tracy_cpp)]
+fn api() -> Option<&'static Api> {
+    unsafe extern "C" {
+        safe static TRACY_CPP: Api;
+    }
+    Some(&TRACY_CPP)
+}
+
+#[cfg(not(tracy_cpp))]
+fn api() -> Option<&'static Api> {
+    None
+}
+
+pub struct TracyCpp {
+    api: &'static Api,
+    context: *mut c_void,
+    cpu_zones: bool,
+    _gpu: Arc<Gpu>,
+}
+
+impl TracyCpp {
+    /// Every one of these must be on the same device, whose functions the C++ file keeps.
+    pub fn new(gpu: &Arc<Gpu>, cpu_zones: bool) -> Option<Self> {
+        let api = api()?;
+        let functions = gpu.instance.fp_v1_0();
+        // SAFETY: the handles are one device's, and no other thread uses its queue.
+        let context = unsafe {
+            (api.create)(
+                functions.get_physical_device_properties,
+                functions.get_device_proc_addr,
+                gpu.physical,
+                gpu.device.handle(),
+                gpu.queue().handle,
+                gpu.allocate(gpu.queue()),
+            )
+        };
+        Some(Self {
+            api,
+            context,
+            cpu_zones,
+            _gpu: gpu.clone(),
+        })
+    }
+}
+
+impl Method for TracyCpp {
+    fn prepare(&mut self, stage: &Stage) {
+        // SAFETY: the command buffer is recording, outside a pass.
+        unsafe { (self.api.collect)(self.context, stage.cmd) };
+    }
+
+    fn zones(&mut self, stage: &Stage, count: u32) {
+        let zones = if self.cpu_zones {
+            self.api.cpu_and_gpu_zones
+        } else {
+            self.api.gpu_zones
+        };
+        // SAFETY: the command buffer is recording, in a pass with a pipeline bound.
+        unsafe { zones(self.context, stage.cmd, count) };
+    }
+}
+
+impl Drop for TracyCpp {
+    fn drop(&mut self) {
+        // SAFETY: the device is alive, and every frame has been waited for.
+        unsafe { (self.api.destroy)(self.context) };
+    }
+}
