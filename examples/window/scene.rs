@@ -84,7 +84,7 @@ impl<'a> Scene<'a> {
         unsafe {
             self.gpu
                 .device
-                .cmd_copy_buffer_to_image(cmd, self.stripe, image, layout, &[region])
+                .cmd_copy_buffer_to_image(cmd, self.stripe, image, layout, &[region]);
         };
     }
 

@@ -246,7 +246,7 @@ impl Canvas<'_> {
         unsafe {
             self.gpu
                 .device
-                .cmd_begin_render_pass(cmd, &info, contents.into())
+                .cmd_begin_render_pass(cmd, &info, contents.into());
         };
     }
 

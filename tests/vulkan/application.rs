@@ -13,7 +13,7 @@ fn scene(gpu: &Gpu) -> (Vec<u32>, Vec<u32>) {
         info_span!("dispatch", gpu = true)
             .in_scope(|| unsafe { gpu.device.cmd_dispatch(cmd, 1, 1, 1) });
         canvas.pass(cmd, || {
-            info_span!("draw", gpu = true).in_scope(|| canvas.draw(cmd))
+            info_span!("draw", gpu = true).in_scope(|| canvas.draw(cmd));
         });
     })]);
     (canvas.pixels(), gpu.read(spinner.output))
@@ -61,7 +61,7 @@ fn its_own_timestamps_and_statistics_keep_working() {
             device.cmd_begin_query(cmd, statistics, 0, Default::default());
             info_span!("pass", gpu = true).in_scope(|| {
                 canvas.pass(cmd, || {
-                    info_span!("draw", gpu = true).in_scope(|| canvas.draw_in(cmd, 0, 6, 1))
+                    info_span!("draw", gpu = true).in_scope(|| canvas.draw_in(cmd, 0, 6, 1));
                 });
             });
             device.cmd_end_query(cmd, statistics, 0);

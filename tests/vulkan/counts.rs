@@ -11,7 +11,7 @@ fn drawn(rig: &Rig, canvas: &Canvas<'_>, body: impl FnOnce(vk::CommandBuffer)) -
     rig.run(&[rig.record(|cmd| {
         canvas.bind(cmd, canvas.pipelines[0]);
         canvas.pass(cmd, || {
-            info_span!("draws", gpu = true).in_scope(|| body(cmd))
+            info_span!("draws", gpu = true).in_scope(|| body(cmd));
         });
     })]);
     zone(&rig.frame(), "draws").work()
@@ -87,7 +87,7 @@ fn primitives_follow_a_dynamic_topology() {
         // SAFETY: the command buffer is recording, and the class of topology is the pipeline's.
         unsafe {
             rig.device
-                .cmd_set_primitive_topology(cmd, Topology::TRIANGLE_STRIP)
+                .cmd_set_primitive_topology(cmd, Topology::TRIANGLE_STRIP);
         };
         canvas.draw_in(cmd, 0, 6, 1);
     });
@@ -125,7 +125,7 @@ fn indirect_commands_are_counted_as_indirect_and_never_guessed() {
     let (draw, dispatch) = (rig.buffer_of(&[3, 1, 0, 0]), rig.buffer_of(&[1, 1, 1]));
     // SAFETY: a pipeline is bound, and the buffer holds one command.
     let work = drawn(&rig, &canvas, |cmd| unsafe {
-        rig.device.cmd_draw_indirect(cmd, draw.handle, 0, 1, 16)
+        rig.device.cmd_draw_indirect(cmd, draw.handle, 0, 1, 16);
     });
     assert_eq!(work, Work::new().with_indirect_draws(1));
 

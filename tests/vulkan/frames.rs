@@ -55,7 +55,7 @@ fn frames_in_flight_arrive_whole_and_in_order_without_a_flush() {
     let mut in_flight = VecDeque::new();
     for index in 1..=300 {
         if in_flight.len() == cmds.len() {
-            in_flight.pop_front().map(Pending::wait);
+            Pending::wait(in_flight.pop_front().unwrap());
         }
         let cmd = rig.record_into(cmds[index % 3], Usage::OneTime, |cmd| {
             info_span!("frame", gpu = true).in_scope(|| leaf(&rig, cmd, &index.to_string()));

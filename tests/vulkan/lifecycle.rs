@@ -9,7 +9,7 @@ fn discard_often(discard: impl Fn(&Rig, vk::CommandBuffer) -> vk::CommandBuffer)
     for round in 0..300 {
         let usage = [Usage::OneTime, Usage::Reusable][round % 2];
         rig.record_into(cmd, usage, |cmd| {
-            (0..70).for_each(|_| leaf(&rig, cmd, "discarded"))
+            (0..70).for_each(|_| leaf(&rig, cmd, "discarded"));
         });
         cmd = discard(&rig, cmd);
         rig.profiler().flush().unwrap();
@@ -115,7 +115,7 @@ fn a_span_binds_to_its_allocation_and_not_to_a_later_one_with_the_same_handle() 
         .expect("the driver never reused a handle");
     let (cmd, closed) = closed;
     rig.record_into(cmd, Usage::OneTime, |cmd| {
-        closed.in_scope(|| leaf(&rig, cmd, "fresh"))
+        closed.in_scope(|| leaf(&rig, cmd, "fresh"));
     });
     drop(open);
     rig.run(&[cmd]);

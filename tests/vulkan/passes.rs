@@ -3,7 +3,7 @@
 use vk::RenderingFlags as Flags;
 
 use crate::prelude::*;
-use crate::spy;
+use crate::spy::{self, Call};
 
 fn draw(canvas: &Canvas<'_>, cmd: vk::CommandBuffer, subpass: usize, name: &str) {
     info_span!("draw", gpu = true, gpu.name = name).in_scope(|| canvas.draw_in(cmd, subpass, 3, 1));
@@ -40,7 +40,7 @@ fn zones_lie_around_and_inside_dynamic_rendering() {
                 canvas.pass(cmd, || {
                     ["a", "b"]
                         .into_iter()
-                        .for_each(|name| draw(&canvas, cmd, 0, name))
+                        .for_each(|name| draw(&canvas, cmd, 0, name));
                 });
             });
             info_span!("clear", gpu = true).in_scope(|| canvas.pass(cmd, || ()));
@@ -104,7 +104,7 @@ fn multiview_timestamps_fit_at_the_last_slots_of_a_pool() {
             rig.run(&[rig.record_for(rig.queue(), usage, |cmd| {
                 (0..offset).for_each(|_| leaf(&rig, cmd, "zone"));
                 canvas.pass(cmd, || {
-                    (0..DRAWS).for_each(|_| draw(&canvas, cmd, 0, "zone"))
+                    (0..DRAWS).for_each(|_| draw(&canvas, cmd, 0, "zone"));
                 });
             })]);
             assert_eq!(rig.tree(), vec!["zone"; offset + DRAWS].join(","));
@@ -198,25 +198,25 @@ fn a_pass_suspended_across_command_buffers_gets_nothing_in_between() {
         ];
         let cmds = parts.map(|(flags, name, inner)| {
             rig.record_for(rig.queue(), usage, |cmd| {
-                // Validation layers miss some timestamps in the gap, so the spy looks there.
-                let part = info_span!("part", gpu = true, gpu.name = name).entered();
-                let resumes = flags.contains(Flags::RESUMING);
-                canvas.begin_rendering(cmd, flags);
-                assert!(spy::timestamps(cmd) <= 1 || !resumes);
-                draw(&canvas, cmd, 0, inner);
-                canvas.end(cmd);
-                spy::calls(cmd);
-                drop(part);
+                part(&canvas, cmd, flags, name, inner);
             })
         });
-        assert_eq!([cmds[0], cmds[1]].map(spy::timestamps), [0, 0]);
+        // Validation layers miss some timestamps in the gaps, so the spy looks there.
+        let mut calls = cmds.map(spy::calls).concat();
+        calls.retain(|call| !matches!(call, Call::BeginLabel(_) | Call::EndLabel));
+        let gap = [Call::EndRendering, Call::BeginRendering];
+        assert_eq!(
+            calls.windows(2).filter(|pair| **pair == gap).count(),
+            2,
+            "{calls:?}"
+        );
         rig.run(&cmds);
         assert_widened_or_lost(&rig, "first~(a),second~(b),third~(c)", "a,b,c");
     }
 }
 
 #[test]
-fn simultaneous_use_with_a_suspended_pass_is_a_counted_loss() {
+fn each_simultaneous_run_of_a_suspended_pass_is_a_zone_or_a_counted_loss() {
     let rig = rig();
     let canvas = rig.canvas(CanvasConfig::dynamic());
     let [first, second] = [Flags::SUSPENDING, Flags::RESUMING].map(|flags| {

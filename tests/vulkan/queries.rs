@@ -57,7 +57,7 @@ fn pools_are_recycled() {
     let run_frames = |count| {
         for _ in 0..count {
             rig.record_into(cmd, Usage::OneTime, |cmd| {
-                (0..200).for_each(|_| leaf(&rig, cmd, "zone"))
+                (0..200).for_each(|_| leaf(&rig, cmd, "zone"));
             });
             rig.run(&[cmd]);
             assert_eq!(rig.frame().zones().count(), 200);

@@ -48,9 +48,9 @@ fn a_primary_and_its_secondary_may_differ_in_being_timed() {
     for (timed_secondary, expected) in [(false, "primary"), (true, "secondary")] {
         let set = |on: bool| {
             if on {
-                rig.profiler().resume()
+                rig.profiler().resume();
             } else {
-                rig.profiler().pause()
+                rig.profiler().pause();
             }
         };
         set(timed_secondary);
@@ -98,7 +98,7 @@ fn spans_in_paused_recordings_are_not_taken_for_a_mistake() {
                 info_span!("named", gpu = cmd.as_raw()).in_scope(|| rig.barrier(cmd));
             }
         })]);
-        rig.frame();
+        assert!(!rig.frame().is_fully_timed());
     }
     assert_eq!(notices(&rig.capture, NoticeKind::EmptyCallsite), [""; 0]);
 }

@@ -13,6 +13,8 @@ pub enum Call {
     Timestamp,
     BeginLabel(String),
     EndLabel,
+    BeginRendering,
+    EndRendering,
     /// The copy in `Gpu::work`.
     Work,
 }
@@ -64,7 +66,7 @@ pub fn label_paths(cmd: vk::CommandBuffer) -> Vec<String> {
             Call::BeginLabel(name) => open.push(name),
             Call::EndLabel => drop(open.pop().expect("a label was ended twice")),
             Call::Work => paths.push(open.join("/")),
-            Call::Timestamp => {}
+            Call::Timestamp | Call::BeginRendering | Call::EndRendering => {}
         }
     }
     assert!(open.is_empty(), "left open: {open:?}");
@@ -125,6 +127,14 @@ spies! {
     vkCmdEndDebugUtilsLabelEXT: PFN_vkCmdEndDebugUtilsLabelEXT,
     |cmd: vk::CommandBuffer| {
         note(cmd, Call::EndLabel);
+    }
+    vkCmdBeginRendering: PFN_vkCmdBeginRendering,
+    |cmd: vk::CommandBuffer, info: *const vk::RenderingInfo<'_>| {
+        note(cmd, Call::BeginRendering);
+    }
+    vkCmdEndRendering: PFN_vkCmdEndRendering,
+    |cmd: vk::CommandBuffer| {
+        note(cmd, Call::EndRendering);
     }
     vkCmdCopyBuffer: PFN_vkCmdCopyBuffer,
     |cmd: vk::CommandBuffer, from: vk::Buffer, to: vk::Buffer, count: u32,
