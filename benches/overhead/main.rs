@@ -13,6 +13,8 @@ mod table;
 mod tracy_cpp;
 mod viewer;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
@@ -42,7 +44,7 @@ struct Arguments {
     bench: bool,
 }
 
-fn main() {
+fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let is_trial = cfg!(debug_assertions) || arguments.validate;
     if is_trial {
@@ -50,12 +52,17 @@ fn main() {
     }
     let lab = Lab::new(arguments.quick || is_trial, arguments.validate);
     let mut table = Table::default();
+    let mut status = ExitCode::SUCCESS;
     for (name, part) in PARTS {
         if arguments.only.is_empty() || arguments.only.iter().any(|only| only == name) {
             let start = Instant::now();
-            part(&lab, &mut table);
+            if catch_unwind(AssertUnwindSafe(|| part(&lab, &mut table))).is_err() {
+                table.row(name, "failed: see the message above", "", "", Some(false));
+                status = ExitCode::FAILURE;
+            }
             eprintln!("{name}: {:.1?}", start.elapsed());
         }
     }
     println!("{}\n\n{table}", lab.describe());
+    status
 }
