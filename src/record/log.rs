@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::thread::Thread;
 
+use ash::vk;
 use parking_lot::Mutex;
 
 use crate::model::{Bytes, Callsite, Extras, LossReason, SpanId, Work};
@@ -112,6 +113,8 @@ pub(crate) struct Log {
     /// The zones of all secondaries that it runs.
     pub called_zones: usize,
     pub blocks: Vec<Block>,
+    /// A command buffer that resets each block, where the host may be unable to.
+    pub resets: Vec<vk::CommandBuffer>,
     /// The slots that hold timestamps. No range crosses from one block into the next.
     pub written: Vec<Range<u32>>,
     /// Slots taken, with those that multiview skips.
@@ -160,15 +163,24 @@ impl Log {
     }
 
     /// Takes the `views` consecutive slots that one timestamp needs.
+    ///
+    /// With `reset_on`, each block comes with a command buffer that resets it on that family.
     #[inline]
     pub(super) fn take_slots(
         &mut self,
         gpu: &Gpu,
         views: u32,
+        reset_on: Option<u32>,
     ) -> Result<(Edge, Block, u32), LossReason> {
         let capacity = self.blocks.len() as u32 * BLOCK;
         if self.slots + views > capacity {
-            self.blocks.push(gpu.take_block()?);
+            let block = gpu.take_block()?;
+            if let Some(family) = reset_on {
+                let reset = gpu.reset_of(block, family);
+                self.resets
+                    .push(reset.inspect_err(|_| gpu.give_back(&mut vec![block]))?);
+            }
+            self.blocks.push(block);
             self.slots = capacity;
         }
         let slot = self.slots;
@@ -190,6 +202,7 @@ impl Log {
         self.marks.clear();
         self.bytes.clear();
         self.threads.clear();
+        self.resets.clear();
         self.written.clear();
         self.labels_closed.clear();
         self.labels_left_open.clear();

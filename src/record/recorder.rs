@@ -244,7 +244,11 @@ impl Recorder {
     pub(super) fn write_timestamp(&mut self, cmd: Cmd, views: u32) -> Edge {
         let gpu = &self.origin.device.gpu;
         let slots = match self.mode {
-            Mode::Timed => self.stack.log.take_slots(gpu, views),
+            Mode::Timed => {
+                let on_gpu = !gpu.support.host_query_reset || self.usage == Usage::Simultaneous;
+                let reset_on = on_gpu.then_some(self.origin.family);
+                self.stack.log.take_slots(gpu, views, reset_on)
+            }
             Mode::Untimeable(reason) => Err(reason),
             Mode::Idle | Mode::Untimed => return Edge::UNSET,
         };

@@ -15,6 +15,8 @@ use crate::vulkan::{BLOCK, Cmd, Gpu, Page, Signal};
 /// Helpers for one batch, each with the index of the command buffer that it goes before.
 pub(crate) type Insertions = SmallVec<[(usize, vk::CommandBuffer); 4]>;
 
+type Helpers = SmallVec<[vk::CommandBuffer; 4]>;
+
 pub(crate) struct Plan<'a> {
     lane: &'a Lane,
     load: Option<Load>,
@@ -62,18 +64,25 @@ impl<'a> Plan<'a> {
                     .any(|other| Arc::ptr_eq(other, &recording))
             {
                 insertions.extend(
-                    copy_results(lane, load, uncopied, can_insert).map(|helper| (len - 1, helper)),
+                    copy_results(lane, load, uncopied, can_insert)
+                        .into_iter()
+                        .map(|helper| (len - 1, helper)),
                 );
                 uncopied = load.primaries.len();
             }
             load.primaries.push(recording);
         }
         if let Some(load) = &mut self.load {
-            insertions
-                .extend(copy_results(lane, load, uncopied, can_insert).map(|helper| (len, helper)));
+            insertions.extend(
+                copy_results(lane, load, uncopied, can_insert)
+                    .into_iter()
+                    .map(|helper| (len, helper)),
+            );
             insertions.insert_many(
                 0,
-                reset_queries(lane, load, first, can_insert).map(|helper| (0, helper)),
+                reset_queries(lane, load, first, can_insert)
+                    .into_iter()
+                    .map(|helper| (0, helper)),
             );
         }
         insertions
@@ -146,12 +155,7 @@ impl<'a> Plan<'a> {
 }
 
 /// Records a helper that saves and resets the queries of the reusable recordings from `first` on.
-fn copy_results(
-    lane: &Lane,
-    load: &mut Load,
-    first: usize,
-    can_insert: bool,
-) -> Option<vk::CommandBuffer> {
+fn copy_results(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) -> Helpers {
     let gpu = &*lane.device.gpu;
     let mut reusable = SmallVec::<[&Recording; 16]>::new();
     for primary in load.primaries[first..]
@@ -163,7 +167,7 @@ fn copy_results(
         });
     }
     if reusable.is_empty() {
-        return None;
+        return Helpers::new();
     }
     let mut next_page = load.pages.len();
     let helper = (can_insert && lane.family.runs_query_commands()).then(|| {
@@ -175,10 +179,15 @@ fn copy_results(
     });
     let helper = helper.flatten();
 
+    let mut helpers = Helpers::from_iter(helper);
     for recording in reusable {
-        // The application has waited for the previous run, or it could not submit this one.
         let mut host = recording.host_run.lock();
-        if std::mem::replace(&mut host.needs_reset, helper.is_none()) {
+        if helper.is_none() && can_insert && recording.log.traits.simultaneous {
+            // Its next run may be submitted before this one ends, so the host cannot stand in.
+            helpers.extend_from_slice(&recording.log.resets);
+            load.failure.get_or_insert(LossReason::DriverError);
+        } else if std::mem::replace(&mut host.needs_reset, helper.is_none()) {
+            // The application has waited for the previous run, or it could not submit this one.
             gpu.reset_blocks(&recording.log.blocks);
         }
         host.number += 1;
@@ -189,7 +198,7 @@ fn copy_results(
         next_page += recording.log.blocks.len();
     }
     load.helpers.extend(helper);
-    helper
+    helpers
 }
 
 fn copy_and_reset(cmd: Cmd, gpu: &Gpu, recordings: &[&Recording], mut pages: &[Page]) {
@@ -225,33 +234,17 @@ fn copy_and_reset(cmd: Cmd, gpu: &Gpu, recordings: &[&Recording], mut pages: &[P
     );
 }
 
-/// On a device with no host reset, records a helper that resets the queries from `first` on.
-fn reset_queries(
-    lane: &Lane,
-    load: &mut Load,
-    first: usize,
-    can_insert: bool,
-) -> Option<vk::CommandBuffer> {
-    let gpu = &*lane.device.gpu;
-    if gpu.support.host_query_reset {
-        return None;
+/// On a device with no host reset, the helpers that reset the queries from `first` on.
+fn reset_queries(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) -> Helpers {
+    let mut resets = Helpers::new();
+    if !lane.device.gpu.support.host_query_reset {
+        for primary in &load.primaries[first..] {
+            primary.visit(&mut |recording| resets.extend_from_slice(&recording.log.resets));
+        }
     }
-    let mut blocks = SmallVec::<[_; 32]>::new();
-    for primary in &load.primaries[first..] {
-        primary.visit(&mut |recording| blocks.extend_from_slice(&recording.log.blocks));
+    if !can_insert && !resets.is_empty() {
+        load.failure.get_or_insert(LossReason::NoTimestamps);
+        resets.clear();
     }
-    if blocks.is_empty() {
-        return None;
-    }
-    let helper = if can_insert {
-        lane.supplies
-            .lock()
-            .helpers
-            .record(gpu, |cmd| cmd.reset_queries(gpu, &blocks))
-    } else {
-        Err(LossReason::NoTimestamps)
-    };
-    load.failure = load.failure.or(helper.err());
-    load.helpers.extend(helper.ok());
-    helper.ok()
+    resets
 }

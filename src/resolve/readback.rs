@@ -1,5 +1,7 @@
 //! Fetches the timestamps of completed submissions.
 
+use std::time::Duration;
+
 use super::clock::INVALID;
 use super::lane::{Load, Source};
 use crate::model::LossReason;
@@ -7,6 +9,8 @@ use crate::record::{Log, Recording};
 use crate::vulkan::{BLOCK, Block, Gpu, QueryResult};
 
 const BLOCK_LEN: usize = BLOCK as usize;
+/// The pauses, in milliseconds, between reads of results that are not there yet.
+const PAUSES: [u64; 8] = [1, 1, 2, 4, 8, 16, 32, 64];
 
 /// Where one run of one recording has its timestamps.
 #[derive(Clone, Copy, Debug)]
@@ -97,10 +101,47 @@ pub(super) struct Readback {
     results: Vec<QueryResult>,
     /// By block id: its index in `blocks`, or why it could not be read.
     places: Vec<Result<usize, LossReason>>,
+    /// Waiting did not help last time, so a driver that never answers slows nothing down.
+    gave_up: bool,
 }
 
 impl Readback {
-    pub(super) fn read<'a>(&mut self, gpu: &Gpu, loads: impl Iterator<Item = &'a Load>) {
+    /// Allows for a driver that makes results available a little after it signals completion.
+    pub(super) fn read<'a>(&mut self, gpu: &Gpu, loads: impl Iterator<Item = &'a Load> + Clone) {
+        let tries = if self.gave_up { 0 } else { PAUSES.len() };
+        let mut pauses = PAUSES.into_iter().take(tries);
+        self.gave_up = loop {
+            self.read_once(gpu, loads.clone());
+            if self.is_whole(loads.clone()) {
+                break false;
+            }
+            match pauses.next() {
+                Some(pause) => std::thread::sleep(Duration::from_millis(pause)),
+                None => break true,
+            }
+        };
+    }
+
+    /// Whether the last timestamp of each one-time recording is there, or cannot be read at all.
+    fn is_whole<'a>(&self, loads: impl Iterator<Item = &'a Load>) -> bool {
+        let mut whole = true;
+        for primary in loads
+            .filter(|load| load.failure.is_none())
+            .flat_map(|load| &load.primaries)
+        {
+            primary.visit(&mut |Recording { log, .. }| {
+                if let (false, Some(slots)) = (log.traits.reusable, log.written.last()) {
+                    let slot = slots.end as usize - 1;
+                    if let Ok(place) = self.places[log.blocks[slot / BLOCK_LEN].id as usize] {
+                        whole &= self.results[place * BLOCK_LEN + slot % BLOCK_LEN][1] != 0;
+                    }
+                }
+            });
+        }
+        whole
+    }
+
+    fn read_once<'a>(&mut self, gpu: &Gpu, loads: impl Iterator<Item = &'a Load>) {
         self.blocks.clear();
         for primary in loads
             .filter(|load| load.failure.is_none())

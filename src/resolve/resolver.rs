@@ -104,6 +104,9 @@ struct Worker {
 impl Worker {
     fn run(mut self, pace: &Pace, closing: &OnceLock<Instant>) {
         let (mut last_nudge, mut completed, mut resolved) = (None, Vec::new(), Vec::new());
+        // Without an earlier reading, the drift during a long first submission would be unknown.
+        self.clock
+            .calibrate(Instant::now(), || self.device.gpu.read_clock());
         loop {
             let close_at = closing.get().copied();
             self.take_completed(

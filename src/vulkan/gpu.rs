@@ -9,6 +9,7 @@ use ash::vk;
 
 use super::pages::Pages;
 use super::queries::Queries;
+use super::resets::Resets;
 use crate::ledger::Ledger;
 use crate::model::{DeviceSupport, LossReason, NoticeKind, QueueKind};
 
@@ -61,6 +62,7 @@ pub(crate) struct Gpu {
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
     pub(super) queries: Queries,
     pub(super) pages: Pages,
+    pub(super) resets: Resets,
     pub support: DeviceSupport,
     pub families: Vec<Family>,
     pub ledger: Arc<Ledger>,
@@ -86,6 +88,7 @@ impl Gpu {
             memory,
             queries: Queries::new(max_queries),
             pages: Pages::default(),
+            resets: Resets::default(),
             support,
             families,
             ledger,
@@ -144,6 +147,7 @@ impl Gpu {
     pub(crate) unsafe fn destroy(&self) {
         // SAFETY: as the caller promises.
         unsafe {
+            self.resets.destroy(&self.device);
             self.queries.destroy(&self.device);
             self.pages.destroy(&self.device);
         }

@@ -6,6 +6,7 @@ mod gpu;
 mod helper;
 mod pages;
 mod queries;
+mod resets;
 
 pub(crate) use commands::Cmd;
 pub(crate) use completion::{Completion, Signal};
