@@ -66,16 +66,18 @@ impl Labels {
         self.written = stack.open.len();
     }
 
-    /// Ends our labels above the application's innermost one, which it is about to end.
-    fn uncover_theirs(&mut self, gpu: &Gpu, cmd: Cmd) {
+    /// Ends our labels above the application's innermost one, which it is about to end. Returns
+    /// whether this command buffer began that one.
+    fn uncover_theirs(&mut self, gpu: &Gpu, cmd: Cmd) -> bool {
         while let Some(label) = self.open.pop() {
             match label {
-                Label::Theirs { .. } => return,
+                Label::Theirs { .. } => return true,
                 Label::Ours(index) => self.written = index,
                 Label::Over => {}
             }
             cmd.end_label(gpu);
         }
+        false
     }
 
     /// Ends all of ours. One of theirs that stays open above one of ours is ended and begun again,
@@ -158,7 +160,9 @@ impl Recorder {
         self.catch_up();
         self.calm_at = Self::NEVER;
         if self.writes_labels {
-            self.labels.uncover_theirs(&self.origin.device.gpu, cmd);
+            let gpu = &self.origin.device.gpu;
+            let foreign = !self.labels.uncover_theirs(gpu, cmd);
+            self.writes_labels = !(foreign && gpu.quirks.no_labels_after_foreign_end);
         }
         if !self.makes_label_zones() {
             return;

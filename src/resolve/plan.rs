@@ -42,6 +42,7 @@ impl<'a> Plan<'a> {
     ) -> Insertions {
         let lane = self.lane;
         let first = self.load.as_ref().map_or(0, |load| load.primaries.len());
+        let first_source = self.load.as_ref().map_or(0, |load| load.sources.len());
         let mut insertions = Insertions::new();
         let (mut uncopied, mut len) = (first, 0);
         for recording in batch {
@@ -84,6 +85,8 @@ impl<'a> Plan<'a> {
                     .into_iter()
                     .map(|helper| (0, helper)),
             );
+            let again = reset_again(lane, load, first, first_source);
+            insertions.insert_many(0, again.map(|helper| (0, helper)));
         }
         insertions
     }
@@ -247,4 +250,34 @@ fn reset_queries(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) -
         resets.clear();
     }
     resets
+}
+
+/// Records a helper that resets, ahead of the batch, the queries that `copy_results` resets after it.
+///
+/// It is for the validation layer, which forgets a reset in the batch that wrote the query, and
+/// would report 00830 at the next run. Vulkan does not need it, so a failure is no loss.
+fn reset_again(
+    lane: &Lane,
+    load: &mut Load,
+    first: usize,
+    first_source: usize,
+) -> Option<vk::CommandBuffer> {
+    let gpu = &*lane.device.gpu;
+    let sources = &load.sources[first_source..];
+    let copied = |source: &Source| matches!(source, Source::Pages(_));
+    if !gpu.support.host_query_reset || sources.is_empty() || !sources.iter().all(copied) {
+        return None;
+    }
+    let commands = |cmd: Cmd| {
+        for primary in &load.primaries[first..] {
+            primary.visit(&mut |Recording { log, .. }| {
+                if log.has_reusable_queries() {
+                    cmd.reset_queries(gpu, &log.blocks);
+                }
+            });
+        }
+    };
+    let helper = lane.supplies.lock().helpers.record(gpu, commands).ok()?;
+    load.helpers.push(helper);
+    Some(helper)
 }

@@ -72,7 +72,10 @@ impl Cmd {
     /// Copies without `WAIT`, which would hang the GPU on a query that a driver never writes.
     pub(crate) fn copy_queries(self, gpu: &Gpu, block: Block, slots: Range<u32>, to: &Page) {
         let stride = size_of::<QueryResult>() as vk::DeviceSize;
-        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+        let mut flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
+        if gpu.quirks.copies_must_wait {
+            flags |= vk::QueryResultFlags::WAIT;
+        }
         let offset = to.offset + vk::DeviceSize::from(slots.start) * stride;
         let (first, count) = (block.first() + slots.start, slots.len() as u32);
         // SAFETY: see `new`. A page has room for all of a block's slots.

@@ -9,6 +9,7 @@ use ash::vk;
 
 use super::pages::Pages;
 use super::queries::Queries;
+use super::quirks::Quirks;
 use super::resets::Resets;
 use crate::ledger::Ledger;
 use crate::model::{DeviceSupport, LossReason, NoticeKind, QueueKind};
@@ -64,6 +65,7 @@ pub(crate) struct Gpu {
     pub(super) pages: Pages,
     pub(super) resets: Resets,
     pub support: DeviceSupport,
+    pub quirks: Quirks,
     pub families: Vec<Family>,
     pub ledger: Arc<Ledger>,
     lost: AtomicBool,
@@ -88,6 +90,7 @@ impl Gpu {
             memory,
             queries: Queries::new(max_queries),
             pages: Pages::default(),
+            quirks: Quirks::of(&support),
             resets: Resets::default(),
             support,
             families,

@@ -6,6 +6,7 @@ mod gpu;
 mod helper;
 mod pages;
 mod queries;
+mod quirks;
 mod resets;
 
 pub(crate) use commands::Cmd;

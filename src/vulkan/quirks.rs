@@ -1,0 +1,25 @@
+//! Faults of known drivers, which the profiler steps around.
+
+use crate::model::DeviceSupport;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Quirks {
+    /// Lavapipe 22.3 finishes a timestamp after a barrier has passed, so a copy must wait for it.
+    /// That cannot hang there: it skips a query that was never written.
+    pub copies_must_wait: bool,
+    /// Mesa 22.3 pops an empty stack when a label from an earlier command buffer is ended, and
+    /// crashes at the next label that is begun. Versions before 24 are taken to do the same.
+    pub no_labels_after_foreign_end: bool,
+}
+
+impl Quirks {
+    pub(super) fn of(support: &DeviceSupport) -> Self {
+        let lavapipe = support.name.starts_with("llvmpipe");
+        let mesa = (support.driver.split_once("Mesa "))
+            .and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
+        Self {
+            copies_must_wait: lavapipe,
+            no_labels_after_foreign_end: mesa.map_or(lavapipe, |major| major < 24),
+        }
+    }
+}
