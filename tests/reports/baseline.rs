@@ -34,6 +34,10 @@ fn a_file_that_was_edited_or_saved_on_windows_loads_the_same() {
     for variant in [
         windows.clone().into_bytes(),
         sorted.to_string().into_bytes(),
+        VERSION_1
+            .replace(": 300,", ": 300.0,")
+            .replace(": 1,", ": 1.0,")
+            .into_bytes(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ] {

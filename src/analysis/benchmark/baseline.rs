@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, Unexpected};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::summary::LeftOut;
 use super::{PathStats, Stats, Summary};
@@ -18,12 +19,14 @@ const RESTORE: &str = "restore the file, or record the baseline anew";
 #[serde(expecting = "an object with `format` and `version`")]
 struct Header {
     format: Option<String>,
-    version: Option<u64>,
+    #[serde(default, deserialize_with = "whole")]
+    version: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Version1<'a> {
     format: Cow<'a, str>,
+    #[serde(deserialize_with = "whole")]
     version: u64,
     #[serde(default)]
     devices: Cow<'a, [String]>,
@@ -66,14 +69,14 @@ impl Summary {
             ));
         }
         let file: Version1<'_> = match header.version {
-            Some(VERSION) => serde_json::from_str(&text).map_err(damaged)?,
-            Some(newer @ 2..) => {
+            VERSION => serde_json::from_str(&text).map_err(damaged)?,
+            newer @ 2.. => {
                 return Err(format!(
                     "its format version is {newer}, and this build reads up to {VERSION}; \
                      update tracing-vulkan, or record the baseline anew"
                 ));
             }
-            Some(0) | None => return Err(format!("it has no valid `version`; {RESTORE}")),
+            0 => return Err(format!("it has no valid `version`; {RESTORE}")),
         };
 
         let mut seen = FxHashSet::default();
@@ -104,6 +107,16 @@ fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(Cow::Borrowed),
     }
+}
+
+/// Some tools write every number with a point.
+pub(super) fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    let number = f64::deserialize(from)?;
+    if number < 0.0 || number.fract() != 0.0 {
+        let found = Unexpected::Float(number);
+        return Err(Error::invalid_value(found, &"a whole number"));
+    }
+    Ok(number as u64)
 }
 
 /// A time as a number of milliseconds, which keeps every nanosecond.

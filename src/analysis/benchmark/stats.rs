@@ -5,7 +5,7 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 use serde::{Deserialize, Serialize};
 
-use super::baseline::milliseconds;
+use super::baseline::{milliseconds, whole};
 use crate::analysis::text::ms;
 
 /// How far the confidence interval of a median reaches, in standard deviations of its rank.
@@ -17,6 +17,7 @@ const CONFIDENCE: f64 = 3.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(expecting = "an object with a count and times in milliseconds")]
 pub struct Stats {
+    #[serde(deserialize_with = "whole")]
     count: u64,
     #[serde(rename = "mean_ms", with = "milliseconds")]
     mean: Duration,

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Stats;
+use super::baseline::whole;
 use crate::analysis::paths::steps;
 use crate::analysis::text::{Grid, OneLine, counted, ms};
 use crate::error::Error;
@@ -47,11 +48,17 @@ impl PathStats {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object with counts")]
 pub(super) struct LeftOut {
+    #[serde(deserialize_with = "whole")]
     pub warm_up: u64,
+    #[serde(deserialize_with = "whole")]
     pub partial: u64,
+    #[serde(deserialize_with = "whole")]
     pub not_fully_timed: u64,
+    #[serde(deserialize_with = "whole")]
     pub empty: u64,
+    #[serde(deserialize_with = "whole")]
     pub lost_zones: u64,
+    #[serde(deserialize_with = "whole")]
     pub past_path_limit: u64,
 }
 
