@@ -17,7 +17,7 @@ fn slow_dispatches() -> u32 {
     let spinner = rig.spinner();
     for _ in 0..20 {
         frame(&rig, |cmd| {
-            info_span!("probe", gpu = true).in_scope(|| spinner.spin(cmd, 1, ROUNDS))
+            info_span!("probe", gpu = true).in_scope(|| spinner.spin(cmd, 1, ROUNDS));
         });
     }
     let fastest = rig.frames()[1..].iter().map(Frame::gpu_time).min().unwrap();

@@ -67,7 +67,7 @@ fn the_trace_of_a_killed_process_has_its_zones_and_the_span_that_it_hung_in() {
     if is_child() {
         let rig = paced(GpuLayer::builder().with_env().unwrap());
         frame(&rig, |cmd| {
-            info_span!("pass", gpu = true).in_scope(|| rig.work(cmd))
+            info_span!("pass", gpu = true).in_scope(|| rig.work(cmd));
         });
         let _hang = info_span!("hang").entered();
         // This returns only if the parent is gone.
@@ -102,7 +102,9 @@ fn the_trace_of_a_killed_process_has_its_zones_and_the_span_that_it_hung_in() {
 #[test]
 fn a_disk_that_fills_up_is_reported_and_leaves_a_whole_trace_and_log() {
     if is_child() {
-        let rig = paced(GpuLayer::builder().with_env().unwrap());
+        // With no CPU spans, no small write follows the last failed one and hides its damage.
+        let zones = Perfetto::create("zones.json").unwrap();
+        let rig = paced(GpuLayer::builder().sink(zones).with_env().unwrap());
         let name = "pass ".repeat(1000);
         for _ in 0..100 {
             frame(&rig, |cmd| {
@@ -140,7 +142,10 @@ fn a_disk_that_fills_up_is_reported_and_leaves_a_whole_trace_and_log() {
         String::from_utf8_lossy(&output.stderr)
     );
 
-    assert!(events(&out.path().join("trace.json")).len() >= 3);
+    for name in ["trace.json", "zones.json"] {
+        let events = events(&out.path().join(name));
+        assert!(events.iter().any(|event| event["cat"] != Value::Null));
+    }
     let log = csv::Reader::from_path(out.path().join("frames.csv")).unwrap();
     let rows = log.into_records().map(Result::unwrap).count();
     assert!((10..200).contains(&rows), "{rows}");
