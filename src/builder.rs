@@ -70,6 +70,13 @@ impl Builder {
         self
     }
 
+    /// Whether devices are created with `VK_KHR_performance_query`, through which studies take
+    /// hardware counters on AMD, Intel and others. Off by default, as it changes how some drivers run.
+    pub fn performance_queries(mut self, on: bool) -> Self {
+        self.options.performance_queries = on;
+        self
+    }
+
     /// How long an ended frame waits for a submission that has not finished. The default is 2 s.
     ///
     /// The zones of that submission then arrive in a later frame, marked late.

@@ -56,6 +56,14 @@ pub enum Error {
         report: String,
     },
 
+    /// A study could not start or finish.
+    #[error("the study failed: {0}")]
+    Study(String),
+
+    /// A study was cancelled.
+    #[error("the study was cancelled")]
+    Cancelled,
+
     /// A file, a setting or a request is not what it should be.
     #[error("{what}: {cause}")]
     #[non_exhaustive]

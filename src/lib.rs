@@ -55,6 +55,7 @@ mod profiler;
 mod record;
 mod resolve;
 pub mod sink;
+pub mod study;
 mod vulkan;
 mod watch;
 

@@ -102,6 +102,11 @@ impl Profiler {
         self.hub().ledger.health()
     }
 
+    /// The number of zones lost so far, for whatever reason.
+    pub fn lost_zones(&self) -> u64 {
+        self.health().lost_zones()
+    }
+
     /// Stops timing the command buffers begun from now on. Frames and CPU spans go on.
     pub fn pause(&self) {
         self.hub()

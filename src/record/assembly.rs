@@ -179,12 +179,27 @@ impl Assembly {
 
 impl Recorder {
     #[inline]
-    pub(crate) fn bind_graphics_pipeline(&mut self, pipeline: vk::Pipeline) {
-        self.set_assembly(self.origin.device.pipelines.topology(pipeline));
+    pub(crate) fn bind_pipeline(&mut self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
+        let graphics = point == vk::PipelineBindPoint::GRAPHICS;
+        if graphics {
+            self.set_assembly(self.origin.device.pipelines.topology(pipeline));
+        }
+        if self.is_probed() {
+            self.probe_pipeline(!graphics, Some(pipeline));
+        }
+    }
+
+    pub(crate) fn bind_shaders(&mut self, stages: &[vk::ShaderStageFlags]) {
+        if stages.contains(&vk::ShaderStageFlags::VERTEX) {
+            self.set_assembly(Topology::new(None, None));
+        }
+        for &stage in stages {
+            self.probe_pipeline(stage == vk::ShaderStageFlags::COMPUTE, None);
+        }
     }
 
     #[inline]
-    pub(crate) fn set_assembly(&mut self, topology: Topology) {
+    fn set_assembly(&mut self, topology: Topology) {
         if self.assembly.pipeline != topology {
             self.assembly.pipeline = topology;
             self.assembly.update();

@@ -1,6 +1,8 @@
 //! What the recorders of one device share.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
 
 use ash::vk;
 use parking_lot::{Mutex, RwLock};
@@ -8,6 +10,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::assembly::Pipelines;
+use super::objects::Objects;
+use super::probe::{Event, Schedule};
 use super::{Log, Recorded, Recording};
 use crate::hub::Hub;
 use crate::vulkan::Gpu;
@@ -25,9 +29,20 @@ pub(crate) struct Device {
     pub gpu: Arc<Gpu>,
     pub next: Arc<NextTable>,
     pub pipelines: Pipelines,
+    pub objects: Objects,
+    /// The application's pools of the types that a study uses too.
+    pub query_pools: RwLock<FxHashMap<vk::QueryPool, vk::QueryType>>,
+    study: Mutex<Option<Arc<StudyLink>>>,
+    has_study: AtomicBool,
     /// The view mask of each subpass.
     pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
     spares: Mutex<Spares>,
+}
+
+/// How a running study reaches the recorders, and the resolver reaches it.
+pub(crate) struct StudyLink {
+    pub schedule: Schedule,
+    pub events: Sender<Event>,
 }
 
 /// Empty recordings by the logarithm of their capacity, so that large ones go to large users.
@@ -52,8 +67,40 @@ impl Device {
             gpu,
             next,
             pipelines: Pipelines::default(),
+            objects: Objects::default(),
+            query_pools: RwLock::default(),
+            study: Mutex::default(),
+            has_study: AtomicBool::new(false),
             render_passes: RwLock::default(),
             spares: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn study(&self) -> Option<Arc<StudyLink>> {
+        self.has_study
+            .load(Ordering::Acquire)
+            .then(|| self.study.lock().clone())
+            .flatten()
+    }
+
+    /// Returns `false` if the device has a study already.
+    pub(crate) fn set_study(&self, link: &Arc<StudyLink>) -> bool {
+        let mut study = self.study.lock();
+        self.has_study.store(true, Ordering::Release);
+        Arc::ptr_eq(study.get_or_insert_with(|| link.clone()), link)
+    }
+
+    pub(crate) fn clear_study(&self) {
+        let mut study = self.study.lock();
+        self.has_study.store(false, Ordering::Release);
+        *study = None;
+    }
+
+    /// Tells the running study that the device is lost or destroyed.
+    pub(crate) fn end_study(&self) {
+        if let Some(study) = self.study() {
+            // It may just have ended.
+            let _ = study.events.send(Event::DeviceGone);
         }
     }
 
@@ -71,6 +118,7 @@ impl Device {
             Arc::new(Recording {
                 log: Log::default(),
                 host_run: Mutex::default(),
+                has_run: AtomicBool::new(false),
                 gpu: self.gpu.clone(),
             })
         })
@@ -78,7 +126,13 @@ impl Device {
 
     /// Lets go of a recording. Its last holder gives back the queries and keeps the buffers.
     pub(crate) fn recycle(&self, mut recording: Arc<Recording>) {
-        let Some(Recording { log, host_run, .. }) = Arc::get_mut(&mut recording) else {
+        let Some(Recording {
+            log,
+            host_run,
+            has_run,
+            ..
+        }) = Arc::get_mut(&mut recording)
+        else {
             return;
         };
         self.gpu.give_back(&mut log.blocks);
@@ -86,7 +140,7 @@ impl Device {
             self.recycle(call.recording);
         }
         log.clear();
-        host_run.get_mut().needs_reset = false;
+        (*host_run, *has_run) = Default::default();
 
         let (class, bytes) = (size_class(log.zones.capacity()), footprint(log));
         let mut spares = self.spares.lock();

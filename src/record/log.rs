@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread::Thread;
 
 use ash::vk;
 use parking_lot::Mutex;
 
+use super::probe::Findings;
 use crate::model::{Bytes, Callsite, Extras, LossReason, SpanId, Work};
 use crate::vulkan::{BLOCK, Block, Gpu};
 
@@ -48,6 +50,8 @@ pub(crate) enum ZoneKind {
     /// A root that stands for the labels that earlier command buffers left open. A new one starts
     /// each time one of them is closed.
     Stretch,
+    /// A single draw or dispatch, in a study.
+    Command,
 }
 
 #[derive(Clone, Debug)]
@@ -126,6 +130,8 @@ pub(crate) struct Log {
     /// The labels that it leaves open, outermost first.
     pub labels_left_open: Vec<(SpanId, Bytes)>,
     pub traits: Traits,
+    /// Present if it was recorded for a study, and so makes no ordinary zones.
+    pub findings: Option<Box<Findings>>,
 }
 
 impl Log {
@@ -134,12 +140,13 @@ impl Log {
     }
 
     pub(crate) fn has_reusable_queries(&self) -> bool {
-        self.traits.reusable && !self.blocks.is_empty()
+        self.traits.reusable && (!self.blocks.is_empty() || self.findings.is_some())
     }
 
     /// Whether the resolver has anything to do when it has run.
     pub(crate) fn matters(&self) -> bool {
         !(self.zones.is_empty()
+            && self.findings.is_none()
             && self.blocks.is_empty()
             && self.calls.is_empty()
             && self.labels_closed.is_empty()
@@ -210,6 +217,7 @@ impl Log {
         self.slots = 0;
         self.loose_work = Work::new();
         self.traits = Traits::default();
+        self.findings = None;
     }
 }
 
@@ -225,6 +233,8 @@ pub(crate) struct HostRun {
 pub(crate) struct Recording {
     pub log: Log,
     pub host_run: Mutex<HostRun>,
+    /// Whether the resolver has seen a run of it.
+    pub has_run: AtomicBool,
     pub(super) gpu: Arc<Gpu>,
 }
 

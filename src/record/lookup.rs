@@ -4,6 +4,7 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
@@ -12,6 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use spin::mutex::SpinMutex;
 
 use super::mailbox::{Binding, Mailbox};
+use super::probe::Pass;
 use super::{Origin, Recorder, thread};
 
 /// The state of one command buffer.
@@ -117,17 +119,23 @@ impl Slot {
 
     /// Frees the slot. Call this before the driver frees the handle, which it may reuse at once.
     ///
+    /// Keep the result until the driver has: a study's meter must outlive its command buffers.
+    ///
     /// # Safety
     ///
     /// As for [`Self::recorder`].
-    pub(crate) unsafe fn release(&'static self) {
+    pub(crate) unsafe fn release(&'static self) -> Option<Arc<Pass>> {
         SLOTS.write().remove(&self.handle.swap(0, Release));
         self.start_allocation();
         // SAFETY: as the caller promises.
-        if let Some(mut recorder) = unsafe { (*self.recorder.get()).take() } {
+        let recorder = unsafe { (*self.recorder.get()).take() };
+        let pass = recorder.and_then(|mut recorder| {
+            let pass = recorder.study_pass();
             recorder.reset();
-        }
+            pass
+        });
         FREE.lock().push(self);
+        pass
     }
 
     /// # Safety

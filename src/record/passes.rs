@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::log::{Call, Edge};
-use super::{Recorder, Recording};
+use super::{Command, Recorder, Recording};
 use crate::model::LossReason;
 use crate::vulkan::Cmd;
 
@@ -15,6 +15,8 @@ const MOST_VIEWS: u32 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Contents {
     Inline,
+    /// Both commands and secondaries.
+    Mixed,
     /// Only `vkCmdExecuteCommands` is legal.
     Secondaries,
 }
@@ -110,7 +112,7 @@ impl Recorder {
     fn enter_views(&mut self, views: u32, contents: Contents) -> Place {
         self.pass.views = views.max(1);
         match contents {
-            Contents::Inline => Place::Inline {
+            Contents::Inline | Contents::Mixed => Place::Inline {
                 views: self.pass.views,
             },
             Contents::Secondaries => Place::Forbidden,
@@ -148,6 +150,7 @@ impl Recorder {
                 if resuming {
                     self.note_resuming();
                     self.pass.place = next;
+                    self.with_probe(|recorder, probe| recorder.probe_pass_begins(probe, cmd));
                     return;
                 }
                 next
@@ -159,13 +162,41 @@ impl Recorder {
             Boundary::BeginPerTile => Place::Forbidden,
             Boundary::EndPerTile => self.enter_views(self.pass.views, Contents::Inline),
         };
-        self.before_moving(cmd, next);
+        let command = self.kind_of(boundary);
+        self.before_moving(cmd, command, next);
+    }
+
+    fn kind_of(&self, boundary: Boundary) -> Command {
+        let is_plain = match boundary {
+            _ if !self.is_probed() => true,
+            Boundary::BeginRenderPass(pass, contents) => {
+                let passes = self.origin.device.render_passes.read();
+                contents == Contents::Inline
+                    && passes
+                        .get(&pass)
+                        .is_some_and(|subpasses| subpasses.len() == 1)
+            }
+            Boundary::BeginRendering {
+                contents,
+                suspending,
+                ..
+            } => contents == Contents::Inline && !suspending,
+            _ => true,
+        };
+        if is_plain {
+            Command::Boundary
+        } else {
+            Command::OpaquePass
+        }
     }
 
     pub(crate) fn after_boundary(&mut self, cmd: Cmd, boundary: Boundary) {
         // Resuming does no work of its own, so the edges from before it lose nothing by moving.
         if let Boundary::BeginRendering { resuming: true, .. } = boundary {
-            self.settle(cmd, true);
+            self.settle(cmd, Command::Boundary, true);
+        }
+        if let Boundary::EndPass = boundary {
+            self.with_probe(|recorder, probe| recorder.probe_pass_ended(probe, cmd));
         }
     }
 
@@ -179,9 +210,14 @@ impl Recorder {
 
     /// Before a command that leads to `next`. A zone may yet start where no timestamp is legal,
     /// so the last legal place before that always gets one.
-    fn before_moving(&mut self, cmd: Cmd, next: Place) {
-        let written = self.settle(cmd, false);
-        if let (Some(slots), None) = (self.pass.place.slots(), next.slots()) {
+    fn before_moving(&mut self, cmd: Cmd, command: Command, next: Place) {
+        let written = self.settle(cmd, command, false);
+        self.with_probe(|recorder, probe| recorder.probe_pass_begins(probe, cmd));
+        let widens = self
+            .probe
+            .as_ref()
+            .is_none_or(|probe| probe.findings.pass.time_all_zones);
+        if let (Some(slots), None, true) = (self.pass.place.slots(), next.slots(), widens) {
             self.pass.anchor = written.unwrap_or_else(|| self.write_timestamp(cmd, slots));
         }
         self.pass.place = next;
@@ -211,9 +247,12 @@ impl Recorder {
             (Place::Suspended { .. }, Some(_)) => Place::Outside,
             (place, _) => place,
         };
-        self.before_moving(cmd, next);
+        self.before_moving(cmd, Command::Execute, next);
 
         for secondary in secondaries {
+            if let Some(probe) = &mut self.probe {
+                probe.note_call(self.stack.innermost(), &secondary.log);
+            }
             self.work += secondary.log.loose_work;
             let log = &mut self.stack.log;
             log.traits.untimed |= secondary.log.traits.untimed;

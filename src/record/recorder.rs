@@ -11,9 +11,10 @@ use super::entry::Entry;
 use super::labels::Labels;
 use super::mailbox::Mailbox;
 use super::passes::{Inherited, Pass, Place};
+use super::probe::Probe;
 use super::stack::Stack;
 use super::thread::{self, Ambient};
-use super::{Device, Edge, NextTable, Recording, Slot, ZoneKind};
+use super::{Command, Device, Edge, NextTable, Recording, Slot, ZoneKind};
 use crate::model::{Bytes, LossReason, SpanId, Work};
 use crate::vulkan::Cmd;
 
@@ -60,6 +61,7 @@ pub(crate) struct Recorder {
     pub(super) pass: Pass,
     pub(super) stack: Stack,
     pub(super) labels: Labels,
+    pub(super) probe: Option<Box<Probe>>,
     /// While recording, the empty shell that the log will move into. Afterwards, the result.
     recording: Option<Arc<Recording>>,
     expected_zones: usize,
@@ -82,6 +84,7 @@ impl Recorder {
             pass: Pass::default(),
             stack: Stack::default(),
             labels: Labels::default(),
+            probe: None,
             recording: None,
             expected_zones: 0,
         }
@@ -95,6 +98,15 @@ impl Recorder {
 
     fn keeps_zones(&self) -> bool {
         matches!(self.mode, Mode::Timed | Mode::Untimeable(_))
+    }
+
+    pub(super) fn is_timed(&self) -> bool {
+        self.mode == Mode::Timed
+    }
+
+    /// A meter's queries are reset by the host, so two runs may not overlap.
+    pub(super) fn may_hold_meter(&self) -> bool {
+        self.is_timed() && self.usage != Usage::Simultaneous
     }
 
     pub(super) fn makes_label_zones(&self) -> bool {
@@ -113,6 +125,7 @@ impl Recorder {
             self.swap_log();
         }
         self.writes_labels = false;
+        self.probe = None;
         self.slot.untimed.store(false, Relaxed);
     }
 
@@ -126,8 +139,12 @@ impl Recorder {
     pub(crate) fn begin(&mut self, usage: Usage, inherited: Option<Inherited>) {
         self.reset();
         self.usage = usage;
-        self.mode = self.choose_mode();
         let device = &self.origin.device;
+        let pass = device
+            .study()
+            .and_then(|study| study.schedule.pass_for(device.hub.frames.index()));
+        self.probe = pass.map(|pass| Probe::new(pass, self.origin.family));
+        self.mode = self.choose_mode();
         self.writes_labels = self.keeps_zones()
             && device.hub.options.write_labels
             && device.gpu.support.debug_labels
@@ -172,7 +189,7 @@ impl Recorder {
         let can_reset = device.gpu.support.host_query_reset || family.runs_query_commands();
         // Its queries must be copied and reset between any two runs.
         let runs_apart = !secondary && family.created_queues == 1 && family.runs_query_commands();
-        if !device.hub.frames.times_now() {
+        if !device.hub.frames.times_now() && !self.is_probed() {
             Mode::Untimed
         } else if *protected {
             Mode::Untimeable(LossReason::Protected)
@@ -242,6 +259,16 @@ impl Recorder {
 
     #[inline]
     pub(super) fn write_timestamp(&mut self, cmd: Cmd, views: u32) -> Edge {
+        self.write_timestamp_at(cmd, vk::PipelineStageFlags::BOTTOM_OF_PIPE, views)
+    }
+
+    #[inline]
+    pub(super) fn write_timestamp_at(
+        &mut self,
+        cmd: Cmd,
+        stage: vk::PipelineStageFlags,
+        views: u32,
+    ) -> Edge {
         let gpu = &self.origin.device.gpu;
         let slots = match self.mode {
             Mode::Timed => {
@@ -254,7 +281,7 @@ impl Recorder {
         };
         match slots {
             Ok((edge, block, slot)) => {
-                cmd.timestamp(gpu, vk::PipelineStageFlags::BOTTOM_OF_PIPE, block, slot);
+                cmd.timestamp(gpu, stage, block, slot);
                 edge
             }
             Err(reason) => Edge::lost(reason),
@@ -263,16 +290,23 @@ impl Recorder {
 
     /// Before any command that does work or synchronizes.
     #[inline]
-    pub(crate) fn before_command(&mut self, cmd: Cmd) {
-        self.settle(cmd, false);
+    pub(crate) fn before_command(&mut self, cmd: Cmd, command: Command) {
+        self.settle(cmd, command, false);
     }
 
     /// Writes what the edges noted so far need. Returns the timestamp, if it wrote one.
-    pub(super) fn settle(&mut self, cmd: Cmd, widened: bool) -> Option<Edge> {
+    pub(super) fn settle(&mut self, cmd: Cmd, command: Command, widened: bool) -> Option<Edge> {
         self.stack.log.traits.has_commands = true;
         self.catch_up();
         self.calm_at = thread::epoch();
         if !self.keeps_zones() {
+            return None;
+        }
+        if self.is_probed() {
+            self.calm_at = Self::NEVER;
+            self.with_probe(|recorder, probe| {
+                recorder.probe_edge(probe, cmd, Some(command), widened)
+            });
             return None;
         }
         let Some(views) = self.pass.place.slots() else {
@@ -296,10 +330,13 @@ impl Recorder {
             self.expected_zones = self.stack.log.zones.len();
         }
         let log = &mut self.stack.log;
+        let probe = self.probe.take().filter(|_| log.traits.has_commands);
+        log.findings = probe.map(|probe| Box::new(probe.findings));
         log.traits.reusable = self.usage != Usage::OneTime;
         log.traits.simultaneous = self.usage == Usage::Simultaneous;
         log.traits.holds_reusable |= log.has_reusable_queries();
-        log.traits.untimed |= self.mode == Mode::Untimed && log.traits.has_commands;
+        log.traits.untimed |=
+            log.findings.is_some() || (self.mode == Mode::Untimed && log.traits.has_commands);
         log.traits.ends_suspended = matches!(self.pass.place, Place::Suspended { .. });
         self.stop();
     }
@@ -316,11 +353,14 @@ impl Recorder {
             .labels_left_open
             .extend(labels.map(|open| (open.span, open.extras)));
         stack.split(0, |_| true);
-        if self.writes_labels {
+        if std::mem::take(&mut self.writes_labels) {
             self.labels
                 .finish(&stack.log.bytes, &self.origin.device.gpu, cmd);
         }
-        if stack.wants_edge() {
+        if self.has_commands() {
+            self.with_probe(|recorder, probe| recorder.probe_edge(probe, cmd, None, false));
+        }
+        if self.stack.wants_edge() {
             let (edge, widened) = match (self.pass.place.slots(), self.pass.place) {
                 (Some(views), _) => (self.write_timestamp(cmd, views), false),
                 (None, Place::Suspended { clean: true }) => (self.pass.anchor, true),

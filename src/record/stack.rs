@@ -48,10 +48,19 @@ impl Stack {
         self.thread = (0, 0);
     }
 
+    #[inline]
+    pub(super) fn innermost(&self) -> Option<u32> {
+        self.open.iter().rev().find_map(|open| open.zone)
+    }
+
+    pub(super) fn unended(&self) -> &[u32] {
+        &self.unended
+    }
+
     /// Gives work to the innermost zone.
     #[inline]
     pub(super) fn add_work(&mut self, work: Work) {
-        match self.open.iter().rev().find_map(|open| open.zone) {
+        match self.innermost() {
             Some(zone) => self.log.zones[zone as usize].own_work += work,
             None => self.log.loose_work += work,
         }
@@ -73,9 +82,9 @@ impl Stack {
             kept += 1;
         }
         let rest = &mut entries[same..];
-        let mut is_over = |open: &Open| {
-            open.kind == ZoneKind::Span
-                && rest.iter_mut().all(|entry| entry.as_mut().id != open.entry)
+        let mut is_over = |open: &Open| match open.kind {
+            ZoneKind::Span => rest.iter_mut().all(|entry| entry.as_mut().id != open.entry),
+            kind => kind == ZoneKind::Command,
         };
         if let Some(first) = self.open[kept..].iter().position(&mut is_over) {
             self.split(kept + first, is_over);
@@ -138,7 +147,7 @@ impl Stack {
             zone: None,
         };
         let parent_kind = self.open.last().map_or(kind, |parent| parent.kind);
-        if parent_kind == kind || !self.yields_to_parent(&open) {
+        if parent_kind == kind || kind == ZoneKind::Command || !self.yields_to_parent(&open) {
             let thread = self.thread_index();
             open.zone = Some(self.log.push_zone(Recorded {
                 callsite,

@@ -157,6 +157,7 @@ impl Clerk {
                 self.inbox.requests.retain(|request| !request.offer(&frame));
             }
         }
+        self.inbox.taps.retain_mut(|tap| tap(&frame));
         for worker in &self.workers {
             worker.send(&frame);
         }

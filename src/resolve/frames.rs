@@ -56,6 +56,9 @@ pub(super) struct FlushRequest {
     pub answers: Sender<Result<(), Error>>,
 }
 
+/// Sees each frame on the clerk's thread, until it returns `false`.
+pub(super) type Tap = Box<dyn FnMut(&Frame) -> bool + Send>;
+
 /// What waits for the clerk.
 #[derive(Default)]
 pub(super) struct Inbox {
@@ -63,6 +66,7 @@ pub(super) struct Inbox {
     pub resolved: Vec<Resolved>,
     pub flushes: Vec<FlushRequest>,
     pub requests: Vec<FrameRequest>,
+    pub taps: Vec<Tap>,
 }
 
 struct Desk {
@@ -242,11 +246,16 @@ impl Frames {
         into.resolved.append(&mut inbox.resolved);
         into.flushes.append(&mut inbox.flushes);
         into.requests.append(&mut inbox.requests);
+        into.taps.append(&mut inbox.taps);
     }
 
     pub(crate) fn request(&self, request: FrameRequest) {
         self.desk.lock().inbox.requests.push(request);
         self.pace.nudge();
+    }
+
+    pub(super) fn tap(&self, tap: Tap) {
+        self.desk.lock().inbox.taps.push(tap);
     }
 
     /// Lets a flush wake this resolver instead of waiting for its next poll.

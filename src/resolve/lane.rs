@@ -30,6 +30,8 @@ pub(super) struct Load {
     pub sources: Vec<Source>,
     pub pages: Vec<Page>,
     pub helpers: Vec<vk::CommandBuffer>,
+    /// Whether it runs a recording that has run before.
+    pub repeats: bool,
     /// Why its results cannot be trusted.
     pub failure: Option<LossReason>,
 }
@@ -109,6 +111,7 @@ impl Lane {
         self.device.gpu.give_back_pages(&mut load.pages);
         load.sources.clear();
         load.failure = None;
+        load.repeats = false;
 
         let mut supplies = self.supplies.lock();
         load.helpers
@@ -125,7 +128,12 @@ impl Lane {
         let mut lost = 0;
         for primary in &load.primaries {
             primary.visit(&mut |recording| {
-                for zone in recording.log.zones.iter().filter(|zone| zone.is_real()) {
+                for zone in recording
+                    .log
+                    .zones
+                    .iter()
+                    .filter(|zone| zone.is_real() && recording.log.findings.is_none())
+                {
                     self.device.hub.ledger.lose(reason, zone.callsite, 1);
                     lost += 1;
                 }

@@ -10,7 +10,7 @@ use super::frames::Resolved;
 use super::lane::{InFlight, Lane, Load, Source};
 use crate::model::LossReason;
 use crate::record::Recording;
-use crate::vulkan::{BLOCK, Cmd, Gpu, Page, Signal};
+use crate::vulkan::{BLOCK, Cmd, Gpu, Page, Query, Signal};
 
 /// Helpers for one batch, each with the index of the command buffer that it goes before.
 pub(crate) type Insertions = SmallVec<[(usize, vk::CommandBuffer); 4]>;
@@ -193,6 +193,17 @@ fn copy_results(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) ->
             // The application has waited for the previous run, or it could not submit this one.
             gpu.reset_blocks(&recording.log.blocks);
         }
+        if host.number > 0 {
+            let segments = recording
+                .log
+                .findings
+                .iter()
+                .flat_map(|findings| &findings.segments);
+            segments
+                .flat_map(|segment| &segment.query)
+                .for_each(Query::reset);
+            load.repeats = true;
+        }
         host.number += 1;
         load.sources.push(match helper {
             Some(_) => Source::Pages(next_page),
@@ -265,7 +276,11 @@ fn reset_again(
     let gpu = &*lane.device.gpu;
     let sources = &load.sources[first_source..];
     let copied = |source: &Source| matches!(source, Source::Pages(_));
-    if !gpu.support.host_query_reset || sources.is_empty() || !sources.iter().all(copied) {
+    if !gpu.support.host_query_reset
+        || !load.repeats
+        || sources.is_empty()
+        || !sources.iter().all(copied)
+    {
         return None;
     }
     let commands = |cmd: Cmd| {

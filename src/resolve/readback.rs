@@ -1,5 +1,6 @@
 //! Fetches the timestamps of completed submissions.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::clock::INVALID;
@@ -18,6 +19,10 @@ pub(super) struct Run {
     /// The index of its slot 0 in [`Stamps`].
     pub first: usize,
     pub failure: Option<LossReason>,
+    /// Whether the recording had not run before.
+    pub is_first: bool,
+    /// Whether its timestamps are at one stage, and so in order. A study's may not be.
+    ordered: bool,
 }
 
 /// One submission's timestamps.
@@ -59,7 +64,7 @@ impl Stamps {
             .skip(1)
             .map(|run| run.first)
             .chain([self.values.len()]);
-        for (run, end) in self.runs.iter().zip(ends) {
+        for (run, end) in self.runs.iter().zip(ends).filter(|(run, _)| run.ordered) {
             let (mut previous, mut previous_index) = (INVALID, 0);
             for index in run.first..end {
                 let value = self.values[index];
@@ -197,7 +202,12 @@ impl Readback {
                     self.collect_run(gpu, load, recording, source, stamps, first)
                         .err()
                 });
-                stamps.runs.push(Run { first, failure });
+                stamps.runs.push(Run {
+                    first,
+                    failure,
+                    is_first: !recording.has_run.swap(true, Ordering::Relaxed),
+                    ordered: recording.log.findings.is_none(),
+                });
             });
         }
     }

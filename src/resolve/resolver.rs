@@ -8,12 +8,14 @@ use std::time::{Duration, Instant};
 use super::clock::{Clock, Placement, Window};
 use super::frames::Resolved;
 use super::lane::{InFlight, Lane};
+use super::observe::Observer;
 use super::readback::{Readback, Stamps};
 use super::tree::{Carried, Names, Tree};
 use crate::ledger::panic_text;
 use crate::model::{LossReason, NoticeKind, SubmissionData};
 use crate::pace::Pace;
 use crate::record::Device;
+use crate::record::probe::Event;
 use crate::sink::spawn_own_thread;
 
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
@@ -139,7 +141,10 @@ impl Worker {
             while let Some(signal) = { lane.in_flight.lock().front().map(|next| next.signal) } {
                 let failure = match signal.is_set(gpu) {
                     Ok(true) => None,
-                    _ if gpu.is_lost() => Some(LossReason::DeviceLost),
+                    _ if gpu.is_lost() => {
+                        self.device.end_study();
+                        Some(LossReason::DeviceLost)
+                    }
                     _ if give_up => Some(LossReason::DeviceDestroyed),
                     _ => break,
                 };
@@ -213,6 +218,10 @@ impl Worker {
         let Device { hub, gpu, .. } = &*self.device;
 
         self.readback.collect(gpu, load, &mut self.stamps);
+        let study = self
+            .device
+            .study()
+            .map(|study| (study, self.stamps.values.clone()));
         let window = Window {
             submitted: *submitted,
             completed,
@@ -230,6 +239,14 @@ impl Worker {
             hub.ledger.notice(NoticeKind::Clock, message);
         }
         self.stamps.drop_backward_steps();
+        if let Some((study, ticks)) = study {
+            let observed = Observer::observe(&lane.info(), load, &self.stamps, &ticks, *submitted);
+            // The study may just have ended.
+            let _ = study.events.send(Event::Submission {
+                frame: *frame,
+                observed,
+            });
+        }
 
         let data = SubmissionData {
             queue: lane.info(),

@@ -109,7 +109,9 @@ impl<'a> Tree<'a> {
             level: carried.labels.len() as u32,
             called: false,
         };
-        self.continue_labels(part, carried);
+        if log.findings.is_none() {
+            self.continue_labels(part, carried);
+        }
         self.add_part(part);
 
         carried
@@ -179,7 +181,7 @@ impl<'a> Tree<'a> {
                     .ancestors
                     .iter()
                     .any(|ancestor| self.data.zones[ancestor.index].span == zone.span);
-            let kept = if zone.is_real() && !repeated {
+            let kept = if zone.is_real() && !repeated && log.findings.is_none() {
                 self.add_zone(
                     part,
                     zone,

@@ -15,8 +15,7 @@ mod worker;
 
 #[cfg(feature = "puffin")]
 pub use self::puffin::*;
-#[cfg(feature = "tracy-custom")]
-pub use self::tracy::*;
+
 #[cfg(feature = "reports")]
 pub use self::{benchmark::*, hitch::*, perfetto::*};
 pub(crate) use cpu::{CpuHook, CpuSpan};

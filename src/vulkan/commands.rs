@@ -10,7 +10,7 @@ use super::{BLOCK, Block, Gpu, Page, QueryResult};
 ///
 /// Which commands are legal at a place is for `record` to know.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cmd(vk::CommandBuffer);
+pub(crate) struct Cmd(pub(super) vk::CommandBuffer);
 
 impl Cmd {
     /// # Safety

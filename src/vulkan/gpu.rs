@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use ash::prelude::VkResult;
 use ash::vk;
+use parking_lot::{Mutex, RwLock};
 
 use super::pages::Pages;
 use super::queries::Queries;
@@ -22,6 +23,22 @@ pub(crate) struct Functions {
     pub calibrate: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
     pub begin_label: Option<vk::PFN_vkCmdBeginDebugUtilsLabelEXT>,
     pub end_label: Option<vk::PFN_vkCmdEndDebugUtilsLabelEXT>,
+    pub begin_rendering: Option<vk::PFN_vkCmdBeginRendering>,
+    pub end_rendering: Option<vk::PFN_vkCmdEndRendering>,
+}
+
+/// What a counter library needs to find the device. The functions are the driver's own.
+#[derive(Clone, Copy)]
+pub(crate) struct Handles {
+    pub instance: vk::Instance,
+    pub physical: vk::PhysicalDevice,
+    pub device: vk::Device,
+    pub get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    pub get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    pub vendor_id: u32,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    /// Whether the device offers `VK_KHR_performance_query`, and whether it is enabled.
+    pub performance_query: (bool, bool),
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,7 +77,9 @@ pub(crate) struct Gpu {
     /// The driver's own functions, past our wrappers.
     pub(super) device: ash::Device,
     pub(super) functions: Functions,
-    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    pub handles: Handles,
+    pub(super) study_pools: Mutex<Vec<vk::QueryPool>>,
+    alive: RwLock<bool>,
     pub(super) queries: Queries,
     pub(super) pages: Pages,
     pub(super) resets: Resets,
@@ -78,7 +97,7 @@ impl Gpu {
     pub(crate) unsafe fn new(
         device: ash::Device,
         functions: Functions,
-        memory: vk::PhysicalDeviceMemoryProperties,
+        handles: Handles,
         support: DeviceSupport,
         families: Vec<Family>,
         max_queries: usize,
@@ -87,7 +106,9 @@ impl Gpu {
         Self {
             device,
             functions,
-            memory,
+            handles,
+            study_pools: Mutex::default(),
+            alive: RwLock::new(true),
             queries: Queries::new(max_queries),
             pages: Pages::default(),
             quirks: Quirks::of(&support),
@@ -104,6 +125,12 @@ impl Gpu {
             .get(index as usize)
             .copied()
             .unwrap_or_default()
+    }
+
+    /// For threads that `vkDestroyDevice` does not stop: holds it off while `call` runs.
+    pub(crate) fn while_alive<R>(&self, call: impl FnOnce() -> R) -> Option<R> {
+        let alive = self.alive.read_recursive();
+        alive.then(call)
     }
 
     pub(crate) fn is_lost(&self) -> bool {
@@ -148,8 +175,12 @@ impl Gpu {
     ///
     /// All submitted work has completed, and nothing uses this afterwards.
     pub(crate) unsafe fn destroy(&self) {
+        *self.alive.write() = false;
         // SAFETY: as the caller promises.
         unsafe {
+            for pool in self.study_pools.lock().drain(..) {
+                self.device.destroy_query_pool(pool, None);
+            }
             self.resets.destroy(&self.device);
             self.queries.destroy(&self.device);
             self.pages.destroy(&self.device);

@@ -5,13 +5,17 @@ mod completion;
 mod gpu;
 mod helper;
 mod pages;
+mod pool;
 mod queries;
 mod quirks;
+mod rendering;
 mod resets;
 
 pub(crate) use commands::Cmd;
 pub(crate) use completion::{Completion, Signal};
-pub(crate) use gpu::{Family, Functions, Gpu};
+pub(crate) use gpu::{Family, Functions, Gpu, Handles};
 pub(crate) use helper::Helpers;
 pub(crate) use pages::Page;
+pub(crate) use pool::{Query, QueryPool};
 pub(crate) use queries::{BLOCK, Block, QueryResult};
+pub(crate) use rendering::Rendering;

@@ -119,8 +119,8 @@ impl Gpu {
         let needs = unsafe { self.device.get_buffer_memory_requirements(buffer) };
         let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
         let find = |wanted: Flags| {
-            (0..self.memory.memory_type_count).find(|&index| {
-                let flags = self.memory.memory_types[index as usize].property_flags;
+            (0..self.handles.memory.memory_type_count).find(|&index| {
+                let flags = self.handles.memory.memory_types[index as usize].property_flags;
                 // Device-coherent memory needs a feature that the application may not have.
                 needs.memory_type_bits & (1 << index) != 0
                     && flags.contains(wanted)

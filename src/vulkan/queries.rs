@@ -107,7 +107,7 @@ impl Gpu {
         Ok(())
     }
 
-    fn reset_range(&self, pool: vk::QueryPool, first: u32, count: u32) {
+    pub(super) fn reset_range(&self, pool: vk::QueryPool, first: u32, count: u32) {
         if let Some(reset) = self.functions.reset_queries {
             // SAFETY: the feature is enabled, and callers own the range, which no work is using.
             unsafe { reset(self.device.handle(), pool, first, count) };

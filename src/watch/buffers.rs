@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::chain;
 use super::device::{self, Device};
 use super::forward::{array, call, with_recorder};
+use crate::record::probe::Pass;
 use crate::record::{Inherited, Origin, Slot, Usage, lookup};
 
 pub(super) struct Pool {
@@ -22,26 +23,24 @@ impl Pool {
     /// # Safety
     ///
     /// This thread has exclusive access to the pool.
-    pub(super) unsafe fn release_all(&self) {
+    pub(super) unsafe fn release_all(&self) -> Vec<Arc<Pass>> {
         // SAFETY: access to a pool is access to its command buffers.
         self.slots
             .lock()
             .drain()
-            .for_each(|(_, slot)| unsafe { slot.release() });
+            .filter_map(|(_, slot)| unsafe { slot.release() })
+            .collect()
     }
 }
 
 /// Runs our part of a call on one of a watched device's pools.
-fn with_pool(
+fn with_pool<R>(
     device: Option<&Arc<Device>>,
     pool: vk::CommandPool,
-    part: impl FnOnce(&Device, &Pool),
-) {
-    if let Some((device, pool)) =
-        device.and_then(|device| Some((device, device.pools.read().get(&pool)?.clone())))
-    {
-        device.guard(|| part(device, &pool));
-    }
+    part: impl FnOnce(&Device, &Pool) -> R,
+) -> Option<R> {
+    let pool = device?.pools.read().get(&pool)?.clone();
+    device.and_then(|device| device.guard(|| part(device, &pool)))
 }
 
 pub(super) unsafe extern "system" fn create_pool<const I: usize>(
@@ -80,10 +79,10 @@ pub(super) unsafe extern "system" fn destroy_pool<const I: usize>(
 ) {
     // SAFETY: the application's handle is valid.
     let (device, next) = unsafe { device::find(handle, I) };
-    with_pool(device.as_ref(), pool, |device, state| {
+    let _passes = with_pool(device.as_ref(), pool, |device, state| {
         device.pools.write().remove(&pool);
         // SAFETY: the call has exclusive access to the pool.
-        unsafe { state.release_all() };
+        unsafe { state.release_all() }
     });
     call!(next, vk::PFN_vkDestroyCommandPool, handle, pool, allocator);
 }
@@ -148,13 +147,14 @@ pub(super) unsafe extern "system" fn free<const I: usize>(
 ) {
     // SAFETY: the application's handle and array are valid.
     let ((device, next), freed) = unsafe { (device::find(handle, I), array(buffers, count)) };
-    with_pool(device.as_ref(), pool, |_, pool| {
+    let _passes = with_pool(device.as_ref(), pool, |_, pool| {
         let mut slots = pool.slots.lock();
         // SAFETY: the call has exclusive access to the command buffers.
         freed
             .iter()
             .filter_map(|cmd| slots.remove(cmd))
-            .for_each(|slot| unsafe { slot.release() });
+            .filter_map(|slot| unsafe { slot.release() })
+            .collect::<Vec<_>>()
     });
     call!(
         next,
@@ -176,10 +176,23 @@ pub(super) unsafe extern "system" fn begin<const I: usize>(
     // SAFETY: as above, and the begin info is valid.
     unsafe {
         with_recorder(cmd, I, |recorder, _| match result {
-            vk::Result::SUCCESS => recorder.begin(
-                usage((*info).flags),
-                inherited(&*info, recorder.origin.secondary),
-            ),
+            vk::Result::SUCCESS => {
+                // A primary's inheritance info is ignored, and may dangle.
+                let inheritance = recorder
+                    .origin
+                    .secondary
+                    .then(|| (*info).p_inheritance_info.as_ref())
+                    .flatten();
+                recorder.begin(
+                    usage((*info).flags),
+                    inheritance.and_then(|inheritance| inherited((*info).flags, inheritance)),
+                );
+                if inheritance
+                    .is_some_and(|inheritance| !inheritance.pipeline_statistics.is_empty())
+                {
+                    recorder.count_rival_query(true);
+                }
+            }
             _ => recorder.reset(),
         });
     }
@@ -196,23 +209,20 @@ fn usage(flags: vk::CommandBufferUsageFlags) -> Usage {
     }
 }
 
-unsafe fn inherited(info: &vk::CommandBufferBeginInfo<'_>, secondary: bool) -> Option<Inherited> {
-    if !secondary
-        || !info
-            .flags
-            .contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
-    {
+unsafe fn inherited(
+    flags: vk::CommandBufferUsageFlags,
+    inheritance: &vk::CommandBufferInheritanceInfo<'_>,
+) -> Option<Inherited> {
+    if !flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
         return None;
     }
-    // SAFETY: for a secondary, the caller's valid begin info has valid inheritance info.
-    let inheritance = unsafe { info.p_inheritance_info.as_ref() }?;
     if inheritance.render_pass != vk::RenderPass::null() {
         return Some(Inherited::Subpass(
             inheritance.render_pass,
             inheritance.subpass,
         ));
     }
-    // SAFETY: as above.
+    // SAFETY: the caller promises valid inheritance info.
     let rendering =
         unsafe { chain::find::<vk::CommandBufferInheritanceRenderingInfo<'_>>(inheritance.p_next) };
     Some(Inherited::Rendering {

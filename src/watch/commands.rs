@@ -1,12 +1,11 @@
 //! Wrappers for labels, queries and the state that work counts need.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 
 use ash::vk::{self, Handle};
 
-use super::device;
 use super::forward::{array, call, with_recorder};
-use crate::record::{Recorder, Topology, lookup};
+use crate::record::{Command, Recorder, lookup};
 use crate::vulkan::Cmd;
 
 /// Puts the work that `record` adds to `cmd` past the watched entry into the open zones.
@@ -30,7 +29,12 @@ use crate::vulkan::Cmd;
 pub unsafe fn unwatched<R>(cmd: vk::CommandBuffer, record: impl FnOnce() -> R) -> R {
     if lookup::find(cmd.as_raw()).is_some() {
         // SAFETY: as the caller promises.
-        unsafe { with_recorder(cmd, 0, Recorder::before_command) };
+        unsafe {
+            with_recorder(cmd, 0, |recorder, cmd| {
+                recorder.before_command(cmd, Command::Foreign);
+                recorder.pin_render_pass();
+            })
+        };
     }
     record()
 }
@@ -53,32 +57,44 @@ before! {
     end_label() => Recorder::end_label;
     insert_label(label: *const vk::DebugUtilsLabelEXT<'_>) => Recorder::before_label;
     begin_query(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags)
-        => |recorder, cmd| before_query(recorder, cmd, pool);
+        => |recorder, cmd| at_query(recorder, cmd, pool, true);
     begin_query_indexed(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags, index: u32)
-        => |recorder, cmd| before_query(recorder, cmd, pool);
-    bind_pipeline(point: vk::PipelineBindPoint, pipeline: vk::Pipeline) => |recorder, _| {
-        if point == vk::PipelineBindPoint::GRAPHICS {
-            recorder.bind_graphics_pipeline(pipeline);
-        }
-    };
-    bind_shaders(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT) => |recorder, _| {
-        if array(stages, count).contains(&vk::ShaderStageFlags::VERTEX) {
-            recorder.set_assembly(Topology::new(None, None));
-        }
-    };
+        => |recorder, cmd| at_query(recorder, cmd, pool, true);
+    end_query(pool: vk::QueryPool, query: u32) => |recorder, cmd| at_query(recorder, cmd, pool, false);
+    end_query_indexed(pool: vk::QueryPool, query: u32, index: u32)
+        => |recorder, cmd| at_query(recorder, cmd, pool, false);
+    remap_attachments(info: *const c_void) => |recorder, _| recorder.pin_render_pass();
+    bind_pipeline(point: vk::PipelineBindPoint, pipeline: vk::Pipeline)
+        => |recorder, _| recorder.bind_pipeline(point, pipeline);
+    bind_shaders(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT)
+        => |recorder, _| recorder.bind_shaders(array(stages, count));
     set_topology(topology: vk::PrimitiveTopology) => |recorder, _| recorder.set_topology(topology);
     set_restart(on: vk::Bool32) => |recorder, _| recorder.set_restart(on != 0);
 }
 
-fn before_query(recorder: &mut Recorder, cmd: Cmd, pool: vk::QueryPool) {
-    let shared = &recorder.origin.device;
-    if !recorder.has_commands()
-        && device::sharing(shared)
-            .is_some_and(|device| device.performance_pools.read().contains(&pool))
-    {
+fn at_query(recorder: &mut Recorder, cmd: Cmd, pool: vk::QueryPool, begins: bool) {
+    let matters = recorder.is_probed() || !recorder.has_commands();
+    let kind = matters
+        .then(|| {
+            recorder
+                .origin
+                .device
+                .query_pools
+                .read()
+                .get(&pool)
+                .copied()
+        })
+        .flatten();
+    if kind == Some(vk::QueryType::PERFORMANCE_QUERY_KHR) && !recorder.has_commands() {
         recorder.leave_to_performance_query();
     }
-    recorder.before_command(cmd);
+    recorder.before_command(cmd, Command::Query);
+    if begins {
+        recorder.pin_render_pass();
+    }
+    if kind.is_some() {
+        recorder.count_rival_query(begins);
+    }
 }
 
 /// Counts the draws of a multi-draw, given as their array, count and stride.

@@ -15,7 +15,7 @@ use crate::model::{DeviceSupport, NoticeKind};
 use crate::pace::Pace;
 use crate::record::{self, NextTable, TABLE_LEN};
 use crate::resolve::{Lane, Resolver};
-use crate::vulkan::{Family, Functions, Gpu};
+use crate::vulkan::{Family, Functions, Gpu, Handles};
 
 pub(super) unsafe extern "system" fn create(
     physical: vk::PhysicalDevice,
@@ -97,14 +97,12 @@ unsafe fn adopt(
     }
 
     // SAFETY: as the caller promises.
-    let (device, functions, families, memory, features, requests) = unsafe {
+    let (device, functions, families, handles, features, requests) = unsafe {
         (
             ash::Device::load(instance.next.fp_v1_0(), handle),
             functions(instance, physical, info, load),
             families(instance, physical, info),
-            instance
-                .next
-                .get_physical_device_memory_properties(physical.handle),
+            handles(instance, physical, info, handle),
             base_features(info),
             array(info.p_queue_create_infos, info.queue_create_info_count),
         )
@@ -146,7 +144,7 @@ unsafe fn adopt(
         Gpu::new(
             device,
             functions,
-            memory,
+            handles,
             support,
             families,
             hub.options.max_queries,
@@ -182,6 +180,36 @@ unsafe fn adopt(
     if let Some(resolver) = Resolver::start(&shared, pace, &lanes) {
         let queues = queues.iter().map(|&(queue, _)| queue).zip(lanes).collect();
         Device::new(handle, get_proc_addr, shared, device_name, queues, resolver).register();
+    }
+}
+
+unsafe fn handles(
+    instance: &Instance,
+    physical: &Physical<'_>,
+    info: &vk::DeviceCreateInfo<'_>,
+    device: vk::Device,
+) -> Handles {
+    // SAFETY: the caller promises valid arguments.
+    let (memory, performance) = unsafe {
+        (
+            instance
+                .next
+                .get_physical_device_memory_properties(physical.handle),
+            chain::find::<vk::PhysicalDevicePerformanceQueryFeaturesKHR<'_>>(info.p_next),
+        )
+    };
+    Handles {
+        instance: instance.next.handle(),
+        physical: physical.handle,
+        device,
+        get_instance_proc_addr: instance.get_proc_addr,
+        get_device_proc_addr: instance.next.fp_v1_0().get_device_proc_addr,
+        vendor_id: physical.properties.vendor_id,
+        memory,
+        performance_query: (
+            physical.offers_performance_queries(),
+            performance.is_some_and(|features| features.performance_counter_query_pools != 0),
+        ),
     }
 }
 
@@ -267,6 +295,7 @@ unsafe fn functions(
             info.pp_enabled_extension_names,
             info.enabled_extension_count,
         ));
+        let by_extension = enabled.has(ash::khr::dynamic_rendering::NAME);
         let calibration = CALIBRATIONS.iter().find(|calibration| {
             enabled.has(calibration.extension) && physical.calibrates_with(calibration)
         });
@@ -284,6 +313,16 @@ unsafe fn functions(
             calibrate: cast(calibration.and_then(|calibration| load(calibration.read))),
             begin_label: cast(label(c"vkCmdBeginDebugUtilsLabelEXT")),
             end_label: cast(label(c"vkCmdEndDebugUtilsLabelEXT")),
+            begin_rendering: cast(
+                load(c"vkCmdBeginRenderingKHR")
+                    .filter(|_| by_extension)
+                    .or_else(|| load(c"vkCmdBeginRendering")),
+            ),
+            end_rendering: cast(
+                load(c"vkCmdEndRenderingKHR")
+                    .filter(|_| by_extension)
+                    .or_else(|| load(c"vkCmdEndRendering")),
+            ),
         }
     }
 }

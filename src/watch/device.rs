@@ -6,13 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk::{self, Handle};
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::buffers::Pool;
 use super::forward::{call, cast, dispatch_key, for_stranger, guard, note_stranger};
 use super::{instance, table};
 use crate::hub::Hub;
-use crate::model::NoticeKind;
+use crate::model::{NoticeKind, QueueId};
 use crate::pace::deadline;
 use crate::record;
 use crate::resolve::{Lane, Resolver};
@@ -24,8 +24,7 @@ pub(super) struct Device {
     name: String,
     pub queues: Vec<(vk::Queue, Arc<Lane>)>,
     pub pools: RwLock<FxHashMap<vk::CommandPool, Arc<Pool>>>,
-    /// The application's pools of performance queries.
-    pub performance_pools: RwLock<FxHashSet<vk::QueryPool>>,
+
     resolver: Mutex<Resolver>,
 }
 
@@ -61,12 +60,27 @@ pub(super) fn with_key(key: usize) -> Option<Arc<Device>> {
         .cloned()
 }
 
-pub(super) fn sharing(shared: &Arc<record::Device>) -> Option<Arc<Device>> {
-    DEVICES
-        .read()
+/// The profiler's device that has this queue, or else its oldest one.
+pub(crate) fn device_of(hub: &Arc<Hub>, queue: Option<QueueId>) -> Option<Arc<record::Device>> {
+    let devices = DEVICES.read();
+    let ids = |device: &Device| {
+        device
+            .queues
+            .iter()
+            .map(|(_, lane)| lane.info().id)
+            .collect::<Vec<_>>()
+    };
+    let rank = |ids: Vec<QueueId>| {
+        (
+            queue.is_none_or(|queue| !ids.contains(&queue)),
+            ids.first().copied(),
+        )
+    };
+    let own = devices
         .values()
-        .find(|device| Arc::ptr_eq(&device.shared, shared))
-        .cloned()
+        .filter(|device| Arc::ptr_eq(&device.shared.hub, hub));
+    own.min_by_key(|device| rank(ids(device)))
+        .map(|device| device.shared.clone())
 }
 
 impl Device {
@@ -85,7 +99,7 @@ impl Device {
             name,
             queues,
             pools: RwLock::default(),
-            performance_pools: RwLock::default(),
+
             resolver: Mutex::new(resolver),
         }
     }
@@ -135,6 +149,7 @@ impl Device {
     pub(super) fn observe(&self, result: vk::Result) -> vk::Result {
         if result == vk::Result::ERROR_DEVICE_LOST {
             self.shared.gpu.set_lost();
+            self.shared.end_study();
         }
         result
     }
@@ -149,7 +164,7 @@ impl Device {
         // SAFETY: the application has exclusive access to the device, and its work has completed.
         unsafe {
             for pool in std::mem::take(&mut *self.pools.write()).into_values() {
-                pool.release_all();
+                drop(pool.release_all());
             }
             for (_, lane) in &self.queues {
                 let (mut completion, mut helpers) = lane.dismantle();
@@ -191,6 +206,7 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
         let message = "a device was leaked, as the driver never returned from a call that the profiler made on it";
         hub.ledger.notice(NoticeKind::Driver, message);
     }
+    device.shared.end_study();
     if hub.live_devices.fetch_sub(1, Relaxed) == 1 {
         device.guard(|| hub.frames.flush_quietly());
     }

@@ -105,6 +105,14 @@ impl<'a> Physical<'a> {
         features
     }
 
+    pub(super) fn offers_performance_queries(&self) -> bool {
+        self.offers(ash::khr::performance_query::NAME)
+            && self
+                .features::<vk::PhysicalDevicePerformanceQueryFeaturesKHR<'_>>()
+                .performance_counter_query_pools
+                != 0
+    }
+
     pub(super) fn driver(&self) -> String {
         let get = self.second_generation(
             c"vkGetPhysicalDeviceProperties2",
@@ -264,6 +272,9 @@ impl<'a> Amended<'a> {
         amended.add_promoted::<vk::PhysicalDeviceHostQueryResetFeatures<'_>>(physical);
         amended.add_promoted::<vk::PhysicalDeviceTimelineSemaphoreFeatures<'_>>(physical);
         amended.add_statistics(physical);
+        if physical.instance.hub.options.performance_queries {
+            amended.add_performance_queries(physical);
+        }
         if !CALIBRATIONS
             .iter()
             .any(|calibration| amended.enabled.has(calibration.extension))
@@ -304,6 +315,20 @@ impl<'a> Amended<'a> {
         if !in_core {
             self.add_extension(T::EXTENSION);
         }
+    }
+
+    fn add_performance_queries(&mut self, physical: &Physical<'_>) {
+        if !physical.offers_performance_queries() {
+            return;
+        }
+        match self
+            .chain
+            .amend_or_add::<vk::PhysicalDevicePerformanceQueryFeaturesKHR<'_>>()
+        {
+            Some(features) => features.performance_counter_query_pools = vk::TRUE,
+            None => return self.out_of_reach.push("performance queries"),
+        }
+        self.add_extension(ash::khr::performance_query::NAME);
     }
 
     fn add_statistics(&mut self, physical: &Physical<'_>) {

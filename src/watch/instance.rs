@@ -17,7 +17,7 @@ pub(super) struct Instance {
     pub next: ash::Instance,
     pub api_version: u32,
     pub extensions: Extensions,
-    get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     physical_devices: Vec<vk::PhysicalDevice>,
 }
 

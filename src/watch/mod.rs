@@ -15,6 +15,7 @@ mod forward;
 mod instance;
 mod objects;
 mod passes;
+mod pipelines;
 mod present;
 mod state_commands;
 mod struct_sizes;
@@ -22,4 +23,5 @@ mod submit;
 mod table;
 
 pub use commands::unwatched;
+pub(crate) use device::device_of;
 pub(crate) use entry::{entry, raw};

@@ -1,14 +1,14 @@
-//! Wrappers that learn what render passes, pipelines and query pools are, and what things are named.
+//! Wrappers that learn what the application's objects are, and what they are named.
 
 use std::ffi::CStr;
 
 use ash::vk::{self, Handle};
 use smallvec::SmallVec;
 
-use super::chain;
 use super::device::{self, Device};
 use super::forward::{array, call};
-use crate::record::Topology;
+use super::{chain, pipelines};
+use crate::record::Object;
 
 /// Wraps a call that creates one object, with our part once it has succeeded.
 macro_rules! create {
@@ -69,9 +69,22 @@ create! {
         device.shared.render_passes.write().insert(pass, masks);
     };
     create_query_pool(vk::QueryPoolCreateInfo<'_>, vk::QueryPool) => |device, info, pool| {
-        if info.query_type == vk::QueryType::PERFORMANCE_QUERY_KHR {
-            device.performance_pools.write().insert(pool);
+        if let kind @ (vk::QueryType::PERFORMANCE_QUERY_KHR | vk::QueryType::PIPELINE_STATISTICS) = info.query_type {
+            device.shared.query_pools.write().insert(pool, kind);
         }
+    };
+    create_shader_module(vk::ShaderModuleCreateInfo<'_>, vk::ShaderModule)
+        => |device, info, module| device.shared.objects.insert(module, pipelines::module(info));
+    create_image_view(vk::ImageViewCreateInfo<'_>, vk::ImageView) => |device, info, view| {
+        let objects = &device.shared.objects;
+        objects.insert(view, Object::new(String::new(), vec![objects.get(info.image)]));
+    };
+    create_framebuffer(vk::FramebufferCreateInfo<'_>, vk::Framebuffer) => |device, info, framebuffer| {
+        let objects = &device.shared.objects;
+        let imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
+        let views = array(info.p_attachments, if imageless { 0 } else { info.attachment_count });
+        let parts = views.iter().map(|&view| objects.get(view)).collect();
+        objects.insert(framebuffer, Object::new(String::new(), parts));
     };
     create_swapchain(vk::SwapchainCreateInfoKHR<'_>, vk::SwapchainKHR)
         => |device, info, new| device.shared.hub.presents.replace(info.old_swapchain.as_raw(), Some(new.as_raw()));
@@ -80,93 +93,17 @@ create! {
 destroy! {
     destroy_render_pass(vk::RenderPass) => |device, pass| drop(device.shared.render_passes.write().remove(&pass));
     destroy_query_pool(vk::QueryPool) => |device, pool| {
-        device.performance_pools.write().remove(&pool);
+        device.shared.query_pools.write().remove(&pool);
     };
-    destroy_pipeline(vk::Pipeline) => |device, pipeline| device.shared.pipelines.remove(pipeline);
+    destroy_pipeline(vk::Pipeline) => |device, pipeline| {
+        device.shared.pipelines.remove(pipeline);
+        device.shared.objects.remove(pipeline);
+    };
+    destroy_shader_module(vk::ShaderModule) => |device, module| device.shared.objects.remove(module);
+    destroy_image(vk::Image) => |device, image| device.shared.objects.remove(image);
+    destroy_image_view(vk::ImageView) => |device, view| device.shared.objects.remove(view);
+    destroy_framebuffer(vk::Framebuffer) => |device, object| device.shared.objects.remove(object);
     destroy_swapchain(vk::SwapchainKHR) => |device, old| device.shared.hub.presents.replace(old.as_raw(), None);
-}
-
-pub(super) unsafe extern "system" fn create_graphics_pipelines<const I: usize>(
-    handle: vk::Device,
-    cache: vk::PipelineCache,
-    count: u32,
-    infos: *const vk::GraphicsPipelineCreateInfo<'_>,
-    allocator: *const vk::AllocationCallbacks<'_>,
-    pipelines: *mut vk::Pipeline,
-) -> vk::Result {
-    // SAFETY: the application's handle is valid.
-    let (device, next) = unsafe { device::find(handle, I) };
-    let result = call!(
-        next,
-        vk::PFN_vkCreateGraphicsPipelines,
-        handle,
-        cache,
-        count,
-        infos,
-        allocator,
-        pipelines
-    );
-    if let Some(device) = device {
-        // SAFETY: the create infos are valid, and the driver writes every handle even if it fails.
-        device.guard(|| unsafe {
-            for (info, &pipeline) in array(infos, count).iter().zip(array(pipelines, count)) {
-                if pipeline != vk::Pipeline::null() {
-                    device.shared.pipelines.insert(
-                        pipeline,
-                        topology(&device, info).unwrap_or(Topology::UNKNOWN),
-                    );
-                }
-            }
-        });
-    }
-    result
-}
-
-/// Reads no pointer that Vulkan says is ignored, as it may dangle.
-unsafe fn topology(device: &Device, info: &vk::GraphicsPipelineCreateInfo<'_>) -> Option<Topology> {
-    use vk::GraphicsPipelineLibraryFlagsEXT as Part;
-
-    // SAFETY: the caller promises a valid create info, and each pointer is read only where it counts.
-    unsafe {
-        let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next)
-            .map_or(&[][..], |linked| {
-                array(linked.p_libraries, linked.library_count)
-            });
-        let flags = chain::find::<vk::PipelineCreateFlags2CreateInfoKHR<'_>>(info.p_next)
-            .map_or(u64::from(info.flags.as_raw()), |flags| flags.flags.as_raw());
-        let is_whole =
-            libraries.is_empty() && flags & vk::PipelineCreateFlags2KHR::LIBRARY.as_raw() == 0;
-        let parts = chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next);
-        let has = |part| parts.map_or(is_whole, |parts| parts.flags.contains(part));
-
-        if !has(Part::VERTEX_INPUT_INTERFACE) {
-            let mut linked = libraries
-                .iter()
-                .map(|&library| device.shared.pipelines.topology(library));
-            return linked.find(|&topology| topology != Topology::UNKNOWN);
-        }
-        let is_vertex = |stage: &vk::PipelineShaderStageCreateInfo<'_>| {
-            stage.stage == vk::ShaderStageFlags::VERTEX
-        };
-        if has(Part::PRE_RASTERIZATION_SHADERS)
-            && !array(info.p_stages, info.stage_count).iter().any(is_vertex)
-        {
-            return None;
-        }
-        let dynamic = info.p_dynamic_state.as_ref().map_or(&[][..], |state| {
-            array(state.p_dynamic_states, state.dynamic_state_count)
-        });
-        let fixed = |state| {
-            (!dynamic.contains(&state))
-                .then(|| info.p_input_assembly_state.as_ref())
-                .flatten()
-        };
-        Some(Topology::new(
-            fixed(vk::DynamicState::PRIMITIVE_TOPOLOGY).map(|assembly| assembly.topology),
-            fixed(vk::DynamicState::PRIMITIVE_RESTART_ENABLE)
-                .map(|assembly| assembly.primitive_restart_enable != 0),
-        ))
-    }
 }
 
 pub(super) unsafe extern "system" fn set_name<const I: usize>(
@@ -186,10 +123,21 @@ pub(super) unsafe extern "system" fn set_name<const I: usize>(
             },
         )
     };
-    if let (Some(device), vk::ObjectType::QUEUE) = (device, object.object_type)
-        && let Some(lane) = device.lane(vk::Queue::from_raw(object.object_handle))
-    {
-        lane.rename(&name.to_string_lossy());
+    if let Some(device) = device {
+        let (kind, raw, name) = (
+            object.object_type,
+            object.object_handle,
+            name.to_string_lossy(),
+        );
+        device.guard(|| {
+            match device
+                .lane(vk::Queue::from_raw(raw))
+                .filter(|_| kind == vk::ObjectType::QUEUE)
+            {
+                Some(lane) => lane.rename(&name),
+                None => device.shared.objects.rename(kind, raw, &name),
+            }
+        });
     }
     call!(next, vk::PFN_vkSetDebugUtilsObjectNameEXT, handle, info)
 }

@@ -28,7 +28,6 @@ const NAMES: &str = "
     SetPerformanceOverrideINTEL SetPolygonModeEXT SetProvokingVertexModeEXT
     SetRasterizationSamplesEXT SetRasterizationStreamEXT SetRasterizerDiscardEnable
     SetRasterizerDiscardEnableEXT SetRayTracingPipelineStackSizeKHR
-    SetRenderingAttachmentLocationsKHR SetRenderingInputAttachmentIndicesKHR
     SetRepresentativeFragmentTestEnableNV SetSampleLocationsEXT SetSampleLocationsEnableEXT
     SetSampleMaskEXT SetScissor SetScissorWithCount SetScissorWithCountEXT
     SetShadingRateImageEnableNV SetStencilCompareMask SetStencilOp SetStencilOpEXT

@@ -13,10 +13,10 @@ use ash::vk::{self, Handle};
 use super::commands::count_multi_draw;
 use super::forward::{Function, call, with_recorder};
 use super::state_commands::is_state_command;
-use super::{buffers, commands, device, objects, passes, present, submit};
+use super::{buffers, commands, device, objects, passes, pipelines, present, submit};
 use crate::ledger::Ledger;
 use crate::model::NoticeKind;
-use crate::record::{TABLE_LEN, lookup};
+use crate::record::{Command, TABLE_LEN, lookup};
 
 #[inline]
 fn count(counter: &mut u32) {
@@ -35,7 +35,7 @@ macro_rules! table {
     (
         by_hand { $($($special:ident)+ => $module:ident::$wrapper:ident;)* }
         work($recorder:ident) {
-            $($first:ident $($alias:ident)* ($($argument:ident: $type:ty),*) => $count:expr;)*
+            $($first:ident $($alias:ident)* ($($argument:ident: $type:ty),*) => $kind:ident, $count:expr;)*
         }
     ) => {
         #[allow(clippy::enum_variant_names, reason = "these are Vulkan's names")]
@@ -70,7 +70,7 @@ macro_rules! table {
                     // recording, and the application's pointers are valid.
                     let next = unsafe {
                         with_recorder(cmd, I, |$recorder, cmd| {
-                            $recorder.before_command(cmd);
+                            $recorder.before_command(cmd, Command::$kind);
                             $count
                         })
                     };
@@ -132,7 +132,15 @@ table! {
         vkDestroyRenderPass => objects::destroy_render_pass;
         vkCreateQueryPool => objects::create_query_pool;
         vkDestroyQueryPool => objects::destroy_query_pool;
-        vkCreateGraphicsPipelines => objects::create_graphics_pipelines;
+        vkCreateGraphicsPipelines => pipelines::create_graphics;
+        vkCreateComputePipelines => pipelines::create_compute;
+        vkCreateShaderModule => objects::create_shader_module;
+        vkDestroyShaderModule => objects::destroy_shader_module;
+        vkDestroyImage => objects::destroy_image;
+        vkCreateImageView => objects::create_image_view;
+        vkDestroyImageView => objects::destroy_image_view;
+        vkCreateFramebuffer => objects::create_framebuffer;
+        vkDestroyFramebuffer => objects::destroy_framebuffer;
         vkDestroyPipeline => objects::destroy_pipeline;
         vkSetDebugUtilsObjectNameEXT => objects::set_name;
         vkCmdBeginRenderPass => passes::begin_render_pass;
@@ -151,6 +159,11 @@ table! {
         vkCmdInsertDebugUtilsLabelEXT => commands::insert_label;
         vkCmdBeginQuery => commands::begin_query;
         vkCmdBeginQueryIndexedEXT => commands::begin_query_indexed;
+        vkCmdEndQuery => commands::end_query;
+        vkCmdEndQueryIndexedEXT => commands::end_query_indexed;
+        vkCmdSetRenderingAttachmentLocations vkCmdSetRenderingAttachmentLocationsKHR
+            vkCmdSetRenderingInputAttachmentIndices vkCmdSetRenderingInputAttachmentIndicesKHR
+            => commands::remap_attachments;
         vkCmdBindPipeline => commands::bind_pipeline;
         vkCmdBindShadersEXT => commands::bind_shaders;
         vkCmdSetPrimitiveTopology vkCmdSetPrimitiveTopologyEXT => commands::set_topology;
@@ -158,194 +171,199 @@ table! {
     }
     work(recorder) {
         vkCmdBeginConditionalRenderingEXT (a: *const vk::ConditionalRenderingBeginInfoEXT<'_>)
-            => ();
-        vkCmdBeginVideoCodingKHR (a: *const vk::VideoBeginCodingInfoKHR<'_>) => ();
+            => Other, recorder.pin_render_pass();
+        vkCmdBeginVideoCodingKHR (a: *const vk::VideoBeginCodingInfoKHR<'_>) => Foreign, ();
         vkCmdBlitImage (a: vk::Image, b: vk::ImageLayout, c: vk::Image, d: vk::ImageLayout, e: u32,
-            f: *const vk::ImageBlit, g: vk::Filter) => count(&mut recorder.work.copies);
+            f: *const vk::ImageBlit, g: vk::Filter) => Other, count(&mut recorder.work.copies);
         vkCmdBlitImage2 vkCmdBlitImage2KHR (a: *const vk::BlitImageInfo2<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdBuildAccelerationStructureNV (a: *const vk::AccelerationStructureInfoNV<'_>,
             b: vk::Buffer, c: vk::DeviceSize, d: vk::Bool32, e: vk::AccelerationStructureNV,
-            f: vk::AccelerationStructureNV, g: vk::Buffer, h: vk::DeviceSize) => ();
+            f: vk::AccelerationStructureNV, g: vk::Buffer, h: vk::DeviceSize) => Other, ();
         vkCmdBuildAccelerationStructuresIndirectKHR (a: u32,
             b: *const vk::AccelerationStructureBuildGeometryInfoKHR<'_>,
-            c: *const vk::DeviceAddress, d: *const u32, e: *const *const u32) => ();
+            c: *const vk::DeviceAddress, d: *const u32, e: *const *const u32) => Other, ();
         vkCmdBuildAccelerationStructuresKHR (a: u32,
             b: *const vk::AccelerationStructureBuildGeometryInfoKHR<'_>,
-            c: *const *const vk::AccelerationStructureBuildRangeInfoKHR) => ();
-        vkCmdBuildMicromapsEXT (a: u32, b: *const vk::MicromapBuildInfoEXT<'_>) => ();
+            c: *const *const vk::AccelerationStructureBuildRangeInfoKHR) => Other, ();
+        vkCmdBuildMicromapsEXT (a: u32, b: *const vk::MicromapBuildInfoEXT<'_>) => Other, ();
         vkCmdClearAttachments (a: u32, b: *const vk::ClearAttachment, c: u32,
-            d: *const vk::ClearRect) => ();
+            d: *const vk::ClearRect) => Other, ();
         vkCmdClearColorImage (a: vk::Image, b: vk::ImageLayout, c: *const vk::ClearColorValue,
-            d: u32, e: *const vk::ImageSubresourceRange) => count(&mut recorder.work.copies);
+            d: u32, e: *const vk::ImageSubresourceRange) => Other, count(&mut recorder.work.copies);
         vkCmdClearDepthStencilImage (a: vk::Image, b: vk::ImageLayout,
             c: *const vk::ClearDepthStencilValue, d: u32, e: *const vk::ImageSubresourceRange)
-            => count(&mut recorder.work.copies);
-        vkCmdControlVideoCodingKHR (a: *const vk::VideoCodingControlInfoKHR<'_>) => ();
+            => Other, count(&mut recorder.work.copies);
+        vkCmdControlVideoCodingKHR (a: *const vk::VideoCodingControlInfoKHR<'_>) => Other, ();
         vkCmdCopyAccelerationStructureKHR (a: *const vk::CopyAccelerationStructureInfoKHR<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyAccelerationStructureNV (a: vk::AccelerationStructureNV,
             b: vk::AccelerationStructureNV, c: vk::CopyAccelerationStructureModeKHR)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyAccelerationStructureToMemoryKHR
             (a: *const vk::CopyAccelerationStructureToMemoryInfoKHR<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyBuffer (a: vk::Buffer, b: vk::Buffer, c: u32, d: *const vk::BufferCopy)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyBuffer2 vkCmdCopyBuffer2KHR (a: *const vk::CopyBufferInfo2<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyBufferToImage (a: vk::Buffer, b: vk::Image, c: vk::ImageLayout, d: u32,
-            e: *const vk::BufferImageCopy) => count(&mut recorder.work.copies);
+            e: *const vk::BufferImageCopy) => Other, count(&mut recorder.work.copies);
         vkCmdCopyBufferToImage2 vkCmdCopyBufferToImage2KHR
-            (a: *const vk::CopyBufferToImageInfo2<'_>) => count(&mut recorder.work.copies);
+            (a: *const vk::CopyBufferToImageInfo2<'_>) => Other, count(&mut recorder.work.copies);
         vkCmdCopyImage (a: vk::Image, b: vk::ImageLayout, c: vk::Image, d: vk::ImageLayout, e: u32,
-            f: *const vk::ImageCopy) => count(&mut recorder.work.copies);
+            f: *const vk::ImageCopy) => Other, count(&mut recorder.work.copies);
         vkCmdCopyImage2 vkCmdCopyImage2KHR (a: *const vk::CopyImageInfo2<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyImageToBuffer (a: vk::Image, b: vk::ImageLayout, c: vk::Buffer, d: u32,
-            e: *const vk::BufferImageCopy) => count(&mut recorder.work.copies);
+            e: *const vk::BufferImageCopy) => Other, count(&mut recorder.work.copies);
         vkCmdCopyImageToBuffer2 vkCmdCopyImageToBuffer2KHR
-            (a: *const vk::CopyImageToBufferInfo2<'_>) => count(&mut recorder.work.copies);
+            (a: *const vk::CopyImageToBufferInfo2<'_>) => Other, count(&mut recorder.work.copies);
         vkCmdCopyMemoryIndirectNV (a: vk::DeviceAddress, b: u32, c: u32)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyMemoryToAccelerationStructureKHR
             (a: *const vk::CopyMemoryToAccelerationStructureInfoKHR<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyMemoryToImageIndirectNV (a: vk::DeviceAddress, b: u32, c: u32, d: vk::Image,
             e: vk::ImageLayout, f: *const vk::ImageSubresourceLayers)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyMemoryToMicromapEXT (a: *const vk::CopyMemoryToMicromapInfoEXT<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyMicromapEXT (a: *const vk::CopyMicromapInfoEXT<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyMicromapToMemoryEXT (a: *const vk::CopyMicromapToMemoryInfoEXT<'_>)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCopyQueryPoolResults (a: vk::QueryPool, b: u32, c: u32, d: vk::Buffer,
             e: vk::DeviceSize, f: vk::DeviceSize, g: vk::QueryResultFlags)
-            => count(&mut recorder.work.copies);
+            => Other, count(&mut recorder.work.copies);
         vkCmdCuLaunchKernelNVX (a: *const vk::CuLaunchInfoNVX<'_>)
-            => count(&mut recorder.work.dispatches);
+            => Other, count(&mut recorder.work.dispatches);
         vkCmdCudaLaunchKernelNV (a: *const vk::CudaLaunchInfoNV<'_>)
-            => count(&mut recorder.work.dispatches);
-        vkCmdDecodeVideoKHR (a: *const vk::VideoDecodeInfoKHR<'_>) => ();
+            => Other, count(&mut recorder.work.dispatches);
+        vkCmdDecodeVideoKHR (a: *const vk::VideoDecodeInfoKHR<'_>) => Other, ();
         vkCmdDecompressMemoryIndirectCountNV (a: vk::DeviceAddress, b: vk::DeviceAddress, c: u32)
-            => ();
-        vkCmdDecompressMemoryNV (a: u32, b: *const vk::DecompressMemoryRegionNV) => ();
-        vkCmdDispatch (a: u32, b: u32, c: u32) => recorder.work.count_dispatch([a, b, c]);
+            => Other, ();
+        vkCmdDecompressMemoryNV (a: u32, b: *const vk::DecompressMemoryRegionNV) => Other, ();
+        vkCmdDispatch (a: u32, b: u32, c: u32) => Dispatch, recorder.work.count_dispatch([a, b, c]);
         vkCmdDispatchBase vkCmdDispatchBaseKHR (a: u32, b: u32, c: u32, d: u32, e: u32, f: u32)
-            => recorder.work.count_dispatch([d, e, f]);
+            => Dispatch, recorder.work.count_dispatch([d, e, f]);
         vkCmdDispatchGraphAMDX (a: vk::DeviceAddress, b: *const vk::DispatchGraphCountInfoAMDX)
-            => count(&mut recorder.work.indirect_dispatches);
+            => Other, count(&mut recorder.work.indirect_dispatches);
         vkCmdDispatchGraphIndirectAMDX (a: vk::DeviceAddress,
             b: *const vk::DispatchGraphCountInfoAMDX)
-            => count(&mut recorder.work.indirect_dispatches);
+            => Other, count(&mut recorder.work.indirect_dispatches);
         vkCmdDispatchGraphIndirectCountAMDX (a: vk::DeviceAddress, b: vk::DeviceAddress)
-            => count(&mut recorder.work.indirect_dispatches);
+            => Other, count(&mut recorder.work.indirect_dispatches);
         vkCmdDispatchIndirect (a: vk::Buffer, b: vk::DeviceSize)
-            => count(&mut recorder.work.indirect_dispatches);
-        vkCmdDraw (a: u32, b: u32, c: u32, d: u32) => recorder.count_draw(false, a, b);
-        vkCmdDrawClusterHUAWEI (a: u32, b: u32, c: u32) => recorder.work.count_mesh_draw([a, b, c]);
+            => Dispatch, count(&mut recorder.work.indirect_dispatches);
+        vkCmdDraw (a: u32, b: u32, c: u32, d: u32) => Draw, recorder.count_draw(false, a, b);
+        vkCmdDrawClusterHUAWEI (a: u32, b: u32, c: u32)
+            => MeshDraw, recorder.work.count_mesh_draw([a, b, c]);
         vkCmdDrawClusterIndirectHUAWEI (a: vk::Buffer, b: vk::DeviceSize)
-            => count(&mut recorder.work.indirect_draws);
+            => MeshDraw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawIndexed (a: u32, b: u32, c: u32, d: i32, e: u32)
-            => recorder.count_draw(true, a, b);
+            => Draw, recorder.count_draw(true, a, b);
         vkCmdDrawIndexedIndirect (a: vk::Buffer, b: vk::DeviceSize, c: u32, d: u32)
-            => count(&mut recorder.work.indirect_draws);
+            => Draw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawIndexedIndirectCount vkCmdDrawIndexedIndirectCountAMD
             vkCmdDrawIndexedIndirectCountKHR (a: vk::Buffer, b: vk::DeviceSize, c: vk::Buffer,
-            d: vk::DeviceSize, e: u32, f: u32) => count(&mut recorder.work.indirect_draws);
+            d: vk::DeviceSize, e: u32, f: u32) => Draw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawIndirect (a: vk::Buffer, b: vk::DeviceSize, c: u32, d: u32)
-            => count(&mut recorder.work.indirect_draws);
+            => Draw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawIndirectByteCountEXT (a: u32, b: u32, c: vk::Buffer, d: vk::DeviceSize, e: u32,
-            f: u32) => count(&mut recorder.work.indirect_draws);
+            f: u32) => Draw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawIndirectCount vkCmdDrawIndirectCountAMD vkCmdDrawIndirectCountKHR (a: vk::Buffer,
             b: vk::DeviceSize, c: vk::Buffer, d: vk::DeviceSize, e: u32, f: u32)
-            => count(&mut recorder.work.indirect_draws);
-        vkCmdDrawMeshTasksEXT (a: u32, b: u32, c: u32) => recorder.work.count_mesh_draw([a, b, c]);
+            => Draw, count(&mut recorder.work.indirect_draws);
+        vkCmdDrawMeshTasksEXT (a: u32, b: u32, c: u32)
+            => MeshDraw, recorder.work.count_mesh_draw([a, b, c]);
         vkCmdDrawMeshTasksIndirectCountEXT (a: vk::Buffer, b: vk::DeviceSize, c: vk::Buffer,
-            d: vk::DeviceSize, e: u32, f: u32) => count(&mut recorder.work.indirect_draws);
+            d: vk::DeviceSize, e: u32, f: u32)
+            => MeshDraw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawMeshTasksIndirectCountNV (a: vk::Buffer, b: vk::DeviceSize, c: vk::Buffer,
-            d: vk::DeviceSize, e: u32, f: u32) => count(&mut recorder.work.indirect_draws);
+            d: vk::DeviceSize, e: u32, f: u32)
+            => MeshDraw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawMeshTasksIndirectEXT (a: vk::Buffer, b: vk::DeviceSize, c: u32, d: u32)
-            => count(&mut recorder.work.indirect_draws);
+            => MeshDraw, count(&mut recorder.work.indirect_draws);
         vkCmdDrawMeshTasksIndirectNV (a: vk::Buffer, b: vk::DeviceSize, c: u32, d: u32)
-            => count(&mut recorder.work.indirect_draws);
-        vkCmdDrawMeshTasksNV (a: u32, b: u32) => recorder.work.count_mesh_draw([a, 1, 1]);
+            => MeshDraw, count(&mut recorder.work.indirect_draws);
+        vkCmdDrawMeshTasksNV (a: u32, b: u32) => MeshDraw, recorder.work.count_mesh_draw([a, 1, 1]);
         vkCmdDrawMultiEXT (a: u32, b: *const vk::MultiDrawInfoEXT, c: u32, d: u32, e: u32)
-            => count_multi_draw(recorder, false, (b, a, e), c);
+            => Draw, count_multi_draw(recorder, false, (b, a, e), c);
         vkCmdDrawMultiIndexedEXT (a: u32, b: *const vk::MultiDrawIndexedInfoEXT, c: u32, d: u32,
-            e: u32, f: *const i32) => count_multi_draw(recorder, true, (b, a, e), c);
-        vkCmdEncodeVideoKHR (a: *const vk::VideoEncodeInfoKHR<'_>) => ();
-        vkCmdEndConditionalRenderingEXT () => ();
-        vkCmdEndQuery (a: vk::QueryPool, b: u32) => ();
-        vkCmdEndQueryIndexedEXT (a: vk::QueryPool, b: u32, c: u32) => ();
-        vkCmdEndVideoCodingKHR (a: *const vk::VideoEndCodingInfoKHR<'_>) => ();
+            e: u32, f: *const i32) => Draw, count_multi_draw(recorder, true, (b, a, e), c);
+        vkCmdEncodeVideoKHR (a: *const vk::VideoEncodeInfoKHR<'_>) => Other, ();
+        vkCmdEndConditionalRenderingEXT () => Other, ();
+        vkCmdEndVideoCodingKHR (a: *const vk::VideoEndCodingInfoKHR<'_>) => Other, ();
         vkCmdExecuteGeneratedCommandsNV (a: vk::Bool32, b: *const vk::GeneratedCommandsInfoNV<'_>)
-            => ();
+            => Foreign, ();
         vkCmdFillBuffer (a: vk::Buffer, b: vk::DeviceSize, c: vk::DeviceSize, d: u32)
-            => count(&mut recorder.work.copies);
-        vkCmdInitializeGraphScratchMemoryAMDX (a: vk::DeviceAddress) => ();
+            => Other, count(&mut recorder.work.copies);
+        vkCmdInitializeGraphScratchMemoryAMDX (a: vk::DeviceAddress) => Other, ();
         vkCmdOpticalFlowExecuteNV (a: vk::OpticalFlowSessionNV,
-            b: *const vk::OpticalFlowExecuteInfoNV<'_>) => ();
+            b: *const vk::OpticalFlowExecuteInfoNV<'_>) => Other, ();
         vkCmdPipelineBarrier (a: vk::PipelineStageFlags, b: vk::PipelineStageFlags,
             c: vk::DependencyFlags, d: u32, e: *const vk::MemoryBarrier<'_>, f: u32,
             g: *const vk::BufferMemoryBarrier<'_>, h: u32, i: *const vk::ImageMemoryBarrier<'_>)
-            => count(&mut recorder.work.barriers);
+            => Other, count(&mut recorder.work.barriers);
         vkCmdPipelineBarrier2 vkCmdPipelineBarrier2KHR (a: *const vk::DependencyInfo<'_>)
-            => count(&mut recorder.work.barriers);
-        vkCmdPreprocessGeneratedCommandsNV (a: *const vk::GeneratedCommandsInfoNV<'_>) => ();
-        vkCmdResetEvent (a: vk::Event, b: vk::PipelineStageFlags) => ();
-        vkCmdResetEvent2 vkCmdResetEvent2KHR (a: vk::Event, b: vk::PipelineStageFlags2) => ();
-        vkCmdResetQueryPool (a: vk::QueryPool, b: u32, c: u32) => ();
+            => Other, count(&mut recorder.work.barriers);
+        vkCmdPreprocessGeneratedCommandsNV (a: *const vk::GeneratedCommandsInfoNV<'_>) => Other, ();
+        vkCmdResetEvent (a: vk::Event, b: vk::PipelineStageFlags) => Other, ();
+        vkCmdResetEvent2 vkCmdResetEvent2KHR (a: vk::Event, b: vk::PipelineStageFlags2)
+            => Other, ();
+        vkCmdResetQueryPool (a: vk::QueryPool, b: u32, c: u32) => Other, ();
         vkCmdResolveImage (a: vk::Image, b: vk::ImageLayout, c: vk::Image, d: vk::ImageLayout,
-            e: u32, f: *const vk::ImageResolve) => count(&mut recorder.work.copies);
+            e: u32, f: *const vk::ImageResolve) => Other, count(&mut recorder.work.copies);
         vkCmdResolveImage2 vkCmdResolveImage2KHR (a: *const vk::ResolveImageInfo2<'_>)
-            => count(&mut recorder.work.copies);
-        vkCmdSetCheckpointNV (a: *const c_void) => ();
-        vkCmdSetEvent (a: vk::Event, b: vk::PipelineStageFlags) => ();
-        vkCmdSetEvent2 vkCmdSetEvent2KHR (a: vk::Event, b: *const vk::DependencyInfo<'_>) => ();
-        vkCmdSetPerformanceMarkerINTEL (a: *const vk::PerformanceMarkerInfoINTEL<'_>) => ();
+            => Other, count(&mut recorder.work.copies);
+        vkCmdSetCheckpointNV (a: *const c_void) => Other, ();
+        vkCmdSetEvent (a: vk::Event, b: vk::PipelineStageFlags) => Other, ();
+        vkCmdSetEvent2 vkCmdSetEvent2KHR (a: vk::Event, b: *const vk::DependencyInfo<'_>)
+            => Other, ();
+        vkCmdSetPerformanceMarkerINTEL (a: *const vk::PerformanceMarkerInfoINTEL<'_>) => Other, ();
         vkCmdSetPerformanceStreamMarkerINTEL (a: *const vk::PerformanceStreamMarkerInfoINTEL<'_>)
-            => ();
-        vkCmdSubpassShadingHUAWEI () => ();
+            => Other, ();
+        vkCmdSubpassShadingHUAWEI () => Other, ();
         vkCmdTraceRaysIndirect2KHR (a: vk::DeviceAddress)
-            => count(&mut recorder.work.indirect_dispatches);
+            => Other, count(&mut recorder.work.indirect_dispatches);
         vkCmdTraceRaysIndirectKHR (a: *const vk::StridedDeviceAddressRegionKHR,
             b: *const vk::StridedDeviceAddressRegionKHR,
             c: *const vk::StridedDeviceAddressRegionKHR,
             d: *const vk::StridedDeviceAddressRegionKHR, e: vk::DeviceAddress)
-            => count(&mut recorder.work.indirect_dispatches);
+            => Other, count(&mut recorder.work.indirect_dispatches);
         vkCmdTraceRaysKHR (a: *const vk::StridedDeviceAddressRegionKHR,
             b: *const vk::StridedDeviceAddressRegionKHR,
             c: *const vk::StridedDeviceAddressRegionKHR,
             d: *const vk::StridedDeviceAddressRegionKHR, e: u32, f: u32, g: u32)
-            => count(&mut recorder.work.dispatches);
+            => Other, count(&mut recorder.work.dispatches);
         vkCmdTraceRaysNV (a: vk::Buffer, b: vk::DeviceSize, c: vk::Buffer, d: vk::DeviceSize,
             e: vk::DeviceSize, f: vk::Buffer, g: vk::DeviceSize, h: vk::DeviceSize, i: vk::Buffer,
             j: vk::DeviceSize, k: vk::DeviceSize, l: u32, m: u32, n: u32)
-            => count(&mut recorder.work.dispatches);
+            => Other, count(&mut recorder.work.dispatches);
         vkCmdUpdateBuffer (a: vk::Buffer, b: vk::DeviceSize, c: vk::DeviceSize, d: *const c_void)
-            => count(&mut recorder.work.copies);
-        vkCmdUpdatePipelineIndirectBufferNV (a: vk::PipelineBindPoint, b: vk::Pipeline) => ();
+            => Other, count(&mut recorder.work.copies);
+        vkCmdUpdatePipelineIndirectBufferNV (a: vk::PipelineBindPoint, b: vk::Pipeline)
+            => Other, ();
         vkCmdWaitEvents (a: u32, b: *const vk::Event, c: vk::PipelineStageFlags,
             d: vk::PipelineStageFlags, e: u32, f: *const vk::MemoryBarrier<'_>, g: u32,
             h: *const vk::BufferMemoryBarrier<'_>, i: u32, j: *const vk::ImageMemoryBarrier<'_>)
-            => count(&mut recorder.work.barriers);
+            => Other, count(&mut recorder.work.barriers);
         vkCmdWaitEvents2 vkCmdWaitEvents2KHR (a: u32, b: *const vk::Event,
-            c: *const vk::DependencyInfo<'_>) => count(&mut recorder.work.barriers);
+            c: *const vk::DependencyInfo<'_>) => Other, count(&mut recorder.work.barriers);
         vkCmdWriteAccelerationStructuresPropertiesKHR (a: u32,
             b: *const vk::AccelerationStructureKHR, c: vk::QueryType, d: vk::QueryPool, e: u32)
-            => ();
+            => Other, ();
         vkCmdWriteAccelerationStructuresPropertiesNV (a: u32, b: *const vk::AccelerationStructureNV,
-            c: vk::QueryType, d: vk::QueryPool, e: u32) => ();
+            c: vk::QueryType, d: vk::QueryPool, e: u32) => Other, ();
         vkCmdWriteBufferMarker2AMD (a: vk::PipelineStageFlags2, b: vk::Buffer, c: vk::DeviceSize,
-            d: u32) => ();
+            d: u32) => Other, ();
         vkCmdWriteBufferMarkerAMD (a: vk::PipelineStageFlags, b: vk::Buffer, c: vk::DeviceSize,
-            d: u32) => ();
+            d: u32) => Other, ();
         vkCmdWriteMicromapsPropertiesEXT (a: u32, b: *const vk::MicromapEXT, c: vk::QueryType,
-            d: vk::QueryPool, e: u32) => ();
-        vkCmdWriteTimestamp (a: vk::PipelineStageFlags, b: vk::QueryPool, c: u32) => ();
+            d: vk::QueryPool, e: u32) => Other, ();
+        vkCmdWriteTimestamp (a: vk::PipelineStageFlags, b: vk::QueryPool, c: u32) => Other, ();
         vkCmdWriteTimestamp2 vkCmdWriteTimestamp2KHR (a: vk::PipelineStageFlags2, b: vk::QueryPool,
-            c: u32) => ();
+            c: u32) => Other, ();
     }
 }

@@ -1,0 +1,284 @@
+//! The three costs: which frames they need, and how they follow from those frames' timestamps.
+
+use rustc_hash::FxHashMap;
+
+use super::outline::Outline;
+use super::samples::Samples;
+use super::{Measurement, Metric, Missing, Unit};
+use crate::record::probe::{Action, Pass};
+use crate::record::probe::{Moment, Node, Observed, Position};
+
+/// Nanoseconds by which two timestamps of one moment may differ.
+const NOISE: f64 = 3_000.0;
+
+pub(super) fn metrics() -> [Metric; 4] {
+    [
+        (
+            Metric::TIME,
+            "Its duration with every zone timed, as ordinary profiling shows it.",
+        ),
+        (
+            Metric::EPC,
+            "Empty-pipeline cost: the work alone, with the pipe drained before and after it.",
+        ),
+        (
+            Metric::FPC,
+            "Full-pipeline cost: from its start to its end, with its neighbours in flight.",
+        ),
+        (
+            Metric::IDC,
+            "Incremental cost: how much later the work so far ends because of it.",
+        ),
+    ]
+    .map(|(name, description)| Metric::new(name, Unit::Nanoseconds, description))
+}
+
+/// Which kinds of frame the requested costs need.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Needs {
+    pub isolation: bool,
+    pub in_flight: bool,
+}
+
+impl Needs {
+    pub(super) fn of(metrics: &[Metric]) -> Self {
+        let has = |name: &str| metrics.iter().any(|metric| metric.name == name);
+        // The full-pipeline cost is checked against the empty-pipeline cost.
+        Self {
+            isolation: has(Metric::EPC) || has(Metric::FPC),
+            in_flight: has(Metric::FPC) || has(Metric::IDC),
+        }
+    }
+}
+
+/// A point between two commands of the frame.
+type Point = (usize, Position);
+
+#[derive(Clone, Debug, Default)]
+struct Item {
+    time: Samples,
+    isolated: Samples,
+    render_pass: Samples,
+    in_flight: Samples,
+    /// When its first command is reached, after its primary's first timestamp.
+    reached: Samples,
+}
+
+pub(super) struct Costs {
+    items: Vec<Item>,
+    /// Each item's start and end.
+    points: Vec<Option<(Point, Point)>>,
+    /// When all work before a point has ended, after its primary's first timestamp.
+    ends: FxHashMap<Point, Samples>,
+}
+
+fn nanos(from: Moment, to: Moment) -> f64 {
+    (to.at - from.at).as_nanos() as f64
+}
+
+impl Costs {
+    pub(super) fn new(outline: &Outline) -> Self {
+        let points = |node: &Node| {
+            node.probed.as_ref().map(|probed| {
+                (
+                    (node.primary, probed.position.start),
+                    (node.primary, probed.position.end),
+                )
+            })
+        };
+        Self {
+            items: vec![Item::default(); outline.len()],
+            points: outline.frame.nodes.iter().map(points).collect(),
+            ends: FxHashMap::default(),
+        }
+    }
+
+    /// Whether nothing of its primary comes before a point.
+    fn is_first(outline: &Outline, (primary, position): Point) -> bool {
+        position == (outline.frame.primaries[primary].run, 0)
+    }
+
+    /// The frames for one repeat.
+    pub(super) fn passes(&self, outline: &Outline, needs: Needs) -> Vec<Pass> {
+        let mut passes = Vec::new();
+        if needs.isolation {
+            passes.extend(outline.isolation_passes());
+            let in_whole_pass = |item: usize| {
+                outline.frame.nodes[item]
+                    .probed
+                    .as_ref()
+                    .is_some_and(|probed| probed.in_whole_pass)
+            };
+            if outline.targets().any(|(item, _)| in_whole_pass(item)) {
+                passes.push(Pass {
+                    isolate_render_passes: true,
+                    ..outline.pass([])
+                });
+            }
+        }
+        if needs.in_flight {
+            // A timestamp may drain the pipe, so each gets a frame of its own. An item's end also
+            // serves as the start of the next.
+            let targets = || {
+                outline
+                    .targets()
+                    .filter_map(|(item, key)| Some((key, self.points[item]?)))
+            };
+            let mut known: Vec<_> = targets().map(|(_, (_, end))| end).collect();
+            for (key, (start, _)) in targets() {
+                if !Self::is_first(outline, start) && !known.contains(&start) {
+                    known.push(start);
+                    passes.push(outline.pass([(key, Action::Before)]));
+                }
+                passes.push(outline.pass([(key, Action::Span)]));
+            }
+        }
+        passes
+    }
+
+    pub(super) fn take(&mut self, frame: &Observed, items: &[Option<usize>]) {
+        for (node, &item) in frame.nodes.iter().zip(items) {
+            let (Some(item), Some(probed)) = (item, &node.probed) else {
+                continue;
+            };
+            let origin = frame.primaries[node.primary].ends.map(|(first, _)| first);
+            let between =
+                |from: Option<Moment>, to: Option<Moment>| match (&probed.failure, from.zip(to)) {
+                    (None, Some((from, to))) => Ok(nanos(from, to)),
+                    (failure, _) => Err(Missing::because(failure.as_deref().unwrap_or(
+                        "its command buffer has no legal place for a first or last timestamp",
+                    ))),
+                };
+            let mut end_of = |point: fn((Point, Point)) -> Point, moment| {
+                if let Some(points) = self.points[item] {
+                    self.ends
+                        .entry(point(points))
+                        .or_default()
+                        .add_value(between(origin, moment));
+                }
+            };
+            let samples = &mut self.items[item];
+            match probed.action {
+                Some(Action::Time) => samples.time.add_value(between(probed.start, probed.end)),
+                Some(Action::Isolate) => samples
+                    .isolated
+                    .add_value(between(probed.start, probed.end)),
+                Some(Action::Before) => end_of(|(start, _)| start, probed.start),
+                Some(Action::Span) => {
+                    samples
+                        .in_flight
+                        .add_value(between(probed.start, probed.end));
+                    samples.reached.add_value(between(origin, probed.start));
+                    end_of(|(_, end)| end, probed.end);
+                }
+                None => probed
+                    .render_pass_nanos
+                    .into_iter()
+                    .for_each(|nanos| samples.render_pass.add_value(Ok(nanos))),
+            }
+        }
+    }
+
+    pub(super) fn time(&self, item: usize) -> Result<Measurement, Missing> {
+        self.items[item].time.measurement()
+    }
+
+    pub(super) fn epc(&self, item: usize) -> Result<Measurement, Missing> {
+        self.items[item].isolated.measurement()
+    }
+
+    pub(super) fn render_pass_epc(&self, item: usize) -> Option<Measurement> {
+        self.items[item]
+            .render_pass
+            .measurement()
+            .ok()
+            .filter(|_| self.epc(item).is_err())
+    }
+
+    /// When the work before the item has ended, if there is any, and when the item's has.
+    fn ends(
+        &self,
+        outline: &Outline,
+        item: usize,
+    ) -> Result<(Option<Measurement>, Measurement), Missing> {
+        let (start, end) = self.points[item].ok_or(Missing::FramesDiffer)?;
+        let end_at = |point| {
+            self.ends
+                .get(&point)
+                .ok_or(Missing::FramesDiffer)?
+                .measurement()
+        };
+        let after = end_at(end)?;
+        Ok((
+            (!Self::is_first(outline, start))
+                .then(|| end_at(start))
+                .transpose()?,
+            after,
+        ))
+    }
+
+    pub(super) fn idc(&self, outline: &Outline, item: usize) -> Result<Measurement, Missing> {
+        let (before, after) = self.ends(outline, item)?;
+        // Less than nothing is noise.
+        Ok(before.map_or(after.clone(), |before| Measurement {
+            median: (after.median - before.median).max(0.0),
+            min: (after.min - before.max).max(0.0),
+            max: (after.max - before.min).max(0.0),
+            samples: after.samples.min(before.samples),
+            ..after
+        }))
+    }
+
+    /// Whether the driver wrote the item's start only once the work before it had ended, although
+    /// the item was running by then.
+    fn start_is_held(&self, outline: &Outline, item: usize) -> bool {
+        let samples = &self.items[item];
+        let (Ok((Some(before), _)), Ok(reached), Ok(in_flight)) = (
+            self.ends(outline, item),
+            samples.reached.measurement(),
+            samples.in_flight.measurement(),
+        ) else {
+            return false;
+        };
+        let waited = reached.median + NOISE >= before.min * 0.98;
+        // Nothing runs faster with neighbours than alone. With no such figure, a draw may have.
+        let follows_draws = outline.frame.nodes[item]
+            .probed
+            .as_ref()
+            .is_some_and(|probed| probed.follows_draws);
+        waited
+            && self.epc(item).map_or(follows_draws, |alone| {
+                in_flight.median + NOISE < alone.min * 0.9
+            })
+    }
+
+    pub(super) fn fpc(&self, outline: &Outline, item: usize) -> Result<Measurement, Missing> {
+        let measured = self.items[item].in_flight.measurement()?;
+        if !self.start_is_held(outline, item) {
+            return Ok(measured);
+        }
+        // Commands start in order, so it started no sooner than the last one whose start is known.
+        let primary = outline.frame.nodes[item].primary;
+        let earlier = (0..item)
+            .rev()
+            .take_while(|&earlier| outline.frame.nodes[earlier].primary == primary);
+        let known_start = earlier
+            .filter(|&earlier| !self.start_is_held(outline, earlier))
+            .find_map(|earlier| self.items[earlier].reached.measurement().ok());
+        let lower = self
+            .epc(item)
+            .ok()
+            .filter(|alone| alone.median > measured.median)
+            .unwrap_or(measured);
+        let upper =
+            self.ends(outline, item)?.1.median - known_start.map_or(0.0, |start| start.median);
+        Ok(Measurement {
+            upper_bound: Some(upper.max(lower.median)),
+            caveat: Some(
+                "the driver holds its start back until earlier work ends, so these are bounds"
+                    .into(),
+            ),
+            ..lower
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! Gives a study's passes to the application's frames, and waits for what they measure.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+
+use super::handle::Shared;
+use crate::error::Error;
+use crate::record::probe::Pass;
+use crate::record::probe::{Event, Observed};
+use crate::resolve::Running;
+
+/// Frames after its own in which a recording may still be submitted.
+const RECORD_AHEAD: u64 = 4;
+/// Frames that run only old recordings, after which no new one is expected.
+const PATIENCE: usize = 8;
+
+pub(super) struct Frames<'a> {
+    pub running: &'a Running,
+    pub events: &'a Receiver<Event>,
+    pub shared: &'a Shared,
+    pub gathered: BTreeMap<u64, Vec<Observed>>,
+    /// The frames measured so far.
+    pub taken: usize,
+}
+
+impl Frames<'_> {
+    /// Runs the passes, one a frame, and hands each such frame to `take`.
+    ///
+    /// If the application records nothing anew, it hands over one ordinary frame instead.
+    pub(super) fn run(
+        &mut self,
+        passes: Vec<Pass>,
+        mut take: impl FnMut(&Observed),
+    ) -> Result<(), Error> {
+        let passes: Vec<_> = passes.into_iter().map(Arc::new).collect();
+        let mut unseen: Vec<_> = passes.iter().collect();
+        let (schedule, first_frame) = (self.running.schedule(), self.running.open_frame() + 1);
+        let mut stale_frames = 0;
+        schedule.add(passes.iter().cloned(), first_frame);
+        while !unseen.is_empty() {
+            let (index, untimed, mut frame) = self.next_frame()?;
+            forget_other_passes(&mut frame, &passes);
+            let used: Vec<_> = frame
+                .primaries
+                .iter()
+                .filter_map(|primary| primary.pass.as_ref())
+                .collect();
+            let before = unseen.len();
+            unseen.retain(|pass| used.iter().all(|used| !Arc::ptr_eq(used, pass)));
+            self.shared.advance(before - unseen.len());
+
+            let (waiting, last_begun) = schedule.position();
+            let began_nothing =
+                waiting && index >= last_begun.map_or(first_frame, |begun| begun + 1);
+            let is_stale = began_nothing && used.is_empty() && (untimed || !frame.nodes.is_empty());
+            stale_frames = if began_nothing {
+                stale_frames + usize::from(is_stale)
+            } else {
+                0
+            };
+            if !used.is_empty() || stale_frames == PATIENCE {
+                self.taken += 1;
+                take(&frame);
+            }
+            if stale_frames == PATIENCE
+                || (!waiting && last_begun.is_some_and(|begun| index >= begun + RECORD_AHEAD))
+            {
+                break;
+            }
+        }
+        schedule.clear();
+        self.shared.advance(unseen.len());
+        Ok(())
+    }
+
+    /// The next frame's index, whether it ran an untimed recording, and what it holds.
+    fn next_frame(&mut self) -> Result<(u64, bool, Observed), Error> {
+        loop {
+            if self.shared.is_cancelled() {
+                return Err(Error::Cancelled);
+            }
+            match self.events.recv() {
+                Ok(Event::Submission { frame, observed }) => {
+                    self.gathered.entry(frame).or_default().push(observed)
+                }
+                Ok(Event::Frame {
+                    index,
+                    whole,
+                    untimed,
+                }) => {
+                    let mut submissions = self
+                        .gathered
+                        .remove(&index)
+                        .filter(|_| whole)
+                        .unwrap_or_default();
+                    self.gathered.retain(|&frame, _| frame > index);
+                    submissions.sort_by_key(|submission| {
+                        submission.primaries.first().map(|primary| primary.queue.id)
+                    });
+                    let mut frame = Observed::default();
+                    submissions
+                        .into_iter()
+                        .for_each(|submission| frame.append(submission));
+                    return Ok((index, untimed, frame));
+                }
+                Ok(Event::Cancelled) => return Err(Error::Cancelled),
+                Ok(Event::DeviceGone) | Err(_) => {
+                    return Err(Error::Study(
+                        "its device was destroyed or lost; keep rendering until the study is done"
+                            .into(),
+                    ));
+                }
+            }
+        }
+    }
+}
+
+/// What was recorded for an earlier stage, or another study, measures nothing for this one.
+fn forget_other_passes(frame: &mut Observed, passes: &[Arc<Pass>]) {
+    let is_other = |pass: &Arc<Pass>| passes.iter().all(|own| !Arc::ptr_eq(own, pass));
+    let other = || Err("it was recorded for another frame of the study".to_owned());
+    for primary in &mut frame.primaries {
+        if primary.pass.take_if(|pass| is_other(pass)).is_some() {
+            (primary.ends, primary.segments) = (None, vec![other()]);
+        }
+    }
+    // The answer is the same for long rows of nodes.
+    let mut last = None;
+    for node in &mut frame.nodes {
+        let Some(pass) = node.probed.as_ref().map(|probed| &probed.pass) else {
+            continue;
+        };
+        let (_, foreign) = *last.insert(
+            last.filter(|&(known, _)| known == Arc::as_ptr(pass))
+                .unwrap_or_else(|| (Arc::as_ptr(pass), is_other(pass))),
+        );
+        if foreign {
+            (node.probed, node.segments) = (None, vec![other()]);
+        }
+    }
+}
