@@ -95,7 +95,9 @@ impl CpuHook for Hook {
 fn send_fields(zone: &CpuZone, span: CpuSpan<'_>, text: &mut String) {
     text.clear();
     for (name, value) in span.extras.fields(Some(span.callsite)) {
-        let _ = writeln!(text, "{name} = {value}");
+        text.extend([name, " = "]);
+        let _ = write!(text, "{value}");
+        text.push('\n');
     }
     if text.pop().is_some() {
         zone.text(text);

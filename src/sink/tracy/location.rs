@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustc_hash::FxBuildHasher;
 
 use super::client::{SourceLocation, cut, leak};
-use crate::model::{Callsite, Extras};
+use crate::model::{Callsite, Extra, Extras, Value};
 
 /// A capture fails at 32,767 locations, and the application needs some of those.
 static CALLSITES: Quota = Quota::new(16_384);
@@ -28,11 +28,14 @@ pub(super) fn locate(callsite: Option<Callsite>, extras: Extras<'_>) -> &'static
         name: None,
         color: None,
     };
-    let full = Key {
-        name: extras.dynamic_name().map(|name| cut(name, MAX_NAME)),
-        color: extras.color(),
-        ..plain
-    };
+    let mut full = plain;
+    for extra in extras {
+        match extra {
+            (Extra::Name, Value::Text(name)) => full.name = Some(cut(name, MAX_NAME)),
+            (Extra::Color, Value::U64(color)) => full.color = Some(color as u32 & 0xff_ffff),
+            _ => {}
+        }
+    }
     if full != plain
         && let Some(location) = find_or_add(full, callsite, &RUN_TIME)
     {

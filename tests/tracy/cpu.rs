@@ -1,0 +1,85 @@
+//! CPU zones and frame marks.
+
+use tracing::info_span;
+
+use crate::process::alone;
+use crate::rig::{Capture, Rig};
+use crate::viewer::{Viewer, outline};
+use crate::{pass, tracy};
+
+#[test]
+fn spans_nest_on_their_threads_with_the_applications_own_zones() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let app = Capture::new(tracy());
+        info_span!("update", level = "cave", actors = 7).in_scope(|| {
+            let _own = tracy_client::span!("physics");
+            info_span!("solve").in_scope(|| ());
+            app.on_thread("worker", || info_span!("load").in_scope(|| ()));
+        });
+
+        let capture = viewer.catch_up();
+        let mut threads: Vec<_> = capture.threads.iter().map(outline).collect();
+        threads.sort();
+        assert_eq!(threads, [&["load"][..], &["update", ".physics", "..solve"]]);
+        let zones = capture.cpu_zones();
+        assert!(zones.iter().all(|zone| Some(zone.start) <= zone.end));
+        let update = zones.iter().find(|zone| zone.at.name == "update").unwrap();
+        assert_eq!(update.text, "level = cave\nactors = 7");
+        assert_eq!(update.at.file, file!());
+    });
+}
+
+#[test]
+fn a_span_that_outlives_its_parent_is_split() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let _app = Capture::new(tracy());
+        let outer = info_span!("outer").entered();
+        let inner = info_span!("inner").entered();
+        drop(outer);
+        drop(inner);
+
+        let capture = viewer.catch_up();
+        assert_eq!(outline(capture.cpu_zones()), ["outer", ".inner", "inner"]);
+        assert!(capture.cpu_zones().iter().all(|zone| zone.end.is_some()));
+    });
+}
+
+#[test]
+fn awkward_text_is_cut_to_what_tracy_takes() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let _app = Capture::new(tracy().max_field_len(1 << 20));
+        let long = "€".repeat(100_000);
+        for name in ["a\0b", "%s%n", &long] {
+            info_span!("span", gpu = true, gpu.name = name, long).in_scope(|| ());
+        }
+
+        let capture = viewer.catch_up();
+        let zones = capture.cpu_zones();
+        assert_eq!(zones[0].text, format!("long = {}", "€".repeat(21_842)));
+        assert_eq!(outline(zones), ["a\u{fffd}b", "%s%n", &"€".repeat(341)]);
+    });
+}
+
+#[test]
+fn frames_are_marked_where_they_end_and_a_flush_marks_none() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        for _ in 0..3 {
+            rig.run(&[rig.record(|cmd| pass(&rig, cmd, "upload"))]);
+            rig.frames();
+            info_span!("present").in_scope(|| rig.profiler().end_frame());
+        }
+
+        let capture = viewer.catch_up();
+        let mut presents = capture.cpu_zones();
+        presents.retain(|zone| zone.at.name == "present");
+        assert_eq!((presents.len(), capture.frames[""].len()), (3, 3));
+        for (present, mark) in presents.iter().zip(&capture.frames[""]) {
+            assert!((present.start..=present.end.unwrap()).contains(mark));
+        }
+    });
+}

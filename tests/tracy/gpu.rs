@@ -1,0 +1,215 @@
+//! GPU tracks, their zones and their plots.
+
+use std::time::Instant;
+
+use ash::vk::Handle;
+use tracing::info_span;
+use tracing_subscriber::prelude::*;
+use tracing_vulkan::GpuLayer;
+
+use crate::process::alone;
+use crate::rig::{Capture, Config, Gpu, Rig, Usage, load};
+use crate::viewer::{Viewer, outline};
+use crate::{frame_of, pass, tracy};
+
+#[test]
+fn a_tree_arrives_with_its_times_locations_and_colours() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        rig.profiler().end_frame();
+        let line = line!() + 2;
+        let cmd = rig.record(|cmd| {
+            let _frame = info_span!("frame", gpu = ?cmd, gpu.color = 0x11_22_33).entered();
+            pass(&rig, cmd, "shadow");
+            let _lighting = info_span!("lighting", gpu = true, lights = 3).entered();
+            pass(&rig, cmd, "tiles");
+            rig.work(cmd);
+        });
+        rig.run(&[cmd]);
+        let frame = rig.frame();
+
+        let capture = viewer.catch_up();
+        let seen = capture.gpu_zones();
+        let tree = ["frame", ".shadow", ".lighting", "..tiles"];
+        assert_eq!(outline(seen.clone()), tree);
+        let first = frame.zones().next().unwrap().start();
+        let on_timeline = |at: Instant| seen[0].start + (at - first).as_nanos() as i64;
+        for (seen, zone) in seen.iter().zip(frame.zones()) {
+            assert_eq!(seen.start, on_timeline(zone.start()));
+            assert_eq!(seen.end, Some(on_timeline(zone.end())));
+        }
+        let at = &seen[0].at;
+        assert_eq!((&*at.file, at.line), (file!(), line));
+        assert_eq!((&*at.function, at.color), (module_path!(), 0x11_22_33));
+    });
+}
+
+#[test]
+fn a_gpu_zone_lies_inside_the_cpu_zone_that_waits_for_it() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        for _ in 0..20 {
+            let cmd = rig.record(|cmd| pass(&rig, cmd, "work"));
+            info_span!("wait").in_scope(|| rig.run(&[cmd]));
+            rig.profiler().end_frame();
+            rig.frames();
+        }
+
+        let capture = viewer.catch_up();
+        let mut waits = capture.cpu_zones();
+        waits.retain(|zone| zone.at.name == "wait");
+        assert_eq!((waits.len(), capture.gpu_zones().len()), (20, 20));
+        // Tracy measures its own clock's rate only once, and badly on a busy machine.
+        let slack = 200_000;
+        for (wait, work) in waits.iter().zip(capture.gpu_zones()) {
+            assert!(wait.start - slack <= work.start, "{wait:?} {work:?}");
+            assert!(
+                work.end <= wait.end.map(|end| end + slack),
+                "{wait:?} {work:?}"
+            );
+        }
+    });
+}
+
+#[test]
+fn each_queue_has_a_named_track_and_a_plot_of_its_delay() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        let second = Gpu::new(rig.capture.watch(load()), &Config::default());
+        second.set_name(second.queue().handle, "uploads");
+        rig.profiler().end_frame();
+        for gpu in [&rig.gpu, &second, &second] {
+            for &queue in &gpu.queues {
+                let cmd = gpu.record_for(queue, Usage::OneTime, |cmd| pass(gpu, cmd, "copy"));
+                gpu.to(queue).submit(&[cmd]).wait();
+            }
+        }
+        let frame = rig.frame();
+
+        let capture = viewer.catch_up();
+        assert_eq!(capture.tracks.len(), 2 * rig.queues.len());
+        for (track, queue) in capture.tracks.iter().zip(frame.queues()) {
+            assert_eq!(track.name, queue.name());
+            assert_eq!(track.zones.len(), queue.zones().count());
+        }
+        let uploads = frame.queues().find(|queue| queue.name() == "uploads");
+        let submissions = uploads.unwrap().submissions();
+        let delays: Vec<_> = submissions.map(|s| s.delay().as_secs_f64() * 1e3).collect();
+        assert_eq!(delays.len(), 2);
+        assert_eq!(capture.plots["Submit to execution (ms): uploads"], delays);
+    });
+}
+
+#[test]
+fn a_renamed_queue_keeps_its_track() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        frame_of(&rig, "before");
+        rig.set_name(rig.queue().handle, "main");
+        frame_of(&rig, "after");
+
+        let capture = viewer.catch_up();
+        assert_eq!(capture.tracks[0].name, "main");
+        assert_eq!(outline(&capture.tracks[0].zones), ["before", "after"]);
+    });
+}
+
+#[test]
+fn a_label_is_a_zone_with_no_file() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy().label_zones(true));
+        rig.run(&[rig.record(|cmd| {
+            rig.begin_label(cmd, "graph node");
+            pass(&rig, cmd, "blur");
+            rig.end_label(cmd);
+        })]);
+        rig.frames();
+
+        let capture = viewer.catch_up();
+        assert_eq!(outline(capture.gpu_zones()), ["graph node", ".blur"]);
+        assert_eq!(capture.gpu_zones()[0].at.file, "");
+    });
+}
+
+#[test]
+fn beside_tracing_tracy_no_cpu_zone_or_frame_mark_is_doubled() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let builder = GpuLayer::builder().tracy_gpu_only();
+        let capture = Capture::with_subscriber(builder, |layer, _| {
+            let cpu = tracing_tracy::TracyLayer::default();
+            tracing_subscriber::registry().with(layer).with(cpu)
+        });
+        let rig = Rig::on(capture, &Config::default());
+        for _ in 0..3 {
+            let _update = info_span!("update").entered();
+            let shadow = |cmd| info_span!("shadow", gpu = true).in_scope(|| rig.work(cmd));
+            rig.run(&[rig.record(shadow)]);
+            tracing::info!(tracy.frame_mark = true);
+            rig.profiler().end_frame();
+        }
+        rig.frames();
+
+        let capture = viewer.catch_up();
+        assert_eq!(outline(capture.gpu_zones()), ["shadow"; 3]);
+        let cpu = ["update", ".shadow{gpu=true}"].repeat(3);
+        assert_eq!(outline(capture.cpu_zones()), cpu);
+        let marks = (capture.frames[""].len(), capture.frames["Vulkan"].len());
+        assert_eq!(marks, (3, 3));
+    });
+}
+
+#[test]
+fn two_profilers_and_the_applications_own_context_share_the_client() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let vulkan = tracy_client::GpuContextType::Vulkan;
+        let own = tracy_client::Client::start().new_gpu_context(Some("own"), vulkan, 0, 1.0);
+        own.unwrap();
+        let both_ran = std::sync::Barrier::new(2);
+        let run = |name| {
+            let rig = Rig::with(tracy());
+            rig.set_name(rig.queue().handle, name);
+            (0..30).for_each(|_| frame_of(&rig, name));
+            both_ran.wait();
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| run("left"));
+            scope.spawn(|| run("right"));
+        });
+
+        let capture = viewer.catch_up();
+        assert_eq!(capture.tracks.len(), 3);
+        for name in ["left", "right"] {
+            let track = capture.tracks.iter().find(|track| track.name == name);
+            assert_eq!(outline(&track.unwrap().zones), [name; 30]);
+        }
+        let marks = (capture.frames[""].len(), capture.frames["Vulkan"].len());
+        assert_eq!(marks, (30, 30));
+    });
+}
+
+#[test]
+fn handles_and_fields_take_no_source_locations() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        for index in 0..50 {
+            rig.run(&[rig.record(|cmd| {
+                info_span!("draw", gpu = cmd.as_raw(), index).in_scope(|| rig.work(cmd));
+            })]);
+        }
+        rig.frames();
+
+        let capture = viewer.catch_up();
+        assert_eq!(outline(capture.gpu_zones()), ["draw"; 50]);
+        assert_eq!(outline(capture.cpu_zones()), ["draw"; 50]);
+        assert_eq!(capture.cpu_zones()[49].text, "index = 49");
+        assert_eq!(capture.source_locations, 1);
+    });
+}

@@ -1,0 +1,43 @@
+//! What a Tracy viewer receives from the real client, over loopback.
+
+#![cfg(all(feature = "tracy-custom", unix))]
+
+mod bounds;
+mod connections;
+mod cpu;
+mod gpu;
+mod process;
+#[path = "../rig/mod.rs"]
+mod rig;
+mod viewer;
+
+use ash::vk::{self, Handle};
+use tracing::info_span;
+use tracing_vulkan::{Builder, GpuLayer};
+
+use crate::rig::{Gpu, Rig};
+
+fn tracy() -> Builder {
+    GpuLayer::builder().tracy()
+}
+
+/// A zone of the given name around some work.
+fn pass(gpu: &Gpu, cmd: vk::CommandBuffer, name: &str) {
+    info_span!("pass", gpu = cmd.as_raw(), gpu.name = name).in_scope(|| gpu.work(cmd));
+}
+
+/// Runs a frame with one zone, and returns when Tracy's client has it.
+fn frame_of(rig: &Rig, name: &str) {
+    rig.run(&[rig.record(|cmd| pass(rig, cmd, name))]);
+    rig.profiler().end_frame();
+    rig.frames();
+}
+
+/// Many zones for little GPU time, as they share two timestamps.
+#[cfg(feature = "tracy")]
+fn nest(gpu: &Gpu, cmd: vk::CommandBuffer, depth: usize) {
+    let enter = |_| info_span!("level", gpu = true).entered();
+    let levels: Vec<_> = (0..depth).map(enter).collect();
+    gpu.work(cmd);
+    levels.into_iter().rev().for_each(drop);
+}
