@@ -217,15 +217,8 @@ fn copy_results(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) ->
 
 fn copy_and_reset(cmd: Cmd, gpu: &Gpu, recordings: &[&Recording], mut pages: &[Page]) {
     let transfer = (PipelineStageFlags::TRANSFER, AccessFlags::TRANSFER_WRITE);
-    // The timestamps must have landed, and so must the last copy into these pages.
-    cmd.barrier(
-        gpu,
-        (
-            PipelineStageFlags::ALL_COMMANDS,
-            AccessFlags::TRANSFER_WRITE,
-        ),
-        transfer,
-    );
+    // The last copy into these pages must have landed.
+    cmd.barrier(gpu, transfer, transfer);
     for log in recordings.iter().map(|recording| &recording.log) {
         for slots in &log.written {
             let (block, start) = ((slots.start / BLOCK) as usize, slots.start % BLOCK);

@@ -69,13 +69,14 @@ impl Cmd {
         }
     }
 
-    /// Copies without `WAIT`, which would hang the GPU on a query that a driver never writes.
+    /// Every slot must be written by an earlier command on this queue, as the GPU waits for it.
+    ///
+    /// A barrier is not enough: NVIDIA and lavapipe finish timestamps after one has passed.
     pub(crate) fn copy_queries(self, gpu: &Gpu, block: Block, slots: Range<u32>, to: &Page) {
         let stride = size_of::<QueryResult>() as vk::DeviceSize;
-        let mut flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
-        if gpu.quirks.copies_must_wait {
-            flags |= vk::QueryResultFlags::WAIT;
-        }
+        let flags = vk::QueryResultFlags::TYPE_64
+            | vk::QueryResultFlags::WITH_AVAILABILITY
+            | vk::QueryResultFlags::WAIT;
         let offset = to.offset + vk::DeviceSize::from(slots.start) * stride;
         let (first, count) = (block.first() + slots.start, slots.len() as u32);
         // SAFETY: see `new`. A page has room for all of a block's slots.

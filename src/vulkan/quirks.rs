@@ -4,9 +4,6 @@ use crate::model::DeviceSupport;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Quirks {
-    /// Lavapipe 22.3 finishes a timestamp after a barrier has passed, so a copy must wait for it.
-    /// That cannot hang there: it skips a query that was never written.
-    pub copies_must_wait: bool,
     /// Mesa 22.3 pops an empty stack when a label from an earlier command buffer is ended, and
     /// crashes at the next label that is begun. Versions before 24 are taken to do the same.
     pub no_labels_after_foreign_end: bool,
@@ -18,7 +15,6 @@ impl Quirks {
         let mesa = (support.driver.split_once("Mesa "))
             .and_then(|(_, version)| version.split('.').next()?.parse::<u32>().ok());
         Self {
-            copies_must_wait: lavapipe,
             no_labels_after_foreign_end: mesa.map_or(lavapipe, |major| major < 24),
         }
     }

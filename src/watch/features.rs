@@ -163,16 +163,17 @@ pub(super) struct Calibration {
     pub read: &'static CStr,
 }
 
+/// The older name first, as layers that predate the newer one warn about it.
 pub(super) const CALIBRATIONS: [Calibration; 2] = [
-    Calibration {
-        extension: ash::khr::calibrated_timestamps::NAME,
-        list_domains: c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
-        read: c"vkGetCalibratedTimestampsKHR",
-    },
     Calibration {
         extension: ash::ext::calibrated_timestamps::NAME,
         list_domains: c"vkGetPhysicalDeviceCalibrateableTimeDomainsEXT",
         read: c"vkGetCalibratedTimestampsEXT",
+    },
+    Calibration {
+        extension: ash::khr::calibrated_timestamps::NAME,
+        list_domains: c"vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
+        read: c"vkGetCalibratedTimestampsKHR",
     },
 ];
 
