@@ -1,0 +1,180 @@
+//! A driver's counters as metrics: their names, units and roles, and which can be taken at all.
+
+use ash::vk;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::record::probe::Scope;
+use crate::study::metric::Role;
+use crate::study::{Metric, Unit};
+use crate::vulkan::Counter;
+
+pub(super) type Flags = vk::PerformanceCounterDescriptionFlagsKHR;
+
+/// The query would have to be begun before it is known whether the buffer runs secondaries. If it
+/// does, the query may neither stay active (VUID 07594) nor end early (VUID 03227).
+const WHOLE_BUFFERS: &str = "the driver counts it only for whole command buffers, where a query \
+    becomes invalid if the application goes on to run a secondary; use the vendor's own tool";
+const TOO_NEW: &str = "its scope or storage type is newer than this crate; update the crate";
+
+/// One counter, on every family that has it.
+pub(super) struct Entry {
+    pub metric: Metric,
+    /// The narrowest scope that all families allow, or why it cannot be taken.
+    pub scope: Result<Scope, &'static str>,
+    pub flags: Flags,
+    families: Vec<(u32, Counter)>,
+}
+
+impl Entry {
+    pub(super) fn on(&self, family: u32) -> Option<&Counter> {
+        let found = self.families.iter().find(|(own, _)| *own == family);
+        found.map(|(_, counter)| counter)
+    }
+
+    /// Whether it is a quotient of two counts, which time weights only roughly.
+    pub(super) fn is_quotient(&self) -> bool {
+        self.metric.unit == Unit::Ratio || has_word(&self.metric.name, &["hit", "miss"])
+    }
+
+    pub(super) fn is_default(&self) -> bool {
+        let name = self.metric.name.to_lowercase();
+        self.metric.role != Role::Plain
+            || name.ends_with("cache hit ratio")
+            || ["gpu active cycles", "gpu core clocks", "instructions"].contains(&&*name)
+    }
+}
+
+/// Joins the families' lists by name. A name that one list repeats gets a number.
+pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
+    let (mut entries, mut places) = (Vec::<Entry>::new(), FxHashMap::default());
+    for (family, counters) in lists {
+        let mut seen = FxHashMap::<String, usize>::default();
+        for counter in counters {
+            let count = seen.entry(counter.name.clone()).or_default();
+            *count += 1;
+            let name = match *count {
+                1 => counter.name.clone(),
+                count => format!("{} #{count}", counter.name),
+            };
+            let place = *places.entry(name).or_insert_with_key(|name| {
+                let mut metric = Metric::new(name, unit(&counter), counter.description.trim());
+                metric.role = role(name, metric.unit);
+                entries.push(Entry {
+                    metric,
+                    scope: Ok(Scope::Commands),
+                    flags: Flags::empty(),
+                    families: Vec::new(),
+                });
+                entries.len() - 1
+            });
+            let entry = &mut entries[place];
+            if entry.scope.is_ok() && scope(&counter) != Ok(Scope::Commands) {
+                entry.scope = scope(&counter);
+            }
+            entry.flags |= counter.flags;
+            entry.families.push((family, counter));
+        }
+    }
+    entries.iter_mut().for_each(describe);
+    entries
+}
+
+fn describe(entry: &mut Entry) {
+    let flag = |flag| entry.flags.contains(flag);
+    let limits = [
+        (
+            entry.scope == Ok(Scope::RenderPasses),
+            "whole render passes only",
+        ),
+        (flag(Flags::PERFORMANCE_IMPACTING), "slows the GPU down"),
+        (
+            flag(Flags::CONCURRENTLY_IMPACTED),
+            "disturbed by other work",
+        ),
+    ];
+    let limits = Vec::from_iter(limits.iter().filter(|l| l.0).map(|limit| limit.1));
+    if !limits.is_empty() {
+        entry.metric.description += &format!(" ({})", limits.join("; "));
+    }
+}
+
+fn scope(counter: &Counter) -> Result<Scope, &'static str> {
+    counter.value(0).ok_or(TOO_NEW)?;
+    match counter.scope {
+        vk::PerformanceCounterScopeKHR::COMMAND => Ok(Scope::Commands),
+        vk::PerformanceCounterScopeKHR::RENDER_PASS => Ok(Scope::RenderPasses),
+        vk::PerformanceCounterScopeKHR::COMMAND_BUFFER => Err(WHOLE_BUFFERS),
+        _ => Err(TOO_NEW),
+    }
+}
+
+fn has_word(name: &str, words: &[&str]) -> bool {
+    let mut own = name.split(|c: char| !c.is_alphanumeric());
+    own.any(|own| words.iter().any(|word| own.eq_ignore_ascii_case(word)))
+}
+
+fn unit(counter: &Counter) -> Unit {
+    use vk::PerformanceCounterUnitKHR as Given;
+    // Vulkan has no unit for a ratio, and RADV gives bytes. Adding ratios up would be wrong.
+    let is_ratio = has_word(&counter.name, &["ratio", "rate", "avg", "average", "per"]);
+    match counter.unit {
+        Given::GENERIC | Given::BYTES | Given::CYCLES | Given::NANOSECONDS if is_ratio => {
+            Unit::Ratio
+        }
+        Given::GENERIC => Unit::Count,
+        Given::PERCENTAGE => Unit::Percent,
+        Given::NANOSECONDS => Unit::Nanoseconds,
+        Given::BYTES => Unit::Bytes,
+        Given::CYCLES => Unit::Cycles,
+        Given::BYTES_PER_SECOND => Unit::Other("bytes/s"),
+        Given::KELVIN => Unit::Other("K"),
+        Given::WATTS => Unit::Other("W"),
+        Given::VOLTS => Unit::Other("V"),
+        Given::AMPS => Unit::Other("A"),
+        Given::HERTZ => Unit::Other("Hz"),
+        _ => Unit::Other("?"),
+    }
+}
+
+/// Knows the names that Mesa's AMD and Intel drivers use.
+fn role(name: &str, unit: Unit) -> Role {
+    let busy = |unit, advice| Role::Throughput { unit, advice };
+    match (&*name.to_lowercase(), unit) {
+        ("valu busy", Unit::Percent) => busy(
+            "VALU",
+            "Cut the shader's arithmetic, use 16-bit types, or shade fewer pixels.",
+        ),
+        ("salu busy", Unit::Percent) => busy(
+            "SALU",
+            "Cut uniform branches and loops, or compute uniform values on the CPU.",
+        ),
+        ("eu active" | "xve active", Unit::Percent) => busy(
+            "EU",
+            "Cut the shader's arithmetic, use 16-bit types, or shade fewer pixels.",
+        ),
+        ("sampler busy" | "samplers busy", Unit::Percent) => busy(
+            "Sampler",
+            "Take fewer texture samples, or use cheaper filters and smaller formats.",
+        ),
+        ("vram read size" | "gti read throughput", Unit::Bytes) => Role::BytesRead,
+        ("vram write size" | "gti write throughput", Unit::Bytes) => Role::BytesWritten,
+        _ => Role::Plain,
+    }
+}
+
+/// Up to three names that share most of their letter pairs with `wanted`, the nearest first.
+pub(super) fn near<'a>(entries: &'a [Entry], wanted: &str) -> Vec<&'a str> {
+    let pairs = |name: &str| {
+        let letters = name.chars().filter(|c| c.is_alphanumeric());
+        let letters = Vec::from_iter(letters.flat_map(char::to_lowercase));
+        FxHashSet::from_iter(letters.windows(2).map(|pair| (pair[0], pair[1])))
+    };
+    let wanted = pairs(wanted);
+    let mut near = Vec::from_iter(entries.iter().filter_map(|entry| {
+        let own = pairs(&entry.metric.name);
+        let percent = 200 * own.intersection(&wanted).count() / (own.len() + wanted.len()).max(1);
+        (percent >= 50).then_some((percent, entry.metric.name()))
+    }));
+    near.sort_by_key(|&(percent, _)| std::cmp::Reverse(percent));
+    near.into_iter().take(3).map(|(_, name)| name).collect()
+}
