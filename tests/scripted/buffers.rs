@@ -38,6 +38,8 @@ pub struct CommandBuffer {
     pub ops: Vec<Op>,
     pub pass: Option<Pass>,
     pub open_labels: i32,
+    /// Whether the profiling lock has been held since before its begin.
+    pub begun_under_lock: bool,
 }
 
 impl CommandBuffer {
@@ -50,6 +52,7 @@ impl CommandBuffer {
             ops: Vec::new(),
             pass: None,
             open_labels: 0,
+            begun_under_lock: false,
         }
     }
 }
@@ -186,12 +189,14 @@ pub unsafe extern "system" fn begin(
     handle.on_device("vkBeginCommandBuffer", |device, _| {
         let phase = device.command_buffer(handle.raw())?.phase;
         rule!(phase != Phase::Recording, "it is recording already");
+        let locked = device.profiling_lock;
         let buffer = match phase {
             Phase::Initial => device.command_buffer(handle.raw())?,
             _ => device.wipe_singly(handle.raw())?,
         };
         buffer.phase = Phase::Recording;
         buffer.usage = info.flags;
+        buffer.begun_under_lock = locked;
         let continues = vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE;
         if buffer.secondary && info.flags.contains(continues) {
             // SAFETY: Vulkan requires a secondary to have inheritance info, with a valid chain.
@@ -216,7 +221,7 @@ pub extern "system" fn end(handle: &Handle) -> vk::Result {
             rule!(buffer.pass.is_none(), "a pass is left open (00060)");
         }
         buffer.phase = Phase::Executable;
-        Ok(())
+        device.check_counter_pools(handle.raw())
     });
     if result != vk::Result::SUCCESS {
         _ = handle.on_device("a failed end", |device, _| {

@@ -23,6 +23,8 @@ pub enum Op {
     },
     Timestamp(Slots),
     Reset(Slots),
+    BeginQuery(Slots),
+    EndQuery(Slots),
     CopyResults {
         slots: Slots,
         buffer: u64,
@@ -59,9 +61,11 @@ impl Op {
 
     pub fn slots(self) -> Option<Slots> {
         match self {
-            Self::Timestamp(slots) | Self::Reset(slots) | Self::CopyResults { slots, .. } => {
-                Some(slots)
-            }
+            Self::Timestamp(slots)
+            | Self::Reset(slots)
+            | Self::BeginQuery(slots)
+            | Self::EndQuery(slots)
+            | Self::CopyResults { slots, .. } => Some(slots),
             _ => None,
         }
     }
@@ -80,14 +84,14 @@ impl CommandBuffer {
         Ok(())
     }
 
-    fn require_shaders(&self) -> Outcome {
+    pub fn require_shaders(&self) -> Outcome {
         let capable = self.pool.family.runs_shaders();
         rule!(capable, "it is illegal on a transfer-only queue");
         Ok(())
     }
 }
 
-fn record(
+pub fn record(
     handle: &Handle,
     command: &'static str,
     op: impl FnOnce(&mut CommandBuffer) -> Outcome<Op>,
@@ -103,7 +107,8 @@ fn record(
         let exposed = op.slots().is_some() || op.buffer().is_some();
         let allowed = !exposed || !buffer.pool.is_protected();
         rule!(allowed, "the command buffer is protected");
-        buffer.ops.push(op);
+        device.check_scopes(handle.raw(), op)?;
+        device.command_buffer(handle.raw())?.ops.push(op);
         if let Some(slots) = op.slots() {
             device.queries(slots)?;
         }

@@ -48,7 +48,10 @@ impl Creation {
                 );
             }
         }
+        let backed = self.has(khr::performance_query::NAME) >= self.features.performance_queries;
+        rule!(backed, "performance queries need their extension");
         let dependents = [
+            khr::performance_query::NAME,
             ext::host_query_reset::NAME,
             khr::timeline_semaphore::NAME,
             ext::calibrated_timestamps::NAME,
@@ -80,6 +83,8 @@ fn enabled_features(chain: &Chain) -> Features {
             PhysicalDeviceVulkan13Features, PhysicalDeviceDynamicRenderingFeatures),
         synchronization2: on!(synchronization2 in
             PhysicalDeviceVulkan13Features, PhysicalDeviceSynchronization2Features),
+        performance_queries: on!(performance_counter_query_pools in
+            PhysicalDevicePerformanceQueryFeaturesKHR),
         draw_indirect_count: on!(draw_indirect_count in PhysicalDeviceVulkan12Features),
     }
 }

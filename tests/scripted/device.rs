@@ -10,6 +10,7 @@ use super::creation::Creation;
 use super::execute::{Batch, Queue};
 use super::instance::Instance;
 use super::memory::{Buffer, Memory};
+use super::performance;
 use super::queries::Query;
 use super::state::{Handle, Ignored, Out, Outcome, Stop, known};
 use super::sync::Semaphore;
@@ -21,6 +22,9 @@ pub struct Device {
     pub command_pools: HashMap<u64, CommandPool>,
     pub command_buffers: HashMap<u64, CommandBuffer>,
     pub query_pools: HashMap<u64, Vec<Query>>,
+    /// What the query pools that hold counters have besides. It outlives them.
+    pub performance_pools: HashMap<u64, performance::Pool>,
+    pub profiling_lock: bool,
     pub semaphores: HashMap<u64, Semaphore>,
     /// Whether each is signalled.
     pub fences: HashMap<u64, bool>,
@@ -42,6 +46,8 @@ impl Device {
             command_pools: HashMap::new(),
             command_buffers: HashMap::new(),
             query_pools: HashMap::new(),
+            performance_pools: HashMap::new(),
+            profiling_lock: false,
             semaphores: HashMap::new(),
             fences: HashMap::new(),
             buffers: HashMap::new(),
@@ -92,6 +98,7 @@ pub extern "system" fn destroy(device: Option<&Handle>, _: Ignored) {
         state.script.free_key(handle.key);
 
         rule!(device.pending().count() == 0, "work is in flight");
+        rule!(!device.profiling_lock, "the profiling lock is still held");
         for (left, what) in [
             (device.command_pools.len(), "command pools"),
             (device.query_pools.len(), "query pools"),

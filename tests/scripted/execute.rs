@@ -51,6 +51,10 @@ impl Batch {
             done: 0,
         }
     }
+
+    pub fn ran(&self) -> &[Op] {
+        &self.ops[..self.done]
+    }
 }
 
 pub struct Queue {
@@ -129,9 +133,10 @@ impl Device {
         Ok(())
     }
 
-    fn run(&mut self, op: Op, queue: usize, at: Instant, script: &mut Script) -> Outcome {
-        let queue = &mut self.queues[queue];
+    fn run(&mut self, op: Op, index: usize, at: Instant, script: &mut Script) -> Outcome {
+        let queue = &mut self.queues[index];
         match op {
+            Op::EndQuery(slots) => self.end_performance_query(slots, index)?,
             Op::Work { tag, duration } if tag != 0 => script.runs.push(Run {
                 tag,
                 queue: vk::Queue::from_raw(queue.handle),

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use ash::{ext, khr, vk};
 
+use super::performance::Counter;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     pub flags: vk::QueueFlags,
@@ -55,6 +57,7 @@ pub struct Features {
     pub multiview: bool,
     pub dynamic_rendering: bool,
     pub synchronization2: bool,
+    pub performance_queries: bool,
     /// Stands for the features that only the application cares about.
     pub draw_indirect_count: bool,
 }
@@ -67,6 +70,7 @@ impl Features {
             && self.multiview >= wanted.multiview
             && self.dynamic_rendering >= wanted.dynamic_rendering
             && self.synchronization2 >= wanted.synchronization2
+            && self.performance_queries >= wanted.performance_queries
             && self.draw_indirect_count >= wanted.draw_indirect_count
     }
 }
@@ -88,6 +92,7 @@ pub struct Gpu {
     pub wraps_after: Option<Duration>,
     /// From a submit to the start of its work, so that a zone placed at its submit is wrong.
     pub latency: Duration,
+    pub performance_counters: Vec<Counter>,
 }
 
 impl Default for Gpu {
@@ -113,6 +118,7 @@ impl Gpu {
             drift_ppm: 0.0,
             wraps_after: None,
             latency: Duration::from_micros(600),
+            performance_counters: Vec::new(),
         }
     }
 
@@ -146,6 +152,7 @@ impl Gpu {
             multiview: since(1),
             dynamic_rendering: since(3),
             synchronization2: since(3),
+            performance_queries: has(khr::performance_query::NAME),
             draw_indirect_count: since(2),
         }
     }

@@ -26,7 +26,9 @@ mod execute;
 mod gpu;
 mod instance;
 mod memory;
+pub mod performance;
 mod queries;
+mod scopes;
 mod submit;
 mod sync;
 mod table;
@@ -156,6 +158,11 @@ impl Driver {
         let state = self.0.lock();
         let pools = state.devices.values().flat_map(|d| d.query_pools.values());
         pools.map(Vec::len).sum()
+    }
+
+    /// Whether any device holds the profiling lock.
+    pub fn is_profiling(&self) -> bool {
+        self.0.lock().devices.values().any(|d| d.profiling_lock)
     }
 
     /// Takes the breaches so far, for a test whose application breaks a rule on purpose.

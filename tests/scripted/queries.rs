@@ -5,6 +5,7 @@ use std::time::Instant;
 use ash::vk;
 
 use super::device::Device;
+use super::performance;
 use super::state::{Handle, Ignored, Out, Outcome, Stop, known};
 
 /// MoltenVK's limit.
@@ -14,6 +15,8 @@ const MAX_POOL_SIZE: u32 = 4096;
 pub enum Content {
     NeverReset,
     Reset,
+    /// A performance query that has ended.
+    Counted,
     Written {
         ticks: u64,
         available_from: Option<Instant>,
@@ -58,16 +61,21 @@ impl Device {
     }
 }
 
-pub extern "system" fn create_pool(
+pub unsafe extern "system" fn create_pool(
     device: &Handle,
     info: &vk::QueryPoolCreateInfo,
     _: Ignored,
     out: Out<u64>,
 ) -> vk::Result {
-    device.on_device("vkCreateQueryPool", |device, _| {
+    device.on_device("vkCreateQueryPool", |device, script| {
         let (kind, count) = (info.query_type, info.query_count);
-        rule!(kind == vk::QueryType::TIMESTAMP, "{kind:?} is not enabled");
-        let allowed = (1..=MAX_POOL_SIZE).contains(&count);
+        let counters = (kind == vk::QueryType::PERFORMANCE_QUERY_KHR)
+            // SAFETY: Vulkan requires the pointers of a create info to be valid.
+            .then(|| unsafe { performance::Pool::new(device, &script.gpu, info) })
+            .transpose()?;
+        let enabled = kind == vk::QueryType::TIMESTAMP || counters.is_some();
+        rule!(enabled, "{kind:?} is not enabled");
+        let allowed = count > 0 && (count <= MAX_POOL_SIZE || counters.is_some());
         rule!(allowed, "a pool of {count} queries");
         let query = Query {
             content: Content::NeverReset,
@@ -75,6 +83,7 @@ pub extern "system" fn create_pool(
         };
         let id = device.new_id(out);
         device.query_pools.insert(id, vec![query; count as usize]);
+        device.performance_pools.extend(counters.map(|c| (id, c)));
         Ok(())
     })
 }
@@ -130,9 +139,14 @@ pub unsafe extern "system" fn get_results(
         let apart = !device.application_threads.contains(&thread);
         rule!(apart, "queries are read on a thread of the application");
         let aligned = data.is_aligned() && stride.is_multiple_of(8);
-        rule!(aligned, "the results are not aligned (00815)");
+        rule!(aligned, "the results are not aligned (00815, 03229)");
         device.catch_up(script);
         device.require_alive()?;
+        if device.performance_pools.contains_key(&pool) {
+            let slots = Slots { pool, first, count };
+            // SAFETY: Vulkan requires room for `size` bytes.
+            return unsafe { device.get_counters(slots, (data, size, stride), flags) };
+        }
 
         let now = Instant::now();
         let mut outcome = Ok(());

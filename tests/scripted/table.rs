@@ -9,6 +9,7 @@ use ash::{ext, khr};
 
 use super::state::Handle;
 use super::{buffers, clock, commands, creation, device, instance, memory, queries, submit, sync};
+use super::{performance, scopes};
 
 /// Takes a command buffer, microseconds and a tag.
 pub const UNKNOWN_COMMAND: &CStr = c"vkCmdDrawFutureEXT";
@@ -86,6 +87,8 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkCmdFillBuffer: commands::fill_buffer,
             vkCmdPipelineBarrier: commands::pipeline_barrier,
             vkCmdWriteTimestamp: commands::write_timestamp,
+            vkCmdBeginQuery: scopes::begin_query,
+            vkCmdEndQuery: scopes::end_query,
             vkCmdResetQueryPool: commands::reset_queries,
             vkCmdCopyQueryPoolResults: commands::copy_results,
             vkCmdExecuteCommands: commands::execute,
@@ -132,6 +135,12 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
         Needs::Device(khr::calibrated_timestamps::NAME) => {
             vkGetPhysicalDeviceCalibrateableTimeDomainsKHR: instance::get_time_domains,
             vkGetCalibratedTimestampsKHR: clock::get_calibrated_timestamps,
+        }
+        Needs::Device(khr::performance_query::NAME) => {
+            vkEnumeratePhysicalDeviceQueueFamilyPerformanceQueryCountersKHR: performance::enumerate_counters,
+            vkGetPhysicalDeviceQueueFamilyPerformanceQueryPassesKHR: performance::get_passes,
+            vkAcquireProfilingLockKHR: performance::acquire,
+            vkReleaseProfilingLockKHR: performance::release,
         }
         Needs::Device(khr::swapchain::NAME) => {
             vkCreateSwapchainKHR: device::create_swapchain,
