@@ -43,6 +43,15 @@ impl Builder {
         self
     }
 
+    /// Whether a sink of this type has been added.
+    #[allow(dead_code, reason = "only outputs behind features ask")]
+    pub(crate) fn has_sink<S: Sink>(&self) -> bool {
+        self.outputs
+            .sinks
+            .iter()
+            .any(|(name, _)| *name == std::any::type_name::<S>())
+    }
+
     /// Adds an output's other half, which sees CPU spans and frame ends.
     #[allow(dead_code, reason = "only outputs behind features show CPU spans")]
     pub(crate) fn cpu_hook(mut self, hook: Arc<dyn CpuHook>) -> Self {

@@ -43,6 +43,7 @@
 
 pub mod analysis;
 mod builder;
+pub mod crash;
 mod env;
 mod error;
 mod hub;

@@ -1,6 +1,9 @@
 //! What the builder chose, fixed for the life of a profiler.
 
+use std::sync::Arc;
 use std::time::Duration;
+
+use crate::crash::Breadcrumbs;
 
 /// Whether the crate was compiled with `TRACING_VULKAN_OFF=1`.
 pub(crate) const COMPILED_OUT: bool = match option_env!("TRACING_VULKAN_OFF") {
@@ -14,6 +17,7 @@ pub(crate) struct Options {
     pub label_zones: bool,
     pub all_spans: bool,
     pub performance_queries: bool,
+    pub breadcrumbs: Option<Arc<Breadcrumbs>>,
     pub stall_timeout: Duration,
     pub flush_timeout: Duration,
     pub max_queries: usize,
@@ -30,6 +34,7 @@ impl Default for Options {
             label_zones: false,
             all_spans: false,
             performance_queries: false,
+            breadcrumbs: None,
             stall_timeout: Duration::from_secs(2),
             flush_timeout: Duration::from_secs(10),
             max_queries: 1 << 22,

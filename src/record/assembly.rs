@@ -184,7 +184,7 @@ impl Recorder {
         if graphics {
             self.set_assembly(self.origin.device.pipelines.topology(pipeline));
         }
-        if self.is_probed() {
+        if self.is_probed() && (graphics || point == vk::PipelineBindPoint::COMPUTE) {
             self.probe_pipeline(!graphics, Some(pipeline));
         }
     }

@@ -1,8 +1,8 @@
 //! What the recorders of one device share.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, OnceLock};
 
 use ash::vk;
 use parking_lot::{Mutex, RwLock};
@@ -34,6 +34,7 @@ pub(crate) struct Device {
     pub query_pools: RwLock<FxHashMap<vk::QueryPool, vk::QueryType>>,
     study: Mutex<Option<Arc<StudyLink>>>,
     has_study: AtomicBool,
+    on_loss: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// The view mask of each subpass.
     pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
     spares: Mutex<Spares>,
@@ -71,6 +72,7 @@ impl Device {
             query_pools: RwLock::default(),
             study: Mutex::default(),
             has_study: AtomicBool::new(false),
+            on_loss: OnceLock::new(),
             render_passes: RwLock::default(),
             spares: Mutex::default(),
         }
@@ -104,6 +106,18 @@ impl Device {
         }
     }
 
+    pub(crate) fn on_loss(&self, report: Box<dyn Fn() + Send + Sync>) {
+        self.on_loss.get_or_init(|| report);
+    }
+
+    /// A call has met `VK_ERROR_DEVICE_LOST`. Returns once that has been reported.
+    #[cold]
+    pub(crate) fn note_loss(&self) {
+        self.gpu.set_lost();
+        self.end_study();
+        self.on_loss.get().into_iter().for_each(|report| report());
+    }
+
     /// An empty recording that nothing else refers to.
     pub(super) fn spare_recording(&self, expected_zones: usize) -> Arc<Recording> {
         let mut spares = self.spares.lock();
@@ -135,7 +149,7 @@ impl Device {
         else {
             return;
         };
-        self.gpu.give_back(&mut log.blocks);
+        log.give_back(&self.gpu);
         for call in log.calls.drain(..) {
             self.recycle(call.recording);
         }

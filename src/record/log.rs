@@ -8,6 +8,7 @@ use std::thread::Thread;
 use ash::vk;
 use parking_lot::Mutex;
 
+use super::Trail;
 use super::probe::Findings;
 use crate::model::{Bytes, Callsite, Extras, LossReason, SpanId, Work};
 use crate::vulkan::{BLOCK, Block, Gpu};
@@ -102,6 +103,8 @@ pub(crate) struct Traits {
     /// It, or a secondary that it runs, has commands but was not timed.
     pub untimed: bool,
     pub has_commands: bool,
+    /// Its zones are kept only for a study or for breadcrumbs, and reach no frame.
+    pub silent: bool,
     pub starts_resuming: bool,
     pub ends_suspended: bool,
 }
@@ -132,6 +135,8 @@ pub(crate) struct Log {
     pub traits: Traits,
     /// Present if it was recorded for a study, and so makes no ordinary zones.
     pub findings: Option<Box<Findings>>,
+    /// Present if breadcrumbs are on.
+    pub trail: Option<Box<Trail>>,
 }
 
 impl Log {
@@ -147,6 +152,7 @@ impl Log {
     pub(crate) fn matters(&self) -> bool {
         !(self.zones.is_empty()
             && self.findings.is_none()
+            && self.trail.is_none()
             && self.blocks.is_empty()
             && self.calls.is_empty()
             && self.labels_closed.is_empty()
@@ -203,6 +209,13 @@ impl Log {
         ))
     }
 
+    pub(super) fn give_back(&mut self, gpu: &Gpu) {
+        gpu.give_back(&mut self.blocks);
+        if let Some(trail) = &mut self.trail {
+            gpu.give_back_pages(&mut trail.pages);
+        }
+    }
+
     /// Empties a log whose blocks and calls have been given back.
     pub(super) fn clear(&mut self) {
         self.zones.clear();
@@ -218,6 +231,7 @@ impl Log {
         self.loose_work = Work::new();
         self.traits = Traits::default();
         self.findings = None;
+        self.trail = None;
     }
 }
 
@@ -250,6 +264,6 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.gpu.give_back(&mut self.log.blocks);
+        self.log.give_back(&self.gpu);
     }
 }

@@ -18,6 +18,7 @@ pub(crate) mod probe;
 mod recorder;
 mod stack;
 pub(crate) mod thread;
+mod trail;
 
 pub(crate) use assembly::Topology;
 pub(crate) use command::Command;
@@ -29,3 +30,4 @@ pub(crate) use mailbox::Binding;
 pub(crate) use objects::Object;
 pub(crate) use passes::{Boundary, Contents, Inherited};
 pub(crate) use recorder::{Origin, Recorder, Usage};
+pub(crate) use trail::Trail;

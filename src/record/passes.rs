@@ -193,7 +193,7 @@ impl Recorder {
     pub(crate) fn after_boundary(&mut self, cmd: Cmd, boundary: Boundary) {
         // Resuming does no work of its own, so the edges from before it lose nothing by moving.
         if let Boundary::BeginRendering { resuming: true, .. } = boundary {
-            self.settle(cmd, Command::Boundary, true);
+            self.settle(cmd, Command::Boundary, self.pass.place, true);
         }
         if let Boundary::EndPass = boundary {
             self.with_probe(|recorder, probe| recorder.probe_pass_ended(probe, cmd));
@@ -211,7 +211,7 @@ impl Recorder {
     /// Before a command that leads to `next`. A zone may yet start where no timestamp is legal,
     /// so the last legal place before that always gets one.
     fn before_moving(&mut self, cmd: Cmd, command: Command, next: Place) {
-        let written = self.settle(cmd, command, false);
+        let written = self.settle(cmd, command, next, false);
         self.with_probe(|recorder, probe| recorder.probe_pass_begins(probe, cmd));
         let widens = self
             .probe
@@ -259,6 +259,7 @@ impl Recorder {
             if secondary.log.matters() {
                 log.traits.holds_reusable |= secondary.log.traits.holds_reusable;
                 log.called_zones += secondary.log.zone_count();
+                log.trail.iter_mut().for_each(|trail| trail.note_call());
                 log.calls.push(Call {
                     after: log.zones.len(),
                     depth: self.stack.depth,

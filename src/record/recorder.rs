@@ -40,6 +40,8 @@ enum Mode {
     Idle,
     /// Begun while paused, or in a frame that is not sampled.
     Untimed,
+    /// Untimed, but its zones leave crash breadcrumbs.
+    Marked,
     Timed,
     /// Zones are kept only to be counted as lost, each time they run.
     Untimeable(LossReason),
@@ -97,7 +99,7 @@ impl Recorder {
     }
 
     fn keeps_zones(&self) -> bool {
-        matches!(self.mode, Mode::Timed | Mode::Untimeable(_))
+        matches!(self.mode, Mode::Timed | Mode::Marked | Mode::Untimeable(_))
     }
 
     pub(super) fn is_timed(&self) -> bool {
@@ -163,6 +165,7 @@ impl Recorder {
         self.pass = Pass::default();
         self.stack.restart();
         self.labels.restart();
+        self.stack.log.trail = self.new_trail(usage);
         if let Some(inherited) = inherited {
             self.inherit(inherited);
         }
@@ -190,7 +193,11 @@ impl Recorder {
         // Its queries must be copied and reset between any two runs.
         let runs_apart = !secondary && family.created_queues == 1 && family.runs_query_commands();
         if !device.hub.frames.times_now() && !self.is_probed() {
-            Mode::Untimed
+            if device.hub.options.breadcrumbs.is_some() {
+                Mode::Marked
+            } else {
+                Mode::Untimed
+            }
         } else if *protected {
             Mode::Untimeable(LossReason::Protected)
         } else if family.timestamp_bits == 0 || !can_reset {
@@ -211,9 +218,10 @@ impl Recorder {
 
     /// Records nothing more of ours. Its zones are counted as lost.
     pub(crate) fn give_up(&mut self, reason: LossReason) {
-        if self.keeps_zones() {
+        if self.is_timed() {
             self.mode = Mode::Untimeable(reason);
         }
+        self.stop_marking();
     }
 
     pub(crate) fn has_commands(&self) -> bool {
@@ -277,7 +285,7 @@ impl Recorder {
                 self.stack.log.take_slots(gpu, views, reset_on)
             }
             Mode::Untimeable(reason) => Err(reason),
-            Mode::Idle | Mode::Untimed => return Edge::UNSET,
+            Mode::Idle | Mode::Untimed | Mode::Marked => return Edge::UNSET,
         };
         match slots {
             Ok((edge, block, slot)) => {
@@ -291,16 +299,26 @@ impl Recorder {
     /// Before any command that does work or synchronizes.
     #[inline]
     pub(crate) fn before_command(&mut self, cmd: Cmd, command: Command) {
-        self.settle(cmd, command, false);
+        self.settle(cmd, command, self.pass.place, false);
     }
 
-    /// Writes what the edges noted so far need. Returns the timestamp, if it wrote one.
-    pub(super) fn settle(&mut self, cmd: Cmd, command: Command, widened: bool) -> Option<Edge> {
+    /// Writes what the edges noted so far need, before a command that leads to `next`.
+    /// Returns the timestamp, if it wrote one.
+    pub(super) fn settle(
+        &mut self,
+        cmd: Cmd,
+        command: Command,
+        next: Place,
+        widened: bool,
+    ) -> Option<Edge> {
         self.stack.log.traits.has_commands = true;
         self.catch_up();
         self.calm_at = thread::epoch();
         if !self.keeps_zones() {
             return None;
+        }
+        if self.stack.log.trail.is_some() {
+            self.leave_mark(cmd, Some(next));
         }
         if self.is_probed() {
             self.calm_at = Self::NEVER;
@@ -335,8 +353,10 @@ impl Recorder {
         log.traits.reusable = self.usage != Usage::OneTime;
         log.traits.simultaneous = self.usage == Usage::Simultaneous;
         log.traits.holds_reusable |= log.has_reusable_queries();
-        log.traits.untimed |=
-            log.findings.is_some() || (self.mode == Mode::Untimed && log.traits.has_commands);
+        log.trail.take_if(|_| !log.traits.has_commands);
+        log.traits.silent =
+            log.findings.is_some() || matches!(self.mode, Mode::Untimed | Mode::Marked);
+        log.traits.untimed |= log.traits.silent && log.traits.has_commands;
         log.traits.ends_suspended = matches!(self.pass.place, Place::Suspended { .. });
         self.stop();
     }
@@ -358,6 +378,7 @@ impl Recorder {
                 .finish(&stack.log.bytes, &self.origin.device.gpu, cmd);
         }
         if self.has_commands() {
+            self.leave_mark(cmd, None);
             self.with_probe(|recorder, probe| recorder.probe_edge(probe, cmd, None, false));
         }
         if self.stack.wants_edge() {

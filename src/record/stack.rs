@@ -53,6 +53,10 @@ impl Stack {
         self.open.iter().rev().find_map(|open| open.zone)
     }
 
+    pub(super) fn unended_and_log(&mut self) -> (&[u32], &mut Log) {
+        (&self.unended, &mut self.log)
+    }
+
     pub(super) fn unended(&self) -> &[u32] {
         &self.unended
     }

@@ -8,6 +8,7 @@ use std::time::Instant;
 use ash::vk;
 use parking_lot::Mutex;
 
+use super::traced::Trace;
 use crate::model::{LossReason, QueueId, QueueInfo};
 use crate::pace::Pace;
 use crate::record::{Device, Recording};
@@ -53,6 +54,9 @@ pub(super) struct Supplies {
 }
 
 pub(crate) struct Lane {
+    pub handle: vk::Queue,
+    /// Present if breadcrumbs are on.
+    pub(super) trace: Option<Trace>,
     pub(super) device: Arc<Device>,
     pub(super) family: Family,
     pub(super) resolver: Arc<Pace>,
@@ -63,7 +67,13 @@ pub(crate) struct Lane {
 }
 
 impl Lane {
-    pub(crate) fn new(device: Arc<Device>, resolver: Arc<Pace>, family: u32, name: String) -> Self {
+    pub(crate) fn new(
+        device: Arc<Device>,
+        [resolver, watchdog]: [Arc<Pace>; 2],
+        handle: vk::Queue,
+        family: u32,
+        name: String,
+    ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
         let info = QueueInfo {
@@ -74,6 +84,11 @@ impl Lane {
             family,
         };
         Self {
+            handle,
+            trace: device.hub.options.breadcrumbs.as_ref().map(|_| Trace {
+                watchdog,
+                submissions: Mutex::default(),
+            }),
             family: device.gpu.family(family),
             device,
             resolver,
@@ -132,7 +147,7 @@ impl Lane {
                     .log
                     .zones
                     .iter()
-                    .filter(|zone| zone.is_real() && recording.log.findings.is_none())
+                    .filter(|zone| zone.is_real() && !recording.log.traits.silent)
                 {
                     self.device.hub.ledger.lose(reason, zone.callsite, 1);
                     lost += 1;
@@ -145,6 +160,9 @@ impl Lane {
     /// Drops the recordings that the lane still holds, and hands over its Vulkan objects.
     pub(crate) fn dismantle(&self) -> (Completion, Helpers) {
         self.in_flight.lock().clear();
+        self.trace
+            .iter()
+            .for_each(|trace| trace.submissions.lock().clear());
         let mut supplies = self.supplies.lock();
         supplies.stranded.clear();
         let helpers = std::mem::replace(&mut supplies.helpers, Helpers::new(0));

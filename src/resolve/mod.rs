@@ -15,6 +15,7 @@ mod readback;
 mod resolver;
 mod running;
 mod sampling;
+mod traced;
 mod tree;
 
 pub(crate) use frames::{Ending, Frames};
@@ -25,3 +26,4 @@ pub(crate) use resolver::Resolver;
 pub(crate) use running::Running;
 pub use sampling::NextFrame;
 use sampling::{FrameRequest, Sampling};
+pub(crate) use traced::Traced;

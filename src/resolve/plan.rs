@@ -106,7 +106,9 @@ impl<'a> Plan<'a> {
             .next(&self.lane.device.gpu);
         load.failure = load.failure.or(signal.err());
         let submitted = Instant::now();
-        self.sealed = Some((frames.announce(submitted), submitted, signal.ok()));
+        let frame = frames.announce(submitted);
+        self.lane.trace(frame, submitted, &load.primaries);
+        self.sealed = Some((frame, submitted, signal.ok()));
         signal.ok()
     }
 
@@ -140,6 +142,9 @@ impl<'a> Plan<'a> {
     pub(crate) fn failed(mut self) {
         if let Some(load) = self.load.take() {
             self.hand_in_lost(&load, LossReason::SubmitFailed);
+            if self.sealed.is_some() {
+                self.lane.untrace();
+            }
             self.lane
                 .give_back(load, self.sealed.and_then(|(.., signal)| signal));
         }

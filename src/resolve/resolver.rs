@@ -118,6 +118,9 @@ impl Worker {
             if !completed.is_empty() {
                 self.resolve_all(&mut completed, &mut resolved);
                 self.device.hub.frames.hand_in(&mut resolved);
+                if self.device.gpu.is_lost() {
+                    self.device.note_loss();
+                }
             }
             let oldest = self
                 .queues
@@ -141,10 +144,7 @@ impl Worker {
             while let Some(signal) = { lane.in_flight.lock().front().map(|next| next.signal) } {
                 let failure = match signal.is_set(gpu) {
                     Ok(true) => None,
-                    _ if gpu.is_lost() => {
-                        self.device.end_study();
-                        Some(LossReason::DeviceLost)
-                    }
+                    _ if gpu.is_lost() => Some(LossReason::DeviceLost),
                     _ if give_up => Some(LossReason::DeviceDestroyed),
                     _ => break,
                 };
@@ -190,6 +190,9 @@ impl Worker {
             });
 
             let lane = &self.queues[queue].lane;
+            if submission.load.failure != Some(LossReason::DeviceDestroyed) && !gpu.is_lost() {
+                lane.finish_traced(submission.submitted);
+            }
             if submission.load.failure == Some(LossReason::DeviceDestroyed) {
                 lane.supplies.lock().stranded.push(submission.load);
             } else {

@@ -109,7 +109,7 @@ impl<'a> Tree<'a> {
             level: carried.labels.len() as u32,
             called: false,
         };
-        if log.findings.is_none() {
+        if !log.traits.silent {
             self.continue_labels(part, carried);
         }
         self.add_part(part);
@@ -181,7 +181,7 @@ impl<'a> Tree<'a> {
                     .ancestors
                     .iter()
                     .any(|ancestor| self.data.zones[ancestor.index].span == zone.span);
-            let kept = if zone.is_real() && !repeated && log.findings.is_none() {
+            let kept = if zone.is_real() && !repeated && !log.traits.silent {
                 self.add_zone(
                     part,
                     zone,

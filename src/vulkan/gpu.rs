@@ -25,6 +25,13 @@ pub(crate) struct Functions {
     pub end_label: Option<vk::PFN_vkCmdEndDebugUtilsLabelEXT>,
     pub begin_rendering: Option<vk::PFN_vkCmdBeginRendering>,
     pub end_rendering: Option<vk::PFN_vkCmdEndRendering>,
+    /// At most one of these two is present.
+    pub buffer_marker: Option<vk::PFN_vkCmdWriteBufferMarkerAMD>,
+    pub checkpoints: Option<(
+        vk::PFN_vkCmdSetCheckpointNV,
+        vk::PFN_vkGetQueueCheckpointDataNV,
+    )>,
+    pub device_fault: Option<vk::PFN_vkGetDeviceFaultInfoEXT>,
 }
 
 /// What a counter library needs to find the device. The functions are the driver's own.
@@ -36,6 +43,7 @@ pub(crate) struct Handles {
     pub get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     pub get_device_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub vendor_id: u32,
+    pub api_version: u32,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     /// Whether the device offers `VK_KHR_performance_query`, and whether it is enabled.
     pub performance_query: (bool, bool),
@@ -133,6 +141,11 @@ impl Gpu {
         alive.then(call)
     }
 
+    /// Waits for every `while_alive` in progress, and lets no other begin.
+    pub(crate) fn retire(&self) {
+        *self.alive.write() = false;
+    }
+
     pub(crate) fn is_lost(&self) -> bool {
         self.lost.load(Ordering::Acquire)
     }
@@ -175,7 +188,6 @@ impl Gpu {
     ///
     /// All submitted work has completed, and nothing uses this afterwards.
     pub(crate) unsafe fn destroy(&self) {
-        *self.alive.write() = false;
         // SAFETY: as the caller promises.
         unsafe {
             for pool in self.study_pools.lock().drain(..) {

@@ -1,6 +1,7 @@
 //! Host-visible memory that the GPU writes into, lent out in pages.
 
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use ash::prelude::VkResult;
 use ash::vk;
@@ -13,7 +14,7 @@ type Contents = [QueryResult; BLOCK as usize];
 
 const PAGES_PER_BUFFER: usize = 256;
 
-/// Room for the results of one block of queries.
+/// Room for the results of one block of queries, or for marks.
 #[derive(Debug)]
 pub(crate) struct Page {
     pub(super) buffer: vk::Buffer,
@@ -23,8 +24,28 @@ pub(crate) struct Page {
 
 // SAFETY: a page is the only pointer to its part of the mapping, which no thread owns.
 unsafe impl Send for Page {}
+// SAFETY: through a shared page, the host writes only atomically.
+unsafe impl Sync for Page {}
 
 impl Page {
+    pub(crate) const WORDS: usize = size_of::<Contents>() / size_of::<u32>();
+
+    fn words(&self) -> &[AtomicU32; Self::WORDS] {
+        // SAFETY: the memory stays mapped until the device is destroyed, and is aligned.
+        unsafe { self.contents.cast().as_ref() }
+    }
+
+    /// One word, which the GPU may be about to write.
+    pub(crate) fn word(&self, index: usize) -> u32 {
+        self.words()[index].load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn clear_words(&self) {
+        self.words()
+            .iter()
+            .for_each(|word| word.store(0, Ordering::Relaxed));
+    }
+
     /// What the GPU wrote, once the submission that wrote it has completed.
     pub(crate) fn results(&self) -> Contents {
         // SAFETY: the memory stays mapped until the device is destroyed, and any bits are valid.

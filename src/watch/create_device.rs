@@ -11,6 +11,7 @@ use super::features::{Amended, CALIBRATIONS, Extensions, Physical, Promoted, bas
 use super::forward::{array, call, cast, guard, note_stranger};
 use super::instance::{self, Instance};
 use super::table::NAMES;
+use crate::crash::Monitor;
 use crate::model::{DeviceSupport, NoticeKind};
 use crate::pace::Pace;
 use crate::record::{self, NextTable, TABLE_LEN};
@@ -157,13 +158,13 @@ unsafe fn adopt(
         Arc::new(next),
     ));
 
-    let pace = Arc::<Pace>::default();
+    let paces = [Arc::<Pace>::default(), Arc::default()];
     let device_name = Device::distinct_name(hub, &shared.gpu.support.name);
     let kinds: Vec<_> = queues
         .iter()
         .map(|&(_, family)| shared.gpu.family(family).kind())
         .collect();
-    let lane = |(index, &(_, family)): (usize, &(vk::Queue, u32))| {
+    let lane = |(index, &(queue, family)): (usize, &(vk::Queue, u32))| {
         let kind = kinds[index];
         let name = match kinds[..index]
             .iter()
@@ -173,13 +174,29 @@ unsafe fn adopt(
             0 => format!("{device_name} {kind}"),
             earlier => format!("{device_name} {kind} {}", earlier + 1),
         };
-        Arc::new(Lane::new(shared.clone(), pace.clone(), family, name))
+        Arc::new(Lane::new(
+            shared.clone(),
+            paces.clone(),
+            queue,
+            family,
+            name,
+        ))
     };
     let lanes: Vec<_> = queues.iter().enumerate().map(lane).collect();
+    let [resolver, watchdog] = paces;
     // With no resolver the device stays a stranger, and `health` says why.
-    if let Some(resolver) = Resolver::start(&shared, pace, &lanes) {
-        let queues = queues.iter().map(|&(queue, _)| queue).zip(lanes).collect();
-        Device::new(handle, get_proc_addr, shared, device_name, queues, resolver).register();
+    if let Some(resolver) = Resolver::start(&shared, resolver, &lanes) {
+        let monitor = Monitor::start(&shared, &lanes, watchdog);
+        Device::new(
+            handle,
+            get_proc_addr,
+            shared,
+            device_name,
+            lanes,
+            resolver,
+            monitor,
+        )
+        .register();
     }
 }
 
@@ -205,6 +222,7 @@ unsafe fn handles(
         get_instance_proc_addr: instance.get_proc_addr,
         get_device_proc_addr: instance.next.fp_v1_0().get_device_proc_addr,
         vendor_id: physical.properties.vendor_id,
+        api_version: physical.api_version,
         memory,
         performance_query: (
             physical.offers_performance_queries(),
@@ -296,6 +314,15 @@ unsafe fn functions(
             info.enabled_extension_count,
         ));
         let by_extension = enabled.has(ash::khr::dynamic_rendering::NAME);
+        let marks = physical
+            .marker_extension()
+            .filter(|extension| enabled.has(extension));
+        let marker = |extension: &CStr, name: &CStr| {
+            (marks == Some(extension)).then(|| load(name)).flatten()
+        };
+        let checkpoint = |name| marker(ash::nv::device_diagnostic_checkpoints::NAME, name);
+        let has_faults = chain::find::<vk::PhysicalDeviceFaultFeaturesEXT<'_>>(info.p_next)
+            .is_some_and(|features| features.device_fault != 0);
         let calibration = CALIBRATIONS.iter().find(|calibration| {
             enabled.has(calibration.extension) && physical.calibrates_with(calibration)
         });
@@ -313,6 +340,18 @@ unsafe fn functions(
             calibrate: cast(calibration.and_then(|calibration| load(calibration.read))),
             begin_label: cast(label(c"vkCmdBeginDebugUtilsLabelEXT")),
             end_label: cast(label(c"vkCmdEndDebugUtilsLabelEXT")),
+            buffer_marker: cast(marker(
+                ash::amd::buffer_marker::NAME,
+                c"vkCmdWriteBufferMarkerAMD",
+            )),
+            checkpoints: checkpoint(c"vkCmdSetCheckpointNV")
+                .zip(checkpoint(c"vkGetQueueCheckpointDataNV"))
+                .map(|(set, get)| (cast(set), cast(get))),
+            device_fault: cast(
+                has_faults
+                    .then(|| load(c"vkGetDeviceFaultInfoEXT"))
+                    .flatten(),
+            ),
             begin_rendering: cast(
                 load(c"vkCmdBeginRenderingKHR")
                     .filter(|_| by_extension)

@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::buffers::Pool;
 use super::forward::{call, cast, dispatch_key, for_stranger, guard, note_stranger};
 use super::{instance, table};
+use crate::crash::Monitor;
 use crate::hub::Hub;
 use crate::model::{NoticeKind, QueueId};
 use crate::pace::deadline;
@@ -22,7 +23,8 @@ pub(super) struct Device {
     get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub shared: Arc<record::Device>,
     name: String,
-    pub queues: Vec<(vk::Queue, Arc<Lane>)>,
+    lanes: Vec<Arc<Lane>>,
+    monitor: Option<Arc<Monitor>>,
     pub pools: RwLock<FxHashMap<vk::CommandPool, Arc<Pool>>>,
 
     resolver: Mutex<Resolver>,
@@ -65,9 +67,9 @@ pub(crate) fn device_of(hub: &Arc<Hub>, queue: Option<QueueId>) -> Option<Arc<re
     let devices = DEVICES.read();
     let ids = |device: &Device| {
         device
-            .queues
+            .lanes
             .iter()
-            .map(|(_, lane)| lane.info().id)
+            .map(|lane| lane.info().id)
             .collect::<Vec<_>>()
     };
     let rank = |ids: Vec<QueueId>| {
@@ -83,21 +85,40 @@ pub(crate) fn device_of(hub: &Arc<Hub>, queue: Option<QueueId>) -> Option<Arc<re
         .map(|device| device.shared.clone())
 }
 
+/// The crash monitors of the profiler's devices, oldest first.
+pub(crate) fn monitors(hub: &Arc<Hub>) -> Vec<Arc<Monitor>> {
+    let devices = DEVICES.read();
+    let is_own = |(handle, device): &(&u64, &Arc<Device>)| {
+        **handle == device.handle.as_raw() && Arc::ptr_eq(&device.shared.hub, hub)
+    };
+    let mut own: Vec<_> = devices
+        .iter()
+        .filter(is_own)
+        .map(|(_, device)| device)
+        .collect();
+    own.sort_by_key(|device| device.lanes.first().map(|lane| lane.info().id));
+    own.into_iter()
+        .filter_map(|device| device.monitor.clone())
+        .collect()
+}
+
 impl Device {
     pub(super) fn new(
         handle: vk::Device,
         get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
         shared: Arc<record::Device>,
         name: String,
-        queues: Vec<(vk::Queue, Arc<Lane>)>,
+        lanes: Vec<Arc<Lane>>,
         resolver: Resolver,
+        monitor: Option<Arc<Monitor>>,
     ) -> Self {
         Self {
             handle,
             get_proc_addr,
             shared,
             name,
-            queues,
+            lanes,
+            monitor,
             pools: RwLock::default(),
 
             resolver: Mutex::new(resolver),
@@ -124,9 +145,9 @@ impl Device {
         device.shared.hub.live_devices.fetch_add(1, Relaxed);
         device.shared.hub.had_device.store(true, Relaxed);
         let handles = device
-            .queues
+            .lanes
             .iter()
-            .map(|(queue, _)| queue.as_raw())
+            .map(|lane| lane.handle.as_raw())
             .chain([device.handle.as_raw()]);
         DEVICES
             .write()
@@ -134,10 +155,10 @@ impl Device {
     }
 
     pub(super) fn lane(&self, queue: vk::Queue) -> Option<&Lane> {
-        self.queues
+        self.lanes
             .iter()
-            .find(|(known, _)| *known == queue)
-            .map(|(_, lane)| &**lane)
+            .map(|lane| &**lane)
+            .find(|lane| lane.handle == queue)
     }
 
     /// Runs our part of a call on this device.
@@ -148,8 +169,7 @@ impl Device {
     /// Looks at what the driver answered the application, and passes it on.
     pub(super) fn observe(&self, result: vk::Result) -> vk::Result {
         if result == vk::Result::ERROR_DEVICE_LOST {
-            self.shared.gpu.set_lost();
-            self.shared.end_study();
+            self.guard(|| self.shared.note_loss());
         }
         result
     }
@@ -161,12 +181,13 @@ impl Device {
     /// The application is destroying the device, and the resolver has ended.
     unsafe fn dismantle(&self) {
         let gpu = &self.shared.gpu;
+        gpu.retire();
         // SAFETY: the application has exclusive access to the device, and its work has completed.
         unsafe {
             for pool in std::mem::take(&mut *self.pools.write()).into_values() {
                 drop(pool.release_all());
             }
-            for (_, lane) in &self.queues {
+            for lane in &self.lanes {
                 let (mut completion, mut helpers) = lane.dismantle();
                 completion.destroy(gpu);
                 helpers.destroy(gpu);

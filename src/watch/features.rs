@@ -7,6 +7,7 @@ use ash::vk::{self, TaggedStructure};
 use super::chain::{self, Chain};
 use super::forward::{array, cast};
 use super::instance::Instance;
+use crate::vulkan::Mechanism;
 
 #[derive(Debug, Default)]
 pub(super) struct Extensions(Vec<CString>);
@@ -103,6 +104,20 @@ impl<'a> Physical<'a> {
             unsafe { cast::<_, vk::PFN_vkGetPhysicalDeviceFeatures2>(get)(self.handle, &mut head) };
         }
         features
+    }
+
+    /// The extension through which crash breadcrumbs leave their marks, if they are on and need one.
+    pub(super) fn marker_extension(&self) -> Option<&'static CStr> {
+        let (markers, checkpoints) = (
+            ash::amd::buffer_marker::NAME,
+            ash::nv::device_diagnostic_checkpoints::NAME,
+        );
+        let choices = match self.instance.hub.options.breadcrumbs.as_ref()?.mechanism {
+            Some(Mechanism::Fills) => return None,
+            Some(Mechanism::Checkpoints) => [checkpoints, markers],
+            _ => [markers, checkpoints],
+        };
+        choices.into_iter().find(|extension| self.offers(extension))
     }
 
     pub(super) fn offers_performance_queries(&self) -> bool {
@@ -273,6 +288,9 @@ impl<'a> Amended<'a> {
         amended.add_promoted::<vk::PhysicalDeviceHostQueryResetFeatures<'_>>(physical);
         amended.add_promoted::<vk::PhysicalDeviceTimelineSemaphoreFeatures<'_>>(physical);
         amended.add_statistics(physical);
+        if physical.instance.hub.options.breadcrumbs.is_some() {
+            amended.add_breadcrumbs(physical);
+        }
         if physical.instance.hub.options.performance_queries {
             amended.add_performance_queries(physical);
         }
@@ -315,6 +333,22 @@ impl<'a> Amended<'a> {
         *flag = vk::TRUE;
         if !in_core {
             self.add_extension(T::EXTENSION);
+        }
+    }
+
+    fn add_breadcrumbs(&mut self, physical: &Physical<'_>) {
+        if let Some(extension) = physical.marker_extension() {
+            self.add_extension(extension);
+        }
+        type Fault<'a> = vk::PhysicalDeviceFaultFeaturesEXT<'a>;
+        if physical.offers(ash::ext::device_fault::NAME)
+            && physical.features::<Fault<'_>>().device_fault != 0
+        {
+            match self.chain.amend_or_add::<Fault<'_>>() {
+                Some(features) => features.device_fault = vk::TRUE,
+                None => return self.out_of_reach.push("fault descriptions"),
+            }
+            self.add_extension(ash::ext::device_fault::NAME);
         }
     }
 

@@ -21,7 +21,8 @@ mod state_commands;
 mod struct_sizes;
 mod submit;
 mod table;
+mod waits;
 
 pub use commands::unwatched;
-pub(crate) use device::device_of;
+pub(crate) use device::{device_of, monitors};
 pub(crate) use entry::{entry, raw};

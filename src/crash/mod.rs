@@ -1,0 +1,24 @@
+//! Crash breadcrumbs: when the device is lost, which span was the GPU in?
+//!
+//! Each zone leaves a mark at its start and at its end. When a Vulkan call meets
+//! `VK_ERROR_DEVICE_LOST`, the marks become a [`Report`] before that call returns.
+//!
+//! ```
+//! use tracing_vulkan::GpuLayer;
+//! use tracing_vulkan::crash::Breadcrumbs;
+//!
+//! let breadcrumbs = Breadcrumbs::new().depth(3).file("gpu-crash.txt");
+//! let (layer, profiler) = GpuLayer::builder().breadcrumbs(breadcrumbs).build();
+//! ```
+
+mod monitor;
+mod reading;
+mod report;
+mod settings;
+mod text;
+
+pub(crate) use monitor::Monitor;
+pub use report::{Cause, Fault, QueueReport, Report, State, SubmissionReport, ZoneReport};
+pub use settings::Breadcrumbs;
+
+pub use crate::vulkan::Mechanism;

@@ -1,0 +1,163 @@
+//! How breadcrumbs are set up, and where their reports go.
+
+use std::fmt;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{Cause, Mechanism, Report};
+use crate::builder::Builder;
+use crate::ledger::{Ledger, panic_text};
+use crate::model::NoticeKind;
+use crate::profiler::Profiler;
+use crate::watch;
+
+type Callback = Box<dyn Fn(&Report) + Send + Sync>;
+
+/// The settings of crash breadcrumbs, for [`Builder::breadcrumbs`].
+///
+/// A report always goes to a `tracing` error, and to the file and the callback if there are any.
+#[must_use = "settings do nothing until they are given to `Builder::breadcrumbs`"]
+pub struct Breadcrumbs {
+    pub(crate) depth: usize,
+    pub(crate) mechanism: Option<Mechanism>,
+    pub(super) watchdog: Option<Duration>,
+    file: Option<PathBuf>,
+    callback: Option<Callback>,
+    last_crash: Mutex<Option<Report>>,
+}
+
+impl Default for Breadcrumbs {
+    fn default() -> Self {
+        Self {
+            depth: 8,
+            mechanism: None,
+            watchdog: None,
+            file: None,
+            callback: None,
+            last_crash: Mutex::default(),
+        }
+    }
+}
+
+impl Breadcrumbs {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many levels of zones leave marks in each command buffer. The default is 8.
+    pub fn depth(mut self, levels: usize) -> Self {
+        self.depth = levels;
+        self
+    }
+
+    /// Uses this mechanism where the device has it, instead of the best one.
+    pub fn mechanism(mut self, mechanism: Mechanism) -> Self {
+        self.mechanism = Some(mechanism);
+        self
+    }
+
+    /// Also reports a submission that has made no progress for this long, once.
+    pub fn watchdog(mut self, timeout: Duration) -> Self {
+        self.watchdog = Some(timeout);
+        self
+    }
+
+    /// Appends each report to this file, which is created with its directory when first needed.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.file = Some(path.into());
+        self
+    }
+
+    /// Calls this with each report, on the thread that met the loss or on the watchdog's.
+    pub fn on_report(mut self, callback: impl Fn(&Report) + Send + Sync + 'static) -> Self {
+        self.callback = Some(Box::new(callback));
+        self
+    }
+
+    /// The file comes first, as a subscriber or the callback may end the process.
+    pub(super) fn deliver(&self, report: &Report, ledger: &Ledger) {
+        if report.cause == Cause::DeviceLost {
+            *self.last_crash.lock() = Some(report.clone());
+        }
+        if let Some((path, Err(error))) =
+            self.file.as_ref().map(|path| (path, append(path, report)))
+        {
+            let message = format!(
+                "cannot write the crash report to {}: {error}; choose another path",
+                path.display()
+            );
+            ledger.notice(NoticeKind::Sink, message);
+        }
+        let log = || tracing::error!(target: "tracing_vulkan", "{report}");
+        let call = || self.callback.iter().for_each(|callback| callback(report));
+        for part in [&log as &dyn Fn(), &call] {
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| ledger.with_dispatch(part))) {
+                ledger.notice(
+                    NoticeKind::Sink,
+                    format!(
+                        "a receiver of the crash report panicked: {}",
+                        panic_text(&*panic)
+                    ),
+                );
+            }
+        }
+    }
+}
+
+fn append(path: &Path, report: &Report) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let mut file = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(path)?;
+    file.write_all(format!("{report}\n\n").as_bytes())?;
+    // A lost device may take the machine with it. Not every kind of file can be synced.
+    let _ = file.sync_data();
+    Ok(())
+}
+
+impl fmt::Debug for Breadcrumbs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Breadcrumbs")
+            .field("depth", &self.depth)
+            .field("mechanism", &self.mechanism)
+            .field("watchdog", &self.watchdog)
+            .field("file", &self.file)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Builder {
+    /// Turns on crash breadcrumbs. They work while timing is paused too.
+    pub fn breadcrumbs(mut self, breadcrumbs: Breadcrumbs) -> Self {
+        self.options.breadcrumbs = Some(Arc::new(breadcrumbs));
+        self
+    }
+}
+
+impl Profiler {
+    /// The report of the device that was lost last. It stays after the device is destroyed.
+    pub fn crash_report(&self) -> Option<Report> {
+        self.hub()
+            .options
+            .breadcrumbs
+            .as_ref()?
+            .last_crash
+            .lock()
+            .clone()
+    }
+
+    /// Where each live device stands now. This is empty unless breadcrumbs are on.
+    pub fn snapshot(&self) -> Vec<Report> {
+        watch::monitors(self.hub())
+            .iter()
+            .filter_map(|monitor| monitor.report(Cause::Snapshot))
+            .collect()
+    }
+}

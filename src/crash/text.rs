@@ -1,0 +1,109 @@
+//! A report as text.
+
+use std::fmt;
+
+use super::{Cause, Mechanism, Report, State, ZoneReport};
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Finished => "finished",
+            Self::Running => "RUNNING",
+            Self::NotStarted => "not started",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+/// Users' text may not start a line of its own.
+fn one_line(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if c.is_control() {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
+}
+
+impl fmt::Display for ZoneReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", one_line(&self.name))?;
+        for (name, value) in self.fields() {
+            write!(f, " {name}={}", one_line(value))?;
+        }
+        if let Some((file, line)) = self.file().zip(self.line()) {
+            write!(f, " ({file}:{line})")?;
+        }
+        f.write_str(if self.widened { " [widened]" } else { "" })
+    }
+}
+
+fn trust(mechanism: Mechanism, lost: bool) -> &'static str {
+    match (mechanism, lost) {
+        (Mechanism::Checkpoints, true) => {
+            "VK_NV_device_diagnostic_checkpoints, which the driver keeps across a loss"
+        }
+        (Mechanism::Checkpoints, false) => {
+            "VK_NV_device_diagnostic_checkpoints, which can be read only after a loss"
+        }
+        (Mechanism::BufferMarkers, true) => {
+            "VK_AMD_buffer_marker; memory is undefined after a loss, so the last marks may be missing"
+        }
+        (Mechanism::BufferMarkers, false) => "VK_AMD_buffer_marker; a mark may land a little late",
+        (Mechanism::Fills, true) => {
+            "vkCmdFillBuffer between barriers, with none inside render passes; memory is undefined \
+             after a loss, so the last marks may be missing"
+        }
+        (Mechanism::Fills, false) => {
+            "vkCmdFillBuffer between barriers, with none inside render passes"
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let headline = match self.cause {
+            Cause::DeviceLost => "GPU device lost",
+            Cause::Snapshot => "GPU snapshot",
+            Cause::Hang => "GPU hang: a command buffer has started and makes no progress",
+            Cause::Wait => {
+                "GPU stall: a submission does not start, so a semaphore that it waits for is probably never signalled"
+            }
+            Cause::Stall => "GPU stall: a submission makes no progress, by a hang or by a wait",
+        };
+        write!(f, "{headline}\ndevice: {} ({})", self.device, self.driver)?;
+        write!(
+            f,
+            "\nmarks: {}",
+            trust(self.mechanism, self.cause == Cause::DeviceLost)
+        )?;
+        if let Some(fault) = &self.fault {
+            write!(f, "\nfault: {}", one_line(&fault.description))?;
+            for detail in &fault.details {
+                write!(f, "\n  {}", one_line(detail))?;
+            }
+        }
+        for queue in &self.queues {
+            write!(f, "\nqueue {}", one_line(&queue.name))?;
+            for submission in &queue.submissions {
+                write!(
+                    f,
+                    "\n  submission in frame {}, {:.1?} ago: {}",
+                    submission.frame, submission.age, submission.state
+                )?;
+                for zone in &submission.zones {
+                    write!(
+                        f,
+                        "\n    {:<12}{}{zone}",
+                        zone.state,
+                        "  ".repeat(zone.depth)
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
