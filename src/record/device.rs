@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
 use parking_lot::{Mutex, RwLock};
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::assembly::Pipelines;
 use super::objects::Objects;
-use super::probe::{Event, Schedule};
+use super::probe::{Event, Meter, Schedule};
 use super::{Log, Recorded, Recording};
 use crate::hub::Hub;
 use crate::vulkan::Gpu;
@@ -35,6 +35,8 @@ pub(crate) struct Device {
     study: Mutex<Option<Arc<StudyLink>>>,
     has_study: AtomicBool,
     on_loss: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    /// The counter meter of the recordings that have not run yet.
+    pub(super) claim: Mutex<Weak<Arc<dyn Meter>>>,
     /// The view mask of each subpass.
     pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
     spares: Mutex<Spares>,
@@ -73,6 +75,7 @@ impl Device {
             study: Mutex::default(),
             has_study: AtomicBool::new(false),
             on_loss: OnceLock::new(),
+            claim: Mutex::default(),
             render_passes: RwLock::default(),
             spares: Mutex::default(),
         }

@@ -58,7 +58,7 @@ pub(crate) struct Recorder {
     pub origin: Origin,
     slot: &'static Slot,
     mode: Mode,
-    usage: Usage,
+    pub(super) usage: Usage,
     pub(super) writes_labels: bool,
     pub(super) pass: Pass,
     pub(super) stack: Stack,

@@ -9,6 +9,7 @@ use ash::vk;
 use parking_lot::{Mutex, RwLock};
 
 use super::pages::Pages;
+use super::performance::ProfilingLock;
 use super::queries::Queries;
 use super::quirks::Quirks;
 use super::resets::Resets;
@@ -87,6 +88,7 @@ pub(crate) struct Gpu {
     pub(super) functions: Functions,
     pub handles: Handles,
     pub(super) study_pools: Mutex<Vec<vk::QueryPool>>,
+    pub profiling_lock: Arc<ProfilingLock>,
     alive: RwLock<bool>,
     pub(super) queries: Queries,
     pub(super) pages: Pages,
@@ -116,6 +118,7 @@ impl Gpu {
             functions,
             handles,
             study_pools: Mutex::default(),
+            profiling_lock: Arc::default(),
             alive: RwLock::new(true),
             queries: Queries::new(max_queries),
             pages: Pages::default(),
@@ -193,6 +196,7 @@ impl Gpu {
             for pool in self.study_pools.lock().drain(..) {
                 self.device.destroy_query_pool(pool, None);
             }
+            self.profiling_lock.release(self.handles.device, usize::MAX);
             self.resets.destroy(&self.device);
             self.queries.destroy(&self.device);
             self.pages.destroy(&self.device);

@@ -72,6 +72,9 @@ create! {
         if let kind @ (vk::QueryType::PERFORMANCE_QUERY_KHR | vk::QueryType::PIPELINE_STATISTICS) = info.query_type {
             device.shared.query_pools.write().insert(pool, kind);
         }
+        if info.query_type == vk::QueryType::PERFORMANCE_QUERY_KHR {
+            device.shared.gpu.profiling_lock.leave_to_application();
+        }
     };
     create_shader_module(vk::ShaderModuleCreateInfo<'_>, vk::ShaderModule)
         => |device, info, module| device.shared.objects.insert(module, pipelines::module(info));

@@ -49,6 +49,7 @@ impl Probe {
                 segments: Vec::new(),
                 call_targets: Vec::new(),
                 ends: (Edge::UNSET, Edge::UNSET),
+                claim: Default::default(),
             },
             path: Vec::new(),
             occurrences: FxHashMap::default(),

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Action, Pass};
+use parking_lot::Mutex;
+
+use super::{Action, Meter, Pass};
 use crate::record::{Edge, Object};
 use crate::vulkan::Query;
 
@@ -54,8 +56,9 @@ pub(crate) struct Segment {
     pub edges: Option<(Edge, Edge)>,
 }
 
+pub(crate) type Claim = Arc<Arc<dyn Meter>>;
+
 pub(crate) struct Findings {
-    pub pass: Arc<Pass>,
     pub family: u32,
     /// In the order of the log's zones.
     pub zones: Vec<ProbedZone>,
@@ -66,4 +69,8 @@ pub(crate) struct Findings {
     pub call_targets: Vec<Option<usize>>,
     /// A primary's first and last timestamp.
     pub ends: (Edge, Edge),
+    /// From its first counter query until it has run; see `Recorder::claim`.
+    pub claim: Mutex<Option<Claim>>,
+    /// Last, so that a meter keeps the profiling lock until the segments' pools are destroyed.
+    pub pass: Arc<Pass>,
 }

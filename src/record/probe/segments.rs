@@ -1,8 +1,10 @@
 //! Cuts a recording into segments for a meter, whose queries can neither nest nor cross a pass.
 
-use super::{Probe, Scope, Segment};
+use std::sync::Arc;
+
+use super::{Meter, Probe, Scope, Segment};
 use crate::record::passes::Place;
-use crate::record::{Command, Edge, Recorder};
+use crate::record::{Command, Edge, Recorder, Usage};
 use crate::vulkan::Cmd;
 
 impl Scope {
@@ -106,6 +108,31 @@ impl Recorder {
         }
     }
 
+    /// A primary and its secondaries may use only one pool of counters (VUID 03226). Any two
+    /// recordings that have not run may yet meet in one primary, so they must share their meter.
+    fn claim(&self, probe: &mut Probe, meter: &Arc<dyn Meter>) -> Result<(), String> {
+        let own = probe.findings.claim.get_mut();
+        if own.is_some() || meter.scope() == Scope::DrawsAndDispatches {
+            return Ok(());
+        }
+        if self.origin.secondary && self.usage != Usage::OneTime {
+            return Err(
+                "counters are taken in a secondary command buffer only if it is `ONE_TIME_SUBMIT`"
+                    .into(),
+            );
+        }
+        let mut shared = self.origin.device.claim.lock();
+        let claim = shared.upgrade().unwrap_or_else(|| Arc::new(meter.clone()));
+        if !Arc::ptr_eq(&*claim, meter) {
+            return Err(
+                "a command buffer that was recorded for other counters has not run; submit or reset it"
+                    .into(),
+            );
+        }
+        *shared = Arc::downgrade(own.insert(claim));
+        Ok(())
+    }
+
     pub(super) fn open_segment(
         &mut self,
         probe: &mut Probe,
@@ -135,7 +162,9 @@ impl Recorder {
             Ok(true) if meter.scope() == Scope::RenderPasses && !outside => {
                 Err("these counters cannot start inside a render pass".to_owned())
             }
-            Ok(true) => meter.take(self.origin.family, command, slots),
+            Ok(true) => self
+                .claim(probe, &meter)
+                .and_then(|()| meter.take(self.origin.family, command, slots)),
         };
         let query = match query {
             Ok(query) => query,

@@ -43,18 +43,18 @@ impl Summary {
     ///
     /// If the file cannot be written. An earlier file of that name is then left as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        replace(path.as_ref(), &self.to_json())
+        replace(path.as_ref(), self.to_json())
     }
 }
 
-pub(super) fn replace(path: &Path, text: &str) -> Result<(), Error> {
-    write_and_rename(path, text).map_err(|source| Error::Io {
+pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
+    write_and_rename(path, contents.as_ref()).map_err(|source| Error::Io {
         action: format!("write {}", path.display()),
         source,
     })
 }
 
-fn write_and_rename(path: &Path, text: &str) -> io::Result<()> {
+fn write_and_rename(path: &Path, text: &[u8]) -> io::Result<()> {
     // A rename would replace a device, a pipe or a link, where the text should go through it.
     if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
         return fs::write(path, text);

@@ -89,7 +89,7 @@ fn ms(time: Duration) -> String {
 }
 
 /// Keeps a spreadsheet from running a name as a formula. Dropping one leading `'` undoes it.
-fn as_text(cell: &str) -> Cow<'_, str> {
+pub(crate) fn as_text(cell: &str) -> Cow<'_, str> {
     let formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
     if formula || cell.starts_with(['\t', '\r', '\n', '\'']) {
         format!("'{cell}").into()

@@ -12,7 +12,9 @@ use crate::analysis::{Summary, Tally, Totals};
 use crate::error::{Error, SinkError};
 use crate::model::Frame;
 use crate::sink::Sink;
+pub(crate) use baseline::replace;
 use log::FrameLog;
+pub(crate) use log::as_text;
 
 /// Gathers statistics for every zone path and mark, in bounded memory.
 ///
@@ -111,7 +113,7 @@ impl Sink for Benchmark {
         };
         let directory = &files.lock().directory;
         let json = summary.save(directory.join("baseline.json"));
-        let table = baseline::replace(&directory.join("summary.txt"), &format!("{summary}\n"));
+        let table = replace(&directory.join("summary.txt"), format!("{summary}\n"));
         Ok(json.and(table)?)
     }
 }

@@ -54,6 +54,10 @@ impl Builder {
     }
 
     fn with_tracy(self, scope: Scope) -> Self {
+        // There is one client in a process, so a second sink would show every zone twice.
+        if self.has_sink::<TracySink>() {
+            return self;
+        }
         let client = Client::start();
         self.sink(TracySink::new(client))
             .cpu_hook(Arc::new(Hook::new(client, scope)))
