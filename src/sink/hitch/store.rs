@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use crate::analysis::{Hitch, Order, Table};
 use crate::error::Error;
 use crate::sink::perfetto;
+use crate::study::report::{PAGE, hitch_page};
 
 const TEXT: &str = "hitch.txt";
 const TRACE: &str = "trace.json";
 /// All that `write_capture` writes. Nothing else is ever deleted.
-const FILES: [&str; 2] = [TEXT, TRACE];
+const FILES: [&str; 3] = [TEXT, PAGE, TRACE];
 
 fn write_capture(directory: &Path, hitch: &Hitch) -> Result<(), Error> {
     let table = Table::new(hitch.frame())
@@ -19,6 +20,8 @@ fn write_capture(directory: &Path, hitch: &Hitch) -> Result<(), Error> {
         .fold_repeats(true);
     let text = directory.join(TEXT);
     fs::write(&text, format!("{hitch}\n\n{table}\n")).map_err(cannot("write", &text))?;
+    let page = directory.join(PAGE);
+    fs::write(&page, hitch_page(hitch)).map_err(cannot("write", &page))?;
     perfetto::write_frames(&directory.join(TRACE), hitch.frames())
 }
 

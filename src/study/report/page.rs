@@ -1,0 +1,29 @@
+//! The page: markup, style, script and data in one file.
+
+const HEAD: &str = concat!(
+    include_str!("page/head.html"),
+    "<style>\n",
+    include_str!("page/style.css"),
+    "</style>\n",
+    include_str!("page/body.html"),
+    r#"<script id="data" type="application/json">"#,
+);
+
+const TAIL: &str = concat!(
+    "</script>\n<script>\n'use strict';\n",
+    include_str!("page/data.js"),
+    include_str!("page/widgets.js"),
+    include_str!("page/summary.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/list.js"),
+    include_str!("page/views.js"),
+    include_str!("page/panel.js"),
+    include_str!("page/main.js"),
+    "</script>\n",
+);
+
+/// Users' text enters the page only as JSON, and the script shows it only as text nodes.
+pub(super) fn render(json: &str) -> String {
+    // Only a `<` can end a script element early, and JSON has it only inside strings.
+    [HEAD, &json.replace('<', r"\u003c"), TAIL].concat()
+}
