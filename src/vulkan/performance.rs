@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use ash::khr::performance_query::{DeviceFn, InstanceFn};
@@ -157,6 +157,7 @@ impl Performance {
                 // SAFETY: the device is alive, and has the extension.
                 unsafe { (self.device.acquire_profiling_lock_khr)(self.gpu.handles.device, &info) }
                     .result()?;
+                state.acquisitions.fetch_add(1, SeqCst);
                 *held = Some((1, self.device.release_profiling_lock_khr));
             }
             Ok(Hold(self.gpu.clone(), state.clone()))
@@ -180,17 +181,23 @@ fn with_set<R>(
 #[derive(Default)]
 pub(crate) struct ProfilingLock {
     held: Mutex<Option<(usize, vk::PFN_vkReleaseProfilingLockKHR)>>,
+    acquisitions: AtomicU32,
     contested: AtomicBool,
 }
 
 impl ProfilingLock {
+    /// If the lock is held, and this has not changed since some moment, it was held then too.
+    pub(crate) fn acquisitions(&self) -> u32 {
+        self.acquisitions.load(SeqCst)
+    }
+
     /// The application has created a pool of performance queries, so it will want the lock.
     pub(crate) fn leave_to_application(&self) {
-        self.contested.store(true, Relaxed);
+        self.contested.store(true, SeqCst);
     }
 
     pub(crate) fn is_left_to_application(&self) -> bool {
-        self.contested.load(Relaxed)
+        self.contested.load(SeqCst)
     }
 
     /// Gives up `holds`, and releases the lock with the last.

@@ -1,11 +1,18 @@
 //! Command pools, and the life of a command buffer.
 
+use std::cell::Cell;
+
 use ash::vk::{self, Handle as _};
 
 use super::commands::{Op, Pass};
 use super::device::Device;
 use super::gpu::Family;
 use super::state::{Chain, Handle, Ignored, Out, Outcome, Script, array, known};
+
+thread_local! {
+    /// Runs once, before this thread's next `vkBeginCommandBuffer` returns.
+    pub static AFTER_BEGIN: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Copy)]
 pub struct CommandPool {
@@ -186,7 +193,7 @@ pub unsafe extern "system" fn begin(
     handle: &Handle,
     info: &vk::CommandBufferBeginInfo,
 ) -> vk::Result {
-    handle.on_device("vkBeginCommandBuffer", |device, _| {
+    let result = handle.on_device("vkBeginCommandBuffer", |device, _| {
         let phase = device.command_buffer(handle.raw())?.phase;
         rule!(phase != Phase::Recording, "it is recording already");
         let locked = device.profiling_lock;
@@ -208,7 +215,9 @@ pub unsafe extern "system" fn begin(
             });
         }
         Ok(())
-    })
+    });
+    AFTER_BEGIN.take().into_iter().for_each(|delay| delay());
+    result
 }
 
 pub extern "system" fn end(handle: &Handle) -> vk::Result {

@@ -38,6 +38,7 @@ use std::time::{Duration, Instant};
 use ash::vk::{self, Handle};
 
 pub use app::{App, Observer};
+pub use buffers::AFTER_BEGIN;
 pub use clock::{Calibration, Results};
 pub use context::{Commands, Context, create_instance};
 pub use creation::Creation;
