@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::lane::Load;
-
 use super::readback::{Run, Stamps};
 use crate::model::{LossReason, QueueInfo, SpanId, Work};
 use crate::record::probe::{
@@ -175,6 +174,10 @@ impl<'a> Observer<'a> {
 
         let node_of = |zone: Option<u32>| zone.map_or(caller, |zone| nodes[zone as usize]);
         let Some(findings) = findings else {
+            for index in self.ancestors(caller) {
+                let node = &mut self.observed.nodes[index];
+                (node.pipeline, node.attachments) = (Uniform::Several, Uniform::Several);
+            }
             return self.segments_of(caller).push(Err(NOT_RECORDED.to_owned()));
         };
         for used in &findings.uses {

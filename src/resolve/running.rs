@@ -14,9 +14,13 @@ pub(crate) struct Running {
 
 impl Running {
     /// `None` if the device has a study already.
-    pub(crate) fn start(device: &Arc<Device>, events: Sender<Event>) -> Option<Self> {
+    pub(crate) fn start(
+        device: &Arc<Device>,
+        events: Sender<Event>,
+        commands: bool,
+    ) -> Option<Self> {
         let link = Arc::new(StudyLink {
-            schedule: Schedule::default(),
+            schedule: Schedule::new(commands),
             events,
         });
         device.set_study(&link).then_some(())?;

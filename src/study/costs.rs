@@ -1,12 +1,11 @@
 //! The three costs: which frames they need, and how they follow from those frames' timestamps.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outline::Outline;
 use super::samples::Samples;
 use super::{Measurement, Metric, Missing, Unit};
-use crate::record::probe::{Action, Pass};
-use crate::record::probe::{Moment, Node, Observed, Position};
+use crate::record::probe::{Action, Moment, Node, Observed, Pass, Position};
 
 /// Nanoseconds by which two timestamps of one moment may differ.
 const NOISE: f64 = 3_000.0;
@@ -51,7 +50,7 @@ impl Needs {
     }
 }
 
-/// A point between two commands of the frame.
+/// A primary, and a point between two of its commands. The primary's own run has the number 0.
 type Point = (usize, Position);
 
 #[derive(Clone, Debug, Default)]
@@ -76,26 +75,27 @@ fn nanos(from: Moment, to: Moment) -> f64 {
     (to.at - from.at).as_nanos() as f64
 }
 
+/// A node's start and end.
+fn points(frame: &Observed, node: &Node) -> Option<(Point, Point)> {
+    let first_run = frame.primaries[node.primary].run;
+    let point = |(run, commands): Position| (node.primary, (run - first_run, commands));
+    let position = &node.probed.as_ref()?.position;
+    Some((point(position.start), point(position.end)))
+}
+
+/// Whether nothing of its primary comes before a point.
+fn is_first((_, position): Point) -> bool {
+    position == (0, 0)
+}
+
 impl Costs {
     pub(super) fn new(outline: &Outline) -> Self {
-        let points = |node: &Node| {
-            node.probed.as_ref().map(|probed| {
-                (
-                    (node.primary, probed.position.start),
-                    (node.primary, probed.position.end),
-                )
-            })
-        };
+        let frame = &outline.frame;
         Self {
             items: vec![Item::default(); outline.len()],
-            points: outline.frame.nodes.iter().map(points).collect(),
+            points: frame.nodes.iter().map(|node| points(frame, node)).collect(),
             ends: FxHashMap::default(),
         }
-    }
-
-    /// Whether nothing of its primary comes before a point.
-    fn is_first(outline: &Outline, (primary, position): Point) -> bool {
-        position == (outline.frame.primaries[primary].run, 0)
     }
 
     /// The frames for one repeat.
@@ -124,20 +124,22 @@ impl Costs {
                     .targets()
                     .filter_map(|(item, key)| Some((key, self.points[item]?)))
             };
-            let mut known: Vec<_> = targets().map(|(_, (_, end))| end).collect();
+            let mut known: FxHashSet<_> = targets().map(|(_, (_, end))| end).collect();
+            let mut planned = FxHashSet::default();
             for (key, (start, _)) in targets() {
-                if !Self::is_first(outline, start) && !known.contains(&start) {
-                    known.push(start);
-                    passes.push(outline.pass([(key, Action::Before)]));
-                }
-                passes.push(outline.pass([(key, Action::Span)]));
+                let before = (!is_first(start) && known.insert(start)).then_some(Action::Before);
+                let actions = before.into_iter().chain([Action::Span]);
+                let new = actions.filter(|&action| planned.insert((key, action)));
+                passes.extend(new.map(|action| outline.pass([(key, action)])));
             }
         }
         passes
     }
 
-    pub(super) fn take(&mut self, frame: &Observed, items: &[Option<usize>]) {
-        for (node, &item) in frame.nodes.iter().zip(items) {
+    pub(super) fn take(&mut self, outline: &mut Outline, frame: &Observed) {
+        let items = outline.match_frame(frame);
+        let in_step = outline.in_step(frame, &items);
+        for ((node, item), in_step) in frame.nodes.iter().zip(items).zip(in_step) {
             let (Some(item), Some(probed)) = (item, &node.probed) else {
                 continue;
             };
@@ -150,12 +152,15 @@ impl Costs {
                     ))),
                 };
             let mut end_of = |point: fn((Point, Point)) -> Point, moment| {
-                if let Some(points) = self.points[item] {
-                    self.ends
-                        .entry(point(points))
-                        .or_default()
-                        .add_value(between(origin, moment));
-                }
+                let (Some(own), Some(here)) = (self.points[item], points(frame, node)) else {
+                    return;
+                };
+                // Ends from several frames are subtracted, so the same work must lead up to each.
+                let value = match in_step && point(own).1 == point(here).1 {
+                    true => between(origin, moment),
+                    false => Err(Missing::FramesDiffer),
+                };
+                self.ends.entry(point(own)).or_default().add_value(value);
             };
             let samples = &mut self.items[item];
             match probed.action {
@@ -196,11 +201,7 @@ impl Costs {
     }
 
     /// When the work before the item has ended, if there is any, and when the item's has.
-    fn ends(
-        &self,
-        outline: &Outline,
-        item: usize,
-    ) -> Result<(Option<Measurement>, Measurement), Missing> {
+    fn ends(&self, item: usize) -> Result<(Option<Measurement>, Measurement), Missing> {
         let (start, end) = self.points[item].ok_or(Missing::FramesDiffer)?;
         let end_at = |point| {
             self.ends
@@ -210,15 +211,13 @@ impl Costs {
         };
         let after = end_at(end)?;
         Ok((
-            (!Self::is_first(outline, start))
-                .then(|| end_at(start))
-                .transpose()?,
+            (!is_first(start)).then(|| end_at(start)).transpose()?,
             after,
         ))
     }
 
-    pub(super) fn idc(&self, outline: &Outline, item: usize) -> Result<Measurement, Missing> {
-        let (before, after) = self.ends(outline, item)?;
+    pub(super) fn idc(&self, item: usize) -> Result<Measurement, Missing> {
+        let (before, after) = self.ends(item)?;
         // Less than nothing is noise.
         Ok(before.map_or(after.clone(), |before| Measurement {
             median: (after.median - before.median).max(0.0),
@@ -234,7 +233,7 @@ impl Costs {
     fn start_is_held(&self, outline: &Outline, item: usize) -> bool {
         let samples = &self.items[item];
         let (Ok((Some(before), _)), Ok(reached), Ok(in_flight)) = (
-            self.ends(outline, item),
+            self.ends(item),
             samples.reached.measurement(),
             samples.in_flight.measurement(),
         ) else {
@@ -270,8 +269,7 @@ impl Costs {
             .ok()
             .filter(|alone| alone.median > measured.median)
             .unwrap_or(measured);
-        let upper =
-            self.ends(outline, item)?.1.median - known_start.map_or(0.0, |start| start.median);
+        let upper = self.ends(item)?.1.median - known_start.map_or(0.0, |start| start.median);
         Ok(Measurement {
             upper_bound: Some(upper.max(lower.median)),
             caveat: Some(

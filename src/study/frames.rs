@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
+use rustc_hash::FxHashSet;
+
 use super::handle::Shared;
 use crate::error::Error;
-use crate::record::probe::Pass;
-use crate::record::probe::{Event, Observed};
+use crate::record::probe::{Action, Event, Node, Observed, Pass};
 use crate::resolve::Running;
 
 /// Frames after its own in which a recording may still be submitted.
@@ -35,12 +36,14 @@ impl Frames<'_> {
     ) -> Result<(), Error> {
         let passes: Vec<_> = passes.into_iter().map(Arc::new).collect();
         let mut unseen: Vec<_> = passes.iter().collect();
-        let (schedule, first_frame) = (self.running.schedule(), self.running.open_frame() + 1);
-        let mut stale_frames = 0;
-        schedule.add(passes.iter().cloned(), first_frame);
+        let own: FxHashSet<_> = passes.iter().map(Arc::as_ptr).collect();
+        let schedule = self.running.schedule();
+        schedule.add(passes.iter().cloned());
+        let (first_frame, mut stale_frames) = (self.running.open_frame() + 1, 0);
         while !unseen.is_empty() {
             let (index, untimed, mut frame) = self.next_frame()?;
-            forget_other_passes(&mut frame, &passes);
+            forget_other_passes(&mut frame, &own);
+            fail_disturbed(&mut frame);
             let used: Vec<_> = frame
                 .primaries
                 .iter()
@@ -117,26 +120,46 @@ impl Frames<'_> {
 }
 
 /// What was recorded for an earlier stage, or another study, measures nothing for this one.
-fn forget_other_passes(frame: &mut Observed, passes: &[Arc<Pass>]) {
-    let is_other = |pass: &Arc<Pass>| passes.iter().all(|own| !Arc::ptr_eq(own, pass));
+fn forget_other_passes(frame: &mut Observed, own: &FxHashSet<*const Pass>) {
+    let is_other = |pass: &Arc<Pass>| !own.contains(&Arc::as_ptr(pass));
     let other = || Err("it was recorded for another frame of the study".to_owned());
     for primary in &mut frame.primaries {
         if primary.pass.take_if(|pass| is_other(pass)).is_some() {
             (primary.ends, primary.segments) = (None, vec![other()]);
         }
     }
-    // The answer is the same for long rows of nodes.
-    let mut last = None;
     for node in &mut frame.nodes {
-        let Some(pass) = node.probed.as_ref().map(|probed| &probed.pass) else {
-            continue;
+        if node
+            .probed
+            .take_if(|probed| is_other(&probed.pass))
+            .is_some()
+        {
+            node.segments = vec![other()];
+        }
+    }
+}
+
+/// A primary and its secondaries may be recorded for different passes. What one of them wrote
+/// then spoils what the other measures.
+fn fail_disturbed(frame: &mut Observed) {
+    let action = |node: &Node| node.probed.as_ref()?.action;
+    let mut actions = vec![0; frame.primaries.len()];
+    let mut holds_action = vec![false; frame.nodes.len()];
+    for (index, node) in frame.nodes.iter().enumerate().rev() {
+        actions[node.primary] += usize::from(action(node).is_some());
+        if let Some(parent) = node.parent {
+            holds_action[parent] |= holds_action[index] || action(node).is_some();
+        }
+    }
+    for (node, holds_action) in frame.nodes.iter_mut().zip(holds_action) {
+        let disturbed = match action(node) {
+            Some(Action::Span | Action::Before) => actions[node.primary] > 1,
+            Some(Action::Isolate) => holds_action,
+            Some(Action::Time) | None => false,
         };
-        let (_, foreign) = *last.insert(
-            last.filter(|&(known, _)| known == Arc::as_ptr(pass))
-                .unwrap_or_else(|| (Arc::as_ptr(pass), is_other(pass))),
-        );
-        if foreign {
-            (node.probed, node.segments) = (None, vec![other()]);
+        if let (true, Some(probed)) = (disturbed, &mut node.probed) {
+            let reason = "its command buffer runs secondaries that were recorded in another frame";
+            probed.failure.get_or_insert(reason.into());
         }
     }
 }

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::choice::{self, Choice};
 use super::frames::Frames;
-use super::run::{self, Choice};
+use super::run;
 use super::{Metric, Request, Results};
 use crate::error::Error;
 use crate::ledger::panic_text;
@@ -80,6 +81,8 @@ impl Study {
     }
 
     /// Stops it. Its result is then [`Error::Cancelled`], unless it had finished.
+    ///
+    /// Another study can start once that result has come, which takes no further frame.
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);
         // It may have ended already.
@@ -117,12 +120,17 @@ impl Profiler {
     ///
     /// If no device is watched.
     pub fn metrics(&self) -> Result<Vec<Metric>, Error> {
-        Ok(run::offered(&self.studied_device()?.gpu, &Request::new()))
+        Ok(choice::offered(
+            &self.studied_device()?.gpu,
+            &Request::new(),
+        ))
     }
 
     /// The most frames that a study would measure, if frames stay like the latest one.
     ///
-    /// A few more pass while it waits for results. This may load a counter library.
+    /// A few more pass while it waits for results, and single draws and dispatches outside every
+    /// zone are not counted. With no timed frame yet, it assumes `max_zones` zones. This may load a
+    /// counter library.
     ///
     /// # Errors
     ///
@@ -149,9 +157,10 @@ impl Profiler {
         request.check()?;
         let device = self.studied_device()?;
         let (events, inbox) = mpsc::channel();
-        let running = Running::start(&device, events.clone()).ok_or_else(|| {
-            Error::Study("another study is running; wait for it, or cancel it".into())
-        })?;
+        let running =
+            Running::start(&device, events.clone(), request.commands).ok_or_else(|| {
+                Error::Study("another study is running; wait for it, or cancel it".into())
+            })?;
         let (shared, (answer, result)) = (Arc::<Shared>::default(), mpsc::channel());
         let (own, ledger) = (shared.clone(), device.hub.ledger.clone());
         let thread = spawn_own_thread("gpu-study", &device.hub.ledger.clone(), move || {
@@ -166,21 +175,17 @@ impl Profiler {
                 caught(|| run::run(&device.gpu, &request, &mut frames)).and_then(|result| result);
             drop(running);
             // The results matter more than a panic in what was to be done with them.
-            let _ = caught(|| {
-                ledger.with_dispatch(|| {
-                    if let Ok(results) = &mut result {
-                        request
-                            .finishers
-                            .drain(..)
-                            .for_each(|finish| finish(results));
+            if let Ok(results) = &mut result {
+                own.done.store(own.total.load(Relaxed), Relaxed);
+                for finish in request.finishers.drain(..) {
+                    if let Err(error) = caught(|| ledger.with_dispatch(|| finish(results))) {
+                        results.notes.push(error.to_string());
                     }
-                    request
-                        .callback
-                        .take()
-                        .into_iter()
-                        .for_each(|done| done(&result));
-                });
-            });
+                }
+            }
+            if let Some(done) = request.callback.take() {
+                let _ = caught(|| ledger.with_dispatch(|| done(&result)));
+            }
             // Nobody may be polling.
             let _ = answer.send(result);
         });

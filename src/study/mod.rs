@@ -27,6 +27,7 @@
 //! ```
 
 mod buckets;
+mod choice;
 mod costs;
 mod counters;
 mod frames;
@@ -42,6 +43,7 @@ mod run;
 mod samples;
 mod source;
 mod statistics;
+mod survey;
 
 pub use buckets::{Bucket, GroupBy};
 pub use handle::{Progress, Study};

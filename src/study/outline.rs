@@ -1,19 +1,16 @@
 //! The frame that a study is about, and how later frames are matched to it.
 
 use std::cmp::Reverse;
-use std::ops::Range;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::{Gap, Metric, Missing, Request, Row, RowKind};
+use super::survey::busy_times;
+use super::{Metric, Missing, Request, Row, RowKind};
 use crate::record::Object;
-use crate::record::probe::{Action, Key, Pass};
-use crate::record::probe::{Node, Observed};
-
-/// Shorter gaps are the cost of the timestamps at the ends of command buffers.
-const SHORTEST_GAP: Duration = Duration::from_micros(5);
+use crate::record::probe::{Action, Key, Node, Observed, Pass};
 
 /// Items are named by their index among the frame's nodes.
 pub(super) struct Outline {
@@ -24,6 +21,10 @@ pub(super) struct Outline {
     pub picked: Vec<bool>,
     /// Why an item gets no numbers at all.
     pub spoiled: Vec<Option<Missing>>,
+    /// Whether an item held other work in some frame.
+    pub varies: Vec<bool>,
+    /// The paths that only other frames have.
+    pub strays: BTreeSet<String>,
     /// How many fitted the request, before its cap.
     pub fitting: usize,
     pub commands: bool,
@@ -57,7 +58,7 @@ impl Outline {
             depths.push(node.parent.map_or(0, |parent| depths[parent] + 1));
             let parent = node.parent.filter(|_| node.is_command);
             fits.push(
-                parent.is_some_and(|parent| fits[parent]) || request.picks(path, depths[item]),
+                parent.map_or_else(|| request.picks(path, depths[item]), |parent| fits[parent]),
             );
             let time = node
                 .interval(Action::Time)
@@ -83,6 +84,8 @@ impl Outline {
                 .iter()
                 .map(|node| node.replayed.then_some(Missing::NotRecordedAnew))
                 .collect(),
+            varies: vec![false; paths.len()],
+            strays: BTreeSet::new(),
             frame,
             paths,
             by_path,
@@ -149,7 +152,12 @@ impl Outline {
             }
         }
         let find = |((path, occurrence), node): (&(String, usize), &Node)| {
-            let item = *self.by_path.get(path)?.get(*occurrence)?;
+            let Some(items) = self.by_path.get(path) else {
+                self.strays.insert(path.clone());
+                return None;
+            };
+            let item = *items.get(*occurrence)?;
+            self.varies[item] |= node.work != self.frame.nodes[item].work;
             if node.replayed {
                 self.spoiled[item] = Some(Missing::NotRecordedAnew);
             }
@@ -158,16 +166,24 @@ impl Outline {
         paths.iter().zip(&frame.nodes).map(find).collect()
     }
 
-    fn first_timestamp(&self) -> Option<Instant> {
-        busy_times(&self.frame).first().map(|busy| busy.start)
+    /// For each of a frame's nodes, whether its primary holds the same items up to it as here.
+    pub(super) fn in_step(&self, frame: &Observed, items: &[Option<usize>]) -> Vec<bool> {
+        let opens = |nodes: &[Node], index: usize| {
+            index == 0 || nodes[index - 1].primary != nodes[index].primary
+        };
+        let mut so_far = false;
+        let step = |(index, item): (usize, &Option<usize>)| {
+            so_far = item.is_some_and(|item| match opens(&frame.nodes, index) {
+                true => opens(&self.frame.nodes, item),
+                false => so_far && items[index - 1] == item.checked_sub(1),
+            });
+            so_far
+        };
+        items.iter().enumerate().map(step).collect()
     }
 
-    pub(super) fn gaps(&self) -> Vec<Gap> {
-        let busy = busy_times(&self.frame);
-        let gaps = busy
-            .windows(2)
-            .map(|pair| Gap(pair[0].end - busy[0].start..pair[1].start - busy[0].start));
-        gaps.filter(|gap| gap.duration() >= SHORTEST_GAP).collect()
+    fn first_timestamp(&self) -> Option<Instant> {
+        busy_times(&self.frame).first().map(|busy| busy.start)
     }
 
     /// The frame's row and each item's, with no values yet.
@@ -223,23 +239,4 @@ impl Outline {
         );
         std::iter::once(frame).chain(rows).collect()
     }
-}
-
-/// The times in which some queue was running a primary, in order.
-pub(super) fn busy_times(frame: &Observed) -> Vec<Range<Instant>> {
-    let mut times: Vec<_> = frame
-        .primaries
-        .iter()
-        .filter_map(|primary| primary.ends)
-        .map(|(start, end)| start.at..end.at)
-        .collect();
-    times.sort_by_key(|time| time.start);
-    times.dedup_by(|next, merged| {
-        let overlaps = next.start <= merged.end;
-        if overlaps {
-            merged.end = merged.end.max(next.end);
-        }
-        overlaps
-    });
-    times
 }

@@ -3,19 +3,17 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
+use ash::vk::{self, PipelineStageFlags as Stage};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::findings::{ProbedZone, Use};
-use super::{Action, Findings, Key, Pass, Target};
+use super::{Action, Findings, Key, Pass, Scope, Target};
 use crate::model::{Bytes, Extra, SpanId, Value};
 use crate::record::passes::Place;
 use crate::record::{Command, Edge, Log, Object, Recorder, ZoneKind};
 use crate::vulkan::{Cmd, Rendering};
 
 const NO_LEGAL_PLACE: &str = "Vulkan allows no timestamp at one of its edges";
-const NOT_DYNAMIC: &str =
-    "it lies in a render pass that cannot be split: only dynamic rendering in a primary can";
 
 pub(in crate::record) struct Probe {
     pub findings: Findings,
@@ -25,10 +23,10 @@ pub(in crate::record) struct Probe {
     commands: u32,
     /// The open render pass, whether it has drawn, and how to split it.
     pub(super) target: Option<usize>,
-    has_drawn: bool,
-    rendering: Option<Rendering>,
+    pub(super) has_drawn: bool,
+    pub(super) rendering: Option<Rendering>,
     /// What `describe_target` said of the pass that is about to begin.
-    next_target: Option<(Target, Option<Rendering>)>,
+    pub(super) next_target: Option<(Target, Option<Rendering>)>,
     /// The bound graphics and compute pipelines.
     pipelines: [Option<Arc<Object>>; 2],
     /// The kind of command that the open segment began with.
@@ -64,10 +62,10 @@ impl Probe {
         })
     }
 
-    fn next_key(&mut self, name: &str, depth: u32, kind: ZoneKind) -> Key {
+    fn next_key(&mut self, name: &str, depth: u32, kind: ZoneKind, secondary: bool) -> Key {
         self.path.truncate(depth as usize);
         let parent = self.path.last().copied().unwrap_or_default();
-        let named = Key(FxBuildHasher.hash_one((parent, name)));
+        let named = Key(FxBuildHasher.hash_one((parent, name, secondary)));
         let count = |occurrences: &mut FxHashMap<Key, u32>| {
             *occurrences
                 .entry(named)
@@ -76,7 +74,8 @@ impl Probe {
         };
         let key = match kind {
             ZoneKind::Stretch => Key::default(),
-            _ if parent == Key::default() => {
+            // Primaries are measured apart, so theirs may be alike, whichever is recorded first.
+            _ if secondary && parent == Key::default() => {
                 Key(FxBuildHasher.hash_one((named, count(&mut self.findings.pass.roots.lock()))))
             }
             _ => Key(FxBuildHasher.hash_one((named, count(&mut self.occurrences)))),
@@ -94,12 +93,6 @@ impl Probe {
                 "it runs a secondary command buffer that was not recorded anew",
             );
         }
-    }
-
-    fn unsplittable(&self) -> Option<&'static str> {
-        self.target.map_or(Some(NOT_DYNAMIC), |target| {
-            self.findings.targets[target].unsplittable
-        })
     }
 }
 
@@ -145,69 +138,6 @@ impl Recorder {
         }
     }
 
-    /// Describes the render pass that is about to begin. Returns what to begin it with instead.
-    pub(crate) fn describe_target(
-        &mut self,
-        attachments: Arc<Object>,
-        pixels: u64,
-        rendering: Option<Result<Rendering, &'static str>>,
-    ) -> Option<Rendering> {
-        let splits = self.is_timed();
-        let probe = self.probe.as_mut()?;
-        let rendering = rendering.unwrap_or(Err(NOT_DYNAMIC));
-        let target = Target {
-            attachments,
-            pixels,
-            isolated: None,
-            unsplittable: rendering.as_ref().err().copied(),
-        };
-        let rendering = rendering
-            .ok()
-            .filter(|_| splits && probe.findings.pass.splits_render_passes());
-        probe.next_target = Some((target, rendering.clone()));
-        rendering
-    }
-
-    /// After a command whose effect a split of the open render pass would cut off.
-    pub(crate) fn pin_render_pass(&mut self) {
-        if let Some(Probe {
-            target: Some(target),
-            findings,
-            ..
-        }) = self.probe.as_deref_mut()
-        {
-            let reason = "its render pass has a query, transform feedback, a condition or remapped attachments, and cannot be split";
-            findings.targets[*target].unsplittable.get_or_insert(reason);
-        }
-    }
-
-    pub(super) fn drain(&self, cmd: Cmd) {
-        if self.is_timed() {
-            let everything = (
-                Stage::ALL_COMMANDS,
-                AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE,
-            );
-            cmd.barrier(
-                &self.origin.device.gpu,
-                (Stage::ALL_COMMANDS, AccessFlags::MEMORY_WRITE),
-                everything,
-            );
-        }
-    }
-
-    /// Drains the pipe where the recording stands, or says why it cannot.
-    fn drain_here(&self, probe: &mut Probe, cmd: Cmd) -> Option<&'static str> {
-        if self.pass.place == Place::Outside {
-            self.drain(cmd);
-            return None;
-        }
-        let failure = probe.unsplittable();
-        if let (None, Some(rendering), true) = (failure, &mut probe.rendering, self.is_timed()) {
-            rendering.split(&self.origin.device.gpu, cmd, || self.drain(cmd));
-        }
-        failure
-    }
-
     /// `settle`, for a study's frame. `command` is `None` at the end of the recording.
     #[cold]
     pub(in crate::record) fn probe_edge(
@@ -235,19 +165,31 @@ impl Recorder {
                 .map(|&zone| zone as usize)
                 .chain(starting.clone())
         };
+        let meter_is_timed = probe
+            .scope()
+            .is_some_and(|scope| scope != Scope::DrawsAndDispatches);
         for index in touched() {
             let zone = &mut probe.findings.zones[index];
             zone.commands.1 = probe.commands;
             zone.target = zone.target.or(probe.target);
-            let moved = widened || slots.is_none();
-            zone.failure = zone
-                .failure
-                .or((moved && zone.action != Some(Action::Time)).then_some(NO_LEGAL_PLACE));
+            let exact = zone
+                .action
+                .map_or(meter_is_timed, |action| action != Action::Time);
+            if exact && (widened || slots.is_none()) {
+                zone.failure.get_or_insert(NO_LEGAL_PLACE);
+            }
         }
         probe.commands += 1;
         let Some(slots) = slots else {
             self.stack.start_at(self.pass.anchor, true);
             self.stack.end_at(None, true);
+            if let Some(command) = command.filter(|command| command.name().is_some()) {
+                self.note_use(probe, command);
+                probe.miss(
+                    self.stack.innermost(),
+                    "Vulkan allows no query around its work",
+                );
+            }
             return;
         };
 
@@ -302,6 +244,7 @@ impl Recorder {
                 log.extras(zone.extras).name(zone.callsite),
                 zone.depth,
                 zone.kind,
+                self.origin.secondary,
             );
             let pass = &probe.findings.pass;
             let timed =
@@ -345,40 +288,6 @@ impl Recorder {
         };
         if probe.findings.uses.last().map(identity) != Some(identity(&new)) {
             probe.findings.uses.push(new);
-        }
-    }
-
-    /// Just before the driver begins a render pass.
-    pub(in crate::record) fn probe_pass_begins(&mut self, probe: &mut Probe, cmd: Cmd) {
-        let Some((mut target, rendering)) = probe.next_target.take() else {
-            return;
-        };
-        if probe.findings.pass.isolate_render_passes && self.pass.place == Place::Outside {
-            self.drain(cmd);
-            target.isolated = Some((self.write_timestamp(cmd, 1), Edge::UNSET));
-        }
-        (probe.target, probe.rendering, probe.has_drawn) =
-            (Some(probe.findings.targets.len()), rendering, false);
-        probe.findings.targets.push(target);
-    }
-
-    /// Just after the driver has ended a render pass.
-    pub(in crate::record) fn probe_pass_ended(&mut self, probe: &mut Probe, cmd: Cmd) {
-        probe.rendering = None;
-        let target = probe
-            .target
-            .take()
-            .map(|target| &mut probe.findings.targets[target]);
-        if let (
-            Some(Target {
-                isolated: Some((_, end)),
-                ..
-            }),
-            Place::Outside,
-        ) = (target, self.pass.place)
-        {
-            *end = self.write_timestamp(cmd, 1);
-            self.drain(cmd);
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::vulkan::Query;
 
 /// Names a zone while it is recorded, when its place in the frame is not known yet.
 ///
-/// It is a hash of the names and occurrences from the recording's root down.
+/// It is a hash of the names and occurrences from the recording's root down. Zones of several
+/// primaries may share one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Key(pub(super) u64);
 

@@ -7,6 +7,7 @@ mod findings;
 mod observed;
 mod pass;
 mod segments;
+mod targets;
 
 pub(super) use edges::Probe;
 pub(crate) use findings::{Findings, Key, Segment, Target};

@@ -11,7 +11,7 @@ use crate::record::Command;
 use crate::vulkan::Query;
 
 /// What is written around one zone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Action {
     /// The timestamps of ordinary profiling.
     Time,
@@ -58,7 +58,7 @@ pub(crate) struct Pass {
     /// Whether each draw and dispatch is a zone of its own.
     pub commands: bool,
     pub meter: Option<Arc<dyn Meter>>,
-    /// How often each root zone has been recorded in this pass, in any command buffer.
+    /// How often each root zone has been recorded in this pass, in any secondary.
     pub roots: Mutex<FxHashMap<Key, u32>>,
 }
 
@@ -71,50 +71,68 @@ impl Pass {
 }
 
 /// The passes that wait for a frame.
-#[derive(Default)]
-pub(crate) struct Schedule(Mutex<State>);
+pub(crate) struct Schedule {
+    state: Mutex<State>,
+    /// For the frames between passes. It measures nothing, but a frame that runs one of its
+    /// recordings beside a pass's is still seen whole, even while profiling is paused.
+    idle: Arc<Pass>,
+}
 
 #[derive(Default)]
 struct State {
     waiting: VecDeque<Arc<Pass>>,
-    /// No pass starts in the middle of a frame.
-    first_frame: u64,
-    /// The last pass that got a frame, and that frame.
+    /// Earlier frames may still run what was recorded before the study.
+    first_frame: Option<u64>,
+    /// The last frame that began a recording, and its pass. No pass starts in mid-frame.
     current: Option<(u64, Arc<Pass>)>,
+    /// The last frame that got one of the waiting passes.
+    last_begun: Option<u64>,
 }
 
 impl Schedule {
-    pub(crate) fn add(&self, passes: impl IntoIterator<Item = Arc<Pass>>, first_frame: u64) {
-        let mut state = self.0.lock();
-        state.waiting.extend(passes);
-        state.first_frame = first_frame;
+    pub(crate) fn new(commands: bool) -> Self {
+        Self {
+            state: Mutex::default(),
+            idle: Arc::new(Pass {
+                commands,
+                ..Pass::default()
+            }),
+        }
+    }
+
+    pub(crate) fn add(&self, passes: impl IntoIterator<Item = Arc<Pass>>) {
+        self.state.lock().waiting.extend(passes);
     }
 
     /// Drops the passes that have not begun, and lets go of the last one that has.
     pub(crate) fn clear(&self) {
-        let _passes = std::mem::take(&mut *self.0.lock());
+        let mut state = self.state.lock();
+        state.last_begun = None;
+        let current = state.current.as_mut();
+        let last = current.map(|(_, pass)| std::mem::replace(pass, self.idle.clone()));
+        let waiting = std::mem::take(&mut state.waiting);
+        // A meter destroys its pools as it goes, which no recording should wait for.
+        drop(state);
+        drop((last, waiting));
     }
 
     /// The pass for a recording that is begun in `frame`.
     pub(crate) fn pass_for(&self, frame: u64) -> Option<Arc<Pass>> {
-        let mut state = self.0.lock();
-        if frame >= state.first_frame
-            && state
-                .current
-                .as_ref()
-                .is_none_or(|(current, _)| *current < frame)
-        {
-            state.current = Some((frame, state.waiting.pop_front()?));
+        let mut state = self.state.lock();
+        let first_frame = *state.first_frame.get_or_insert(frame + 2);
+        if state.current.as_ref().is_none_or(|(last, _)| *last < frame) {
+            let pass = (frame >= first_frame)
+                .then(|| state.waiting.pop_front())
+                .flatten();
+            state.last_begun = pass.as_ref().map(|_| frame).or(state.last_begun);
+            state.current = Some((frame, pass.unwrap_or_else(|| self.idle.clone())));
         }
         state.current.as_ref().map(|(_, pass)| pass.clone())
     }
 
     /// Whether passes are waiting, and the frame that the last one got.
     pub(crate) fn position(&self) -> (bool, Option<u64>) {
-        let state = self.0.lock();
-        (
-            !state.waiting.is_empty(),
-            state.current.as_ref().map(|(frame, _)| *frame),
-        )
+        let state = self.state.lock();
+        (!state.waiting.is_empty(), state.last_begun)
     }
 }

@@ -44,7 +44,7 @@ impl Scope {
 }
 
 impl Probe {
-    fn scope(&self) -> Option<Scope> {
+    pub(super) fn scope(&self) -> Option<Scope> {
         Some(self.findings.pass.meter.as_ref()?.scope())
     }
 

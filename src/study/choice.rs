@@ -1,0 +1,181 @@
+//! Shares a request's metrics out among the sources, and takes each source's frames.
+
+use std::sync::Arc;
+
+use super::costs::{self, Needs};
+use super::frames::Frames;
+use super::outline::Outline;
+use super::samples::Samples;
+use super::source::{Method, Selection, Source};
+use super::statistics::Statistics;
+use super::{Metric, Missing, Request, counters, survey};
+use crate::error::Error;
+use crate::record::probe::Pass;
+use crate::vulkan::Gpu;
+
+/// A source, and what it takes of the request.
+pub(super) struct Taker {
+    pub source: Box<dyn Source>,
+    pub selection: Selection,
+}
+
+/// The request's metrics, shared out among the sources.
+pub(super) struct Choice {
+    pub costs: Vec<Metric>,
+    pub takers: Vec<Taker>,
+    pub notes: Vec<String>,
+}
+
+/// All metrics that a device offers.
+pub(super) fn offered(gpu: &Arc<Gpu>, request: &Request) -> Vec<Metric> {
+    let sources = [
+        Statistics::open(gpu),
+        counters::open(gpu, &request.settings),
+    ];
+    costs::metrics()
+        .into_iter()
+        .chain(
+            sources
+                .into_iter()
+                .flatten()
+                .flat_map(|mut source| source.list()),
+        )
+        .collect()
+}
+
+impl Choice {
+    pub(super) fn new(gpu: &Arc<Gpu>, request: &Request) -> Self {
+        let defaults = request.metrics.is_none();
+        let mut names: Vec<_> = request
+            .metrics
+            .iter()
+            .flatten()
+            .chain(&request.extra_metrics)
+            .cloned()
+            .collect();
+        let wanted = |metric: &Metric| {
+            defaults || metric.name == Metric::TIME || names.contains(&metric.name)
+        };
+        let mut choice = Self {
+            costs: costs::metrics().into_iter().filter(wanted).collect(),
+            takers: Vec::new(),
+            notes: Vec::new(),
+        };
+        names.retain(|name| choice.costs.iter().all(|metric| metric.name != *name));
+
+        choice.offer(&mut names, defaults, || Statistics::open(gpu));
+        choice.offer(&mut names, request.counters, || {
+            counters::open(gpu, &request.settings)
+        });
+        let unknown =
+            |name| format!("`{name}` is no metric of this device; `Profiler::metrics` lists them");
+        choice.notes.extend(names.into_iter().map(unknown));
+        choice
+    }
+
+    fn offer(
+        &mut self,
+        names: &mut Vec<String>,
+        defaults: bool,
+        open: impl FnOnce() -> Result<Box<dyn Source>, String>,
+    ) {
+        if !defaults && names.is_empty() {
+            return;
+        }
+        match open() {
+            Ok(mut source) => {
+                let mut selection = source.select(names, defaults);
+                self.notes.append(&mut selection.notes);
+                self.takers.push(Taker { source, selection });
+            }
+            Err(reason) => self.notes.push(reason),
+        }
+    }
+
+    /// The frames for one repeat, given those for the costs and the levels of nesting.
+    pub(super) fn frames(&self, cost_frames: usize, levels: usize) -> usize {
+        let taken = |Taker { selection, .. }: &Taker| {
+            selection.sets * if selection.isolates { levels } else { 1 }
+        };
+        survey::FRAMES + cost_frames + self.takers.iter().map(taken).sum::<usize>()
+    }
+
+    /// The most frames that one repeat may need, for this many targets on this many levels.
+    pub(super) fn most_frames(&self, targets: usize, levels: usize) -> usize {
+        let needs = Needs::of(&self.costs);
+        let cost_frames = usize::from(needs.isolation) * (levels + 1)
+            + usize::from(needs.in_flight) * targets.saturating_mul(2);
+        self.frames(cost_frames, levels)
+    }
+}
+
+/// One metric's samples: the frame's, and then each item's.
+pub(super) type Column = Vec<Samples>;
+
+impl Taker {
+    pub(super) fn take(
+        &mut self,
+        frames: &mut Frames<'_>,
+        outline: &mut Outline,
+        repeats: usize,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Column>, Error> {
+        let mut columns =
+            vec![vec![Samples::default(); outline.len() + 1]; self.selection.metrics.len()];
+        let mut failure = None;
+        for set in 0..self.selection.sets {
+            let bursts: Vec<Option<Pass>> = match self.selection.isolates {
+                true => (0..repeats)
+                    .flat_map(|_| outline.isolation_passes())
+                    .map(Some)
+                    .collect(),
+                false => vec![None],
+            };
+            for burst in bursts {
+                let method = failure.clone().map_or_else(|| self.source.begin(set), Err);
+                let passes = match method {
+                    Ok(Method::Isolate) => burst.into_iter().collect(),
+                    Ok(Method::Meter(meter)) => (0..repeats)
+                        .map(|_| Pass {
+                            meter: Some(meter.clone()),
+                            ..outline.pass([])
+                        })
+                        .collect(),
+                    Err(reason) => {
+                        frames
+                            .shared
+                            .advance(if burst.is_some() { 1 } else { repeats });
+                        failure = Some(reason);
+                        continue;
+                    }
+                };
+                frames.run(passes, |frame| {
+                    let items = outline.match_frame(frame);
+                    let readings = self.source.read(set, frame).unwrap_or_else(|reason| {
+                        failure = Some(reason);
+                        Vec::new()
+                    });
+                    for reading in readings {
+                        if let Some(row) =
+                            reading.node.map_or(Some(0), |node| Some(items[node]? + 1))
+                        {
+                            columns[reading.metric][row].add(reading.sample);
+                        }
+                    }
+                })?;
+            }
+        }
+        for column in &mut columns {
+            let reason = failure.as_deref().map(Missing::because);
+            column[0].add(Err(reason
+                .clone()
+                .unwrap_or_else(|| Missing::because("it is measured for zones only"))));
+            column[1..]
+                .iter_mut()
+                .filter_map(|samples| Some((samples, reason.clone()?)))
+                .for_each(|(samples, reason)| samples.add(Err(reason)));
+        }
+        notes.extend(failure);
+        Ok(columns)
+    }
+}

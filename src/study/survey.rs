@@ -1,0 +1,113 @@
+//! A study's first frames, which show what the frame holds and what timing all of it costs.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::frames::Frames;
+use super::samples::Samples;
+use super::{Gap, Measurement, Missing, Request};
+use crate::error::Error;
+use crate::record::probe::{Observed, Pass, Primary};
+
+/// For each repeat: one with every zone timed, and one with none.
+pub(super) const FRAMES: usize = 2;
+
+/// Shorter gaps are the cost of the timestamps at the ends of command buffers.
+const SHORTEST_GAP: Duration = Duration::from_micros(5);
+
+pub(super) struct Survey(pub Vec<Observed>);
+
+/// Whether a primary has every zone timed or none, if it was recorded for the survey.
+fn is_timed(primary: &Primary) -> Option<bool> {
+    Some(primary.pass.as_ref()?.time_all_zones)
+}
+
+impl Survey {
+    pub(super) fn take(request: &Request, frames: &mut Frames<'_>) -> Result<Self, Error> {
+        // Two alike in a row, for a frame that runs what two frames recorded.
+        let pass = |index: usize| Pass {
+            time_all_zones: matches!(index % 4, 1 | 2),
+            commands: request.commands,
+            ..Pass::default()
+        };
+        let passes = (0..request.repeats * FRAMES).map(pass).collect();
+        let mut surveyed = Vec::new();
+        frames.run(passes, |frame| surveyed.push(frame.clone()))?;
+        Ok(Self(surveyed))
+    }
+
+    /// A frame of the most common size, with every zone timed if there is such a one.
+    pub(super) fn typical(&self) -> Option<&Observed> {
+        self.0.iter().max_by_key(|frame| {
+            let size = frame.nodes.len();
+            let timed = |primary: &&Primary| is_timed(primary) == Some(true);
+            (
+                self.0
+                    .iter()
+                    .filter(|other| other.nodes.len() == size)
+                    .count(),
+                frame.primaries.iter().filter(timed).count(),
+                frame
+                    .nodes
+                    .iter()
+                    .filter(|node| node.probed.is_some())
+                    .count(),
+            )
+        })
+    }
+
+    /// The time in which any queue was busy, over the frames with every zone timed or with none.
+    pub(super) fn frame_time(&self, timed: bool) -> Result<Measurement, Missing> {
+        let mut samples = Samples::default();
+        for frame in self.0.iter().rev() {
+            let mut kinds = frame.primaries.iter().filter_map(is_timed);
+            if kinds.all(|kind| kind == timed) {
+                let nanos = |time: &Range<Instant>| (time.end - time.start).as_nanos() as f64;
+                samples.add_value(all_busy_times(frame).map(|times| times.iter().map(nanos).sum()));
+            }
+        }
+        samples.measurement()
+    }
+}
+
+/// The busy times, if those of every primary are known.
+fn all_busy_times(frame: &Observed) -> Result<Vec<Range<Instant>>, Missing> {
+    match frame
+        .primaries
+        .iter()
+        .find(|primary| primary.ends.is_none())
+    {
+        None if !frame.primaries.is_empty() => Ok(busy_times(frame)),
+        Some(Primary { pass: Some(_), .. }) => Err(Missing::because(
+            "one of its command buffers has no first or last timestamp, as when it suspends a pass",
+        )),
+        _ => Err(Missing::NotRecordedAnew),
+    }
+}
+
+pub(super) fn gaps(frame: &Observed) -> Result<Vec<Gap>, Missing> {
+    let busy = all_busy_times(frame)?;
+    let gaps = busy
+        .windows(2)
+        .map(|pair| Gap(pair[0].end - busy[0].start..pair[1].start - busy[0].start));
+    Ok(gaps.filter(|gap| gap.duration() >= SHORTEST_GAP).collect())
+}
+
+/// The times in which some queue was running a primary, in order.
+pub(super) fn busy_times(frame: &Observed) -> Vec<Range<Instant>> {
+    let mut times: Vec<_> = frame
+        .primaries
+        .iter()
+        .filter_map(|primary| primary.ends)
+        .map(|(start, end)| start.at..end.at)
+        .collect();
+    times.sort_by_key(|time| time.start);
+    times.dedup_by(|next, merged| {
+        let overlaps = next.start <= merged.end;
+        if overlaps {
+            merged.end = merged.end.max(next.end);
+        }
+        overlaps
+    });
+    times
+}
