@@ -43,8 +43,9 @@ function metricSections(item) {
   const plain = (metric, label) => metricBlock(item, metric, label, () => figure(item, metric));
   const others = metrics.filter(metric => !metric.role && !costs.includes(metric));
   return [
+    verdict,
     section('Cost', costs.map(metric => metricBlock(item, metric, labelOf(metric), () => costBar(item, metric, longest)))),
-    section('Hardware units', verdict, units.map(metric => metricBlock(item, metric, metric.hardware_unit, () => unitBar(metric)))),
+    section('Hardware units', units.map(metric => metricBlock(item, metric, metric.hardware_unit, () => unitBar(metric)))),
     section('Memory traffic', traffic.map(metric => plain(metric, trafficLabel(metric)))),
     section('Statistics and counters', others.map(metric => plain(metric, metric.name))),
   ].flat();
