@@ -24,6 +24,7 @@ const pathOf = row => (row.kind === 'frame' ? 'Whole frame' : row.path);
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const fine = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
 const digits = number => (Math.abs(number) >= 100 ? whole : rough).format(number);
 const counted = (count, noun) => `${whole.format(count)} ${noun}${count === 1 ? '' : 's'}`;
 
@@ -48,7 +49,9 @@ function format(number, unit = 'ns') {
 
 function formatRange(low, high, unit) {
   const [divisor, symbol] = scaleFor(high, unit);
-  return `${digits(low / divisor)}–${digits(high / divisor)}${symbol}`;
+  const ends = [low / divisor, high / divisor];
+  const tellsApart = digits(ends[0]) !== digits(ends[1]);
+  return ends.map(tellsApart ? digits : fine.format).join('–') + symbol;
 }
 
 function formatValue(value, unit) {

@@ -183,7 +183,8 @@ class Timeline {
       pen.fillStyle = theme('line');
       pen.fillRect(x, 0, 1, this.height);
       pen.fillStyle = theme('muted');
-      pen.fillText((time / divisor).toFixed(decimals) + symbol, x + 4, AXIS_HEIGHT / 2 - 2);
+      const label = (time / divisor).toFixed(decimals) + symbol;
+      if (x + 4 + pen.measureText(label).width <= width) pen.fillText(label, x + 4, AXIS_HEIGHT / 2 - 2);
     }
     pen.fillStyle = theme('muted');
   }
