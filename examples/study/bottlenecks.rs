@@ -3,8 +3,8 @@
 use ash::vk::{self, Handle};
 use tracing::info_span;
 
-use crate::rig::{Buffer, Gpu};
-use crate::scenes::Scene;
+use super::rig::{Buffer, Gpu};
+use super::scenes::Scene;
 
 const BYTES: u64 = 128 << 20;
 const GROUP: u32 = 256;

@@ -5,8 +5,8 @@ use std::error::Error;
 use ash::vk;
 use tracing_vulkan::study::{Metric, Results};
 
-use crate::rig::Gpu;
-use crate::scenes::{Kind, Scene, THREE};
+use super::rig::Gpu;
+use super::scenes::{Kind, Scene, THREE};
 
 /// The scene's median time in nanoseconds, between two timestamps of our own.
 fn unprofiled(gpu: &Gpu, scene: &Scene<'_>) -> Result<f64, vk::Result> {

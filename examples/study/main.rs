@@ -18,7 +18,7 @@ use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
-use tracing_vulkan::study::{Request, Results};
+use tracing_vulkan::study::{Report, Request, Results};
 use tracing_vulkan::{GpuLayer, Profiler};
 
 use rig::{Config, Gpu};
@@ -26,10 +26,16 @@ use scenes::{Kind, Scene};
 
 /// Studies a scene, prints what each zone costs, and writes the report.
 #[derive(Parser)]
-struct Args {
+pub struct Args {
     /// Where the report goes.
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Puts it in a new directory there, named after the time.
+    #[arg(long)]
+    dated: bool,
+    /// Opens it in the browser.
+    #[arg(long)]
+    open: bool,
     /// What to study.
     #[arg(long, value_enum, default_value_t = Kind::Frame)]
     scene: Kind,
@@ -75,7 +81,7 @@ fn study(
     }
 }
 
-fn run(args: &Args) -> Result<(), Box<dyn Error>> {
+pub fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     if args.check && matches!(args.scene, Kind::Frame | Kind::Bottlenecks) {
         return Err("--check needs --scene overlap, barriers or draws".into());
     }
@@ -102,10 +108,14 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     let request = Request::new()
         .repeats(args.repeats)
         .commands(args.scene == Kind::Frame)
-        .counters(args.scene == Kind::Bottlenecks);
+        .counters(args.scene == Kind::Bottlenecks)
+        .report(Report::new(&args.out).dated(args.dated).open(args.open));
     let results = study(&gpu, &profiler, &scene, request)?;
     table::print(&results);
-    std::fs::create_dir_all(&args.out)?;
+    if let Some(directory) = results.report_dir() {
+        let page = directory.map_err(ToString::to_string)?.join("report.html");
+        println!("The report is {}", page.display());
+    }
     if args.check {
         profiler.pause();
         check::against_unprofiled(&gpu, args.scene, &results)?;

@@ -3,8 +3,8 @@
 use ash::vk::{self, Handle};
 use tracing::info_span;
 
-use crate::bottlenecks;
-use crate::rig::{Canvas, CanvasConfig, Gpu};
+use super::bottlenecks;
+use super::rig::{Canvas, CanvasConfig, Gpu};
 
 pub type Scene<'a> = Box<dyn Fn(vk::CommandBuffer) + 'a>;
 

@@ -7,7 +7,7 @@ use super::frames::Frames;
 use super::outline::Outline;
 use super::samples::Samples;
 use super::source::{Method, Selection, Source};
-use super::statistics::Statistics;
+use super::statistics::{self, Statistics};
 use super::{Metric, Missing, Request, counters, survey};
 use crate::error::Error;
 use crate::record::probe::Pass;
@@ -63,13 +63,22 @@ impl Choice {
         };
         names.retain(|name| choice.costs.iter().all(|metric| metric.name != *name));
 
-        choice.offer(&mut names, defaults, || Statistics::open(gpu));
-        choice.offer(&mut names, request.counters, || {
-            counters::open(gpu, &request.settings)
-        });
-        let unknown =
-            |name| format!("`{name}` is no metric of this device; `Profiler::metrics` lists them");
-        choice.notes.extend(names.into_iter().map(unknown));
+        let statistics = statistics::metrics();
+        let is_statistic = |name: &String| statistics.iter().any(|metric| metric.name == *name);
+        if defaults || names.iter().any(is_statistic) {
+            choice.offer(&mut names, defaults, Statistics::open(gpu));
+            names.retain(|name| !is_statistic(name));
+        }
+        if request.counters || !names.is_empty() {
+            let source = counters::open(gpu, &request.settings);
+            let why = match source {
+                Ok(_) => "is no metric of this device",
+                Err(_) => "is no cost or statistic, and no hardware counters can be taken",
+            };
+            choice.offer(&mut names, request.counters, source);
+            let unknown = |name| format!("`{name}` {why}; `Profiler::metrics` lists the metrics");
+            choice.notes.extend(names.into_iter().map(unknown));
+        }
         choice
     }
 
@@ -77,12 +86,9 @@ impl Choice {
         &mut self,
         names: &mut Vec<String>,
         defaults: bool,
-        open: impl FnOnce() -> Result<Box<dyn Source>, String>,
+        source: Result<Box<dyn Source>, String>,
     ) {
-        if !defaults && names.is_empty() {
-            return;
-        }
-        match open() {
+        match source {
             Ok(mut source) => {
                 let mut selection = source.select(names, defaults);
                 self.notes.append(&mut selection.notes);

@@ -8,8 +8,7 @@ use parking_lot::Mutex;
 use super::source::{Method, Reading, Sample, Selection, Source};
 use super::{Metric, Missing, Unit};
 use crate::record::Command;
-use crate::record::probe::Observed;
-use crate::record::probe::{Meter, Scope};
+use crate::record::probe::{Meter, Observed, Scope};
 use crate::vulkan::{Gpu, Query, QueryPool};
 
 const POOL_LEN: u32 = 1024;
@@ -56,6 +55,25 @@ const GRAPHICS: usize = 6;
 const VERTEX_REUSE: usize = 7;
 const FRAGMENTS_PER_PIXEL: usize = 8;
 
+pub(super) fn metrics() -> Vec<Metric> {
+    let counters = COUNTERS
+        .iter()
+        .map(|(_, name, description)| Metric::new(name, Unit::Count, description));
+    let derived = [
+        (
+            "vertex_reuse",
+            "Vertices read for each run of the vertex shader. Higher is better.",
+        ),
+        (
+            "fragments_per_pixel",
+            "Runs of the fragment shader for each pixel of the render area.",
+        ),
+    ];
+    counters
+        .chain(derived.map(|(name, description)| Metric::new(name, Unit::Ratio, description)))
+        .collect()
+}
+
 pub(super) struct Statistics {
     gpu: Arc<Gpu>,
     /// Indices into the list.
@@ -79,22 +97,7 @@ impl Statistics {
 
 impl Source for Statistics {
     fn list(&mut self) -> Vec<Metric> {
-        let counters = COUNTERS
-            .iter()
-            .map(|(_, name, description)| Metric::new(name, Unit::Count, description));
-        let derived = [
-            (
-                "vertex_reuse",
-                "Vertices read for each run of the vertex shader. Higher is better.",
-            ),
-            (
-                "fragments_per_pixel",
-                "Runs of the fragment shader for each pixel of the render area.",
-            ),
-        ];
-        counters
-            .chain(derived.map(|(name, description)| Metric::new(name, Unit::Ratio, description)))
-            .collect()
+        metrics()
     }
 
     fn select(&mut self, names: &mut Vec<String>, defaults: bool) -> Selection {

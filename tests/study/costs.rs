@@ -44,6 +44,34 @@ fn work_that_runs_in_a_row_has_three_equal_costs_at_every_level() {
 }
 
 #[test]
+fn a_draw_whose_start_is_held_back_gets_bounds() {
+    let app = app();
+    // As NVIDIA's timestamps show equal draws: each takes 100 µs once the pipe is drained, but in
+    // flight the first hides the others, and their starts are written only when it has ended.
+    let results = app.study(quick(), |cmd| {
+        cmd.pass(0, Default::default(), || {
+            for (name, in_flight) in [("first", 100), ("second", 2), ("third", 1)] {
+                let drains = app.driver.calls("vkCmdPipelineBarrier");
+                let _span = cmd.enter(name);
+                cmd.draw(0, 0);
+                let drained = app.driver.calls("vkCmdPipelineBarrier") > drains;
+                cmd.draw(0, if drained { 100 } else { in_flight });
+            }
+        });
+    });
+    let rows = &results.rows()[1..];
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(costs)),
+        [[100, 100, 100], [100, 100, 2], [100, 100, 1]]
+    );
+    let upper = |row: &Row| Some((row.get(Metric::FPC).unwrap().upper_bound()? / 1e3).round());
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(upper)),
+        [None, Some(102.0), Some(103.0)]
+    );
+}
+
+#[test]
 fn a_value_is_the_median_of_its_repeats_with_their_spread() {
     let mut lengths = [100, 100, 400, 100, 10].into_iter().cycle();
     let request = Request::new().metrics([Metric::EPC]).repeats(5);

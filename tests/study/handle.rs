@@ -117,6 +117,10 @@ fn destroying_the_device_at_any_stage_ends_the_study_and_leaves_nothing_behind()
         while study.progress().done() < done {
             rig.run(&[rig.record(|cmd| named("spin", || spinner.spin(cmd, 1, 1)))]);
             rig.frame();
+            // The frames must not run so far ahead of the study's thread that it ends.
+            if study.progress().total().is_some() {
+                assert!(study.wait(Duration::from_millis(100)).is_none());
+            }
         }
         drop(rig.gpu);
         let error = study.wait(PATIENCE).unwrap().unwrap_err().to_string();

@@ -7,6 +7,8 @@ mod scripted;
 
 mod buckets;
 mod costs;
+#[cfg(feature = "reports")]
+mod example;
 mod frames;
 mod handle;
 mod pixels;

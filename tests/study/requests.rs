@@ -95,6 +95,13 @@ fn a_pattern_that_fits_nothing_and_a_metric_that_does_not_exist_are_named() {
     let results = app().study(quick().zones("shadow").add_metric("epic"), scene);
     assert_note(&results, "no zone fits");
     assert_note(&results, "`epic`");
+    let results = app().study(quick().metrics(["epic"]), scene);
+    assert!(
+        results
+            .notes()
+            .iter()
+            .all(|note| !note.contains("pipelineStatisticsQuery"))
+    );
     assert_eq!(
         row(&results, "frame").get("epic"),
         Err(Missing::NotRequested)

@@ -97,7 +97,7 @@ fn nested_zones_have_exact_own_and_inclusive_counts() {
                 canvas.draw(cmd);
                 named("props", || {
                     canvas.draw_in(cmd, 0, 6, 1);
-                    named("inner", || canvas.draw_in(cmd, 0, 3, 4));
+                    named("inner", || canvas.draw_in(cmd, 0, 12, 1));
                     canvas.draw(cmd);
                 });
             });
