@@ -24,6 +24,7 @@ pub struct Lab {
 pub struct Subject {
     pub gpu: Arc<Gpu>,
     pub dispatch: Dispatch,
+    subscriber: Arc<dyn Subscriber + Send + Sync>,
     pub profiler: Option<Profiler>,
 }
 
@@ -53,11 +54,7 @@ impl Lab {
     }
 
     pub fn unwatched_with(&self, layer: impl Layer<Registry> + Send + Sync) -> Subject {
-        Subject {
-            gpu: self.plain.clone(),
-            dispatch: Dispatch::new(tracing_subscriber::registry().with(layer)),
-            profiler: None,
-        }
+        Subject::new(self.plain.clone(), layer, None)
     }
 
     /// A new profiler, with a logical device of its own on the same GPU.
@@ -69,11 +66,11 @@ impl Lab {
         let (layer, profiler) = builder.flush_timeout(Duration::from_secs(120)).build();
         // SAFETY: a `Gpu` makes every call through the entry that it was created from.
         let entry = unsafe { profiler.watch(entry) };
-        Subject {
-            gpu: Arc::new(Gpu::new(entry, &self.config)),
-            dispatch: Dispatch::new(tracing_subscriber::registry().with(layer)),
-            profiler: Some(profiler),
-        }
+        Subject::new(
+            Arc::new(Gpu::new(entry, &self.config)),
+            layer,
+            Some(profiler),
+        )
     }
 
     /// How long to sample something that gets `seconds` in a full run.
@@ -106,6 +103,26 @@ impl Lab {
 }
 
 impl Subject {
+    fn new(
+        gpu: Arc<Gpu>,
+        layer: impl Layer<Registry> + Send + Sync,
+        profiler: Option<Profiler>,
+    ) -> Self {
+        let subscriber = Arc::new(tracing_subscriber::registry().with(layer));
+        Self {
+            gpu,
+            dispatch: Dispatch::new(subscriber.clone()),
+            subscriber,
+            profiler,
+        }
+    }
+
+    /// The same subscriber, for one thread. Each span counts a reference to a scoped dispatcher,
+    /// which threads would fight over; a global one, as programs have, has no such count.
+    pub fn own_dispatch(&self) -> Dispatch {
+        Dispatch::new(self.subscriber.clone())
+    }
+
     pub fn end_frame(&self) {
         if let Some(profiler) = &self.profiler {
             profiler.end_frame();

@@ -46,6 +46,17 @@ impl Callsites {
     /// Notes that an entry has closed, and whether a command was recorded during it.
     #[inline]
     pub(super) fn note(&self, hub: &Hub, callsite: Callsite, used: bool) {
+        if self
+            .probes(callsite)
+            .next()
+            .is_none_or(|first| first.load(Relaxed) != address(callsite))
+        {
+            self.search(hub, callsite, used);
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, hub: &Hub, callsite: Callsite, used: bool) {
         let mut probes = self.probes(callsite).map(|probe| probe.load(Relaxed));
         // With no room left in the table, a callsite gets the benefit of the doubt.
         if probes.find(|&known| known == address(callsite) || known == 0) == Some(0) {

@@ -39,7 +39,7 @@ thread_local! {
 }
 
 /// Gives `None` while the thread is being torn down.
-#[inline]
+#[inline(always)]
 fn with_entered<R>(change: impl FnOnce(&mut Vec<Entered>) -> Option<R>) -> Option<R> {
     ENTERED
         .try_with(|entered| change(&mut *entered.try_borrow_mut().ok()?))
@@ -50,13 +50,16 @@ impl GpuLayer {
     #[inline(never)]
     pub(super) fn enter(&self, id: &Id, state: &SpanState) {
         with_entered(|entered| {
-            entered.push(Entered {
+            let entry = Entered {
                 hub: self.hub.id,
                 key: id.into_u64(),
                 span: state.id(),
                 opened: self.open(state),
-            });
-            self.begin_on_cpu(state);
+            };
+            entered.push(entry);
+            if self.shows_cpu_spans {
+                self.begin_on_cpu(state);
+            }
             Some(())
         });
     }
@@ -64,16 +67,31 @@ impl GpuLayer {
     #[inline(never)]
     pub(super) fn exit(&self, id: &Id, state: &SpanState) {
         let (hub, key) = (self.hub.id, id.into_u64());
+        let innermost = with_entered(|entered| {
+            entered
+                .pop_if(|last| last.key == key && last.hub == hub)
+                .map(|last| last.opened)
+        });
+        match innermost {
+            Some(Opened::Buffer(buffer)) => self.note_use(state, buffer.exit(state.id())),
+            Some(Opened::Skipped(buffer, recording)) if !buffer.timed_since(recording) => {}
+            Some(opened) => self.close(state, opened),
+            None => return self.exit_out_of_order(key, state),
+        }
+        if self.shows_cpu_spans {
+            self.hub.span_hooks.iter().rev().for_each(|hook| hook.end());
+        }
+    }
+
+    #[cold]
+    fn exit_out_of_order(&self, key: u64, state: &SpanState) {
+        let hub = self.hub.id;
         with_entered(|entered| {
             let index = entered
                 .iter()
                 .rposition(|entry| entry.key == key && entry.hub == hub)?;
-            let entry = if index + 1 == entered.len() {
-                entered.pop()?
-            } else {
-                entered.remove(index)
-            };
-            if !self.hub.span_hooks.is_empty() {
+            let entry = entered.remove(index);
+            if self.shows_cpu_spans {
                 self.end_on_cpu(&entered[index..]);
             }
             self.close(state, entry.opened);
@@ -81,11 +99,8 @@ impl GpuLayer {
         });
     }
 
-    #[inline]
+    #[inline(never)]
     fn begin_on_cpu(&self, state: &SpanState) {
-        if self.hub.span_hooks.is_empty() {
-            return;
-        }
         state.view(
             |Span {
                  id,
@@ -116,7 +131,7 @@ impl GpuLayer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&self, state: &SpanState) -> Opened {
         match state.aim() {
             Aim::Buffer(buffer) => match buffer.untimed() {
@@ -126,6 +141,13 @@ impl GpuLayer {
                     Opened::Buffer(buffer)
                 }
             },
+            aim => self.open_unnamed(state, aim),
+        }
+    }
+
+    #[inline(never)]
+    fn open_unnamed(&self, state: &SpanState, aim: Aim) -> Opened {
+        match aim {
             Aim::Thread { implied } => {
                 state.view(|span| thread::enter(self.hub.id, span));
                 Opened::Thread { implied }
@@ -134,11 +156,11 @@ impl GpuLayer {
                 state.rare.lock().waiting += 1;
                 Opened::Waiting
             }
-            Aim::Cpu => Opened::Nothing,
+            Aim::Cpu | Aim::Buffer(_) => Opened::Nothing,
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn close(&self, state: &SpanState, opened: Opened) {
         let used = match opened {
             Opened::Buffer(buffer) => buffer.exit(state.id()),
@@ -159,6 +181,12 @@ impl GpuLayer {
             }
             Opened::Skipped(..) | Opened::Nothing => None,
         };
+        self.note_use(state, used);
+    }
+
+    /// `used` is present if an entry has closed, and says whether a recording saw it.
+    #[inline(always)]
+    fn note_use(&self, state: &SpanState, used: Option<bool>) {
         if let (Some(used), Some(callsite)) = (used, state.callsite()) {
             self.callsites.note(&self.hub, callsite, used);
         }

@@ -41,12 +41,14 @@ pub struct GpuLayer {
     callsites: Callsites,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
+    shows_cpu_spans: bool,
 }
 
 impl GpuLayer {
     pub(crate) fn new(hub: Arc<Hub>) -> Self {
         Self {
             follows_all: hub.options.all_spans || !hub.span_hooks.is_empty(),
+            shows_cpu_spans: !hub.span_hooks.is_empty(),
             spans: Spans::default(),
             callsites: Callsites::default(),
             hub,
@@ -54,25 +56,26 @@ impl GpuLayer {
     }
 
     /// What a `gpu` value points at. A number that names nothing is one loss for the span.
-    #[inline]
+    #[inline(always)]
     fn aim(&self, gpu: Gpu, callsite: Callsite, state: &SpanState) -> Aim {
         match gpu {
             Gpu::Unset if self.hub.options.all_spans => Aim::Thread { implied: true },
             Gpu::Unset | Gpu::Off => Aim::Cpu,
             Gpu::Thread => Aim::Thread { implied: false },
-            Gpu::Handle(handle) => lookup::bind(self.hub.id, handle).map_or_else(
-                || {
-                    if !state.counted_as_lost.swap(true, Relaxed) {
-                        self.hub
-                            .ledger
-                            .lose(LossReason::UnknownCommandBuffer, Some(callsite), 1);
-                        self.callsites.check_for_device(&self.hub);
-                    }
-                    Aim::Cpu
-                },
-                Aim::Buffer,
-            ),
+            Gpu::Handle(handle) => lookup::bind(self.hub.id, handle)
+                .map_or_else(|| self.miss(callsite, state), Aim::Buffer),
         }
+    }
+
+    #[cold]
+    fn miss(&self, callsite: Callsite, state: &SpanState) -> Aim {
+        if !state.counted_as_lost.swap(true, Relaxed) {
+            self.hub
+                .ledger
+                .lose(LossReason::UnknownCommandBuffer, Some(callsite), 1);
+            self.callsites.check_for_device(&self.hub);
+        }
+        Aim::Cpu
     }
 
     #[inline(never)]

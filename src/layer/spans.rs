@@ -108,10 +108,17 @@ impl SpanState {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn view(&self, read: impl FnOnce(Span<'_>)) {
-        let rare = self.has_extras.load(Relaxed).then(|| self.rare.lock());
-        if let Some(span) = self.view_with(rare.as_deref()) {
+        #[inline(never)]
+        fn locked(state: &SpanState, read: impl FnOnce(Span<'_>)) {
+            if let Some(span) = state.view_with(Some(&state.rare.lock())) {
+                read(span);
+            }
+        }
+        if self.has_extras.load(Relaxed) {
+            locked(self, read);
+        } else if let Some(span) = self.view_with(None) {
             read(span);
         }
     }
@@ -165,7 +172,7 @@ fn place(key: u64) -> Option<(usize, usize)> {
 }
 
 impl Spans {
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&self, id: &Id, start: impl FnOnce(&SpanState)) {
         let key = id.into_u64();
         let placed =

@@ -75,7 +75,7 @@ impl Values {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, field: &Field, value: Value<'_>) {
         match (field.name(), value) {
             ("gpu", Value::U64(handle)) => self.gpu = Gpu::Handle(handle),
@@ -86,6 +86,7 @@ impl Values {
         }
     }
 
+    #[inline(never)]
     fn other_number(&mut self, field: &Field, value: Value<'_>) {
         let (key, value) = match (field.name(), value) {
             ("gpu.name", _) => return self.text(field, format_args!("{value}")),

@@ -40,6 +40,11 @@ impl Bytes {
     }
 
     #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
     pub(crate) fn of(self, store: &[u8]) -> &[u8] {
         &store[self.start as usize..][..self.len as usize]
     }

@@ -54,7 +54,7 @@ impl Entries {
         self.open().iter_mut().rfind(|entry| entry.span == span)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&mut self, hub: u32, span: Span<'_>) {
         if let Some(entry) = self.find(span.id) {
             entry.depth += 1;
@@ -92,8 +92,24 @@ impl Entries {
     }
 
     /// If this closes the entry, returns whether a recording saw it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn exit(&mut self, span: SpanId) -> Option<bool> {
+        match self.open().last() {
+            Some(&Entry {
+                span: last,
+                depth: 1,
+                used,
+                ..
+            }) if last == span => {
+                self.len -= 1;
+                Some(used)
+            }
+            _ => self.exit_any(span),
+        }
+    }
+
+    #[cold]
+    fn exit_any(&mut self, span: SpanId) -> Option<bool> {
         let index = self.open().iter().rposition(|entry| entry.span == span)?;
         let entry = &mut self.items[index];
         entry.depth -= 1;
@@ -101,9 +117,7 @@ impl Entries {
             return None;
         }
         let used = entry.used;
-        if index + 1 < self.len {
-            self.items[index..self.len].rotate_left(1);
-        }
+        self.items[index..self.len].rotate_left(1);
         self.len -= 1;
         Some(used)
     }
@@ -155,10 +169,8 @@ impl Notes {
     }
 
     /// Drops the notes for an entry that made no zone.
-    #[inline]
+    #[cold]
     pub(super) fn forget(&mut self, span: SpanId) {
-        if !self.0.is_empty() {
-            self.0.retain(|note| note.span != Some(span));
-        }
+        self.0.retain(|note| note.span != Some(span));
     }
 }

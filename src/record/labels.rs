@@ -4,8 +4,8 @@ use std::ffi::CStr;
 
 use smallvec::SmallVec;
 
-use super::stack::Stack;
-use super::{Recorder, ZoneKind, thread};
+use super::stack::{Open, Stack};
+use super::{Log, Recorder, ZoneKind, thread};
 use crate::model::{Bytes, Extra, SpanId, Value};
 use crate::vulkan::{Cmd, Gpu};
 
@@ -27,6 +27,7 @@ pub(super) struct Labels {
     open: SmallVec<[Label; 16]>,
     /// The open zones before this index have their label.
     written: usize,
+    name: Name,
 }
 
 impl Labels {
@@ -58,12 +59,40 @@ impl Labels {
         }
         for (index, open) in stack.open.iter().enumerate().skip(unchanged) {
             if open.kind == ZoneKind::Span {
-                let extras = stack.log.extras(open.extras);
-                begin(cmd, gpu, extras.name(open.callsite), extras.color());
+                self.name.begin_label(open, &stack.log, gpu, cmd);
                 self.open.push(Label::Ours(index));
             }
         }
         self.written = stack.open.len();
+    }
+
+    /// Whether the open labels are just those of the open zones.
+    pub(super) fn is_plain(&self, stack: &Stack) -> bool {
+        let is_ours = |label: &Label| matches!(label, Label::Ours(_));
+        self.open.len() == stack.open.len() && self.open.iter().all(is_ours)
+    }
+
+    /// `follow`, while `is_plain` holds.
+    #[inline]
+    pub(super) fn follow_quickly(
+        &mut self,
+        closed: usize,
+        first_opened: usize,
+        stack: &Stack,
+        gpu: &Gpu,
+        cmd: Cmd,
+    ) {
+        (0..closed).for_each(|_| cmd.end_label(gpu));
+        for open in &stack.open[first_opened..] {
+            self.name.begin_label(open, &stack.log, gpu, cmd);
+        }
+        // A sibling takes the place of the last one as it is.
+        if self.written != stack.open.len() {
+            self.open.truncate(first_opened);
+            self.open
+                .extend((first_opened..stack.open.len()).map(Label::Ours));
+            self.written = stack.open.len();
+        }
     }
 
     /// Ends our labels above the application's innermost one, which it is about to end. Returns
@@ -94,22 +123,42 @@ impl Labels {
     }
 }
 
-#[inline]
-fn begin(cmd: Cmd, gpu: &Gpu, name: &str, color: Option<u32>) {
-    let color = color.map_or([0.0; 4], |color| {
-        let [_, red, green, blue] = color
-            .to_be_bytes()
-            .map(|channel| f32::from(channel) / 255.0);
-        [red, green, blue, 1.0]
-    });
-    let mut short = [0; 64];
-    if name.len() < short.len() {
-        short[..name.len()].copy_from_slice(name.as_bytes());
-        cmd.begin_label(gpu, &short, color);
-    } else {
-        let mut long = SmallVec::<[u8; 512]>::from_slice(name.as_bytes());
-        long.push(0);
-        cmd.begin_label(gpu, &long, color);
+/// The name of our last label, terminated, and its callsite if that alone gave the name.
+#[derive(Debug, Default)]
+struct Name {
+    bytes: SmallVec<[u8; 256]>,
+    callsite: usize,
+}
+
+impl Name {
+    #[inline(always)]
+    fn begin_label(&mut self, open: &Open, log: &Log, gpu: &Gpu, cmd: Cmd) {
+        let callsite = open
+            .callsite
+            .map_or(0, |callsite| std::ptr::from_ref(callsite).addr());
+        let color = if open.extras.is_empty() && callsite == self.callsite {
+            [0.0; 4]
+        } else {
+            self.set(open, log, callsite)
+        };
+        cmd.begin_label(gpu, &self.bytes, color);
+    }
+
+    /// Returns the colour.
+    #[inline(never)]
+    fn set(&mut self, open: &Open, log: &Log, callsite: usize) -> [f32; 4] {
+        let extras = log.extras(open.extras);
+        self.bytes.clear();
+        self.bytes
+            .extend_from_slice(extras.name(open.callsite).as_bytes());
+        self.bytes.push(0);
+        self.callsite = if open.extras.is_empty() { callsite } else { 0 };
+        extras.color().map_or([0.0; 4], |color| {
+            let [_, red, green, blue] = color
+                .to_be_bytes()
+                .map(|channel| f32::from(channel) / 255.0);
+            [red, green, blue, 1.0]
+        })
     }
 }
 
@@ -120,7 +169,7 @@ impl Recorder {
     pub(crate) fn before_label(&mut self, cmd: Cmd) {
         self.catch_up();
         self.write_labels(cmd);
-        self.calm_at = Self::NEVER;
+        self.disturb();
     }
 
     pub(crate) fn begin_label(&mut self, cmd: Cmd, name: &CStr, color: [f32; 4]) {
@@ -158,7 +207,7 @@ impl Recorder {
 
     pub(crate) fn end_label(&mut self, cmd: Cmd) {
         self.catch_up();
-        self.calm_at = Self::NEVER;
+        self.disturb();
         if self.writes_labels {
             let gpu = &self.origin.device.gpu;
             let foreign = !self.labels.uncover_theirs(gpu, cmd);

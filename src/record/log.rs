@@ -175,6 +175,21 @@ impl Log {
         index as u32
     }
 
+    /// The slot for a timestamp of one view, if it just extends the last range that was written.
+    #[inline]
+    pub(super) fn next_slot(&self) -> Option<(Edge, Block, u32)> {
+        let extends = self.written.last()?.end == self.slots && !self.slots.is_multiple_of(BLOCK);
+        extends.then_some((Edge(self.slots), *self.blocks.last()?, self.slots % BLOCK))
+    }
+
+    #[inline]
+    pub(super) fn take_next_slot(&mut self) {
+        self.slots += 1;
+        if let Some(range) = self.written.last_mut() {
+            range.end = self.slots;
+        }
+    }
+
     /// Takes the `views` consecutive slots that one timestamp needs.
     ///
     /// With `reset_on`, each block comes with a command buffer that resets it on that family.

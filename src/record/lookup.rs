@@ -14,6 +14,7 @@ use spin::mutex::SpinMutex;
 
 use super::mailbox::{Binding, Mailbox};
 use super::probe::Pass;
+use super::stack::Open;
 use super::{Origin, Recorder, thread};
 
 /// The state of one command buffer.
@@ -45,7 +46,8 @@ thread_local! {
 
 static SLOTS: RwLock<FxHashMap<u64, &'static Slot>> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
-static FREE: Mutex<Vec<&'static Slot>> = Mutex::new(Vec::new());
+/// Each with the buffer for open zones that its last recorder had.
+static FREE: Mutex<Vec<(&'static Slot, Vec<Open>)>> = Mutex::new(Vec::new());
 
 #[inline]
 fn cache_index(handle: u64) -> usize {
@@ -86,8 +88,8 @@ pub(crate) fn bind(hub: u32, handle: u64) -> Option<Binding> {
 
 /// Gives a newly allocated command buffer a slot.
 pub(crate) fn register(handle: u64, origin: Origin) -> &'static Slot {
-    let slot = FREE.lock().pop().unwrap_or_else(|| {
-        Box::leak(Box::new(Slot {
+    let (slot, open) = FREE.lock().pop().unwrap_or_else(|| {
+        let slot = Box::leak(Box::new(Slot {
             handle: AtomicU64::new(0),
             has_mail: AtomicBool::new(false),
             untimed: AtomicBool::new(false),
@@ -96,11 +98,12 @@ pub(crate) fn register(handle: u64, origin: Origin) -> &'static Slot {
             timed_recordings: AtomicU32::new(0),
             mailbox: SpinMutex::default(),
             recorder: UnsafeCell::new(None),
-        }))
+        }));
+        (slot, Vec::new())
     });
     slot.hub.store(origin.device.hub.id, Release);
     // SAFETY: the slot has no handle yet, so nothing else reaches its recorder.
-    unsafe { *slot.recorder.get() = Some(Recorder::new(slot, origin)) };
+    unsafe { *slot.recorder.get() = Some(Recorder::new(slot, origin, open)) };
     slot.start_allocation();
     slot.handle.store(handle, Release);
     SLOTS.write().insert(handle, slot);
@@ -128,13 +131,11 @@ impl Slot {
         SLOTS.write().remove(&self.handle.swap(0, Release));
         self.start_allocation();
         // SAFETY: as the caller promises.
-        let recorder = unsafe { (*self.recorder.get()).take() };
-        let pass = recorder.and_then(|mut recorder| {
-            let pass = recorder.study_pass();
-            recorder.reset();
-            pass
-        });
-        FREE.lock().push(self);
+        let mut recorder = unsafe { (*self.recorder.get()).take() }?;
+        let pass = recorder.study_pass();
+        recorder.reset();
+        FREE.lock()
+            .push((self, std::mem::take(&mut recorder.stack.open)));
         pass
     }
 
@@ -158,6 +159,12 @@ impl Slot {
     pub(crate) unsafe fn executable(&self) -> &Recorder {
         // SAFETY: nothing changes the recorder of an executable command buffer that may run twice.
         unsafe { (*self.recorder.get()).as_ref().unwrap_unchecked() }
+    }
+
+    /// Only with the mailbox locked.
+    #[inline]
+    pub(super) fn clear_mail(&self) {
+        self.has_mail.store(false, Relaxed);
     }
 
     #[inline]

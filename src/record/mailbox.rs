@@ -27,7 +27,7 @@ impl PartialEq for Binding {
 }
 
 impl Binding {
-    #[inline]
+    #[inline(always)]
     fn change<R>(self, change: impl FnOnce(&mut Mailbox) -> R) -> Option<R> {
         let mut mailbox = self.slot.mailbox.lock();
         (self.slot.allocation.load(Relaxed) == self.allocation).then(|| {
@@ -52,13 +52,13 @@ impl Binding {
             && self.slot.allocation.load(Relaxed) == self.allocation
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter(self, span: Span<'_>) {
         self.change(|mailbox| mailbox.entries.enter(0, span));
     }
 
     /// If this closes the span's entry, returns whether a recording saw it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn exit(self, span: SpanId) -> Option<bool> {
         self.change(|mailbox| {
             let used = mailbox.entries.exit(span)?;

@@ -15,6 +15,7 @@ mod mailbox;
 mod objects;
 mod passes;
 pub(crate) mod probe;
+mod quick;
 mod recorder;
 mod stack;
 pub(crate) mod thread;

@@ -149,6 +149,7 @@ impl Recorder {
                 let next = self.enter_views(view_mask.count_ones(), contents);
                 if resuming {
                     self.note_resuming();
+                    self.disturb();
                     self.pass.place = next;
                     self.with_probe(|recorder, probe| recorder.probe_pass_begins(probe, cmd));
                     return;

@@ -12,7 +12,7 @@ use super::labels::Labels;
 use super::mailbox::Mailbox;
 use super::passes::{Inherited, Pass, Place};
 use super::probe::Probe;
-use super::stack::Stack;
+use super::stack::{Open, Stack};
 use super::thread::{self, Ambient};
 use super::{Command, Device, Edge, NextTable, Recording, Slot, ZoneKind};
 use crate::model::{Bytes, LossReason, SpanId, Work};
@@ -56,7 +56,9 @@ pub(crate) struct Recorder {
     pub work: Work,
     pub(super) assembly: Assembly,
     pub origin: Origin,
-    slot: &'static Slot,
+    pub(super) slot: &'static Slot,
+    /// Whether the next edge may be settled quickly, as far as the recording goes.
+    pub(super) is_plain: bool,
     mode: Mode,
     pub(super) usage: Usage,
     pub(super) writes_labels: bool,
@@ -70,9 +72,12 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub(super) const NEVER: u64 = u64::MAX;
+    const NEVER: u64 = u64::MAX;
 
-    pub(super) fn new(slot: &'static Slot, origin: Origin) -> Self {
+    /// `open` is a buffer which the slot's last recorder grew.
+    pub(super) fn new(slot: &'static Slot, origin: Origin, open: Vec<Open>) -> Self {
+        let mut stack = Stack::default();
+        stack.open = open;
         Self {
             calm_at: Self::NEVER,
             next: origin.device.next.clone(),
@@ -80,11 +85,12 @@ impl Recorder {
             assembly: Assembly::default(),
             origin,
             slot,
+            is_plain: false,
             mode: Mode::Idle,
             usage: Usage::OneTime,
             writes_labels: false,
             pass: Pass::default(),
-            stack: Stack::default(),
+            stack,
             labels: Labels::default(),
             probe: None,
             recording: None,
@@ -96,6 +102,11 @@ impl Recorder {
     #[inline]
     pub(crate) fn is_calm(&self) -> bool {
         self.calm_at == thread::epoch()
+    }
+
+    /// Sends the next command the long way.
+    pub(super) fn disturb(&mut self) {
+        (self.calm_at, self.is_plain) = (Self::NEVER, false);
     }
 
     fn keeps_zones(&self) -> bool {
@@ -128,6 +139,7 @@ impl Recorder {
         }
         self.writes_labels = false;
         self.probe = None;
+        self.disturb();
         self.slot.untimed.store(false, Relaxed);
     }
 
@@ -159,7 +171,7 @@ impl Recorder {
         self.recording = Some(device.spare_recording(expected_zones));
         self.swap_log();
 
-        self.calm_at = Self::NEVER;
+        self.disturb();
         self.work = Work::new();
         self.assembly = Assembly::default();
         self.pass = Pass::default();
@@ -222,6 +234,7 @@ impl Recorder {
             self.mode = Mode::Untimeable(reason);
         }
         self.stop_marking();
+        self.disturb();
     }
 
     pub(crate) fn has_commands(&self) -> bool {
@@ -244,7 +257,8 @@ impl Recorder {
             stack.add_work(std::mem::take(&mut self.work));
         }
         let mut mailbox = self.slot.mailbox.lock();
-        self.slot.has_mail.store(false, Relaxed);
+        self.slot.clear_mail();
+        stack.has_named = !mailbox.entries.is_empty();
         if keeps_zones && thread::epoch() == 0 && mailbox.notes.0.is_empty() {
             return stack.follow(mailbox.entries.open());
         }
@@ -299,11 +313,20 @@ impl Recorder {
     /// Before any command that does work or synchronizes.
     #[inline]
     pub(crate) fn before_command(&mut self, cmd: Cmd, command: Command) {
-        self.settle(cmd, command, self.pass.place, false);
+        if !self.settle_quickly(cmd) {
+            self.settle(cmd, command, self.pass.place, false);
+            self.is_plain = self.is_timed()
+                && self.pass.place.slots() == Some(1)
+                && !self.is_probed()
+                && self.stack.log.trail.is_none()
+                && !self.makes_label_zones()
+                && (!self.writes_labels || self.labels.is_plain(&self.stack));
+        }
     }
 
     /// Writes what the edges noted so far need, before a command that leads to `next`.
     /// Returns the timestamp, if it wrote one.
+    #[inline(never)]
     pub(super) fn settle(
         &mut self,
         cmd: Cmd,
@@ -312,6 +335,7 @@ impl Recorder {
         widened: bool,
     ) -> Option<Edge> {
         self.stack.log.traits.has_commands = true;
+        self.is_plain = false;
         self.catch_up();
         self.calm_at = thread::epoch();
         if !self.keeps_zones() {
@@ -321,7 +345,7 @@ impl Recorder {
             self.leave_mark(cmd, Some(next));
         }
         if self.is_probed() {
-            self.calm_at = Self::NEVER;
+            self.disturb();
             self.with_probe(|recorder, probe| {
                 recorder.probe_edge(probe, cmd, Some(command), widened)
             });
@@ -330,7 +354,7 @@ impl Recorder {
         let Some(views) = self.pass.place.slots() else {
             self.stack.start_at(self.pass.anchor, true);
             self.stack.end_at(None, true);
-            self.calm_at = Self::NEVER;
+            self.disturb();
             return None;
         };
         self.write_labels(cmd);

@@ -11,30 +11,32 @@ use crate::model::{Bytes, Callsite, SpanId, Work};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Open {
     /// The span's entry. 0 for a label.
-    entry: u64,
+    pub entry: u64,
     pub span: SpanId,
     pub callsite: Option<Callsite>,
     pub extras: Bytes,
     pub kind: ZoneKind,
     /// `None` for a label that a span of the same name stands for.
-    zone: Option<u32>,
+    pub zone: Option<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct Stack {
     pub log: Log,
-    pub open: SmallVec<[Open; 16]>,
+    pub open: Vec<Open>,
     /// How many of `open` have stayed as they were since the labels were last written.
     pub unchanged: usize,
     /// How many of `open` have a zone.
     pub depth: u32,
     /// The zones and marks from these on have had no command yet.
-    first_unstarted: usize,
+    pub first_unstarted: usize,
     first_unplaced_mark: usize,
     /// Closed zones that wait for a timestamp.
     unended: SmallVec<[u32; 16]>,
     /// The recording thread's number, and its index in the log.
-    thread: (u32, u16),
+    pub thread: (u32, u16),
+    /// Whether a span that names the command buffer was open at the last edge.
+    pub has_named: bool,
 }
 
 impl Stack {

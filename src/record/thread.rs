@@ -71,14 +71,14 @@ fn claim_ids(counters: &Counters) {
 }
 
 /// Gives `None` while the thread is being torn down.
-#[inline]
+#[inline(always)]
 pub(super) fn with_ambient<R>(read: impl FnOnce(&mut Ambient) -> R) -> Option<R> {
     AMBIENT
         .try_with(|ambient| Some(read(&mut *ambient.try_borrow_mut().ok()?)))
         .ok()?
 }
 
-#[inline]
+#[inline(always)]
 fn change<R>(change: impl FnOnce(&mut Ambient) -> R) -> Option<R> {
     with_ambient(|ambient| {
         let result = change(ambient);

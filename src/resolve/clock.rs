@@ -246,7 +246,8 @@ impl Clock {
         let time = time.clamp(earliest, latest).round();
 
         for stamp in stamps.iter_mut().filter(|stamp| **stamp != INVALID) {
-            *stamp = (time + after(reference, *stamp) + 0.5).min(length) as u64 + 1;
+            let nanos = (time + after(reference, *stamp) + 0.5).min(length) as i64;
+            *stamp = nanos.max(0).cast_unsigned() + 1;
         }
         if calibrated.is_some() {
             self.estimate = None;

@@ -46,6 +46,14 @@ impl Stamps {
         }
     }
 
+    /// The last valid timestamp of the last recording that has one.
+    pub(super) fn last_time(&self) -> Option<u64> {
+        self.values
+            .iter()
+            .rfind(|&&value| value != INVALID)
+            .map(|value| value - 1)
+    }
+
     #[cold]
     fn why_not(&self, run: Run, slot: usize) -> LossReason {
         run.failure
@@ -87,10 +95,18 @@ impl Stamps {
         let written = log.written[from..]
             .iter()
             .take_while(|slots| (slots.start / BLOCK) as usize == block);
-        for slot in written.cloned().flatten().map(|slot| slot as usize) {
-            match results[slot % BLOCK_LEN] {
-                [_, 0] => self.unavailable.push(first + slot),
-                [ticks, _] => self.values[first + slot] = ticks,
+        for slots in written {
+            let (start, len) = (slots.start as usize, slots.len());
+            let results = &results[start % BLOCK_LEN..][..len];
+            for (index, (value, result)) in self.values[first + start..][..len]
+                .iter_mut()
+                .zip(results)
+                .enumerate()
+            {
+                match *result {
+                    [_, 0] => self.unavailable.push(first + start + index),
+                    [ticks, _] => *value = ticks,
+                }
             }
         }
     }

@@ -269,12 +269,7 @@ impl Worker {
         for primary in &load.primaries {
             tree.add_primary(&primary.log, carried);
         }
-        let last = self
-            .stamps
-            .values
-            .iter()
-            .max()
-            .and_then(|last| last.checked_sub(1));
+        let last = self.stamps.last_time();
         *last_end = last
             .map(|nanos| *submitted + Duration::from_nanos(nanos))
             .or(*last_end);

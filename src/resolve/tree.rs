@@ -208,13 +208,13 @@ impl<'a> Tree<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn time(&self, part: Part<'_>, edge: Edge) -> Result<u64, LossReason> {
         self.stamps.time(part.run, edge.slot()?)
     }
 
     /// Returns whether the zone is kept. The children of one that is not go to its parent.
-    #[inline]
+    #[inline(always)]
     fn add_zone(
         &mut self,
         part: Part<'_>,
@@ -252,7 +252,7 @@ impl<'a> Tree<'a> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(
         &mut self,
         part: Part<'_>,
@@ -299,7 +299,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Closes the ancestors that a zone at `level` does not lie in.
-    #[inline]
+    #[inline(always)]
     fn leave_to(&mut self, level: u32) {
         while let Some(&Ancestor { level: own, index }) = self.ancestors.last()
             && own >= level

@@ -21,7 +21,7 @@ type Draws = fn(&Stage, u32);
 fn record_together(subject: &Subject, stages: &[Stage], draws: Draws, zones: u32) -> f64 {
     let (barrier, awake) = (Barrier::new(stages.len() + 1), AtomicUsize::new(0));
     let record = |stage: &Stage| {
-        let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+        let _subscriber = tracing::dispatcher::set_default(&subject.own_dispatch());
         turn(|| {
             barrier.wait();
             // A barrier wakes its threads one by one, and they must overlap to contend.
