@@ -61,6 +61,8 @@ pub(crate) struct Recorder {
     pub(super) is_plain: bool,
     mode: Mode,
     pub(super) usage: Usage,
+    /// How often the profiling lock had been acquired before the driver began the recording.
+    pub(super) lock_acquisitions: u32,
     pub(super) writes_labels: bool,
     pub(super) pass: Pass,
     pub(super) stack: Stack,
@@ -88,6 +90,7 @@ impl Recorder {
             is_plain: false,
             mode: Mode::Idle,
             usage: Usage::OneTime,
+            lock_acquisitions: 0,
             writes_labels: false,
             pass: Pass::default(),
             stack,
@@ -148,6 +151,10 @@ impl Recorder {
         if let Some(recording) = self.recording.take() {
             self.origin.device.recycle(recording);
         }
+    }
+
+    pub(crate) fn before_begin(&mut self) {
+        self.lock_acquisitions = self.origin.device.gpu.profiling_lock.acquisitions();
     }
 
     pub(crate) fn begin(&mut self, usage: Usage, inherited: Option<Inherited>) {

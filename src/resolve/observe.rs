@@ -262,7 +262,6 @@ impl<'a> Observer<'a> {
         let Some(meter) = &findings.pass.meter else {
             return Vec::new();
         };
-        *findings.claim.lock() = None;
         // Held throughout, so that another submit cannot reset the queries in mid-read.
         let host = recording.host_run.lock();
         let readable = host.number <= 1 && run.failure.is_none();

@@ -117,6 +117,14 @@ impl<'a> Plan<'a> {
         let (Some(load), Some((frame, submitted, signal))) = (self.load.take(), self.sealed) else {
             return;
         };
+        // Only a study's recordings hold claims, and they count as untimed.
+        for primary in load.primaries.iter().filter(|_| self.untimed) {
+            primary.visit(&mut |recording| {
+                if let Some(findings) = &recording.log.findings {
+                    *findings.claim.lock() = None;
+                }
+            });
+        }
         match signal.filter(|_| signalled.is_ok()) {
             Some(signal) => {
                 self.lane.in_flight.lock().push_back(InFlight {

@@ -171,7 +171,7 @@ pub(super) unsafe extern "system" fn begin<const I: usize>(
     info: *const vk::CommandBufferBeginInfo<'_>,
 ) -> vk::Result {
     // SAFETY: the call has exclusive access to the command buffer, and nothing is recorded.
-    let next = unsafe { with_recorder(cmd, I, |_, _| {}) };
+    let next = unsafe { with_recorder(cmd, I, |recorder, _| recorder.before_begin()) };
     let result = call!(next, vk::PFN_vkBeginCommandBuffer, cmd, info);
     // SAFETY: as above, and the begin info is valid.
     unsafe {

@@ -70,7 +70,7 @@ pub(crate) struct Findings {
     pub call_targets: Vec<Option<usize>>,
     /// A primary's first and last timestamp.
     pub ends: (Edge, Edge),
-    /// From its first counter query until it has run; see `Recorder::claim`.
+    /// From its first counter query until it is submitted; see `Recorder::claim`.
     pub claim: Mutex<Option<Claim>>,
     /// Last, so that a meter keeps the profiling lock until the segments' pools are destroyed.
     pub pass: Arc<Pass>,

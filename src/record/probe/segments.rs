@@ -121,6 +121,10 @@ impl Recorder {
                     .into(),
             );
         }
+        // Another thread may end a frame while the driver begins this recording (VUID 03223).
+        if self.lock_acquisitions != self.origin.device.gpu.profiling_lock.acquisitions() {
+            return Err("its command buffer was begun before the profiling lock was held".into());
+        }
         let mut shared = self.origin.device.claim.lock();
         let claim = shared.upgrade().unwrap_or_else(|| Arc::new(meter.clone()));
         if !Arc::ptr_eq(&*claim, meter) {
