@@ -38,7 +38,7 @@
 //! | `tracy` | Tracy, on loopback only, holding nothing while no viewer is connected |
 //! | `tracy-custom` | Tracy, with the features of `tracy-client` left to the application |
 //! | `puffin` | puffin: live, to a file, and in the application |
-//! | `reports` | Benchmarks, hitch captures, Perfetto traces and studies |
+//! | `reports` | Benchmarks, hitch captures, Perfetto traces, and the reports of studies |
 //! | `nvperf` | NVIDIA's hardware counters in studies |
 
 pub mod analysis;
@@ -71,3 +71,7 @@ pub use profiler::Profiler;
 pub use resolve::NextFrame;
 pub use sink::Sink;
 pub use watch::unwatched;
+
+#[cfg(all(doctest, feature = "tracy-custom"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
