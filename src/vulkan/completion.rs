@@ -17,15 +17,19 @@ pub(crate) enum Signal {
 
 impl Signal {
     pub(crate) fn is_set(self, gpu: &Gpu) -> Result<bool, LossReason> {
-        match (self, gpu.functions.counter_value) {
-            (Self::Timeline(semaphore, wanted), Some(counter_value)) => {
-                let mut value = 0;
+        match (self, gpu.functions.wait_semaphores) {
+            // A wait of no length, not a read of the value: that may be of a submit that has not
+            // returned yet, for which older validation layers wait ten seconds in vain.
+            (Self::Timeline(semaphore, value), Some(wait)) => {
+                let (semaphores, values) = ([semaphore], [value]);
+                let info = vk::SemaphoreWaitInfo::default()
+                    .semaphores(&semaphores)
+                    .values(&values);
                 // SAFETY: the semaphore lives as long as the device, and needs no exclusive access.
-                let result = unsafe { counter_value(gpu.device.handle(), semaphore, &mut value) };
-                gpu.check(
-                    "vkGetSemaphoreCounterValue",
-                    result.result_with_success(value >= wanted),
-                )
+                match unsafe { wait(gpu.device.handle(), &info, 0) } {
+                    vk::Result::TIMEOUT => Ok(false),
+                    result => gpu.check("vkWaitSemaphores", result.result_with_success(true)),
+                }
             }
             (Self::Timeline(..), None) => Err(LossReason::Internal),
             // SAFETY: the fence's submit has returned, and only the caller will reset it.
@@ -73,7 +77,7 @@ pub(crate) struct Completion {
 
 impl Completion {
     pub(crate) fn next(&mut self, gpu: &Gpu) -> Result<Signal, LossReason> {
-        if self.timeline.is_none() && gpu.functions.counter_value.is_some() {
+        if self.timeline.is_none() && gpu.functions.wait_semaphores.is_some() {
             let mut kind =
                 vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
             let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);

@@ -20,7 +20,7 @@ use crate::model::{DeviceSupport, LossReason, NoticeKind, QueueKind};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Functions {
     pub reset_queries: Option<vk::PFN_vkResetQueryPool>,
-    pub counter_value: Option<vk::PFN_vkGetSemaphoreCounterValue>,
+    pub wait_semaphores: Option<vk::PFN_vkWaitSemaphores>,
     pub calibrate: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
     pub begin_label: Option<vk::PFN_vkCmdBeginDebugUtilsLabelEXT>,
     pub end_label: Option<vk::PFN_vkCmdEndDebugUtilsLabelEXT>,

@@ -122,7 +122,7 @@ unsafe fn adopt(
             .map(|family| family.timestamp_bits)
             .collect(),
         host_query_reset: functions.reset_queries.is_some(),
-        timeline_semaphores: functions.counter_value.is_some(),
+        timeline_semaphores: functions.wait_semaphores.is_some(),
         calibrated_timestamps: functions.calibrate.is_some(),
         debug_labels: functions.begin_label.is_some() && functions.end_label.is_some(),
         pipeline_statistics: features.pipeline_statistics_query != 0,
@@ -332,10 +332,10 @@ unsafe fn functions(
                 c"vkResetQueryPool",
                 c"vkResetQueryPoolEXT",
             )),
-            counter_value: cast(promoted(
+            wait_semaphores: cast(promoted(
                 vk::PhysicalDeviceTimelineSemaphoreFeatures::is_enabled(info),
-                c"vkGetSemaphoreCounterValue",
-                c"vkGetSemaphoreCounterValueKHR",
+                c"vkWaitSemaphores",
+                c"vkWaitSemaphoresKHR",
             )),
             calibrate: cast(calibration.and_then(|calibration| load(calibration.read))),
             begin_label: cast(label(c"vkCmdBeginDebugUtilsLabelEXT")),

@@ -137,7 +137,7 @@ fn without_host_resets_no_timestamp_is_written_that_nothing_could_reset() {
 
 #[test]
 fn polling_for_completion_fails_for_a_while() {
-    let polls = ["vkGetSemaphoreCounterValue", "vkGetFenceStatus"];
+    let polls = ["vkWaitSemaphores", "vkGetFenceStatus"];
     for (gpu, poll) in new_and_old().into_iter().zip(polls) {
         let app = App::new(gpu);
         app.driver.fail_calls(poll, 0..5, NO_MEMORY);
@@ -225,7 +225,7 @@ fn the_device_is_lost_with_frames_in_flight() {
 fn the_profiler_is_the_first_to_meet_the_loss_and_a_new_device_works() {
     let [new, old] = new_and_old();
     for (gpu, command) in [
-        (&new, "vkGetSemaphoreCounterValue"),
+        (&new, "vkWaitSemaphores"),
         (&old, "vkGetFenceStatus"),
         (&new, "vkGetQueryPoolResults"),
     ] {

@@ -29,7 +29,7 @@ fn on_a_transfer_queue_a_run_that_was_not_read_in_time_is_counted() {
     let app = with_transfer_queue();
     let cmd = app.primary(1).record(REUSABLE, scene);
     // With no news of completion, the profiler cannot have read anything.
-    let poll = "vkGetSemaphoreCounterValue";
+    let poll = "vkWaitSemaphores";
     app.driver
         .fail(poll, ash::vk::Result::ERROR_OUT_OF_HOST_MEMORY);
     for _ in 0..5 {
