@@ -248,6 +248,7 @@ impl<'a> Observer<'a> {
             end: end.ok(),
             position: (run_index, found.commands.0)..(run_index, found.commands.1),
             follows_draws: found.follows_draws,
+            in_split_pass: in_pass.is_some_and(|(target, _)| target.unsplittable.is_none()),
             in_whole_pass: in_pass.is_some_and(|(target, _)| target.unsplittable.is_some()),
             render_pass_nanos: in_pass.and_then(|(target, run)| self.nanos(run, target.isolated?)),
         }

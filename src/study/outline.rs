@@ -120,20 +120,19 @@ impl Outline {
 
     /// The passes that isolate every target once: one for each level of nesting among them.
     pub(super) fn isolation_passes(&self) -> Vec<Pass> {
-        let mut levels = Vec::<Vec<(Key, Action)>>::new();
+        let mut levels = Vec::<Pass>::new();
         for (item, key) in self.targets() {
             let ancestors = std::iter::successors(self.frame.nodes[item].parent, |&parent| {
                 self.frame.nodes[parent].parent
             });
             let level = ancestors.filter(|&ancestor| self.picked[ancestor]).count();
-            levels.resize(levels.len().max(level + 1), Vec::new());
-            levels[level].push((key, Action::Isolate));
+            levels.resize_with(levels.len().max(level + 1), || self.pass([]));
+            let probed = self.frame.nodes[item].probed.as_ref();
+            levels[level].splits_render_passes |= probed.is_some_and(|probed| probed.in_split_pass);
+            levels[level].actions.insert(key, Action::Isolate);
         }
+        levels.retain(|level| !level.actions.is_empty());
         levels
-            .into_iter()
-            .filter(|level| !level.is_empty())
-            .map(|level| self.pass(level))
-            .collect()
     }
 
     /// The item for each of a frame's nodes. Items that the frame has differently are spoiled.

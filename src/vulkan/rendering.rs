@@ -112,3 +112,32 @@ fn kept(attachment: &vk::RenderingAttachmentInfo<'_>) -> Result<Attachment, &'st
         })
         .clear_value(attachment.clear_value))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Lavapipe keeps what need not be stored, so its pixels cannot show this.
+    #[test]
+    fn an_attachment_is_stored_unless_it_is_read_only_or_cannot_be() {
+        use vk::ImageLayout as Layout;
+        let store = |layout, load, store| {
+            let given = Attachment::default().image_layout(layout).load_op(load);
+            kept(&given.store_op(store)).ok().map(|kept| kept.store_op)
+        };
+        assert_eq!(
+            store(Layout::GENERAL, Load::CLEAR, Store::DONT_CARE),
+            Some(Store::STORE)
+        );
+        assert_eq!(
+            store(Layout::READ_ONLY_OPTIMAL, Load::LOAD, Store::NONE),
+            Some(Store::NONE)
+        );
+        assert_eq!(store(Layout::GENERAL, Load::LOAD, Store::NONE), None);
+        assert_eq!(store(Layout::GENERAL, Load::NONE_KHR, Store::STORE), None);
+        assert_eq!(
+            store(Layout::RENDERING_LOCAL_READ_KHR, Load::LOAD, Store::STORE),
+            None
+        );
+    }
+}

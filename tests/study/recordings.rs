@@ -134,6 +134,29 @@ fn zones_in_secondaries_have_their_own_costs() {
 }
 
 #[test]
+fn a_secondary_that_is_recorded_a_frame_ahead_never_has_another_zones_timestamps_in_its_cost() {
+    let app = app();
+    // Stands for a GPU on which a timestamp in the secondary makes it slower.
+    let record = || {
+        app.secondary(0).record(ONCE, |cmd| {
+            let before = app.driver.calls("vkCmdWriteTimestamp");
+            cmd.zone("inner", 10);
+            let timed = app.driver.calls("vkCmdWriteTimestamp") > before;
+            cmd.work(0, if timed { 500 } else { 0 });
+        })
+    };
+    let mut ahead = record();
+    let request = Request::new().metrics([Metric::EPC]).repeats(3);
+    let results = run(&app.seen.profiler, request, || {
+        let secondary = std::mem::replace(&mut ahead, record());
+        app.render(|cmd| named("outer", || cmd.execute(secondary)));
+    });
+    let outer = row(&results, "outer").get(Metric::EPC).unwrap();
+    assert_eq!(((outer.max() / 1e3).round(), outer.samples()), (10.0, 1));
+    assert_eq!(micros(row(&results, "outer/inner"), Metric::EPC), 10);
+}
+
+#[test]
 fn secondaries_in_a_render_pass_have_counts_and_the_passs_figure() {
     let rig = rig();
     for config in [CanvasConfig::legacy(1), CanvasConfig::dynamic()] {

@@ -93,7 +93,8 @@ pub(crate) struct Probed {
     pub end: Option<Moment>,
     pub position: Range<Position>,
     pub follows_draws: bool,
-    /// Whether it starts or ends in a render pass that cannot be split.
+    /// Whether it starts or ends in a render pass that can be split, and in one that cannot.
+    pub in_split_pass: bool,
     pub in_whole_pass: bool,
     /// That render pass's time in nanoseconds, if the pass isolates them.
     pub render_pass_nanos: Option<f64>,

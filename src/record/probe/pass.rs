@@ -55,19 +55,13 @@ pub(crate) struct Pass {
     pub actions: FxHashMap<Key, Action>,
     pub time_all_zones: bool,
     pub isolate_render_passes: bool,
+    /// Whether a zone is isolated inside a render pass. All passes then store their attachments.
+    pub splits_render_passes: bool,
     /// Whether each draw and dispatch is a zone of its own.
     pub commands: bool,
     pub meter: Option<Arc<dyn Meter>>,
     /// How often each root zone has been recorded in this pass, in any secondary.
     pub roots: Mutex<FxHashMap<Key, u32>>,
-}
-
-impl Pass {
-    pub(super) fn splits_render_passes(&self) -> bool {
-        self.actions
-            .values()
-            .any(|&action| action == Action::Isolate)
-    }
 }
 
 /// The passes that wait for a frame.

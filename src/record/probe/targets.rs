@@ -39,7 +39,7 @@ impl Recorder {
         };
         let rendering = rendering
             .ok()
-            .filter(|_| splits && probe.findings.pass.splits_render_passes());
+            .filter(|_| splits && probe.findings.pass.splits_render_passes);
         probe.next_target = Some((target, rendering.clone()));
         rendering
     }
@@ -77,11 +77,13 @@ impl Recorder {
             self.drain(cmd);
             return None;
         }
-        let failure = probe.unsplittable();
-        if let (None, Some(rendering), true) = (failure, &mut probe.rendering, self.is_timed()) {
-            rendering.split(&self.origin.device.gpu, cmd, || self.drain(cmd));
+        match (probe.unsplittable(), &mut probe.rendering) {
+            (None, Some(rendering)) if self.is_timed() => {
+                rendering.split(&self.origin.device.gpu, cmd, || self.drain(cmd));
+                None
+            }
+            (failure, _) => failure.or(Some("its render pass was not prepared for a split")),
         }
-        failure
     }
 
     /// Just before the driver begins a render pass.
