@@ -53,7 +53,7 @@ fn local_buffer(gpu: &Gpu) -> Buffer {
         gpu.device.bind_buffer_memory(handle, memory, 0).unwrap();
         let fill = |cmd| {
             gpu.device
-                .cmd_fill_buffer(cmd, handle, 0, BYTES, 0x1234_5678)
+                .cmd_fill_buffer(cmd, handle, 0, BYTES, 0x1234_5678);
         };
         gpu.run(&[gpu.record(fill)]);
         (buffer.handle, buffer.size) = (handle, BYTES);

@@ -25,7 +25,7 @@ use rig::{Config, Gpu};
 use scenes::{Kind, Scene};
 
 /// Studies a scene, prints what each zone costs, and writes the report.
-#[derive(Parser)]
+#[derive(Debug, Parser)]
 pub struct Args {
     /// Where the report goes.
     #[arg(long, value_name = "DIR")]
@@ -81,6 +81,7 @@ fn study(
     }
 }
 
+/// The whole program.
 pub fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     if args.check && matches!(args.scene, Kind::Frame | Kind::Bottlenecks) {
         return Err("--check needs --scene overlap, barriers or draws".into());

@@ -42,8 +42,8 @@ impl Frames<'_> {
         let (first_frame, mut stale_frames) = (self.running.open_frame() + 1, 0);
         while !unseen.is_empty() {
             let (index, untimed, mut frame) = self.next_frame()?;
-            forget_other_passes(&mut frame, &own);
             fail_disturbed(&mut frame);
+            forget_other_passes(&mut frame, &own);
             let used: Vec<_> = frame
                 .primaries
                 .iter()
@@ -85,7 +85,7 @@ impl Frames<'_> {
             }
             match self.events.recv() {
                 Ok(Event::Submission { frame, observed }) => {
-                    self.gathered.entry(frame).or_default().push(observed)
+                    self.gathered.entry(frame).or_default().push(observed);
                 }
                 Ok(Event::Frame {
                     index,

@@ -164,9 +164,11 @@ impl Source for Statistics {
 /// Draws and dispatches have pools apart, as a compute queue may not use graphics counters.
 struct Pools {
     gpu: Arc<Gpu>,
-    /// For each kind, the pool being filled and its next slot.
-    open: Mutex<[Option<(Arc<QueryPool>, u32)>; 2]>,
+    open: Mutex<[Option<OpenPool>; 2]>,
 }
+
+/// The pool being filled, and its next slot.
+type OpenPool = (Arc<QueryPool>, u32);
 
 fn counters(dispatch: bool) -> std::ops::Range<usize> {
     if dispatch {

@@ -108,7 +108,7 @@ impl Query {
             self.pool
                 .gpu
                 .device
-                .cmd_begin_query(cmd.0, self.pool.handle, self.first, flags)
+                .cmd_begin_query(cmd.0, self.pool.handle, self.first, flags);
         };
     }
 
@@ -118,7 +118,7 @@ impl Query {
             self.pool
                 .gpu
                 .device
-                .cmd_end_query(cmd.0, self.pool.handle, self.first)
+                .cmd_end_query(cmd.0, self.pool.handle, self.first);
         };
     }
 

@@ -141,9 +141,11 @@ unsafe fn own_topology(info: &vk::GraphicsPipelineCreateInfo<'_>) -> Topology {
             array(state.p_dynamic_states, state.dynamic_state_count)
         });
         let fixed = |state| {
-            (!dynamic.contains(&state))
-                .then(|| info.p_input_assembly_state.as_ref())
-                .flatten()
+            if dynamic.contains(&state) {
+                None
+            } else {
+                info.p_input_assembly_state.as_ref()
+            }
         };
         Topology::new(
             fixed(vk::DynamicState::PRIMITIVE_TOPOLOGY).map(|assembly| assembly.topology),

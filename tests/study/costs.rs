@@ -11,7 +11,7 @@ fn work_that_runs_in_a_row_has_three_equal_costs_at_every_level() {
         cmd.work(0, 7);
         cmd.pass(0, Default::default(), || {
             named("props", || {
-                [11, 13].into_iter().for_each(|micros| cmd.draw(0, micros))
+                [11, 13].into_iter().for_each(|micros| cmd.draw(0, micros));
             });
         });
     });

@@ -125,7 +125,7 @@ fn primaries_with_zones_of_one_name_may_be_recorded_in_any_order() {
     let app = app();
     let mut order = [0, 1, 2];
     let results = run(&app.seen.profiler, Request::new().repeats(1), || {
-        order.rotate_left(1);
+        order.rotate_right(1);
         let buffers = [0; 3].map(|_| app.primary(0));
         for index in order {
             buffers[index].record(ONCE, |cmd| cmd.zone("chunk", 10 + index as u32));

@@ -50,7 +50,7 @@ fn depth_view(gpu: &Gpu) -> vk::ImageView {
             .image(image)
             .subresource_range(range)];
         gpu.run(&[gpu.record(|cmd| {
-            device.cmd_pipeline_barrier(cmd, all, all, Default::default(), &[], &[], &barriers)
+            device.cmd_pipeline_barrier(cmd, all, all, Default::default(), &[], &[], &barriers);
         })]);
         let info = vk::ImageViewCreateInfo::default()
             .image(image)

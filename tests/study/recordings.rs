@@ -20,7 +20,7 @@ fn a_command_buffer_from_before_the_study_has_no_numbers_and_says_why() {
     let rig = rig();
     let spinner = rig.spinner();
     let old = rig.record_for(rig.queue(), Usage::Reusable, |cmd| {
-        named("old", || spinner.spin(cmd, 1, 1))
+        named("old", || spinner.spin(cmd, 1, 1));
     });
     let alone = run(rig.profiler(), quick(), || rig.run(&[old]));
     assert_not_recorded_anew(row(&alone, "old"));
@@ -68,7 +68,7 @@ fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
         match usage {
             _ if every == usize::MAX => assert_not_recorded_anew(spin),
             Usage::Simultaneous => {
-                assert!(why(spin, "compute_invocations").contains("SIMULTANEOUS_USE"))
+                assert!(why(spin, "compute_invocations").contains("SIMULTANEOUS_USE"));
             }
             _ => assert_eq!(median(spin, "compute_invocations"), 64.0),
         }
@@ -164,7 +164,7 @@ fn secondaries_in_a_render_pass_have_counts_and_the_passs_figure() {
         let results = rig.study(quick(), |cmd| {
             let chunks = [1, 2].map(|instances| {
                 canvas.record_secondary(0, Usage::OneTime, |cmd| {
-                    named("chunk", || canvas.draw_in(cmd, 0, 3, instances))
+                    named("chunk", || canvas.draw_in(cmd, 0, 3, instances));
                 })
             });
             let _pass = info_span!("pass", gpu = cmd.as_raw()).entered();
@@ -195,7 +195,7 @@ fn a_zone_that_runs_an_old_secondary_has_costs_but_no_counts() {
     let rig = rig();
     let spinner = rig.spinner();
     let zoned = rig.record_secondary(Usage::Reusable, |cmd| {
-        named("old", || spinner.spin(cmd, 1, 1))
+        named("old", || spinner.spin(cmd, 1, 1));
     });
     let bare = rig.record_secondary(Usage::Reusable, |cmd| spinner.spin(cmd, 1, 1));
     let results = rig.study(quick(), |cmd| {

@@ -243,7 +243,7 @@ fn more_draws_than_one_pool_holds_are_counted_singly() {
         .commands(true);
     let results = rig.study(request.max_zones(2000), |cmd| {
         canvas.pass(cmd, || {
-            (0..1100).for_each(|draw| canvas.draw_in(cmd, 0, 3, 1 + draw % 2))
+            (0..1100).for_each(|draw| canvas.draw_in(cmd, 0, 3, 1 + draw % 2));
         });
     });
     let vertices = results.rows()[1..]

@@ -152,7 +152,7 @@ impl Recorder {
             .filter(|_| probe.findings.pass.commands)
         {
             let extras = Bytes::write(&mut self.stack.log.bytes, |bytes| {
-                Extra::Name.push(bytes, Value::Text(name))
+                Extra::Name.push(bytes, Value::Text(name));
             });
             self.stack
                 .push(0, SpanId(0), None, extras, ZoneKind::Command);
@@ -229,7 +229,7 @@ impl Recorder {
                 self.open_segment(probe, cmd, command, slots);
             }
             None if !self.origin.secondary => {
-                probe.findings.ends.1 = end.unwrap_or_else(|| self.write_timestamp(cmd, slots))
+                probe.findings.ends.1 = end.unwrap_or_else(|| self.write_timestamp(cmd, slots));
             }
             None => {}
         }

@@ -75,7 +75,7 @@ pub(crate) struct Schedule {
 #[derive(Default)]
 struct State {
     waiting: VecDeque<Arc<Pass>>,
-    /// Earlier frames may still run what was recorded before the study.
+    /// Earlier frames may still run what was recorded before the study, or for its last stage.
     first_frame: Option<u64>,
     /// The last frame that began a recording, and its pass. No pass starts in mid-frame.
     current: Option<(u64, Arc<Pass>)>,
@@ -101,7 +101,8 @@ impl Schedule {
     /// Drops the passes that have not begun, and lets go of the last one that has.
     pub(crate) fn clear(&self) {
         let mut state = self.state.lock();
-        state.last_begun = None;
+        let next = state.last_begun.take().map(|frame| frame + 2);
+        state.first_frame = next.or(state.first_frame);
         let current = state.current.as_mut();
         let last = current.map(|(_, pass)| std::mem::replace(pass, self.idle.clone()));
         let waiting = std::mem::take(&mut state.waiting);
