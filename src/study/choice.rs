@@ -69,7 +69,7 @@ impl Choice {
             choice.offer(&mut names, defaults, Statistics::open(gpu));
             names.retain(|name| !is_statistic(name));
         }
-        if request.counters || !names.is_empty() {
+        if request.counters || !names.is_empty() || request.settings.locks_clocks {
             let source = counters::open(gpu, &request.settings);
             let why = match source {
                 Ok(_) => "is no metric of this device",
@@ -130,17 +130,21 @@ impl Taker {
             vec![vec![Samples::default(); outline.len() + 1]; self.selection.metrics.len()];
         let mut failure = None;
         for set in 0..self.selection.sets {
-            let bursts: Vec<Option<Pass>> = match self.selection.isolates {
+            // The levels to isolate, last first.
+            let levels = 0..outline.isolation_passes().len();
+            let mut bursts: Vec<Option<usize>> = match self.selection.isolates {
                 true => (0..repeats)
-                    .flat_map(|_| outline.isolation_passes())
+                    .flat_map(|_| levels.clone().rev())
                     .map(Some)
                     .collect(),
                 false => vec![None],
             };
-            for burst in bursts {
+            while let Some(burst) = bursts.pop() {
                 let method = failure.clone().map_or_else(|| self.source.begin(set), Err);
                 let passes = match method {
-                    Ok(Method::Isolate) => burst.into_iter().collect(),
+                    Ok(Method::Isolate) => (burst.into_iter())
+                        .map(|level| outline.isolation_passes().swap_remove(level))
+                        .collect(),
                     Ok(Method::Meter(meter)) => (0..repeats)
                         .map(|_| Pass {
                             meter: Some(meter.clone()),
@@ -169,6 +173,10 @@ impl Taker {
                         }
                     }
                 })?;
+                if self.source.wants_again() {
+                    frames.shared.add_to_total(1);
+                    bursts.push(burst);
+                }
             }
         }
         for column in &mut columns {

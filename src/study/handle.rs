@@ -39,6 +39,10 @@ impl Shared {
         self.total.store(frames, Relaxed);
     }
 
+    pub(super) fn add_to_total(&self, frames: usize) {
+        self.total.fetch_add(frames, Relaxed);
+    }
+
     pub(super) fn is_cancelled(&self) -> bool {
         self.cancelled.load(Relaxed)
     }

@@ -17,6 +17,9 @@ pub(super) fn run(
     frames: &mut Frames<'_>,
 ) -> Result<Results, Error> {
     let mut choice = Choice::new(gpu, request);
+    for taker in &mut choice.takers {
+        choice.notes.extend(taker.source.start().err());
+    }
     let survey = Survey::take(request, frames)?;
     let typical = survey.typical().ok_or_else(|| {
         Error::Study("nothing was submitted while it ran; keep rendering until it is done".into())

@@ -57,6 +57,16 @@ pub(super) trait Source {
     /// nothing on the GPU, as it is also called just to count frames.
     fn select(&mut self, names: &mut Vec<String>, defaults: bool) -> Selection;
 
+    /// Prepares the GPU before the study's first frame. An error is only a note.
+    fn start(&mut self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Whether the isolated frame just read is to be taken again. The source bounds the retries.
+    fn wants_again(&mut self) -> bool {
+        false
+    }
+
     fn begin(&mut self, set: usize) -> Result<Method, String>;
 
     /// Reads one frame that was recorded as `begin` asked.

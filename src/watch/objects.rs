@@ -26,6 +26,7 @@ macro_rules! create {
                 unsafe extern "system" fn(vk::Device, *const $info, *const vk::AllocationCallbacks<'_>, *mut $object) -> vk::Result,
                 handle, info, allocator, object
             );
+            let result = device.as_ref().map_or(result, |device| device.observe(result));
             if let (Some(device), vk::Result::SUCCESS) = (device, result) {
                 // SAFETY: the create info is valid, and the driver has written the handle.
                 device.guard(|| unsafe {
