@@ -39,6 +39,7 @@ pub enum Op {
         word: u32,
     },
     Barrier,
+    Checkpoint(usize),
     BeginLabel,
     EndLabel,
     BeginPass(Pass),
@@ -194,7 +195,12 @@ pub extern "system" fn copy_results(
 }
 
 pub extern "system" fn fill_buffer(cmd: &Handle, buffer: u64, offset: u64, size: u64, word: u32) {
+    let version = cmd.driver.lock().devices[&cmd.key].instance.version;
     record(cmd, "vkCmdFillBuffer", |recording| {
+        recording.require_ordinary_queue()?;
+        if version < vk::API_VERSION_1_1 {
+            recording.require_shaders()?;
+        }
         recording.require_no_pass()?;
         let aligned = offset.is_multiple_of(4) && size.is_multiple_of(4);
         rule!(aligned, "the driver fills only whole words, by count");

@@ -50,7 +50,11 @@ impl Creation {
         }
         let backed = self.has(khr::performance_query::NAME) >= self.features.performance_queries;
         rule!(backed, "performance queries need their extension");
+        let backed = self.has(ext::device_fault::NAME) >= self.features.device_fault;
+        rule!(backed, "deviceFault needs its extension");
         let dependents = [
+            ext::device_fault::NAME,
+            ash::nv::device_diagnostic_checkpoints::NAME,
             khr::performance_query::NAME,
             ext::host_query_reset::NAME,
             khr::timeline_semaphore::NAME,
@@ -85,6 +89,7 @@ fn enabled_features(chain: &Chain) -> Features {
             PhysicalDeviceVulkan13Features, PhysicalDeviceSynchronization2Features),
         performance_queries: on!(performance_counter_query_pools in
             PhysicalDevicePerformanceQueryFeaturesKHR),
+        device_fault: on!(device_fault in PhysicalDeviceFaultFeaturesEXT),
         draw_indirect_count: on!(draw_indirect_count in PhysicalDeviceVulkan12Features),
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use ash::vk::{self, Handle as _};
 
+use super::breadcrumbs::Checkpoints;
 use super::clock::Results;
 use super::commands::Op;
 use super::device::Device;
@@ -55,6 +56,11 @@ impl Batch {
     pub fn ran(&self) -> &[Op] {
         &self.ops[..self.done]
     }
+
+    /// The command that it is in, and those after it. Empty until it has begun.
+    pub fn ahead(&self) -> &[Op] {
+        self.began.map_or(&[], |_| &self.ops[self.done..])
+    }
 }
 
 pub struct Queue {
@@ -64,6 +70,7 @@ pub struct Queue {
     pub flags: vk::DeviceQueueCreateFlags,
     pub batches: VecDeque<Batch>,
     pub stalled: bool,
+    pub checkpoints: Checkpoints,
     /// When the last command ended.
     reached: Instant,
     open_labels: u32,
@@ -78,6 +85,7 @@ impl Queue {
             flags: info.flags,
             batches: VecDeque::new(),
             stalled: false,
+            checkpoints: Checkpoints::default(),
             reached: Instant::now(),
             open_labels: 0,
         }
@@ -100,6 +108,15 @@ impl Device {
             };
             let outcome = self.step(queue, at, script);
             _ = script.settle("on the GPU", outcome);
+        }
+    }
+
+    /// Completes every batch without running the rest of it.
+    pub fn abandon_work(&mut self) {
+        for queue in 0..self.queues.len() {
+            for batch in std::mem::take(&mut self.queues[queue].batches) {
+                _ = self.finish(&batch, Instant::now());
+            }
         }
     }
 
@@ -190,6 +207,9 @@ impl Device {
                 for at in (offset..offset + size).step_by(4) {
                     self.write(buffer, at, &word.to_ne_bytes())?;
                 }
+            }
+            Op::Checkpoint(value) => {
+                (queue.checkpoints.top, queue.checkpoints.bottom) = (Some(value), Some(value));
             }
             Op::BeginLabel => queue.open_labels += 1,
             Op::EndLabel => {

@@ -18,6 +18,7 @@ impl Family {
     pub const TRANSFER: Self = Self::one(vk::QueueFlags::TRANSFER);
     pub const COMPUTE: Self = Self::TRANSFER.and(vk::QueueFlags::COMPUTE);
     pub const GRAPHICS: Self = Self::COMPUTE.and(vk::QueueFlags::GRAPHICS);
+    pub const VIDEO: Self = Self::one(vk::QueueFlags::VIDEO_DECODE_KHR);
     pub const PROTECTED: Self = Self::GRAPHICS.and(vk::QueueFlags::PROTECTED);
 
     const fn one(flags: vk::QueueFlags) -> Self {
@@ -58,6 +59,7 @@ pub struct Features {
     pub dynamic_rendering: bool,
     pub synchronization2: bool,
     pub performance_queries: bool,
+    pub device_fault: bool,
     /// Stands for the features that only the application cares about.
     pub draw_indirect_count: bool,
 }
@@ -71,6 +73,7 @@ impl Features {
             && self.dynamic_rendering >= wanted.dynamic_rendering
             && self.synchronization2 >= wanted.synchronization2
             && self.performance_queries >= wanted.performance_queries
+            && self.device_fault >= wanted.device_fault
             && self.draw_indirect_count >= wanted.draw_indirect_count
     }
 }
@@ -153,6 +156,7 @@ impl Gpu {
             dynamic_rendering: since(3),
             synchronization2: since(3),
             performance_queries: has(khr::performance_query::NAME),
+            device_fault: has(ext::device_fault::NAME),
             draw_indirect_count: since(2),
         }
     }

@@ -207,6 +207,9 @@ pub unsafe extern "system" fn get_features2(
             chain.fill(|out: &mut vk::PhysicalDevicePerformanceQueryFeaturesKHR| {
                 out.performance_counter_query_pools = has.performance_queries.into();
             });
+            chain.fill(|out: &mut vk::PhysicalDeviceFaultFeaturesEXT| {
+                out.device_fault = has.device_fault.into();
+            });
             if gpu.version >= vk::API_VERSION_1_2 {
                 chain.fill(|out: &mut vk::PhysicalDeviceVulkan12Features| {
                     out.host_query_reset = has.host_query_reset.into();

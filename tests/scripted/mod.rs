@@ -16,6 +16,7 @@
 mod state;
 
 mod app;
+pub mod breadcrumbs;
 mod buffers;
 mod clock;
 mod commands;

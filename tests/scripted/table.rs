@@ -5,11 +5,11 @@ use std::ffi::{CStr, c_char};
 use std::sync::LazyLock;
 
 use ash::vk::{self, Handle as _};
-use ash::{ext, khr};
+use ash::{amd, ext, khr, nv};
 
 use super::state::Handle;
+use super::{breadcrumbs, performance, scopes};
 use super::{buffers, clock, commands, creation, device, instance, memory, queries, submit, sync};
-use super::{performance, scopes};
 
 /// Takes a command buffer, microseconds and a tag.
 pub const UNKNOWN_COMMAND: &CStr = c"vkCmdDrawFutureEXT";
@@ -73,6 +73,8 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkDeviceWaitIdle: sync::device_wait_idle,
             vkQueueWaitIdle: sync::queue_wait_idle,
             vkQueueSubmit: submit::submit,
+            vkQueueBindSparse: breadcrumbs::bind_sparse,
+            vkGetEventStatus: breadcrumbs::event_status,
             vkCreateCommandPool: buffers::create_pool,
             vkDestroyCommandPool: buffers::destroy_pool,
             vkResetCommandPool: buffers::reset_pool,
@@ -146,6 +148,20 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkCreateSwapchainKHR: device::create_swapchain,
             vkDestroySwapchainKHR: device::destroy_swapchain,
             vkQueuePresentKHR: device::present,
+            vkAcquireNextImageKHR: breadcrumbs::acquire,
+            vkAcquireNextImage2KHR: breadcrumbs::acquire2,
+            vkGetSwapchainStatusKHR: breadcrumbs::swapchain_status,
+            vkWaitForPresentKHR: breadcrumbs::wait_for_present,
+        }
+        Needs::Device(amd::buffer_marker::NAME) => {
+            vkCmdWriteBufferMarkerAMD: breadcrumbs::write_marker,
+        }
+        Needs::Device(nv::device_diagnostic_checkpoints::NAME) => {
+            vkCmdSetCheckpointNV: breadcrumbs::set_checkpoint,
+            vkGetQueueCheckpointDataNV: breadcrumbs::get_checkpoints,
+        }
+        Needs::Device(ext::device_fault::NAME) => {
+            vkGetDeviceFaultInfoEXT: breadcrumbs::get_fault,
         }
     }
 });
