@@ -2,6 +2,7 @@
 
 use ash::vk::Handle;
 use tracing::info_span;
+use tracing_vulkan::crash::{Breadcrumbs, Mechanism};
 use tracing_vulkan::sink::Puffin;
 use tracing_vulkan::{Builder, GpuLayer};
 use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan, span_location};
@@ -20,6 +21,21 @@ pub const NO_SINK: &str = "This crate, no sink";
 pub const TRACY_GPU_ONLY: &str = "This crate, `tracy_gpu_only()`";
 pub const TRACY: &str = "This crate, `tracy()`";
 pub const PAUSED: &str = "This crate, paused";
+
+const BREADCRUMBS: [(&str, Mechanism); 3] = [
+    (
+        "This crate, no sink, breadcrumbs by buffer markers",
+        Mechanism::BufferMarkers,
+    ),
+    (
+        "This crate, no sink, breadcrumbs by checkpoints",
+        Mechanism::Checkpoints,
+    ),
+    (
+        "This crate, no sink, breadcrumbs by fills (only around the pass)",
+        Mechanism::Fills,
+    ),
+];
 
 /// What a contender adds to a frame. All but `tidy` is timed.
 pub trait Method {
@@ -103,6 +119,13 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
         ours("This crate, `puffin()`", GpuLayer::builder().puffin(puffin)),
         paused,
     ]);
+    all.extend(BREADCRUMBS.into_iter().filter_map(|(name, mechanism)| {
+        let breadcrumbs = Breadcrumbs::new().mechanism(mechanism);
+        let contender = ours(name, GpuLayer::builder().breadcrumbs(breadcrumbs));
+        // A device that lacks the mechanism falls back to another.
+        let used = contender.subject.profiler.as_ref()?.snapshot()[0].mechanism();
+        (used == mechanism).then_some(contender)
+    }));
     all
 }
 

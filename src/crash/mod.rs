@@ -11,11 +11,13 @@
 //! let (layer, profiler) = GpuLayer::builder().breadcrumbs(breadcrumbs).build();
 //! ```
 
+mod course;
+mod listing;
 mod monitor;
-mod reading;
 mod report;
 mod settings;
 mod text;
+mod watchdog;
 
 pub(crate) use monitor::Monitor;
 pub use report::{Cause, Fault, QueueReport, Report, State, SubmissionReport, ZoneReport};

@@ -1,16 +1,17 @@
 //! Makes one device's reports: at its loss, on request, and when the watchdog finds no progress.
 
 use std::cell::Cell;
-use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use parking_lot::ReentrantMutex;
 
-use super::reading::{describe, primary_states, read};
+use super::course::Course;
+use super::listing::list;
+use super::watchdog::{self, Front};
 use super::{Breadcrumbs, Cause, Fault, Mechanism, QueueReport, Report, State};
 use crate::pace::Pace;
 use crate::record::Device;
-use crate::resolve::Lane;
+use crate::resolve::{Lane, Traced};
 use crate::sink::spawn_own_thread;
 
 pub(crate) struct Monitor {
@@ -23,9 +24,6 @@ pub(crate) struct Monitor {
     reported: ReentrantMutex<Cell<bool>>,
     watchdog: Arc<Pace>,
 }
-
-/// Which submission of a queue is next to finish, and how many marks it has left.
-type Front = (Instant, u64);
 
 impl Monitor {
     /// `None` unless breadcrumbs are on. Each submit must nudge `watchdog`.
@@ -46,13 +44,13 @@ impl Monitor {
         if let Some(timeout) = monitor.settings.watchdog {
             let weak = weak.clone();
             spawn_own_thread("gpu-watchdog", &device.hub.ledger, move || {
-                watch(&weak, &watchdog, timeout)
+                watchdog::run(&weak, &watchdog, timeout);
             });
         }
         device.on_loss(Box::new(move || {
-            weak.upgrade()
-                .into_iter()
-                .for_each(|monitor| monitor.report_loss())
+            if let Some(monitor) = weak.upgrade() {
+                monitor.report_loss();
+            }
         }));
         Some(monitor)
     }
@@ -64,7 +62,7 @@ impl Monitor {
         }
     }
 
-    fn deliver(&self, cause: Cause) {
+    pub(super) fn deliver(&self, cause: Cause) {
         if let Some(report) = self.report(cause) {
             self.settings.deliver(&report, &self.device.hub.ledger);
         }
@@ -74,14 +72,7 @@ impl Monitor {
     pub(super) fn report(&self, cause: Cause) -> Option<Report> {
         let gpu = &self.device.gpu;
         let queue = |lane: &Arc<Lane>| {
-            let submissions = lane.traced();
-            let runs = read(&submissions, gpu.checkpoints(lane.handle));
-            let now = Instant::now();
-            let submissions: Vec<_> = submissions
-                .iter()
-                .zip(runs)
-                .map(|(submission, runs)| describe(submission, &runs, now))
-                .collect();
+            let submissions = list(&self.course(lane, &lane.traced()));
             (!submissions.is_empty()).then(|| QueueReport {
                 name: lane.info().name.clone(),
                 submissions,
@@ -101,82 +92,39 @@ impl Monitor {
         })
     }
 
-    /// Where each queue stands, and what it means if it stays there.
-    fn fronts(&self) -> Vec<Option<(Front, Cause)>> {
+    fn course<'a>(&self, lane: &Lane, submissions: &'a [Traced]) -> Course<'a> {
+        match self.mechanism {
+            Mechanism::Checkpoints => {
+                Course::from_checkpoints(submissions, self.device.gpu.checkpoints(lane.handle))
+            }
+            Mechanism::BufferMarkers | Mechanism::Fills => Course::from_memory(submissions),
+        }
+    }
+
+    /// Where each queue stands, if it is busy. This is empty once the device is lost or destroyed.
+    pub(super) fn fronts(&self) -> Vec<Option<Front>> {
         let front = |lane: &Arc<Lane>| {
             let submissions = lane.traced();
-            submissions
-                .iter()
-                .zip(read(&submissions, None))
-                .find_map(|(submission, runs)| {
-                    let cause = match primary_states(submission, &runs)
-                        .into_iter()
-                        .find(|&state| state != State::Finished)?
-                    {
-                        State::Running => Cause::Hang,
-                        State::NotStarted => Cause::Wait,
-                        _ => Cause::Stall,
-                    };
-                    let marks = runs
-                        .iter()
-                        .flatten()
-                        .map(|&(_, finished)| u64::from(finished))
-                        .sum();
-                    Some(((submission.submitted, marks), cause))
-                })
+            let (submission, marks, state) = self.course(lane, &submissions).front()?;
+            Some(Front {
+                submitted: submission.submitted,
+                marks,
+                cause: match state {
+                    State::Running => Cause::Hang,
+                    State::NotStarted => Cause::Wait,
+                    State::Finished | State::Unknown => Cause::Stall,
+                },
+            })
         };
         let gpu = &self.device.gpu;
-        gpu.while_alive(|| {
-            self.lanes
-                .iter()
-                .filter(|_| !gpu.is_lost())
-                .map(front)
-                .collect()
-        })
-        .unwrap_or_default()
+        let lanes = self.lanes.iter().filter(|_| !gpu.is_lost());
+        gpu.while_alive(|| lanes.map(front).collect())
+            .unwrap_or_default()
     }
 }
 
 impl Drop for Monitor {
     fn drop(&mut self) {
         self.watchdog.wake();
-    }
-}
-
-fn watch(monitor: &Weak<Monitor>, pace: &Pace, timeout: Duration) {
-    let poll = (timeout / 8).clamp(Duration::from_millis(1), Duration::from_millis(100));
-    // For each queue: where it stands, and since when, until that has been reported.
-    let mut seen = Vec::<Option<(Front, Option<Instant>)>>::new();
-    let mut last_nudge = None;
-    while let Some(monitor) = monitor.upgrade() {
-        let (fronts, now) = (monitor.fronts(), Instant::now());
-        seen.resize(fronts.len(), None);
-        let mut causes = Vec::new();
-        for (seen, front) in seen.iter_mut().zip(fronts) {
-            match (seen.as_mut(), front) {
-                (Some((known, since)), Some((front, cause))) if *known == front => {
-                    causes.extend(
-                        since
-                            .take_if(|since| now - *since >= timeout)
-                            .map(|_| cause),
-                    );
-                }
-                _ => *seen = front.map(|(front, _)| (front, Some(now))),
-            }
-        }
-        // A hang on one queue is the likely reason for a wait on another.
-        if let Some(&cause) = causes
-            .iter()
-            .find(|&&cause| cause == Cause::Hang)
-            .or(causes.first())
-        {
-            monitor.deliver(cause);
-        }
-        drop(monitor);
-        pace.rest(
-            &mut last_nudge,
-            poll,
-            seen.iter().any(Option::is_some).then(|| now + poll),
-        );
     }
 }

@@ -31,7 +31,7 @@ pub enum State {
     Running,
     /// Its start has not been reached. Its first commands may still overlap the running zone.
     NotStarted,
-    /// It has no marks that can be read.
+    /// Neither its own marks nor those around it can tell.
     Unknown,
 }
 

@@ -16,7 +16,7 @@ use crate::model::NoticeKind;
 use crate::profiler::Profiler;
 use crate::watch;
 
-type Callback = Box<dyn Fn(&Report) + Send + Sync>;
+type Callback = Arc<dyn Fn(&Report) + Send + Sync>;
 
 /// The settings of crash breadcrumbs, for [`Builder::breadcrumbs`].
 ///
@@ -25,8 +25,8 @@ type Callback = Box<dyn Fn(&Report) + Send + Sync>;
 pub struct Breadcrumbs {
     pub(crate) depth: usize,
     pub(crate) mechanism: Option<Mechanism>,
-    pub(super) watchdog: Option<Duration>,
-    file: Option<PathBuf>,
+    pub(crate) watchdog: Option<Duration>,
+    pub(crate) file: Option<PathBuf>,
     callback: Option<Callback>,
     last_crash: Mutex<Option<Report>>,
 }
@@ -40,6 +40,18 @@ impl Default for Breadcrumbs {
             file: None,
             callback: None,
             last_crash: Mutex::default(),
+        }
+    }
+}
+
+impl Clone for Breadcrumbs {
+    /// The copy has the same settings, for a profiler with a report of its own.
+    fn clone(&self) -> Self {
+        Self {
+            file: self.file.clone(),
+            callback: self.callback.clone(),
+            last_crash: Mutex::default(),
+            ..*self
         }
     }
 }
@@ -75,8 +87,11 @@ impl Breadcrumbs {
     }
 
     /// Calls this with each report, on the thread that met the loss or on the watchdog's.
+    ///
+    /// It may call Vulkan, but must not destroy the device. Other threads that meet the loss wait
+    /// for it inside their calls, so it must not need a lock that they hold.
     pub fn on_report(mut self, callback: impl Fn(&Report) + Send + Sync + 'static) -> Self {
-        self.callback = Some(Box::new(callback));
+        self.callback = Some(Arc::new(callback));
         self
     }
 
@@ -85,8 +100,8 @@ impl Breadcrumbs {
         if report.cause == Cause::DeviceLost {
             *self.last_crash.lock() = Some(report.clone());
         }
-        if let Some((path, Err(error))) =
-            self.file.as_ref().map(|path| (path, append(path, report)))
+        if let Some(path) = &self.file
+            && let Err(error) = append(path, report)
         {
             let message = format!(
                 "cannot write the crash report to {}: {error}; choose another path",

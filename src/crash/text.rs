@@ -4,6 +4,9 @@ use std::fmt;
 
 use super::{Cause, Mechanism, Report, State, ZoneReport};
 
+/// How many running zones the summary names. A widened pass may hold thousands.
+const MAX_PATHS: usize = 4;
+
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -63,6 +66,32 @@ fn trust(mechanism: Mechanism, lost: bool) -> &'static str {
     }
 }
 
+impl Report {
+    /// The answer comes first: the path of each running zone that has no running child.
+    fn write_innermost(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut path, mut paths) = (Vec::new(), Vec::new());
+        let mut running = self.running().peekable();
+        while let Some(zone) = running.next() {
+            path.truncate(zone.depth);
+            path.push(one_line(&zone.name));
+            if running.peek().is_none_or(|next| next.depth <= zone.depth) {
+                paths.push(path.join("/"));
+            }
+        }
+        if !paths.is_empty() {
+            write!(
+                f,
+                "\nin: {}",
+                paths[..paths.len().min(MAX_PATHS)].join(", ")
+            )?;
+        }
+        if paths.len() > MAX_PATHS {
+            write!(f, " and {} more", paths.len() - MAX_PATHS)?;
+        }
+        Ok(())
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headline = match self.cause {
@@ -74,7 +103,9 @@ impl fmt::Display for Report {
             }
             Cause::Stall => "GPU stall: a submission makes no progress, by a hang or by a wait",
         };
-        write!(f, "{headline}\ndevice: {} ({})", self.device, self.driver)?;
+        f.write_str(headline)?;
+        self.write_innermost(f)?;
+        write!(f, "\ndevice: {} ({})", self.device, self.driver.trim())?;
         write!(
             f,
             "\nmarks: {}",

@@ -1,23 +1,28 @@
 //! What each setting means. All are read before any sink is opened.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::words::{self, Word};
+use crate::crash::Breadcrumbs;
 use crate::options::Options;
 
 const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE, \
     perfetto[=FILE], benchmark[=DIR], warm-up=N, hitches[=DIR], hitch-budget=TIME, \
-    hitch-multiple=X, hitch-debounce=N, all-spans[=off], label-zones[=off], write-labels[=off], \
+    hitch-multiple=X, hitch-debounce=N, breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
+    all-spans[=off], label-zones[=off], write-labels[=off], \
     stall-timeout=TIME, flush-timeout=TIME, max-queries=N, max-queued-frames=N, max-depth=N, \
     max-names=N, max-field-len=N";
 
 /// Settings that tune a sink, with that sink.
-const TUNING: [(&str, &str); 4] = [
+const TUNING: [(&str, &str); 6] = [
     ("warm-up", "benchmark"),
     ("hitch-budget", "hitches"),
     ("hitch-multiple", "hitches"),
     ("hitch-debounce", "hitches"),
+    ("breadcrumb-depth", "breadcrumbs"),
+    ("watchdog", "breadcrumbs"),
 ];
 
 /// The sinks that were asked for.
@@ -87,6 +92,14 @@ impl<'a> Settings<'a> {
             "hitch-budget" => self.hitch_budget = Some(word.time()?),
             "hitch-multiple" => self.hitch_multiple = Some(word.multiple()?),
             "hitch-debounce" => self.hitch_debounce = Some(word.count()?),
+            "breadcrumbs" => {
+                let breadcrumbs = breadcrumbs(options);
+                if word.value.is_some() {
+                    breadcrumbs.file = Some(word.path()?);
+                }
+            }
+            "breadcrumb-depth" => breadcrumbs(options).depth = word.count()?,
+            "watchdog" => breadcrumbs(options).watchdog = Some(word.time()?),
             "all-spans" => options.all_spans = word.switch()?,
             "label-zones" => options.label_zones = word.switch()?,
             "write-labels" => options.write_labels = word.switch()?,
@@ -106,6 +119,11 @@ impl<'a> Settings<'a> {
         }
         Ok(())
     }
+}
+
+/// Turns breadcrumbs on, keeping what the program has chosen for them.
+fn breadcrumbs(options: &mut Options) -> &mut Breadcrumbs {
+    Arc::make_mut(options.breadcrumbs.get_or_insert_default())
 }
 
 fn missing_feature(name: &str) -> Option<&'static str> {

@@ -6,6 +6,9 @@ use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
 
 use super::{Cmd, Gpu, Page};
 
+/// What a mark in memory holds. Few accidents look like it, and memory is undefined after a loss.
+const MARK: u32 = u32::from_be_bytes(*b"MARK");
+
 /// How zones leave their marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -25,13 +28,19 @@ pub(crate) struct Checkpoints {
     pub finished: Option<usize>,
 }
 
+impl Page {
+    pub(crate) fn has_mark(&self, word: usize) -> bool {
+        self.word(word) == MARK
+    }
+}
+
 impl Cmd {
     /// Sets one word of a page once all earlier work has finished.
     pub(crate) fn mark_in_memory(self, gpu: &Gpu, page: &Page, word: usize) {
         let offset = page.offset + (word * size_of::<u32>()) as vk::DeviceSize;
         if let Some(write) = gpu.functions.buffer_marker {
             // SAFETY: see `new`. The extension is enabled, and the word lies in the page.
-            return unsafe { write(self.0, Stage::BOTTOM_OF_PIPE, page.buffer, offset, 1) };
+            return unsafe { write(self.0, Stage::BOTTOM_OF_PIPE, page.buffer, offset, MARK) };
         }
         let fill = (Stage::TRANSFER, AccessFlags::TRANSFER_WRITE);
         // A fill is unordered against other work, so alone it would prove nothing.
@@ -43,7 +52,7 @@ impl Cmd {
         // SAFETY: see `new`. The word lies in the page.
         unsafe {
             gpu.device
-                .cmd_fill_buffer(self.0, page.buffer, offset, 4, 1)
+                .cmd_fill_buffer(self.0, page.buffer, offset, 4, MARK);
         };
         self.barrier(
             gpu,
