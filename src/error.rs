@@ -6,6 +6,19 @@ use std::time::Duration;
 pub type SinkError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a call of this crate failed.
+///
+/// Each message names the cause and the remedy.
+///
+/// ```
+/// use tracing_vulkan::{Error, GpuLayer};
+///
+/// let (_layer, profiler) = GpuLayer::builder().build();
+/// match profiler.flush() {
+///     Ok(()) => {}
+///     Err(Error::Timeout { after, .. }) => eprintln!("still busy after {after:?}"),
+///     Err(error) => eprintln!("{error}"),
+/// }
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -19,7 +32,7 @@ pub enum Error {
         /// How long the call waited.
         after: Duration,
         /// What had not finished.
-        waiting_for: &'static str,
+        waiting_for: String,
     },
 
     /// `flush` was called on one of the profiler's own threads.
@@ -33,7 +46,7 @@ pub enum Error {
     #[non_exhaustive]
     Sink {
         /// The sink's type.
-        sink: &'static str,
+        sink: String,
         /// Its first error.
         source: SinkError,
     },

@@ -29,6 +29,17 @@
 //! | `gpu = false`, or none | CPU only |
 //! | `gpu.name = …`, `gpu.color = 0xRRGGBB` | A name known only at run time; a colour for viewers |
 //!
+//! # Where to look
+//!
+//! | For | See |
+//! |---|---|
+//! | Outputs, options and limits | [`Builder`] and [`sink`] |
+//! | Ending frames, flushing, pausing | [`Profiler`] |
+//! | Reading the times yourself | [`Frame`], [`Zone`] and [`analysis`] |
+//! | Why a zone is missing | [`Health`] |
+//! | What each zone and draw really costs | [`study`] |
+//! | Where the GPU was when the device was lost | [`crash`] |
+//!
 //! # Features
 //!
 //! None is on by default.
@@ -40,6 +51,9 @@
 //! | `puffin` | puffin: live, to a file, and in the application |
 //! | `reports` | Benchmarks, hitch captures, Perfetto traces, and the reports of studies |
 //! | `nvperf` | NVIDIA's hardware counters in studies |
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![warn(unnameable_types)]
 
 pub mod analysis;
 mod builder;
@@ -64,8 +78,8 @@ pub use builder::Builder;
 pub use error::{Error, SinkError};
 pub use layer::{GpuLayer, add_work};
 pub use model::{
-    DeviceSupport, Fields, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId,
-    QueueKind, SpanId, Submission, Value, Work, Zone,
+    DeviceSupport, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId, QueueKind,
+    SpanId, Submission, Value, Work, Zone,
 };
 pub use profiler::Profiler;
 pub use resolve::NextFrame;

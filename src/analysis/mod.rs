@@ -13,7 +13,14 @@ mod table;
 mod text;
 
 #[cfg(feature = "reports")]
-pub use self::{benchmark::*, hitch::*};
+pub use self::{
+    benchmark::{Change, Comparison, PathStats, Statistic, Stats, Summary, Tolerance, Verdict},
+    hitch::{Growth, Hitch},
+};
 #[cfg(feature = "reports")]
-pub(crate) use paths::Totals;
+pub(crate) use self::{
+    benchmark::{Standing, Tally},
+    hitch::{Detector, Rules},
+    paths::Totals,
+};
 pub use table::{Order, Table};

@@ -144,11 +144,17 @@ impl<'a> Extras<'a> {
         self.get(Extra::Overlong).is_some()
     }
 
-    pub(crate) fn fields(self, callsite: Option<Callsite>) -> Fields<'a> {
-        Fields {
-            extras: self,
-            callsite,
-        }
+    /// The names and values of the fields, without `gpu`, `gpu.name` and `gpu.color`.
+    pub(crate) fn fields(
+        self,
+        callsite: Option<Callsite>,
+    ) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone {
+        self.filter_map(move |(key, value)| match key {
+            Extra::Field(index) => {
+                Some((callsite?.fields().iter().nth(index.into())?.name(), value))
+            }
+            _ => None,
+        })
     }
 }
 
@@ -173,24 +179,5 @@ impl<'a> Iterator for Extras<'a> {
         };
         let key = Extra::from_key(u16::from_le_bytes([key_low, key_high]));
         Some((key, value))
-    }
-}
-
-/// The names and values of a zone's fields, without `gpu`, `gpu.name` and `gpu.color`.
-#[derive(Clone, Debug)]
-pub struct Fields<'a> {
-    extras: Extras<'a>,
-    callsite: Option<Callsite>,
-}
-
-impl<'a> Iterator for Fields<'a> {
-    type Item = (&'a str, Value<'a>);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let names = self.callsite?.fields();
-        self.extras.find_map(|(key, value)| match key {
-            Extra::Field(index) => Some((names.iter().nth(index.into())?.name(), value)),
-            _ => None,
-        })
     }
 }

@@ -1,6 +1,7 @@
 //! The zones submitted between two frame ends.
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
@@ -19,6 +20,9 @@ pub(crate) struct SubmissionData {
     pub bytes: Vec<u8>,
     pub threads: Vec<Thread>,
 }
+
+// Only its callsites keep this from being inferred, and they are constant.
+impl RefUnwindSafe for SubmissionData {}
 
 impl SubmissionData {
     pub(crate) fn instant(&self, nanos: u64) -> Instant {

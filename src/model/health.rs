@@ -121,7 +121,7 @@ impl fmt::Display for Notice {
 }
 
 /// What the profiler can use on one device.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct DeviceSupport {
     pub(crate) name: String,
     pub(crate) driver: String,

@@ -9,8 +9,8 @@ mod queue;
 mod work;
 mod zone;
 
+pub use field::Value;
 pub(crate) use field::{Extra, Extras};
-pub use field::{Fields, Value};
 pub use frame::Frame;
 pub(crate) use frame::{FrameData, SubmissionData, covered};
 pub use health::{DeviceSupport, Health, LossReason, Notice, NoticeKind};

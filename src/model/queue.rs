@@ -49,6 +49,14 @@ pub(crate) struct QueueInfo {
 }
 
 /// What one queue ran in one frame.
+///
+/// ```
+/// fn print(frame: &tracing_vulkan::Frame) {
+///     for queue in frame.queues() {
+///         println!("{}: busy {:?}, idle {:?}", queue.name(), queue.busy(), queue.idle());
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Queue<'a> {
     /// Never empty.
@@ -130,6 +138,12 @@ impl fmt::Debug for Queue<'_> {
 }
 
 /// One call of `vkQueueSubmit` or `vkQueueSubmit2` that ran at least one zone.
+///
+/// ```
+/// fn longest_delay(queue: tracing_vulkan::Queue<'_>) -> Option<std::time::Duration> {
+///     queue.submissions().map(|submission| submission.delay()).max()
+/// }
+/// ```
 #[derive(Clone, Copy)]
 pub struct Submission<'a> {
     pub(crate) queue: Queue<'a>,

@@ -11,7 +11,7 @@ use std::ops::{Add, AddAssign};
 /// let culled = tracing_vulkan::Work::new().with_draws(120).with_primitives(90_000);
 /// assert_eq!((culled + culled).draws(), 240);
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Work {
     pub(crate) vertices: u64,
     pub(crate) instances: u64,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::{Callsite, Extras, Fields, Queue, Submission, SubmissionData, Value, Work, covered};
+use super::{Callsite, Extras, Queue, Submission, SubmissionData, Value, Work, covered};
 
 /// Identifies a span. All zones of one span share it, and it is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -171,8 +171,8 @@ impl<'a> Zone<'a> {
         self.extras().color()
     }
 
-    /// The span's other fields.
-    pub fn fields(self) -> Fields<'a> {
+    /// The names and values of the span's fields, without `gpu`, `gpu.name` and `gpu.color`.
+    pub fn fields(self) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone {
         self.extras().fields(self.data().callsite)
     }
 
@@ -276,6 +276,17 @@ impl fmt::Debug for Zone<'_> {
 }
 
 /// A named point inside a zone, made by an event with a `gpu` field.
+///
+/// ```
+/// // While recording, inside a span with a `gpu` field:
+/// tracing::info!(gpu = true, "opaque done");
+///
+/// fn print(zone: tracing_vulkan::Zone<'_>) {
+///     for mark in zone.marks() {
+///         println!("{} after {:?}", mark.name(), mark.duration());
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Mark<'a> {
     name: &'a str,

@@ -307,7 +307,7 @@ impl Frames {
     pub(super) fn timed_out(&self, waiting_for: &'static str) -> Error {
         Error::Timeout {
             after: self.flush_timeout,
-            waiting_for,
+            waiting_for: waiting_for.into(),
         }
     }
 }

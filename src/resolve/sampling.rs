@@ -76,6 +76,15 @@ impl FrameRequest {
 /// A frame that was asked for with [`Profiler::next_frame`](crate::Profiler::next_frame).
 ///
 /// Dropping it withdraws the request.
+///
+/// ```
+/// # let (_layer, profiler) = tracing_vulkan::GpuLayer::builder().build();
+/// let next = profiler.next_frame();
+/// // In each frame from then on:
+/// if let Some(frame) = next.poll() {
+///     println!("{}", tracing_vulkan::analysis::Table::new(&frame));
+/// }
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping this withdraws the request"]
 pub struct NextFrame(Arc<Slot>);
@@ -96,7 +105,7 @@ impl NextFrame {
     }
 
     /// The frame, if it has arrived. This never blocks.
-    pub fn get(&self) -> Option<Frame> {
+    pub fn poll(&self) -> Option<Frame> {
         self.wait(Duration::ZERO)
     }
 

@@ -14,10 +14,12 @@ mod tracy;
 mod worker;
 
 #[cfg(feature = "puffin")]
-pub use self::puffin::*;
+pub use self::puffin::{Puffin, PuffinView};
 
 #[cfg(feature = "reports")]
-pub use self::{benchmark::*, hitch::*, perfetto::*};
+pub use self::{benchmark::Benchmark, hitch::Hitches, perfetto::Perfetto};
+#[cfg(feature = "reports")]
+pub(crate) use benchmark::{as_text, replace};
 pub(crate) use cpu::{CpuHook, CpuSpan};
 pub(crate) use worker::{Worker, is_own_thread, spawn_own_thread};
 

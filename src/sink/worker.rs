@@ -158,7 +158,7 @@ impl Running {
         };
         if self.error.is_none() {
             let error = Error::Sink {
-                sink: self.name,
+                sink: self.name.into(),
                 source,
             };
             self.ledger.notice(NoticeKind::Sink, error.to_string());

@@ -17,7 +17,7 @@ fn load(bytes: impl AsRef<[u8]>) -> Result<Summary, Error> {
 #[test]
 fn version_1_loads() {
     let summary = load(VERSION_1).unwrap();
-    assert_eq!((summary.frames(), summary.paths().len()), (300, 6));
+    assert_eq!((summary.frame_count(), summary.paths().len()), (300, 6));
     let shadow = summary.find("shadow").unwrap();
     assert_eq!(shadow.per_span().count(), 900);
     assert_eq!(shadow.per_frame().median(), Duration::from_nanos(8_306_688));

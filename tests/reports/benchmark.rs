@@ -118,7 +118,7 @@ fn a_full_disk_is_named_by_flush_and_health_and_the_run_goes_on() {
     fs::remove_file(&baseline).unwrap();
     frame(&rig, pass);
     rig.profiler().flush().unwrap();
-    assert_eq!(Summary::load(&baseline).unwrap().frames(), 2);
+    assert_eq!(Summary::load(&baseline).unwrap().frame_count(), 2);
 }
 
 #[test]

@@ -115,7 +115,7 @@ fn the_next_frame_can_be_asked_for_from_any_thread_while_paused() {
     rig.run(&[begun_too_early]);
     run_leaf(&rig, "half");
     rig.frame();
-    assert!(next.get().is_none());
+    assert!(next.poll().is_none());
 
     run_leaf(&rig, "whole");
     rig.frame();

@@ -1,6 +1,7 @@
 //! A summary as JSON. Every version that was ever written must keep loading.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 use serde::de::{Error, Unexpected};
@@ -34,20 +35,62 @@ struct Version1<'a> {
     left_out: LeftOut,
     // Without this, a missing key would read as a run with no frames.
     #[serde(deserialize_with = "Option::deserialize")]
-    gpu_time: Option<Stats>,
-    paths: Cow<'a, [PathStats]>,
+    gpu_time: Option<Times>,
+    paths: Vec<Path>,
+}
+
+// The public types implement nothing of serde's, so that they and the file can change apart.
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "an object with `path`, `per_span` and `per_frame`")]
+struct Path {
+    path: String,
+    per_span: Times,
+    per_frame: Times,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct Times(#[serde(with = "TimesLayout")] Stats);
+
+#[derive(Serialize, Deserialize)]
+#[serde(
+    remote = "Stats",
+    expecting = "an object with a count and times in milliseconds"
+)]
+struct TimesLayout {
+    #[serde(deserialize_with = "whole")]
+    count: u64,
+    #[serde(rename = "mean_ms", with = "milliseconds")]
+    mean: Duration,
+    #[serde(rename = "min_ms", with = "milliseconds")]
+    min: Duration,
+    #[serde(rename = "median_ms", with = "milliseconds")]
+    median: Duration,
+    #[serde(rename = "p95_ms", with = "milliseconds")]
+    p95: Duration,
+    #[serde(rename = "p99_ms", with = "milliseconds")]
+    p99: Duration,
+    #[serde(rename = "max_ms", with = "milliseconds")]
+    max: Duration,
+    #[serde(rename = "noise_ms", with = "milliseconds")]
+    noise: Duration,
 }
 
 impl Summary {
     /// The text that [`save`](Self::save) writes.
     pub fn to_json(&self) -> String {
+        let paths = self.paths.iter().map(|stats| Path {
+            path: stats.path.clone(),
+            per_span: Times(stats.per_span),
+            per_frame: Times(stats.per_frame),
+        });
         let file = Version1 {
             format: FORMAT.into(),
             version: VERSION,
             devices: Cow::Borrowed(&self.devices),
             left_out: self.left_out,
-            gpu_time: self.gpu_time,
-            paths: Cow::Borrowed(&self.paths),
+            gpu_time: self.gpu_time.map(Times),
+            paths: paths.collect(),
         };
         serde_json::to_string_pretty(&file).expect("all keys are text") + "\n"
     }
@@ -80,15 +123,20 @@ impl Summary {
         };
 
         let mut seen = FxHashSet::default();
-        if let Some(twice) = file.paths.iter().find(|stats| !seen.insert(stats.path())) {
-            let path = OneLine(twice.path());
+        if let Some(twice) = file.paths.iter().find(|stats| !seen.insert(&stats.path)) {
+            let path = OneLine(&twice.path);
             return Err(format!("it lists the path `{path}` twice; remove one"));
         }
+        let paths = file.paths.into_iter().map(|stats| PathStats {
+            path: stats.path,
+            per_span: stats.per_span.0,
+            per_frame: stats.per_frame.0,
+        });
         Ok(Self {
             devices: file.devices.into_owned(),
             left_out: file.left_out,
-            gpu_time: file.gpu_time,
-            paths: file.paths.into_owned(),
+            gpu_time: file.gpu_time.map(|times| times.0),
+            paths: paths.collect(),
         })
     }
 }
@@ -120,22 +168,17 @@ pub(super) fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error>
 }
 
 /// A time as a number of milliseconds, which keeps every nanosecond.
-pub(super) mod milliseconds {
+mod milliseconds {
     use std::time::Duration;
 
     use serde::de::{Error, Unexpected};
     use serde::{Deserialize, Deserializer, Serializer};
 
-    pub(in super::super) fn serialize<S: Serializer>(
-        time: &Duration,
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
+    pub(super) fn serialize<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_f64(time.as_nanos() as f64 / 1e6)
     }
 
-    pub(in super::super) fn deserialize<'de, D: Deserializer<'de>>(
-        from: D,
-    ) -> Result<Duration, D::Error> {
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
         let ms = f64::deserialize(from)?;
         let nanos = (ms * 1e6).round();
         if !(0.0..u64::MAX as f64).contains(&nanos) {

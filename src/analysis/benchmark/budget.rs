@@ -7,7 +7,7 @@ use crate::analysis::text::OneLine;
 use crate::error::Error;
 
 /// Which figure of a [`Stats`] a budget limits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Statistic {
     /// [`Stats::mean`]

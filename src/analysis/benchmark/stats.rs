@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
-use serde::{Deserialize, Serialize};
 
-use super::baseline::{milliseconds, whole};
 use crate::analysis::text::ms;
 
 /// How far the confidence interval of a median reaches, in standard deviations of its rank.
@@ -14,25 +12,16 @@ const CONFIDENCE: f64 = 3.0;
 /// The distribution of one time over a run.
 ///
 /// The count, mean, minimum and maximum are exact. Percentiles are within 0.4%.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(expecting = "an object with a count and times in milliseconds")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stats {
-    #[serde(deserialize_with = "whole")]
-    count: u64,
-    #[serde(rename = "mean_ms", with = "milliseconds")]
-    mean: Duration,
-    #[serde(rename = "min_ms", with = "milliseconds")]
-    min: Duration,
-    #[serde(rename = "median_ms", with = "milliseconds")]
-    median: Duration,
-    #[serde(rename = "p95_ms", with = "milliseconds")]
-    p95: Duration,
-    #[serde(rename = "p99_ms", with = "milliseconds")]
-    p99: Duration,
-    #[serde(rename = "max_ms", with = "milliseconds")]
-    max: Duration,
-    #[serde(rename = "noise_ms", with = "milliseconds")]
-    noise: Duration,
+    pub(super) count: u64,
+    pub(super) mean: Duration,
+    pub(super) min: Duration,
+    pub(super) median: Duration,
+    pub(super) p95: Duration,
+    pub(super) p99: Duration,
+    pub(super) max: Duration,
+    pub(super) noise: Duration,
 }
 
 impl Stats {

@@ -15,8 +15,7 @@ const LISTED_PATHS: usize = 20;
 pub(super) const WHOLE_FRAME: &str = "(frame)";
 
 /// The times of one zone path or mark over a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(expecting = "an object with `path`, `per_span` and `per_frame`")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PathStats {
     pub(super) path: String,
     pub(super) per_span: Stats,
@@ -75,7 +74,7 @@ pub(super) struct LeftOut {
 /// summary.compare(&Summary::load("baseline.json")?)?.check()?;
 /// # Ok::<(), tracing_vulkan::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     pub(super) devices: Vec<String>,
     pub(super) left_out: LeftOut,
@@ -85,12 +84,12 @@ pub struct Summary {
 
 impl Summary {
     /// How many frames were measured.
-    pub fn frames(&self) -> u64 {
+    pub fn frame_count(&self) -> u64 {
         self.gpu_time.map_or(0, |stats| stats.count())
     }
 
     /// The names of the devices that ran them.
-    pub fn devices(&self) -> impl Iterator<Item = &str> + Clone {
+    pub fn device_names(&self) -> impl Iterator<Item = &str> + Clone {
         self.devices.iter().map(String::as_str)
     }
 
@@ -145,7 +144,12 @@ impl Summary {
     /// Whether frames came, and the application ended none of them.
     pub(crate) fn has_only_partial_frames(&self) -> bool {
         let out = self.left_out;
-        let whole = [self.frames(), out.warm_up, out.not_fully_timed, out.empty];
+        let whole = [
+            self.frame_count(),
+            out.warm_up,
+            out.not_fully_timed,
+            out.empty,
+        ];
         out.partial > 0 && whole == [0; 4]
     }
 
@@ -215,7 +219,10 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut grid = Grid::default();
         if let Some(gpu_time) = &self.gpu_time {
-            let (frames, devices) = (counted(self.frames(), "frame"), self.devices.join(", "));
+            let (frames, devices) = (
+                counted(self.frame_count(), "frame"),
+                self.devices.join(", "),
+            );
             grid.line(&format!("{frames} on {devices}, times in ms"));
             grid.row(Stats::TITLES.into_iter().chain(["per frame"]), "path");
             let cells = |stats: &Stats, frame: &Stats| stats.cells().chain([ms(frame.median())]);

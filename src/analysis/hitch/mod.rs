@@ -21,7 +21,7 @@ const LISTED_ZONES: usize = 20;
 /// How much one zone path grew in a [`Hitch`].
 ///
 /// These are self times, so a parent is not blamed for its child.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Growth {
     path: String,
     self_time: Duration,

@@ -15,7 +15,7 @@ use rows::Row;
 const MAX_INDENT: usize = 32;
 
 /// How a [`Table`] orders the zones that share a parent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Order {
     /// As the GPU ran them.

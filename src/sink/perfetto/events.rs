@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::ser::{Serialize, Serializer};
 
-use crate::model::{Fields, Value, Work};
+use crate::model::{Value, Work};
 
 /// Perfetto groups tracks by process, so the CPU and the GPU each pose as one.
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +117,10 @@ impl Event<'_> {
         self
     }
 
-    pub(super) fn fields(&mut self, fields: Fields<'_>) -> &mut Self {
+    pub(super) fn fields<'f>(
+        &mut self,
+        fields: impl Iterator<Item = (&'f str, Value<'f>)>,
+    ) -> &mut Self {
         self.map("fields", fields.map(|(name, value)| (name, Field(value))))
     }
 
