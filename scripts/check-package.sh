@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Packages the working tree, then builds and runs the README's program against that package alone.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# The program needs a C++ compiler to build, and the Vulkan loader to run.
+scripts/install.sh demo
+
+work=${CARGO_TARGET_DIR:-target}/check-package
+mkdir -p "$work"
+work=$(cd "$work" && pwd)
+rm -rf "$work"/{package,crate,program}
+mkdir -p "$work"/{crate,program/src}
+
+cargo package --quiet --allow-dirty --no-verify --target-dir "$work"
+archive=$(echo "$work"/package/*.crate)
+size=$(wc -c <"$archive")
+if ((size > 10000000)); then
+    echo "the package has $size bytes, and crates.io takes 10 MB; add to exclude in Cargo.toml" >&2
+    exit 1
+fi
+# A package's files all bear one old date, which would make an earlier build look fresh.
+tar -xzmf "$archive" -C "$work/crate" --strip-components 1
+cd "$work/crate"
+
+for file in LICENSE-APACHE LICENSE-MIT $(grep -o ']([^):#]*[)#]' README.md | tr -d ']()#'); do
+    if [[ ! -e $file ]]; then
+        echo "the package lacks $file; check the README's link, and exclude in Cargo.toml" >&2
+        exit 1
+    fi
+done
+
+# The README's first block in this language.
+block() {
+    awk -v fence='```'"$1" 'inside && /^```/ { exit } inside; index($0, fence) == 1 { inside = 1 }' README.md
+}
+block rust >../program/src/main.rs
+cat >../program/Cargo.toml <<END
+[package]
+name = "readme"
+edition = "2024"
+
+$(block toml)
+
+[patch.crates-io]
+tracing-vulkan = { path = "../crate" }
+
+[profile.dev]
+debug = false
+incremental = false
+
+[lints.rust]
+unused = "allow"
+
+[workspace]
+END
+# The versions that the tests ran with, so that another crate's release cannot fail this check.
+cp Cargo.lock ../program
+features=$(sed -n '/^\[features\]/,/^\[/s|^\([a-z0-9-]*\) = .*|tracing-vulkan/\1|p' Cargo.toml)
+
+cd ../program
+export CARGO_TARGET_DIR=$work/target
+cargo run --quiet
+# Some features embed files that the README's do not need.
+cargo check --quiet --features "$features"
+echo "The README's program builds and runs against the package, which has $((size / 1000)) kB."
