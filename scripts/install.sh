@@ -59,6 +59,21 @@ if [[ $purpose == test ]]; then
     grep -qsi '^ID.*ubuntu' /etc/os-release && chromium=chromium-browser
     need "$chromium" "Chromium, for the tests of the HTML report" has_chromium
 fi
+
+# NVIDIA's library may not be shipped, and the tests of its bindings need no GPU.
+cupti=$(dirname "$0")/../target/cupti
+install_cupti() {
+    [[ $purpose == test && ! -e $cupti/nvidia/cu13/lib/libnvperf_host.so ]] || return 0
+    echo "Installing NVIDIA's nvidia-cuda-cupti package, under its own licence, into target/cupti"
+    python3 -m pip install --quiet --no-deps --upgrade --target "$cupti" nvidia-cuda-cupti==13.0.85 ||
+        echo "That failed, so the tests of NVIDIA's library will fail unless CUDA 13 is installed." >&2
+}
+if [[ $purpose == test && ! -d $cupti ]]; then
+    has_pip() { python3 -m pip --version &>/dev/null; }
+    need python3-pip "pip, to fetch NVIDIA's counter library" has_pip
+fi
+# After the packages, on whichever way this ends well.
+trap '(($?)) || install_cupti' EXIT
 ((${#packages[@]})) || exit 0
 
 echo "Missing on this machine:"

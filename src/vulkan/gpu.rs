@@ -147,6 +147,8 @@ impl Gpu {
     /// Waits for every `while_alive` in progress, and lets no other begin.
     pub(crate) fn retire(&self) {
         *self.alive.write() = false;
+        #[cfg(feature = "nvperf")]
+        super::nvperf::release_device(self.handles.device);
     }
 
     pub(crate) fn is_lost(&self) -> bool {

@@ -5,6 +5,8 @@ mod completion;
 mod gpu;
 mod helper;
 mod markers;
+#[cfg(feature = "nvperf")]
+pub(crate) mod nvperf;
 mod pages;
 mod performance;
 mod pool;

@@ -1,5 +1,7 @@
 //! Hardware counters.
 
+#[cfg(feature = "nvperf")]
+mod nvperf;
 mod performance_query;
 
 use std::sync::Arc;
@@ -7,14 +9,34 @@ use std::sync::Arc;
 use super::source::Source;
 use crate::vulkan::Gpu;
 
+const NVIDIA: u32 = 0x10de;
+
 /// The options of a request that only counter sources read.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Settings {
     /// A source is opened for this even if none of its metrics is asked for.
     pub locks_clocks: bool,
+    #[cfg(feature = "nvperf")]
+    nvperf: nvperf::Options,
 }
 
 /// The device's source of hardware counters, or why it has none, with the remedy.
-pub(super) fn open(gpu: &Arc<Gpu>, _: &Settings) -> Result<Box<dyn Source>, String> {
+pub(super) fn open(gpu: &Arc<Gpu>, settings: &Settings) -> Result<Box<dyn Source>, String> {
+    let (name, is_nvidia) = (&gpu.support.name, gpu.handles.vendor_id == NVIDIA);
+    #[cfg(feature = "nvperf")]
+    if is_nvidia || settings.nvperf.library.is_some() {
+        return nvperf::open(gpu, settings);
+    }
+    if is_nvidia {
+        return Err(format!(
+            "the hardware counters of {name} need the `nvperf` feature of tracing-vulkan"
+        ));
+    }
+    if settings.locks_clocks {
+        let message = format!(
+            "the clocks of {name} are not locked: `Request::lock_clocks` is for NVIDIA GPUs"
+        );
+        gpu.ledger.notice(crate::model::NoticeKind::Driver, message);
+    }
     performance_query::open(gpu)
 }

@@ -1,0 +1,57 @@
+//! What a request can say about NVIDIA's counters.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::study::Request;
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::study::counters) struct Options {
+    pub library: Option<PathBuf>,
+    pub(super) interval: Option<Duration>,
+    pub(super) keep_images: bool,
+}
+
+impl Request {
+    /// Loads NVIDIA's `nvperf_host` library from this file or directory, and from nowhere else.
+    ///
+    /// By default the system's library path, the CUDA toolkit and the Python package
+    /// `nvidia-cuda-cupti` are searched. Loading a library runs its code.
+    ///
+    /// ```
+    /// use tracing_vulkan::study::Request;
+    ///
+    /// let request = Request::new()
+    ///     .counters(true)
+    ///     .add_metric("lts__t_sector_hit_rate")
+    ///     .nvperf_library("/usr/local/cuda/lib64");
+    /// ```
+    pub fn nvperf_library(mut self, path: impl Into<PathBuf>) -> Self {
+        self.settings.nvperf.library = Some(path.into());
+        self
+    }
+
+    /// How often NVIDIA's counters are sampled, from 1 µs to 10 ms. A zone needs ten samples.
+    ///
+    /// By default it starts at 2 µs, and grows until a frame's samples fit the buffer.
+    pub fn sampling_interval(mut self, interval: Duration) -> Self {
+        self.settings.nvperf.interval = Some(interval);
+        self
+    }
+
+    /// Whether to write NVIDIA's raw configuration and counter-data images beside the report.
+    pub fn keep_counter_images(mut self, on: bool) -> Self {
+        self.settings.nvperf.keep_images = on;
+        self
+    }
+
+    /// Whether to lock an NVIDIA GPU's clocks to their rated base while the study runs.
+    ///
+    /// This slows every program on that GPU. It is undone when the study ends in any way, when the
+    /// device is destroyed and when the process exits, but not if the process aborts or is killed.
+    /// It has been tested against a stand-in library only, never on a real GPU.
+    pub fn lock_clocks(mut self, on: bool) -> Self {
+        self.settings.locks_clocks = on;
+        self
+    }
+}
