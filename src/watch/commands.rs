@@ -64,6 +64,8 @@ before! {
     end_query_indexed(pool: vk::QueryPool, query: u32, index: u32)
         => |recorder, cmd| at_query(recorder, cmd, pool, false);
     remap_attachments(info: *const c_void) => |recorder, _| recorder.pin_render_pass();
+    begin_transform_feedback(first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const vk::DeviceSize)
+        => |recorder, _| recorder.pin_render_pass();
     bind_pipeline(point: vk::PipelineBindPoint, pipeline: vk::Pipeline)
         => |recorder, _| recorder.bind_pipeline(point, pipeline);
     bind_shaders(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT)

@@ -2,7 +2,7 @@
 
 /// Without their `vkCmd`.
 const NAMES: &str = "
-    BeginTransformFeedbackEXT BindDescriptorBufferEmbeddedSamplers2EXT
+    BindDescriptorBufferEmbeddedSamplers2EXT
     BindDescriptorBufferEmbeddedSamplersEXT BindDescriptorBuffersEXT BindDescriptorSets
     BindDescriptorSets2KHR BindIndexBuffer BindIndexBuffer2KHR BindInvocationMaskHUAWEI
     BindPipelineShaderGroupNV BindShadingRateImageNV BindTransformFeedbackBuffersEXT

@@ -177,6 +177,7 @@ table! {
         vkCmdSetRenderingAttachmentLocations vkCmdSetRenderingAttachmentLocationsKHR
             vkCmdSetRenderingInputAttachmentIndices vkCmdSetRenderingInputAttachmentIndicesKHR
             => commands::remap_attachments;
+        vkCmdBeginTransformFeedbackEXT => commands::begin_transform_feedback;
         vkCmdBindPipeline => commands::bind_pipeline;
         vkCmdBindShadersEXT => commands::bind_shaders;
         vkCmdSetPrimitiveTopology vkCmdSetPrimitiveTopologyEXT => commands::set_topology;

@@ -143,6 +143,19 @@ pub extern "system" fn copy_buffer(cmd: &Handle, _: u64, _: u64, _: u32, first: 
     });
 }
 
+/// It takes no time, and is never ended.
+pub extern "system" fn begin_transform_feedback(
+    cmd: &Handle,
+    _: u32,
+    _: u32,
+    _: Ignored,
+    _: Ignored,
+) {
+    record(cmd, "vkCmdBeginTransformFeedbackEXT", |_| {
+        Ok(Op::work(0, 0))
+    });
+}
+
 /// A command that is newer than the profiler.
 pub extern "system" fn unknown(cmd: &Handle, micros: u32, tag: u32) {
     record(cmd, "vkCmdDrawFutureEXT", |_| {

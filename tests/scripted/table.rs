@@ -94,6 +94,7 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkCmdResetQueryPool: commands::reset_queries,
             vkCmdCopyQueryPoolResults: commands::copy_results,
             vkCmdExecuteCommands: commands::execute,
+            vkCmdBeginTransformFeedbackEXT: commands::begin_transform_feedback,
             vkCmdDrawFutureEXT: commands::unknown,
         }
         Needs::Core(1) => {

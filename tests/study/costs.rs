@@ -159,6 +159,21 @@ fn a_draw_in_a_multiview_pass_has_the_passs_figure_and_says_why() {
 }
 
 #[test]
+fn a_pass_is_not_split_while_transform_feedback_is_active() {
+    let app = app();
+    let feedback = ash::ext::transform_feedback::Device::new(&app.instance, &app.device);
+    let begin = feedback.fp().cmd_begin_transform_feedback_ext;
+    let results = app.study(quick(), |cmd| {
+        cmd.pass(0, Default::default(), || {
+            // SAFETY: there are no counter buffers.
+            unsafe { begin(cmd.handle, 0, 0, std::ptr::null(), std::ptr::null()) };
+            named("captured", || cmd.draw(0, 10));
+        });
+    });
+    assert!(why(row(&results, "captured"), Metric::EPC).contains("transform feedback"));
+}
+
+#[test]
 fn a_draw_in_a_legacy_pass_has_the_passs_figure_and_says_why() {
     let rig = rig();
     let canvas = rig.canvas(CanvasConfig::legacy(1));
