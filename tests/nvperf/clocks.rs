@@ -94,8 +94,11 @@ fn cancelling_unlocks_them() {
 
 #[test]
 fn they_are_unlocked_by_the_time_the_device_is_destroyed() {
-    let (library, rig) = (StandIn::with(&[]), Rig::new());
+    let (library, rig) = (StandIn::with(&["STALL"]), Rig::new());
     let _study = interrupted(&rig, &library.path());
+    render_until(&rig, scene(&rig), || {
+        library.log().contains("stall").then_some(())
+    });
     drop(rig.gpu);
     assert_undone(&library);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // A test may define these.
 #ifndef SUPPORTED
@@ -74,7 +75,8 @@ static const struct Metric {
 typedef struct { uint64_t metric; uint8_t kind, rollup; uint16_t submetric; } Request;
 typedef struct { uint64_t first, count, room, pass, interval; double sums[COUNTERS]; } Data;
 
-static uint64_t clocks = CLOCKS, session, sampling, interval, pass;
+static _Atomic uint64_t clocks = CLOCKS;
+static uint64_t session, sampling, interval, pass;
 
 DONE(InitializeHost)
 DONE(InitializeTarget)
@@ -143,6 +145,11 @@ API(MetricsEvaluator_GetMetricRawDependencies) {
 }
 
 API(MetricsEvaluator_EvaluateToGpuValues) {
+#ifdef STALL
+    // Keeps the study's thread busy, so that it cannot be the one to unlock the clocks.
+    if (clocks == 1) note("stall", 0);
+    while (clocks == 1) usleep(1000);
+#endif
     const double *sums = PTR(Data, 5)->sums;
     for (size_t i = 0; i < ARG(2); i++) {
         const struct Metric *metric = &METRICS[PTR(Request, 1)[i].metric];

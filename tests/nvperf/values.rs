@@ -26,6 +26,13 @@ fn every_level_gets_its_traffic_its_busiest_unit_and_its_sample_count() {
         assert!((-1e-6..2.0).contains(&spare), "{path}: {spare}");
         assert_eq!(value("bytes_read").caveat(), None);
     }
+    let is_cut = |path| get(&results, path, DURATION).median() % 5000.0 > 1e-3;
+    assert!(
+        ["frame", "frame/first", "frame/second"]
+            .into_iter()
+            .any(is_cut),
+        "zones got whole samples"
+    );
     assert_eq!(results.clock_state(), Some("not locked, boost on"));
     assert!(library.log().ends_with("begin 5000, end"));
 }
