@@ -114,6 +114,10 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
     all.extend([
         no_sink,
         by_thread,
+        ours(
+            "This crate, no sink, no labels",
+            GpuLayer::builder().write_labels(false),
+        ),
         ours(TRACY_GPU_ONLY, GpuLayer::builder().tracy_gpu_only()).feeding_tracy(),
         ours(TRACY, GpuLayer::builder().tracy()).feeding_tracy(),
         ours("This crate, `puffin()`", GpuLayer::builder().puffin(puffin)),

@@ -194,3 +194,17 @@ impl<T> StaticRef<T> {
         unsafe { self.0.load(Acquire).as_ref() }
     }
 }
+
+/// Asks for the memory that the items after the last will go into.
+///
+/// The resolver's core read it last, and each lock of the next span would wait for the miss.
+#[inline(always)]
+pub(super) fn prefetch_spare<T>(items: &[T]) {
+    let ahead = items.as_ptr_range().end.cast::<u8>().wrapping_add(512);
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    unsafe {
+        std::arch::asm!("prefetchw [{0}]", "prefetchw [{0} + 64]", in(reg) ahead, options(nostack, preserves_flags, readonly));
+    }
+    let _ = ahead;
+}

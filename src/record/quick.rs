@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::entry::Entry;
 use super::stack::Open;
-use super::{Edge, Recorded, Recorder, ZoneKind, thread};
+use super::{Edge, Recorded, Recorder, ZoneKind, lookup, thread};
 use crate::model::{Bytes, Work};
 use crate::vulkan::Cmd;
 
@@ -118,6 +118,7 @@ impl Recorder {
                 zone,
             });
         }
+        lookup::prefetch_spare(&log.zones);
         stack.depth = open.len() as u32;
         stack.unchanged = open.len();
         stack.first_unstarted = log.zones.len();

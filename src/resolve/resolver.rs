@@ -21,6 +21,8 @@ use crate::sink::spawn_own_thread;
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
 /// thread that polls need not be woken by the application's submit.
 const POLL: Duration = Duration::from_millis(1);
+/// With nothing in flight.
+const IDLE_POLL: Duration = Duration::from_millis(4);
 const SLOWEST_POLL: Duration = Duration::from_millis(50);
 
 /// The handle of a resolver thread.
@@ -131,8 +133,8 @@ impl Worker {
                 return;
             }
             let next_poll = oldest
-                .map(|oldest| Instant::now() + (oldest.elapsed() / 100).clamp(POLL, SLOWEST_POLL));
-            pace.rest(&mut last_nudge, POLL, next_poll);
+                .map(|oldest| Instant::now() + (oldest.elapsed() / 8).clamp(POLL, SLOWEST_POLL));
+            pace.rest(&mut last_nudge, IDLE_POLL, next_poll);
         }
     }
 

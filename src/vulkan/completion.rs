@@ -2,6 +2,8 @@
 //!
 //! The application may reset or destroy its fence at any time, so the signal has to be our own.
 
+use std::sync::atomic::Ordering;
+
 use ash::vk;
 
 use super::Gpu;
@@ -17,6 +19,9 @@ pub(crate) enum Signal {
 
 impl Signal {
     pub(crate) fn is_set(self, gpu: &Gpu) -> Result<bool, LossReason> {
+        if gpu.host_signals.load(Ordering::SeqCst) > 0 {
+            return Ok(false);
+        }
         match (self, gpu.functions.wait_semaphores) {
             // A wait of no length, not a read of the value: that may be of a submit that has not
             // returned yet, for which older validation layers wait ten seconds in vain.

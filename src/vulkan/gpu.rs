@@ -1,7 +1,7 @@
 //! One logical device, as the profiler uses it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Instant;
 
 use ash::prelude::VkResult;
@@ -97,6 +97,8 @@ pub(crate) struct Gpu {
     pub quirks: Quirks,
     pub families: Vec<Family>,
     pub ledger: Arc<Ledger>,
+    /// The calls of `vkSignalSemaphore` that are under way.
+    pub host_signals: AtomicU32,
     lost: AtomicBool,
 }
 
@@ -127,6 +129,7 @@ impl Gpu {
             support,
             families,
             ledger,
+            host_signals: AtomicU32::new(0),
             lost: AtomicBool::new(false),
         }
     }

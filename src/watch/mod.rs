@@ -17,6 +17,7 @@ mod objects;
 mod passes;
 mod pipelines;
 mod present;
+mod signal;
 mod state_commands;
 mod struct_sizes;
 mod submit;

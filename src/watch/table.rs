@@ -13,7 +13,9 @@ use ash::vk::{self, Handle};
 use super::commands::count_multi_draw;
 use super::forward::{Function, call, with_recorder};
 use super::state_commands::is_state_command;
-use super::{buffers, commands, device, objects, passes, pipelines, present, submit, waits};
+use super::{
+    buffers, commands, device, objects, passes, pipelines, present, signal, submit, waits,
+};
 use crate::ledger::Ledger;
 use crate::model::NoticeKind;
 use crate::record::{Command, TABLE_LEN, lookup};
@@ -125,6 +127,7 @@ table! {
         vkQueueSubmit => submit::submit1;
         vkQueueSubmit2 vkQueueSubmit2KHR => submit::submit2;
         vkQueuePresentKHR => present::present;
+        vkSignalSemaphore vkSignalSemaphoreKHR => signal::signal;
         vkDeviceWaitIdle => waits::device_idle;
         vkQueueWaitIdle => waits::queue_idle;
         vkQueueBindSparse => waits::bind_sparse;
