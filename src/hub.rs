@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
+use crate::deliver::{Frames, Presents};
 use crate::ledger::Ledger;
 use crate::options::{COMPILED_OUT, Options};
 use crate::pace::Pace;
-use crate::resolve::{Frames, Presents};
 use crate::sink::{CpuHook, Sink, Worker};
 
 #[derive(Default)]

@@ -58,6 +58,7 @@
 pub mod analysis;
 mod builder;
 pub mod crash;
+mod deliver;
 mod env;
 mod error;
 mod hub;
@@ -75,6 +76,7 @@ mod vulkan;
 mod watch;
 
 pub use builder::Builder;
+pub use deliver::NextFrame;
 pub use error::{Error, SinkError};
 pub use layer::{GpuLayer, add_work};
 pub use model::{
@@ -82,7 +84,6 @@ pub use model::{
     SpanId, Submission, Value, Work, Zone,
 };
 pub use profiler::Profiler;
-pub use resolve::NextFrame;
 pub use sink::Sink;
 pub use watch::unwatched;
 

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 
 use ash::vk;
 
+use crate::deliver::{Ending, NextFrame};
 use crate::error::Error;
 use crate::hub::Hub;
 use crate::model::{Frame, Health};
-use crate::resolve::{Ending, NextFrame};
 use crate::watch;
 
 /// Watches Vulkan for a [`GpuLayer`](crate::GpuLayer), and controls it at run time.

@@ -6,8 +6,8 @@ use std::time::Instant;
 use ash::vk::{self, AccessFlags, PipelineStageFlags};
 use smallvec::SmallVec;
 
-use super::frames::Resolved;
 use super::lane::{InFlight, Lane, Load, Source};
+use crate::deliver::Resolved;
 use crate::model::LossReason;
 use crate::record::Recording;
 use crate::vulkan::{BLOCK, Cmd, Gpu, Page, Query, Signal};

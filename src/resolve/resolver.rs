@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::clock::{Clock, Placement, Window};
-use super::frames::Resolved;
 use super::lane::{InFlight, Lane};
 use super::observe::Observer;
 use super::readback::{Readback, Stamps};
 use super::tree::{Carried, Names, Tree};
+use crate::deliver::Resolved;
 use crate::ledger::panic_text;
 use crate::model::{LossReason, NoticeKind, SubmissionData};
 use crate::pace::Pace;

@@ -4,7 +4,7 @@ use ash::vk::{self, Handle};
 
 use super::device;
 use super::forward::{array, call};
-use crate::resolve::Ending;
+use crate::deliver::Ending;
 
 pub(super) unsafe extern "system" fn present<const I: usize>(
     queue: vk::Queue,

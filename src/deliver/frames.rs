@@ -43,7 +43,7 @@ pub(super) struct Ended {
 
 /// A submission's zones, for the frame in which it was announced.
 #[derive(Debug)]
-pub(super) struct Resolved {
+pub(crate) struct Resolved {
     pub frame: u64,
     pub data: Option<SubmissionData>,
     pub lost_zones: u64,
@@ -57,7 +57,7 @@ pub(super) struct FlushRequest {
 }
 
 /// Sees each frame on the clerk's thread, until it returns `false`.
-pub(super) type Tap = Box<dyn FnMut(&Frame) -> bool + Send>;
+pub(crate) type Tap = Box<dyn FnMut(&Frame) -> bool + Send>;
 
 /// What waits for the clerk.
 #[derive(Default)]
@@ -163,7 +163,7 @@ impl Frames {
         self.desk.lock().untimed = true;
     }
 
-    pub(super) fn hand_in(&self, resolved: &mut Vec<Resolved>) {
+    pub(crate) fn hand_in(&self, resolved: &mut Vec<Resolved>) {
         self.desk.lock().inbox.resolved.append(resolved);
         self.pace.wake();
     }
@@ -254,7 +254,7 @@ impl Frames {
         self.pace.nudge();
     }
 
-    pub(super) fn tap(&self, tap: Tap) {
+    pub(crate) fn tap(&self, tap: Tap) {
         self.desk.lock().inbox.taps.push(tap);
     }
 
