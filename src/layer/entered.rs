@@ -8,7 +8,7 @@ use tracing::span::Id;
 use super::GpuLayer;
 use super::spans::{Aim, SpanState};
 use crate::model::{Extras, LossReason, SpanId, Work};
-use crate::record::{Binding, Note, NoteKind, Span, thread};
+use crate::record::{Binding, NoteKind, Span, thread};
 use crate::sink::CpuSpan;
 
 /// What must be undone when an entry ends.
@@ -234,16 +234,16 @@ pub(super) fn note(hub: u32, buffer: Option<Binding>, kind: NoteKind) {
             }
     };
     let innermost = with_entered(|entered| entered.iter().rfind(applies).copied());
-    let note = Note {
-        span: innermost.map(|entry| entry.span),
-        kind,
-    };
+    let span = innermost.map(|entry| entry.span);
     match (innermost.map(|entry| entry.opened), buffer) {
         (Some(Opened::Skipped(..)), _) => {}
-        (Some(Opened::Buffer(buffer)), _) | (_, Some(buffer)) => buffer.note(note),
-        (Some(_), None) => thread::note(note),
-        // Nothing says which command buffer it is for.
-        (None, None) => {}
+        (Some(Opened::Buffer(buffer)), _) | (_, Some(buffer)) => buffer.note(span, kind),
+        // With no span, nothing says which command buffer it is for.
+        (_, None) => {
+            if let Some(span) = span {
+                thread::note(span, kind);
+            }
+        }
     }
 }
 

@@ -26,6 +26,8 @@ pub(super) struct Entry {
     depth: u32,
     /// Whether a recording has seen it.
     pub used: bool,
+    /// How many recordings that have not ended hold a zone for it.
+    pub holders: u16,
 }
 
 /// Open spans, oldest first. Closed entries stay behind them, to lend their buffers.
@@ -33,6 +35,15 @@ pub(super) struct Entry {
 pub(super) struct Entries {
     items: Vec<Entry>,
     len: usize,
+}
+
+impl Entry {
+    /// A recording has opened a zone for it.
+    #[inline]
+    pub(super) fn hold(&mut self) {
+        self.used = true;
+        self.holders = self.holders.wrapping_add(1);
+    }
 }
 
 impl Entries {
@@ -70,6 +81,7 @@ impl Entries {
         entry.callsite = span.callsite;
         entry.depth = 1;
         entry.used = false;
+        entry.holders = 0;
         entry.extras.clear();
         if !span.extras.is_empty() {
             entry.extras.extend_from_slice(span.extras);
@@ -88,13 +100,14 @@ impl Entries {
             extras: Vec::new(),
             depth: 0,
             used: false,
+            holders: 0,
         });
     }
 
     /// If this closes the entry, returns whether a recording saw it.
     #[inline(always)]
-    pub(super) fn exit(&mut self, span: SpanId) -> Option<bool> {
-        match self.open().last() {
+    pub(super) fn exit(&mut self, span: SpanId, notes: &mut Notes) -> Option<bool> {
+        let used = match self.open().last() {
             Some(&Entry {
                 span: last,
                 depth: 1,
@@ -102,10 +115,14 @@ impl Entries {
                 ..
             }) if last == span => {
                 self.len -= 1;
-                Some(used)
+                used
             }
-            _ => self.exit_any(span),
+            _ => self.exit_any(span)?,
+        };
+        if !notes.0.is_empty() {
+            notes.forget_unless_held(&self.items[self.len]);
         }
+        Some(used)
     }
 
     #[cold]
@@ -122,11 +139,12 @@ impl Entries {
         Some(used)
     }
 
-    /// Gives an open span new values. Returns whether it is open.
-    pub(super) fn amend(&mut self, span: SpanId, extras: &[u8]) -> bool {
-        self.find(span)
-            .map(|entry| extras.clone_into(&mut entry.extras))
-            .is_some()
+    /// Gives a span new values, if it is open.
+    pub(super) fn amend(&mut self, span: SpanId, extras: &[u8], notes: &mut Notes) {
+        if let Some(entry) = self.find(span) {
+            extras.clone_into(&mut entry.extras);
+            notes.push(Some(entry.id), NoteKind::Extras(extras.into()));
+        }
     }
 }
 
@@ -140,9 +158,9 @@ pub(crate) enum NoteKind {
 
 /// Something for a zone, which waits for its command buffer's next command.
 #[derive(Debug)]
-pub(crate) struct Note {
-    /// `None` means the innermost zone.
-    pub span: Option<SpanId>,
+pub(super) struct Note {
+    /// Not the span, whose last entry may still have a zone open. `None` means the innermost zone.
+    pub entry: Option<u64>,
     pub kind: NoteKind,
 }
 
@@ -154,23 +172,26 @@ impl Notes {
     /// Bounds the notes that no command ever comes for.
     const MAX: usize = 1024;
 
-    pub(super) fn push(&mut self, note: Note) {
-        let last = self.0.last_mut().filter(|last| last.span == note.span);
-        match (last.map(|last| &mut last.kind), note.kind) {
+    pub(super) fn push(&mut self, entry: Option<u64>, kind: NoteKind) {
+        let last = self.0.last_mut().filter(|last| last.entry == entry);
+        match (last.map(|last| &mut last.kind), kind) {
             (Some(NoteKind::Work(sum)), NoteKind::Work(work)) => *sum += work,
             (Some(NoteKind::Extras(old)), NoteKind::Extras(new)) => *old = new,
             (_, kind) => {
                 if self.0.len() == Self::MAX {
                     self.0.drain(..Self::MAX / 2);
                 }
-                self.0.push(Note { kind, ..note });
+                self.0.push(Note { entry, kind });
             }
         }
     }
 
-    /// Drops the notes for an entry that made no zone.
+    /// Drops the notes for a closed entry that no recording will come for. While one waits, every
+    /// edge takes the long way.
     #[cold]
-    pub(super) fn forget(&mut self, span: SpanId) {
-        self.0.retain(|note| note.span != Some(span));
+    fn forget_unless_held(&mut self, closed: &Entry) {
+        if closed.holders == 0 {
+            self.0.retain(|note| note.entry != Some(closed.id));
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Slot;
-use super::entry::{Entries, Note, NoteKind, Notes, Span};
+use super::entry::{Entries, NoteKind, Notes, Span};
+use super::{Slot, thread};
 use crate::model::SpanId;
 
 #[derive(Debug, Default)]
@@ -60,33 +60,23 @@ impl Binding {
     /// If this closes the span's entry, returns whether a recording saw it.
     #[inline(always)]
     pub(crate) fn exit(self, span: SpanId) -> Option<bool> {
-        self.change(|mailbox| {
-            let used = mailbox.entries.exit(span)?;
-            if !used {
-                mailbox.notes.forget(span);
-            }
-            Some(used)
-        })?
+        self.change(|mailbox| mailbox.entries.exit(span, &mut mailbox.notes))?
     }
 
     pub(crate) fn amend(self, span: SpanId, extras: &[u8]) {
-        self.change(|mailbox| {
-            if mailbox.entries.amend(span, extras) {
-                mailbox.notes.push(Note {
-                    span: Some(span),
-                    kind: NoteKind::Extras(extras.into()),
-                });
-            }
-        });
+        self.change(|mailbox| mailbox.entries.amend(span, extras, &mut mailbox.notes));
     }
 
-    /// Leaves a note. One with no span goes to the newest open span, if there is one.
-    pub(crate) fn note(self, mut note: Note) {
+    /// Leaves a note for a span that is open here or on this thread, or else for the newest here.
+    pub(crate) fn note(self, span: Option<SpanId>, kind: NoteKind) {
+        let on_thread = span.and_then(thread::entry_of);
         self.change(|mailbox| {
-            note.span = note
-                .span
-                .or(mailbox.entries.open().last().map(|entry| entry.span));
-            mailbox.notes.push(note);
+            let entry = match span {
+                Some(span) => mailbox.entries.find(span),
+                None => mailbox.entries.open().last_mut(),
+            };
+            let entry = entry.map(|entry| entry.id).or(on_thread);
+            mailbox.notes.push(entry, kind);
         });
     }
 }

@@ -24,7 +24,7 @@ mod trail;
 pub(crate) use assembly::Topology;
 pub(crate) use command::Command;
 pub(crate) use device::{Device, NextTable, StudyLink, TABLE_LEN};
-pub(crate) use entry::{Note, NoteKind, Span};
+pub(crate) use entry::{NoteKind, Span};
 pub(crate) use log::{Edge, Log, Recorded, Recording, ZoneKind};
 pub(crate) use lookup::{Slot, StaticRef};
 pub(crate) use mailbox::Binding;

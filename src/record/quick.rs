@@ -93,7 +93,7 @@ impl Recorder {
         let closed = over.len();
         open.truncate(same);
         for entry in new {
-            entry.used = true;
+            entry.hold();
             let (span, callsite, kind) = (entry.span, Some(entry.callsite), ZoneKind::Span);
             let extras = Bytes::store(&mut log.bytes, &entry.extras);
             let zone = Some(log.zones.len() as u32);

@@ -271,7 +271,8 @@ impl Recorder {
         }
         let hub = self.origin.device.hub.id;
         let mut follow = |ambient: &mut Ambient| {
-            follow_both(keeps_zones.then_some(stack), hub, &mut mailbox, ambient)
+            follow_both(keeps_zones.then_some(stack), hub, &mut mailbox, ambient);
+            ambient.rest_if_idle();
         };
         if thread::with_ambient(&mut follow).is_none() {
             follow(&mut Ambient::default());
@@ -403,6 +404,7 @@ impl Recorder {
             .log
             .labels_left_open
             .extend(labels.map(|open| (open.span, open.extras)));
+        thread::release(stack.open.iter().map(|open| open.entry));
         stack.split(0, |_| true);
         if std::mem::take(&mut self.writes_labels) {
             self.labels

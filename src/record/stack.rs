@@ -103,6 +103,7 @@ impl Stack {
                 .iter()
                 .all(|open| open.span != entry.span)
             {
+                entry.hold();
                 let extras = Bytes::store(&mut self.log.bytes, &entry.extras);
                 self.push(
                     entry.id,
@@ -243,16 +244,16 @@ impl Stack {
         }) as u16
     }
 
-    /// Hands each note to its span's zone, and keeps those whose span has none here.
+    /// Hands each note to its entry's zone, and keeps those whose entry has none here.
     #[cold]
     pub(super) fn deliver(&mut self, notes: &mut Vec<Note>, to_innermost: bool) {
         notes.retain(|note| {
-            let addressed = |open: &&mut Open| match note.span {
-                Some(span) => open.span == span,
+            let addressed = |open: &&mut Open| match note.entry {
+                Some(entry) => open.entry == entry,
                 None => to_innermost && open.zone.is_some(),
             };
             let Some(open) = self.open.iter_mut().rfind(addressed) else {
-                return note.span.is_some() || !to_innermost;
+                return note.entry.is_some() || !to_innermost;
             };
             let Some(zone) = open.zone else { return false };
             let log = &mut self.log;

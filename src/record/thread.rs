@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use super::entry::{Entries, Note, NoteKind, Notes, Span};
+use super::entry::{Entries, NoteKind, Notes, Span};
 use crate::model::SpanId;
 
 const IDS_PER_CLAIM: u64 = 1 << 24;
@@ -19,6 +19,20 @@ struct Counters {
 pub(super) struct Ambient {
     pub entries: Entries,
     pub notes: Notes,
+}
+
+impl Ambient {
+    #[inline]
+    fn is_idle(&self) -> bool {
+        self.entries.is_empty() && self.notes.0.is_empty()
+    }
+
+    /// For when notes have been taken.
+    pub(super) fn rest_if_idle(&self) {
+        if self.is_idle() {
+            COUNTERS.with(|counters| counters.epoch.set(0));
+        }
+    }
 }
 
 thread_local! {
@@ -82,8 +96,7 @@ pub(super) fn with_ambient<R>(read: impl FnOnce(&mut Ambient) -> R) -> Option<R>
 fn change<R>(change: impl FnOnce(&mut Ambient) -> R) -> Option<R> {
     with_ambient(|ambient| {
         let result = change(ambient);
-        let idle = ambient.entries.is_empty() && ambient.notes.0.is_empty();
-        let epoch = if idle { 0 } else { next_id().0 };
+        let epoch = if ambient.is_idle() { 0 } else { next_id().0 };
         COUNTERS.with(|counters| counters.epoch.set(epoch));
         result
     })
@@ -97,24 +110,73 @@ pub(crate) fn enter(hub: u32, span: Span<'_>) {
 /// If this closes the span's entry, returns whether a recording saw it.
 #[inline]
 pub(crate) fn exit(span: SpanId) -> Option<bool> {
-    change(|ambient| {
-        let used = ambient.entries.exit(span)?;
-        if !used {
-            ambient.notes.forget(span);
-        }
-        Some(used)
-    })?
+    change(|ambient| ambient.entries.exit(span, &mut ambient.notes))?
+}
+
+pub(super) fn entry_of(span: SpanId) -> Option<u64> {
+    with_ambient(|ambient| ambient.entries.find(span).map(|entry| entry.id))?
 }
 
 pub(crate) fn amend(span: SpanId, extras: &[u8]) {
-    if with_ambient(|ambient| ambient.entries.amend(span, extras)) == Some(true) {
-        note(Note {
-            span: Some(span),
-            kind: NoteKind::Extras(extras.into()),
-        });
+    change(|ambient| ambient.entries.amend(span, extras, &mut ambient.notes));
+}
+
+pub(crate) fn note(span: SpanId, kind: NoteKind) {
+    if let Some(entry) = entry_of(span) {
+        change(|ambient| ambient.notes.push(Some(entry), kind));
     }
 }
 
-pub(crate) fn note(note: Note) {
-    change(|ambient| ambient.notes.push(note));
+/// A recording that holds zones for these entries is ending.
+pub(super) fn release(held: impl Iterator<Item = u64>) {
+    if epoch() == 0 {
+        return;
+    }
+    with_ambient(|ambient| {
+        for id in held {
+            if let Some(entry) = ambient.entries.open().iter_mut().find(|e| e.id == id) {
+                entry.holders = entry.holders.wrapping_sub(1);
+            }
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Work;
+
+    /// Returns the epoch after an entry that adds work last, and whose recording may end first.
+    fn epoch_after_a_last_note(recording_ends: bool) -> u64 {
+        let span = tracing::subscriber::with_default(tracing_subscriber::registry(), || {
+            tracing::info_span!("span").metadata().unwrap()
+        });
+        let id = SpanId(next_id().0);
+        let (callsite, extras) = (span, &[][..]);
+        enter(
+            1,
+            Span {
+                id,
+                callsite,
+                extras,
+            },
+        );
+        with_ambient(|ambient| ambient.entries.find(id).unwrap().hold());
+        release(entry_of(id).into_iter().filter(|_| recording_ends));
+        note(id, NoteKind::Work(Work::new()));
+        exit(id);
+        epoch()
+    }
+
+    #[test]
+    fn a_note_keeps_the_thread_off_the_quick_way_only_while_a_recording_may_take_it() {
+        assert_eq!(epoch_after_a_last_note(true), 0);
+        assert_ne!(epoch_after_a_last_note(false), 0);
+
+        with_ambient(|ambient| {
+            ambient.notes.0.clear();
+            ambient.rest_if_idle();
+        });
+        assert_eq!(epoch(), 0);
+    }
 }

@@ -6,6 +6,7 @@ mod scripted;
 mod calibration;
 mod counters;
 mod creation;
+mod entries;
 mod failures;
 mod limits;
 mod memory;
