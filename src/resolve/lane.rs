@@ -14,6 +14,10 @@ use crate::pace::Pace;
 use crate::record::{Device, Recording};
 use crate::vulkan::{Completion, Family, Helpers, Page, Signal};
 
+/// Of `VK_KHR_internally_synchronized_queues`, which is newer than `ash`.
+const INTERNALLY_SYNCHRONIZED: vk::DeviceQueueCreateFlags =
+    vk::DeviceQueueCreateFlags::from_raw(0b100);
+
 /// Where the results of one run of a reusable recording are.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Source {
@@ -55,6 +59,8 @@ pub(super) struct Supplies {
 
 pub(crate) struct Lane {
     pub handle: vk::Queue,
+    /// Present if threads may submit at once. Our signals must reach the queue in their order.
+    pub turn: Option<Mutex<()>>,
     /// Present if breadcrumbs are on.
     pub(super) trace: Option<Trace>,
     pub(super) device: Arc<Device>,
@@ -71,7 +77,7 @@ impl Lane {
         device: Arc<Device>,
         [resolver, watchdog]: [Arc<Pace>; 2],
         handle: vk::Queue,
-        family: u32,
+        (family, flags): (u32, vk::DeviceQueueCreateFlags),
         name: String,
     ) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -85,6 +91,7 @@ impl Lane {
         };
         Self {
             handle,
+            turn: flags.contains(INTERNALLY_SYNCHRONIZED).then(Mutex::default),
             trace: device.hub.options.breadcrumbs.as_ref().map(|_| Trace {
                 watchdog,
                 submissions: Mutex::default(),

@@ -136,7 +136,7 @@ unsafe fn adopt(
         .map(|(request, index)| {
             (
                 unsafe { get_queue(&device, request, index) },
-                request.queue_family_index,
+                (request.queue_family_index, request.flags),
             )
         })
         .collect();
@@ -162,9 +162,9 @@ unsafe fn adopt(
     let device_name = Device::distinct_name(hub, &shared.gpu.support.name);
     let kinds: Vec<_> = queues
         .iter()
-        .map(|&(_, family)| shared.gpu.family(family).kind())
+        .map(|&(_, (family, _))| shared.gpu.family(family).kind())
         .collect();
-    let lane = |(index, &(queue, family)): (usize, &(vk::Queue, u32))| {
+    let lane = |(index, &(queue, request)): (usize, &(vk::Queue, _))| {
         let kind = kinds[index];
         let name = match kinds[..index]
             .iter()
@@ -178,7 +178,7 @@ unsafe fn adopt(
             shared.clone(),
             paces.clone(),
             queue,
-            family,
+            request,
             name,
         ))
     };

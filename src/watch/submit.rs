@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::chain::{self, Chain};
@@ -219,6 +220,7 @@ unsafe fn submit<B: Batch>(
         return forward(original);
     };
 
+    let turn = lane.turn.as_ref().map(Mutex::lock);
     let mut plan = Plan::new(lane);
     let mut amended = Amended::<B> {
         batches: SmallVec::new(),
@@ -269,5 +271,6 @@ unsafe fn submit<B: Batch>(
             plan.failed();
         }
     });
+    drop(turn);
     device.observe(result)
 }

@@ -16,6 +16,7 @@ mod random;
 mod results;
 mod reuse;
 mod rules;
+mod shared_queue;
 mod sinks;
 mod versions;
 mod watching;

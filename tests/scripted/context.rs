@@ -26,7 +26,7 @@ pub struct Context {
 fn queue_flags(family: Family) -> vk::DeviceQueueCreateFlags {
     match family.flags.contains(vk::QueueFlags::PROTECTED) {
         true => vk::DeviceQueueCreateFlags::PROTECTED,
-        false => vk::DeviceQueueCreateFlags::empty(),
+        false => family.creation,
     }
 }
 

@@ -12,6 +12,7 @@ pub struct Family {
     pub flags: vk::QueueFlags,
     pub queues: u32,
     pub valid_bits: u32,
+    pub creation: vk::DeviceQueueCreateFlags,
 }
 
 impl Family {
@@ -26,6 +27,7 @@ impl Family {
             flags,
             queues: 1,
             valid_bits: 64,
+            creation: vk::DeviceQueueCreateFlags::empty(),
         }
     }
 
@@ -41,6 +43,12 @@ impl Family {
 
     pub const fn bits(self, valid_bits: u32) -> Self {
         Self { valid_bits, ..self }
+    }
+
+    /// Its queues are created with the flag of `VK_KHR_internally_synchronized_queues`.
+    pub const fn internally_synchronized(self) -> Self {
+        let creation = vk::DeviceQueueCreateFlags::from_raw(0b100);
+        Self { creation, ..self }
     }
 
     pub fn runs_shaders(self) -> bool {

@@ -46,6 +46,7 @@ pub use creation::Creation;
 pub use execute::Run;
 pub use gpu::{Family, Features, Gpu};
 use state::{Failure, Shared};
+pub use submit::BEFORE_SUBMIT;
 pub use table::UNKNOWN_COMMAND;
 
 /// One scripted GPU. Commands are named as in core Vulkan, whichever alias is called.

@@ -1,5 +1,6 @@
 //! Checks submits, and puts their batches on a queue.
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use ash::vk::{self, Handle as _};
@@ -10,6 +11,11 @@ use super::device::Device;
 use super::execute::{Batch, Point};
 use super::gpu::Gpu;
 use super::state::{Chain, Handle, Outcome, array, known};
+
+thread_local! {
+    /// Runs once, before this thread's next `vkQueueSubmit` reaches its queue.
+    pub static BEFORE_SUBMIT: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) };
+}
 
 /// A batch of either kind of submit. A semaphore may come without a value.
 #[derive(Default)]
@@ -196,6 +202,7 @@ pub unsafe extern "system" fn submit(
     infos: *const vk::SubmitInfo,
     fence: u64,
 ) -> vk::Result {
+    BEFORE_SUBMIT.take().into_iter().for_each(|delay| delay());
     queue.on_device("vkQueueSubmit", |device, script| {
         // SAFETY: Vulkan requires `count` valid infos.
         let requests = unsafe { array(infos, count).iter().map(|info| request(info)) };
