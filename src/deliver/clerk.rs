@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::FrameRequest;
 use super::frames::{Ended, Frames, Inbox, Resolved};
 use crate::ledger::Ledger;
 use crate::model::{Frame, FrameData, SubmissionData};
@@ -12,10 +13,14 @@ use crate::options::Options;
 use crate::sink::Worker;
 
 const POLL: Duration = Duration::from_millis(4);
+/// Zones and submissions after which a frame that is still open is ended as partial. A program
+/// whose window is minimized may submit for hours and present nothing.
+const MAX_OPEN: usize = 1 << 20;
 
 #[derive(Default)]
 struct Gathered {
     arrived: usize,
+    zones: usize,
     lost_zones: u64,
     submissions: Vec<SubmissionData>,
 }
@@ -89,9 +94,16 @@ impl Clerk {
                 let gathered = self.gathered.entry(frame).or_default();
                 gathered.arrived += 1;
                 gathered.lost_zones += lost_zones;
+                gathered.zones += data.as_ref().map_or(0, |data| data.zones.len());
                 gathered.submissions.extend(data);
             }
         }
+        if let Some((&frame, newest)) = self.gathered.last_key_value()
+            && newest.zones + newest.submissions.len() > MAX_OPEN
+        {
+            self.frames.end_overgrown(frame);
+        }
+        self.inbox.requests.retain(FrameRequest::is_wanted);
     }
 
     /// Delivers the frames that are whole or have waited enough. Returns when the next one has.

@@ -177,6 +177,11 @@ impl Frames {
         self.end_if(Ending::Partial, |_| true)
     }
 
+    /// Ends a frame that holds too much, if it is still open.
+    pub(super) fn end_overgrown(&self, frame: u64) {
+        self.end_if(Ending::Partial, |_| self.index() == frame);
+    }
+
     /// Ends a frame in a program that ends none, if it is time. Returns when to ask again.
     pub(super) fn stream(&self, now: Instant, has_late_zones: bool) -> Option<Instant> {
         let due = |desk: &Desk| {
@@ -273,7 +278,12 @@ impl Frames {
     }
 
     pub(crate) fn flush(&self) -> Result<(), Error> {
-        let deadline = deadline(self.flush_timeout);
+        self.flush_within(self.flush_timeout)
+    }
+
+    /// The flush time-out applies too.
+    pub(crate) fn flush_within(&self, patience: Duration) -> Result<(), Error> {
+        let deadline = deadline(patience.min(self.flush_timeout));
         if is_own_thread() {
             return Err(Error::FlushInSink);
         }

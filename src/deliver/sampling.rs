@@ -59,6 +59,10 @@ pub(crate) struct FrameRequest {
 }
 
 impl FrameRequest {
+    pub(super) fn is_wanted(&self) -> bool {
+        self.slot.strong_count() > 0
+    }
+
     /// Offers a fully timed frame. Returns whether the request is over.
     pub(super) fn offer(&self, frame: &Frame) -> bool {
         let Some(slot) = self.slot.upgrade() else {

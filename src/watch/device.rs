@@ -26,8 +26,7 @@ pub(super) struct Device {
     lanes: Vec<Arc<Lane>>,
     monitor: Option<Arc<Monitor>>,
     pub pools: RwLock<FxHashMap<vk::CommandPool, Arc<Pool>>>,
-
-    resolver: Mutex<Resolver>,
+    pub resolver: Mutex<Resolver>,
 }
 
 /// By the handles of devices and of their queues.
@@ -87,19 +86,21 @@ pub(crate) fn device_of(hub: &Arc<Hub>, queue: Option<QueueId>) -> Option<Arc<re
 
 /// The crash monitors of the profiler's devices, oldest first.
 pub(crate) fn monitors(hub: &Arc<Hub>) -> Vec<Arc<Monitor>> {
-    let devices = DEVICES.read();
-    let is_own = |(handle, device): &(&u64, &Arc<Device>)| {
-        **handle == device.handle.as_raw() && Arc::ptr_eq(&device.shared.hub, hub)
-    };
-    let mut own: Vec<_> = devices
-        .iter()
-        .filter(is_own)
-        .map(|(_, device)| device)
-        .collect();
+    let mut own = all();
+    own.retain(|device| Arc::ptr_eq(&device.shared.hub, hub));
     own.sort_by_key(|device| device.lanes.first().map(|lane| lane.info().id));
     own.into_iter()
         .filter_map(|device| device.monitor.clone())
         .collect()
+}
+
+/// Every watched device, once.
+pub(super) fn all() -> Vec<Arc<Device>> {
+    let devices = DEVICES.read();
+    let by_own_handle = devices
+        .iter()
+        .filter(|(handle, device)| **handle == device.handle.as_raw());
+    by_own_handle.map(|(_, device)| device.clone()).collect()
 }
 
 impl Device {
@@ -120,7 +121,6 @@ impl Device {
             lanes,
             monitor,
             pools: RwLock::default(),
-
             resolver: Mutex::new(resolver),
         }
     }
@@ -141,6 +141,8 @@ impl Device {
     }
 
     pub(super) fn register(self) {
+        #[cfg(unix)]
+        super::exit::arm();
         let device = Arc::new(self);
         device.shared.hub.live_devices.fetch_add(1, Relaxed);
         device.shared.hub.had_device.store(true, Relaxed);

@@ -10,6 +10,8 @@ mod commands;
 mod create_device;
 mod device;
 mod entry;
+#[cfg(unix)]
+mod exit;
 mod features;
 mod forward;
 mod instance;

@@ -6,7 +6,10 @@ mod scripted;
 mod calibration;
 mod counters;
 mod creation;
+mod endless;
 mod entries;
+#[cfg(unix)]
+mod exit;
 mod failures;
 mod limits;
 mod memory;

@@ -1,0 +1,61 @@
+//! A process that exits with its device alive, and so tears the driver down under our threads.
+
+use std::process::{Command, Output};
+use std::sync::OnceLock;
+
+use tracing_vulkan::{Frame, GpuLayer};
+
+use crate::scripted::{App, Driver, Gpu, wait_until};
+use crate::{ms, scene};
+
+/// Runs `body` in a child process that runs only this test, and that exits right after it.
+fn exit_after(test: &str, body: impl FnOnce()) -> Output {
+    const CHILD: &str = "DRIVERS_TEST_EXITS";
+    if std::env::var_os(CHILD).is_some() {
+        body();
+        std::process::exit(0);
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let child = child.args([test, "--nocapture"]).env(CHILD, "1");
+    child.output().unwrap()
+}
+
+#[test]
+fn an_exit_keeps_the_last_frame() {
+    let child = exit_after("an_exit_keeps_the_last_frame", || {
+        let print = |frame: &Frame| frame.zones().for_each(|zone| println!("{}", zone.path()));
+        let app = App::with(Gpu::default(), GpuLayer::builder().sink(print), |_| {});
+        app.seen.profiler.end_frame();
+        app.run(0, scene);
+        std::mem::forget(app);
+    });
+    let printed = String::from_utf8_lossy(&child.stdout);
+    assert!(printed.contains("frame/light"), "{child:?}");
+}
+
+#[test]
+fn no_thread_of_ours_calls_the_driver_during_an_exit() {
+    const POLL: &str = "vkWaitSemaphores";
+    const LEFT_ALONE: i32 = 42;
+    static DRIVER: OnceLock<&Driver> = OnceLock::new();
+
+    /// Stands for the destructors of a driver, which are registered when it is loaded.
+    extern "C" fn tear_down() {
+        let polls = || DRIVER.get().unwrap().calls(POLL);
+        let before = polls();
+        std::thread::sleep(ms(200));
+        // SAFETY: this ends the process at once.
+        unsafe { libc::_exit(if polls() == before { LEFT_ALONE } else { 1 }) }
+    }
+
+    let child = exit_after("no_thread_of_ours_calls_the_driver_during_an_exit", || {
+        // SAFETY: the function lives as long as the process.
+        unsafe { libc::atexit(tear_down) };
+        let app = &*Box::leak(Box::new(App::new(Gpu::default())));
+        DRIVER.get_or_init(|| &app.driver);
+        app.driver.stall(app.queue(0, 0));
+        app.run(0, scene);
+        wait_until("the first poll", || app.driver.calls(POLL) > 0);
+    });
+    assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
+}
