@@ -3,9 +3,7 @@
 //! It reads and discards, so that it takes little from the cores under test.
 
 use std::io::{Read, Write};
-use std::mem::ManuallyDrop;
 use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::os::fd::FromRawFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
@@ -75,7 +73,11 @@ fn handshake(protocol: u32) -> Option<TcpStream> {
 }
 
 /// The client moves on to another port when its own is taken, perhaps by another program's.
+#[cfg(unix)]
 fn own_address() -> Option<SocketAddr> {
+    use std::mem::ManuallyDrop;
+    use std::os::fd::FromRawFd;
+
     std::fs::read_dir("/dev/fd").ok()?.find_map(|entry| {
         let fd = entry.ok()?.file_name().to_str()?.parse().ok();
         // SAFETY: it is never closed, and asking its address fails if it is not a socket.
@@ -84,6 +86,15 @@ fn own_address() -> Option<SocketAddr> {
         let is_listening = socket.peer_addr().is_err();
         (address.ip().is_loopback() && address.port() != 0 && is_listening).then_some(address)
     })
+}
+
+/// With no list of this process's sockets, only a chosen port is sure to be the client's.
+#[cfg(not(unix))]
+fn own_address() -> Option<SocketAddr> {
+    let port = std::env::var("TRACY_PORT").ok();
+    let port = port.and_then(|port| port.parse().ok());
+    let port = port.expect("on this system, set TRACY_PORT to a free port");
+    Some(SocketAddr::from(([127, 0, 0, 1], port)))
 }
 
 fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {

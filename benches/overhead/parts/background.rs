@@ -27,6 +27,12 @@ fn own_threads() -> Vec<i32> {
         .collect()
 }
 
+#[cfg(not(target_os = "linux"))]
+fn cpu_seconds(_thread: i32) -> Option<f64> {
+    None
+}
+
+#[cfg(target_os = "linux")]
 fn cpu_seconds(thread: i32) -> Option<f64> {
     // The id of a thread's scheduler clock, which libc gives out only for a `pthread_t`.
     let clock = (!thread << 3) | 6;
