@@ -9,7 +9,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use puffin::{FrameData, FrameSinkId, GlobalProfiler, ScopeDetails, ScopeId, ThreadProfiler};
+use puffin::{
+    FrameData, FrameSinkId, GlobalProfiler, ScopeDetails, ScopeId, ThreadProfiler,
+    UnpackedFrameData,
+};
+
+use crate::sink::is_own_thread;
 
 /// Beyond this, the oldest cuts that the sink has not taken are dropped.
 const MAX_BYTES: usize = 64 << 20;
@@ -22,6 +27,10 @@ static ANNOUNCEMENT: OnceLock<ScopeId> = OnceLock::new();
 
 /// Leaves an empty scope on this thread's puffin lane, which has no other link to its thread.
 pub(super) fn announce(number: u64) {
+    // Reporting locks the global profiler, which we hold while a cut runs the application's sinks.
+    if is_own_thread() {
+        return;
+    }
     let number = number.to_string();
     // puffin panics if the thread is being torn down. The thread then gets a lane of its own.
     let _ = std::panic::catch_unwind(|| {
@@ -84,6 +93,21 @@ impl Inbox {
 /// Roughly the memory that a cut holds.
 fn weight(frame: &FrameData) -> usize {
     frame.meta().num_bytes + 1024
+}
+
+/// Reads a cut, through a copy if others hold it too.
+///
+/// `unpacked` keeps a frame locked while it locks it again, or locks the global profiler. Either
+/// deadlocks with a view that packs the frame inside the application's `new_frame`.
+pub(super) fn unpack(cut: Arc<FrameData>) -> Option<Arc<UnpackedFrameData>> {
+    let own = Arc::try_unwrap(cut).map_or_else(|shared| copy(&shared), Some)?;
+    own.unpacked().ok()
+}
+
+fn copy(frame: &FrameData) -> Option<FrameData> {
+    let mut bytes = Vec::new();
+    frame.write_into(None, &mut bytes).ok()?;
+    FrameData::read_next(&mut bytes.as_slice()).ok()?
 }
 
 /// What the application has reported.

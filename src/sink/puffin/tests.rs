@@ -265,3 +265,48 @@ proptest! {
         prop_assert_eq!((parsed.num_scopes, parsed.depth), (lane.num_scopes, lane.depth));
     }
 }
+
+/// Whether `body` ends on a thread of the crate's own, in a time that no load can explain.
+fn ends(body: impl FnOnce() + Send + 'static) -> bool {
+    let (running, ended) = std::sync::mpsc::channel::<()>();
+    let ledger = crate::ledger::Ledger::new(Arc::default());
+    crate::sink::spawn_own_thread("test", &ledger, move || {
+        body();
+        running.send(()).unwrap();
+    });
+    ended.recv_timeout(Duration::from_secs(10)).is_ok()
+}
+
+#[test]
+fn reading_a_cut_never_holds_up_a_view_that_packs_it_inside_new_frame() {
+    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let cut = bench.show(fixture::frame_data(0, &[(0, "zone", 10, 20)]));
+    cut.pack();
+
+    let in_new_frame = puffin::GlobalProfiler::lock();
+    let shared = cut.clone();
+    let reader = std::thread::Builder::new().name("gpu-sink".to_owned());
+    let reader = reader.spawn(move || tap::unpack(shared)).unwrap();
+    // It gets as far as reporting puffin's own scopes, which waits for that lock.
+    std::thread::sleep(Duration::from_millis(200));
+    let packed = ends(move || cut.pack());
+    drop(in_new_frame);
+
+    assert!(packed);
+    assert_eq!(reader.join().unwrap().unwrap().thread_streams.len(), 2);
+}
+
+#[test]
+fn a_puffin_sink_of_the_application_may_enter_a_span_during_our_cut() {
+    let bench = Bench::new(Puffin::new(), log::BUDGET);
+    let log = bench.log.clone();
+    let _in_new_frame = puffin::GlobalProfiler::lock();
+    assert!(ends(move || {
+        log.begin(CpuSpan {
+            id: SpanId(1),
+            callsite: &SPAN,
+            extras: Extras::default(),
+        });
+        log.end();
+    }));
+}

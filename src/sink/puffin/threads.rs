@@ -72,7 +72,7 @@ impl Threads {
             scopes.table.insert(details);
         }
         let mut lacks_names = false;
-        for cut in reported.cuts.iter().filter_map(|cut| cut.unpacked().ok()) {
+        for cut in reported.cuts.into_iter().filter_map(tap::unpack) {
             let now = puffin::now_ns();
             for (lane, info) in &cut.thread_streams {
                 if lane.name == SINK_THREAD {
