@@ -53,8 +53,9 @@ create_pipelines! {
 
 /// A shader module goes by its code, as its handle is usually reused at once.
 pub(super) unsafe fn module(info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Object> {
+    // As bytes: drivers put up with the unaligned code that `include_bytes!` gives.
     // SAFETY: the caller promises a valid create info.
-    let code = unsafe { array(info.p_code, (info.code_size / 4) as u32) };
+    let code = unsafe { array(info.p_code.cast::<u8>(), info.code_size as u32) };
     Object::new(
         format!("shader {:08x}", FxBuildHasher.hash_one(code) as u32),
         Vec::new(),
@@ -152,5 +153,25 @@ unsafe fn own_topology(info: &vk::GraphicsPipelineCreateInfo<'_>) -> Topology {
             fixed(vk::DynamicState::PRIMITIVE_RESTART_ENABLE)
                 .map(|assembly| assembly.primitive_restart_enable != 0),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_is_not_aligned_is_named_like_any_other() {
+        let words = [0x0707_0707_u32; 9];
+        let name = |offset| {
+            let info = vk::ShaderModuleCreateInfo {
+                p_code: words.as_ptr().wrapping_byte_add(offset),
+                code_size: 32,
+                ..Default::default()
+            };
+            // SAFETY: that many bytes follow.
+            unsafe { module(&info) }.name()
+        };
+        assert_eq!(name(1), name(0));
     }
 }
