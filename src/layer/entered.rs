@@ -113,7 +113,7 @@ impl GpuLayer {
                         id,
                         callsite,
                         extras,
-                    })
+                    });
                 });
             },
         );

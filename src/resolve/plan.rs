@@ -179,7 +179,7 @@ fn copy_results(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) ->
         .filter(|primary| primary.log.traits.holds_reusable)
     {
         primary.visit(&mut |recording| {
-            reusable.extend(recording.log.has_reusable_queries().then_some(recording))
+            reusable.extend(recording.log.has_reusable_queries().then_some(recording));
         });
     }
     if reusable.is_empty() {

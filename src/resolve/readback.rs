@@ -248,7 +248,7 @@ impl Readback {
                     stamps.copy(log, first, index, &self.results[place * BLOCK_LEN..]);
                 }
                 Some(Source::Pages(page)) => {
-                    stamps.copy(log, first, index, &load.pages[page + index].results())
+                    stamps.copy(log, first, index, &load.pages[page + index].results());
                 }
                 Some(Source::Queries { run })
                     if host.as_ref().is_some_and(|host| host.number == run) =>

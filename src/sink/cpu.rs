@@ -4,6 +4,7 @@ use crate::model::{Callsite, Extras, SpanId};
 
 /// A span as it is entered.
 #[derive(Clone, Copy, Debug)]
+#[allow(dead_code, reason = "only outputs behind features show CPU spans")]
 pub(crate) struct CpuSpan<'a> {
     /// Shared with the GPU zones that the span makes.
     pub id: SpanId,

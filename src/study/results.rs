@@ -111,8 +111,16 @@ pub struct Row {
     /// Whether the request picked it.
     pub(crate) picked: bool,
     pub(crate) queue: Option<String>,
+    #[cfg_attr(
+        not(feature = "reports"),
+        allow(dead_code, reason = "only reports show it")
+    )]
     pub(crate) source: Option<(&'static str, u32)>,
     /// After the frame's first timestamp, in one frame with every zone timed.
+    #[cfg_attr(
+        not(feature = "reports"),
+        allow(dead_code, reason = "only reports show it")
+    )]
     pub(crate) interval: Option<Range<Duration>>,
     pub(crate) work: Work,
     pub(crate) fields: Vec<(String, String)>,
@@ -272,6 +280,10 @@ pub struct Results {
     pub(crate) gaps: Vec<Gap>,
     pub(crate) notes: Vec<String>,
     /// File names and contents, to be written beside the report.
+    #[cfg_attr(
+        not(feature = "reports"),
+        allow(dead_code, reason = "only reports show it")
+    )]
     pub(crate) attachments: Vec<(String, Vec<u8>)>,
     pub(crate) report: Option<Result<PathBuf, Error>>,
 }

@@ -11,6 +11,10 @@ pub(super) enum Method {
     /// Each picked zone runs alone between two timestamps, in one frame for each level of nesting.
     ///
     /// Such frames are taken one at a time, with `begin` before and `read` after each.
+    #[cfg_attr(
+        not(feature = "nvperf"),
+        allow(dead_code, reason = "only the sampler needs it")
+    )]
     Isolate,
     /// Queries around all commands, in one frame. `begin` is called once for all repeats.
     Meter(Arc<dyn Meter>),

@@ -32,7 +32,7 @@ impl Cmd {
         // SAFETY: see `new`. The recording owns the block, and writes each slot once.
         unsafe {
             gpu.device
-                .cmd_write_timestamp(self.0, stage, block.pool, block.first() + slot)
+                .cmd_write_timestamp(self.0, stage, block.pool, block.first() + slot);
         };
     }
 
@@ -64,7 +64,7 @@ impl Cmd {
             // SAFETY: see `new`. The range lies in one pool.
             unsafe {
                 gpu.device
-                    .cmd_reset_query_pool(self.0, run[0].pool, run[0].first(), count)
+                    .cmd_reset_query_pool(self.0, run[0].pool, run[0].first(), count);
             };
         }
     }
@@ -101,7 +101,7 @@ impl Cmd {
         // SAFETY: see `new`.
         unsafe {
             gpu.device
-                .cmd_pipeline_barrier(self.0, from.0, to.0, flags, &memory, &[], &[])
+                .cmd_pipeline_barrier(self.0, from.0, to.0, flags, &memory, &[], &[]);
         };
     }
 }

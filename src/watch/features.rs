@@ -140,7 +140,7 @@ impl<'a> Physical<'a> {
             let mut head = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
             // SAFETY: the function has this type, and the device knows the struct.
             unsafe {
-                cast::<_, vk::PFN_vkGetPhysicalDeviceProperties2>(get)(self.handle, &mut head)
+                cast::<_, vk::PFN_vkGetPhysicalDeviceProperties2>(get)(self.handle, &mut head);
             };
         }
         match (driver.driver_name_as_c_str(), driver.driver_info_as_c_str()) {

@@ -7,6 +7,7 @@ use ash::ext::debug_utils;
 use ash::vk;
 
 use super::commands::Pools;
+use super::turn::Turn;
 use super::validation::{LAYER, Messages};
 use super::{Buffer, Config};
 
@@ -59,6 +60,7 @@ pub struct Gpu {
     cleanups: Mutex<Vec<Cleanup>>,
     messenger: Option<vk::DebugUtilsMessengerEXT>,
     messages: Messages,
+    _turn: Option<Turn>,
 }
 
 /// Mesa's device-select layer and the loader's unloading of drivers are not safe in parallel.
@@ -67,6 +69,7 @@ static LOADER: Mutex<()> = Mutex::new(());
 impl Gpu {
     /// Creates a device from the entry, watched or not, on a real GPU if there is one.
     pub fn new(entry: ash::Entry, config: &Config) -> Self {
+        let turn = config.validates().then(Turn::take);
         let _alone = LOADER.lock();
         let messages = Messages::default();
         let instance = create_instance(&entry, config, &messages);
@@ -120,6 +123,7 @@ impl Gpu {
             queues,
             messenger,
             messages,
+            _turn: turn,
         }
     }
 

@@ -29,6 +29,7 @@ mod gpu;
 mod memory;
 mod submit;
 mod tree;
+mod turn;
 mod validation;
 
 use std::ops::Deref;

@@ -185,3 +185,21 @@ fn a_flush_gives_up_on_a_stalled_queue_and_loses_nothing() {
     assert_eq!(trees(&rig.capture.delivered()).concat(), "stalled");
     rig.capture.assert_no_loss();
 }
+
+#[test]
+fn a_host_signal_that_races_with_the_resolver_does_not_trip_the_validation_layer() {
+    let rig = rig();
+    let gate = rig.timeline();
+    for round in 1..=100 {
+        let cmd = rig.record(|cmd| {
+            info_span!("held", gpu = cmd.as_raw()).in_scope(|| rig.barrier(cmd));
+        });
+        let held = rig.to(rig.queue()).after(gate, round).submit(&[cmd]);
+        // Around the resolver's first poll.
+        std::thread::sleep(Duration::from_micros(700 + 5 * round));
+        rig.signal(gate, round);
+        held.wait();
+        rig.frames();
+        assert_eq!(rig.take_messages(), [""; 0], "in round {round}");
+    }
+}

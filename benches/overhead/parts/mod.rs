@@ -4,6 +4,7 @@ mod background;
 mod bystanders;
 mod frame;
 mod memory;
+mod scale;
 mod submit;
 mod threads;
 mod timestamps;
@@ -15,7 +16,7 @@ use crate::table::Table;
 type Part = fn(&Lab, &mut Table);
 
 /// By the names that `--only` takes.
-pub const PARTS: [(&str, Part); 11] = [
+pub const PARTS: [(&str, Part); 12] = [
     ("zones", zones::run),
     ("timestamps", timestamps::run),
     ("command", bystanders::command),
@@ -27,4 +28,5 @@ pub const PARTS: [(&str, Part); 11] = [
     ("idle", background::idle),
     ("memory", memory::in_flight),
     ("frame", frame::run),
+    ("scale", scale::run),
 ];

@@ -13,6 +13,10 @@ use crate::record::Object;
 pub(crate) struct Moment {
     pub at: Instant,
     /// As the GPU wrote it.
+    #[cfg_attr(
+        not(feature = "nvperf"),
+        allow(dead_code, reason = "only the sampler needs it")
+    )]
     pub ticks: u64,
 }
 
