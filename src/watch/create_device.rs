@@ -132,12 +132,10 @@ unsafe fn adopt(
     let queues: Vec<_> = requests
         .iter()
         .flat_map(|request| (0..request.queue_count).map(move |index| (request, index)))
-        // SAFETY: the device was created with this queue.
         .map(|(request, index)| {
-            (
-                unsafe { get_queue(&device, request, index) },
-                (request.queue_family_index, request.flags),
-            )
+            // SAFETY: the device was created with this queue.
+            let queue = unsafe { get_queue(&device, request, index) };
+            (queue, request.queue_family_index)
         })
         .collect();
     // SAFETY: these describe the device, and `Device::destroy` ends all use of it.

@@ -170,7 +170,8 @@ impl Device {
 
     /// Looks at what the driver answered the application, and passes it on.
     pub(super) fn observe(&self, result: vk::Result) -> vk::Result {
-        if result == vk::Result::ERROR_DEVICE_LOST {
+        // One of our own calls may have met the loss first.
+        if result == vk::Result::ERROR_DEVICE_LOST || self.shared.gpu.is_lost() {
             self.guard(|| self.shared.note_loss());
         }
         result
