@@ -355,7 +355,7 @@ impl Recorder {
         if self.is_probed() {
             self.disturb();
             self.with_probe(|recorder, probe| {
-                recorder.probe_edge(probe, cmd, Some(command), widened)
+                recorder.probe_edge(probe, cmd, Some(command), widened);
             });
             return None;
         }

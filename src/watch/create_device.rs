@@ -75,7 +75,7 @@ pub(super) unsafe extern "system" fn create(
     }
     // SAFETY: the driver has just created the device from `info`.
     guard(ledger, || unsafe {
-        adopt(&instance, &physical, &info, *handle)
+        adopt(&instance, &physical, &info, *handle);
     });
     vk::Result::SUCCESS
 }
@@ -135,7 +135,7 @@ unsafe fn adopt(
         .map(|(request, index)| {
             // SAFETY: the device was created with this queue.
             let queue = unsafe { get_queue(&device, request, index) };
-            (queue, request.queue_family_index)
+            (queue, (request.queue_family_index, request.flags))
         })
         .collect();
     // SAFETY: these describe the device, and `Device::destroy` ends all use of it.

@@ -50,6 +50,10 @@ pub(crate) unsafe fn entry(hub: &Arc<Hub>, entry: ash::Entry) -> ash::Entry {
     else {
         return entry;
     };
+    #[allow(
+        clippy::forget_non_drop,
+        reason = "it holds the loader if any crate turns on ash's feature `loaded`"
+    )]
     std::mem::forget(entry);
     // SAFETY: this is a conforming `vkGetInstanceProcAddr`, for the life of the process.
     unsafe {
