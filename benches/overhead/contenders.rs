@@ -127,7 +127,7 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
         let breadcrumbs = Breadcrumbs::new().mechanism(mechanism);
         let contender = ours(name, GpuLayer::builder().breadcrumbs(breadcrumbs));
         // A device that lacks the mechanism falls back to another.
-        let used = contender.subject.profiler.as_ref()?.snapshot()[0].mechanism();
+        let used = contender.subject.profiler.as_ref()?.crash_snapshot()[0].mechanism();
         (used == mechanism).then_some(contender)
     }));
     all

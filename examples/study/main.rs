@@ -18,7 +18,7 @@ use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
-use tracing_vulkan::study::{Report, Request, Results};
+use tracing_vulkan::study::{ReportWriter, Request, Results};
 use tracing_vulkan::{GpuLayer, Profiler};
 
 use rig::{Config, Gpu};
@@ -110,7 +110,11 @@ pub fn run(args: &Args) -> Result<(), Box<dyn Error>> {
         .repeats(args.repeats)
         .commands(args.scene == Kind::Frame)
         .counters(args.scene == Kind::Bottlenecks)
-        .report(Report::new(&args.out).dated(args.dated).open(args.open));
+        .report(
+            ReportWriter::new(&args.out)
+                .dated(args.dated)
+                .open(args.open),
+        );
     let results = study(&gpu, &profiler, &scene, request)?;
     table::print(&results);
     if let Some(directory) = results.report_dir() {

@@ -19,7 +19,11 @@ fn line(name: &str, [time, epc, fpc, idc]: [&str; 4], remark: &str) {
 }
 
 pub fn print(results: &Results) {
-    println!("{}, {} frames", results.device(), results.frames());
+    println!(
+        "{}, {} frames",
+        results.device_name(),
+        results.frame_count()
+    );
     line("µs", ["time", "EPC", "FPC", "IDC"], "");
     let rows = results.rows();
     for row in rows.iter().filter(|row| row.kind() != RowKind::Frame) {

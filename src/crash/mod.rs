@@ -1,7 +1,7 @@
 //! Crash breadcrumbs: when the device is lost, which span was the GPU in?
 //!
-//! Each zone leaves a mark at its start and at its end. When a Vulkan call meets
-//! `VK_ERROR_DEVICE_LOST`, the marks become a [`Report`] before that call returns.
+//! Each zone leaves a breadcrumb at its start and at its end. When a Vulkan call meets
+//! `VK_ERROR_DEVICE_LOST`, the breadcrumbs become a [`Report`] before that call returns.
 //!
 //! ```
 //! use tracing_vulkan::GpuLayer;

@@ -17,7 +17,7 @@ pub enum Cause {
     Hang,
     /// The watchdog found a submission that does not start: a wait is never signalled.
     Wait,
-    /// The watchdog found no progress, and the marks cannot tell a hang from a wait.
+    /// The watchdog found no progress, and the breadcrumbs cannot tell a hang from a wait.
     Stall,
 }
 
@@ -31,7 +31,7 @@ pub enum State {
     Running,
     /// Its start has not been reached. Its first commands may still overlap the running zone.
     NotStarted,
-    /// Neither its own marks nor those around it can tell.
+    /// Neither its own breadcrumbs nor those around it can tell.
     Unknown,
 }
 
@@ -62,7 +62,7 @@ impl ZoneReport {
         self.state
     }
 
-    /// Whether a mark had to be moved outwards, so that it reads as running for longer than it is.
+    /// Whether a breadcrumb had to be moved outwards, so that it reads as running for longer than it is.
     pub fn is_widened(&self) -> bool {
         self.widened
     }
@@ -96,7 +96,7 @@ pub struct SubmissionReport {
 
 impl SubmissionReport {
     /// The index of the frame in which it was submitted.
-    pub fn frame(&self) -> u64 {
+    pub fn frame_index(&self) -> u64 {
         self.frame
     }
 
@@ -186,7 +186,7 @@ impl Report {
         &self.device
     }
 
-    /// How the marks were left.
+    /// How the breadcrumbs were left.
     pub fn mechanism(&self) -> Mechanism {
         self.mechanism
     }

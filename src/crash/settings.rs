@@ -21,6 +21,15 @@ type Callback = Arc<dyn Fn(&Report) + Send + Sync>;
 /// The settings of crash breadcrumbs, for [`Builder::breadcrumbs`].
 ///
 /// A report always goes to a `tracing` error, and to the file and the callback if there are any.
+///
+/// ```
+/// use std::time::Duration;
+/// use tracing_vulkan::crash::Breadcrumbs;
+///
+/// let breadcrumbs = Breadcrumbs::new()
+///     .watchdog(Duration::from_secs(5))
+///     .on_report(|report| eprintln!("{report}"));
+/// ```
 #[must_use = "settings do nothing until they are given to `Builder::breadcrumbs`"]
 pub struct Breadcrumbs {
     pub(crate) depth: usize,
@@ -62,7 +71,7 @@ impl Breadcrumbs {
         Self::default()
     }
 
-    /// How many levels of zones leave marks in each command buffer. The default is 8.
+    /// How many levels of zones leave breadcrumbs in each command buffer. The default is 8.
     pub fn depth(mut self, levels: usize) -> Self {
         self.depth = levels;
         self
@@ -81,8 +90,8 @@ impl Breadcrumbs {
     }
 
     /// Appends each report to this file, which is created with its directory when first needed.
-    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.file = Some(path.into());
+    pub fn file(mut self, path: impl AsRef<Path>) -> Self {
+        self.file = Some(path.as_ref().to_owned());
         self
     }
 
@@ -169,7 +178,7 @@ impl Profiler {
     }
 
     /// Where each live device stands now. This is empty unless breadcrumbs are on.
-    pub fn snapshot(&self) -> Vec<Report> {
+    pub fn crash_snapshot(&self) -> Vec<Report> {
         watch::monitors(self.hub())
             .iter()
             .filter_map(|monitor| monitor.report(Cause::Snapshot))

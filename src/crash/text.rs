@@ -53,12 +53,14 @@ fn trust(mechanism: Mechanism, lost: bool) -> &'static str {
             "VK_NV_device_diagnostic_checkpoints, which can be read only after a loss"
         }
         (Mechanism::BufferMarkers, true) => {
-            "VK_AMD_buffer_marker; memory is undefined after a loss, so the last marks may be missing"
+            "VK_AMD_buffer_marker; memory is undefined after a loss, so the last breadcrumbs may be missing"
         }
-        (Mechanism::BufferMarkers, false) => "VK_AMD_buffer_marker; a mark may land a little late",
+        (Mechanism::BufferMarkers, false) => {
+            "VK_AMD_buffer_marker; a breadcrumb may land a little late"
+        }
         (Mechanism::Fills, true) => {
             "vkCmdFillBuffer between barriers, with none inside render passes; memory is undefined \
-             after a loss, so the last marks may be missing"
+             after a loss, so the last breadcrumbs may be missing"
         }
         (Mechanism::Fills, false) => {
             "vkCmdFillBuffer between barriers, with none inside render passes"
@@ -108,7 +110,7 @@ impl fmt::Display for Report {
         write!(f, "\ndevice: {} ({})", self.device, self.driver.trim())?;
         write!(
             f,
-            "\nmarks: {}",
+            "\nbreadcrumbs: {}",
             trust(self.mechanism, self.cause == Cause::DeviceLost)
         )?;
         if let Some(fault) = &self.fault {

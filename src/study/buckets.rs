@@ -7,7 +7,7 @@ use super::results::busiest;
 use super::{Metric, Results, Row, RowKind, Unit};
 
 /// What the rows of a [`Bucket`] have in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GroupBy<'a> {
     /// The pipeline. A zone that uses several counts only through its single draws and dispatches.
@@ -40,6 +40,16 @@ impl GroupBy<'_> {
 }
 
 /// Rows that have something in common, and their totals.
+///
+/// ```
+/// use tracing_vulkan::study::{GroupBy, Metric, Results};
+///
+/// fn print(results: &Results) {
+///     for bucket in results.buckets(GroupBy::Pipeline) {
+///         println!("{}: {:?} ns", bucket.name(), bucket.total(Metric::IDC));
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Bucket {
     name: String,

@@ -68,6 +68,17 @@ impl Progress {
 }
 
 /// A running study. Dropping this does not stop it.
+///
+/// ```no_run
+/// # let (_, profiler) = tracing_vulkan::GpuLayer::builder().build();
+/// let mut study = profiler.study(tracing_vulkan::study::Request::new())?;
+/// // In each frame from then on:
+/// match study.poll() {
+///     Some(results) => println!("{} rows", results?.rows().len()),
+///     None => println!("{} frames measured", study.progress().done()),
+/// }
+/// # Ok::<(), tracing_vulkan::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Study {
     shared: Arc<Shared>,

@@ -49,6 +49,6 @@ pub use buckets::{Bucket, GroupBy};
 pub use handle::{Progress, Study};
 pub use metric::{Metric, Unit};
 #[cfg(feature = "reports")]
-pub use report::*;
+pub use report::ReportWriter;
 pub use request::Request;
 pub use results::{Gap, Measurement, Missing, Results, Row, RowKind};

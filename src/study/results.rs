@@ -183,7 +183,7 @@ impl Row {
     }
 
     /// The name of the queue that ran it.
-    pub fn queue(&self) -> Option<&str> {
+    pub fn queue_name(&self) -> Option<&str> {
         self.queue.as_deref()
     }
 
@@ -267,7 +267,20 @@ impl Gap {
 }
 
 /// All that a study found.
-#[derive(Debug)]
+///
+/// ```
+/// use tracing_vulkan::study::{Metric, Results};
+///
+/// fn print(results: &Results) {
+///     for row in results.rows() {
+///         match row.get(Metric::EPC) {
+///             Ok(cost) => println!("{}: {:.0} ns", row.path(), cost.median()),
+///             Err(why) => println!("{}: {why}", row.path()),
+///         }
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug)]
 pub struct Results {
     pub(crate) device: String,
     pub(crate) driver: String,
@@ -285,7 +298,7 @@ pub struct Results {
         allow(dead_code, reason = "only reports show it")
     )]
     pub(crate) attachments: Vec<(String, Vec<u8>)>,
-    pub(crate) report: Option<Result<PathBuf, Error>>,
+    pub(crate) report: Option<Result<PathBuf, Arc<Error>>>,
 }
 
 impl Results {
@@ -307,7 +320,7 @@ impl Results {
     }
 
     /// The physical device's name.
-    pub fn device(&self) -> &str {
+    pub fn device_name(&self) -> &str {
         &self.device
     }
 
@@ -322,7 +335,7 @@ impl Results {
     }
 
     /// How many frames were measured.
-    pub fn frames(&self) -> usize {
+    pub fn frame_count(&self) -> usize {
         self.frames
     }
 
@@ -367,6 +380,6 @@ impl Results {
 
     /// The directory that the report was written to, or why it was not. `None` if none was asked for.
     pub fn report_dir(&self) -> Option<Result<&Path, &Error>> {
-        self.report.as_ref().map(Result::as_deref)
+        Some(self.report.as_ref()?.as_deref().map_err(Arc::as_ref))
     }
 }

@@ -9,7 +9,7 @@ use super::{Cmd, Gpu, Page};
 /// What a mark in memory holds. Few accidents look like it, and memory is undefined after a loss.
 const MARK: u32 = u32::from_be_bytes(*b"MARK");
 
-/// How zones leave their marks.
+/// How zones leave their breadcrumbs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mechanism {

@@ -96,7 +96,7 @@ fn the_callback_may_call_vulkan_and_the_profiler() {
         let (device, profiler) = tools.get().unwrap();
         // SAFETY: the device is not destroyed yet.
         let result = unsafe { device.device_wait_idle() };
-        let reports = [profiler.crash_report(), profiler.snapshot().pop()];
+        let reports = [profiler.crash_report(), profiler.crash_snapshot().pop()];
         let outlines = reports.map(|report| outline(&report.unwrap()));
         noted.lock().unwrap().push((result, outlines));
     };
@@ -149,7 +149,7 @@ fn a_new_device_is_profiled_and_its_own_loss_is_reported_as_well() {
     assert_eq!(outline(&app.seen.profiler.crash_report().unwrap()), DOOMED);
     app.run(0, |cmd| cmd.zone("reborn", 10));
     assert_eq!(app.seen.paths(), ["reborn"]);
-    let live = Vec::from_iter(app.seen.profiler.snapshot().iter().map(outline));
+    let live = Vec::from_iter(app.seen.profiler.crash_snapshot().iter().map(outline));
     assert_eq!(live, ["+[+reborn]"]);
 
     app.run(0, doomed);
@@ -164,7 +164,7 @@ fn a_snapshot_goes_to_the_caller_alone() {
     let app = app_on(Gpu::default(), inbox.listen(Breadcrumbs::new()));
     app.run(0, doomed);
     app.driver.wait_for_hang(app.queue(0, 0));
-    assert_eq!(outline(&app.seen.profiler.snapshot()[0]), DOOMED);
+    assert_eq!(outline(&app.seen.profiler.crash_snapshot()[0]), DOOMED);
     assert!(inbox.reports().is_empty() && app.seen.profiler.crash_report().is_none());
     crash(&app);
 }
@@ -196,7 +196,7 @@ fn settings_turn_breadcrumbs_on_and_keep_the_programs_callback() {
         App::with(Gpu::default(), bare, |_| {})
             .seen
             .profiler
-            .snapshot()
+            .crash_snapshot()
             .len(),
         1
     );

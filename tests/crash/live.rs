@@ -39,7 +39,7 @@ fn with_readable_marks(test: impl Fn(&Rig, Mechanism)) {
 const READABLE: [Mechanism; 2] = [Mechanism::BufferMarkers, Mechanism::Fills];
 
 fn snapshot(rig: &Rig) -> Report {
-    rig.profiler().snapshot().remove(0)
+    rig.profiler().crash_snapshot().remove(0)
 }
 
 /// The newest submissions of the last queue that has had any.

@@ -27,7 +27,7 @@ fn each_mechanism_names_the_zone_that_the_device_was_lost_in() {
         let [earlier, hung, _] = report.queues()[0].submissions() else {
             panic!("{report}")
         };
-        assert!(earlier.frame() < hung.frame() && earlier.age() > hung.age());
+        assert!(earlier.frame_index() < hung.frame_index() && earlier.age() > hung.age());
         assert!(report.to_string().contains(named), "{report}");
         assert!(
             report
@@ -64,7 +64,7 @@ fn the_drivers_account_of_the_fault_is_added_but_never_asked_of_a_live_device() 
         Breadcrumbs::new(),
     );
     app.run(0, doomed);
-    assert!(app.seen.profiler.snapshot()[0].fault().is_none());
+    assert!(app.seen.profiler.crash_snapshot()[0].fault().is_none());
     let report = crash(&app);
     let fault = report.fault().unwrap();
     assert_eq!(fault.description(), "a scripted page fault");
@@ -81,7 +81,8 @@ fn the_drivers_account_of_the_fault_is_added_but_never_asked_of_a_live_device() 
 #[test]
 fn the_best_mechanism_is_used_unless_another_that_the_device_has_is_asked_for() {
     let both = || gpu_with(Mechanism::Checkpoints).with(ash::amd::buffer_marker::NAME);
-    let used = |gpu, breadcrumbs| app_on(gpu, breadcrumbs).seen.profiler.snapshot()[0].mechanism();
+    let used =
+        |gpu, breadcrumbs| app_on(gpu, breadcrumbs).seen.profiler.crash_snapshot()[0].mechanism();
     assert_eq!(used(both(), Breadcrumbs::new()), Mechanism::BufferMarkers);
     for mechanism in MECHANISMS {
         let asking = Breadcrumbs::new().mechanism(mechanism);
@@ -107,7 +108,7 @@ fn an_extension_that_breaks_device_creation_leaves_the_fallback() {
 fn without_breadcrumbs_nothing_is_enabled_marked_or_reported() {
     let app = App::new(gpu_with(Mechanism::BufferMarkers).with(ash::ext::device_fault::NAME));
     app.run(0, doomed);
-    assert!(app.seen.profiler.snapshot().is_empty());
+    assert!(app.seen.profiler.crash_snapshot().is_empty());
     app.driver.lose_devices();
     assert_eq!(app.wait_idle(), Err(LOST));
     assert!(app.seen.profiler.crash_report().is_none());
@@ -333,7 +334,7 @@ fn checkpoints_tell_nothing_before_a_loss_and_then_all_that_was_in_the_pipe() {
     app.seen.flushed();
     app.run(0, doomed);
     app.driver.wait_for_hang(app.queue(0, 0));
-    let live = outline(&app.seen.profiler.snapshot()[0]);
+    let live = outline(&app.seen.profiler.crash_snapshot()[0]);
     assert_eq!(live, "+[+earlier] ?[?frame(?shadow ?light ?post)]");
 
     app.driver.run_ahead(app.queue(0, 0));

@@ -37,7 +37,7 @@ fn a_study_ends_as_usual_and_its_submissions_are_not_kept() {
             .get(Metric::IDC)
             .is_ok()
     );
-    let snapshot = app.seen.profiler.snapshot().remove(0);
+    let snapshot = app.seen.profiler.crash_snapshot().remove(0);
     let kept = snapshot.queues().iter().flat_map(QueueReport::submissions);
     assert!(kept.count() < 4, "{snapshot}");
 }

@@ -80,7 +80,11 @@ fn measure(rig: &Rig, zones: &[Zone<'_>], pause: Duration, more: &[&str]) -> Res
     let names = [&[Metric::TIME], more].concat();
     let results = study_of(rig, paused, Request::new().metrics(names).counters(true));
 
-    println!("{}, {} frames", results.device(), results.frames());
+    println!(
+        "{}, {} frames",
+        results.device_name(),
+        results.frame_count()
+    );
     for row in &results.rows()[1..] {
         println!("{}: {:?}", row.path(), row.busiest_unit());
         for metric in results.metrics() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tracing_vulkan::study::{Metric, Missing, Report};
+use tracing_vulkan::study::{Metric, Missing, ReportWriter};
 
 use crate::stage::{StandIn, assert_near, assert_noted, get, study};
 
@@ -118,7 +118,7 @@ fn raw_images_are_written_beside_the_report_only_if_asked_for() {
         let out = tempfile::tempdir().unwrap();
         let request = library.request().counters(false).add_metric("bytes_read");
         let request = request.repeats(1).keep_counter_images(keep);
-        let results = study(request.report(Report::new(out.path())));
+        let results = study(request.report(ReportWriter::new(out.path())));
         let files = results.report_dir().unwrap().unwrap().read_dir().unwrap();
         let mut names: Vec<_> = files
             .map(|file| file.unwrap().file_name().into_string().unwrap())

@@ -5,14 +5,14 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
-use tracing_vulkan::study::{Metric, Report, Request, Results};
+use tracing_vulkan::study::{Metric, ReportWriter, Request, Results};
 
 use crate::rig::Rig;
 use crate::{HOSTILE, hostile_scene, plain_rig, study};
 
 const FILES: [&str; 3] = ["report.csv", "report.html", "report.json"];
 
-fn quick_study(rig: &Rig, report: Report) -> Results {
+fn quick_study(rig: &Rig, report: ReportWriter) -> Results {
     let request = Request::new().metrics([Metric::EPC]).repeats(2);
     study(rig, request.report(report), |cmd| hostile_scene(rig, cmd))
 }
@@ -30,7 +30,7 @@ fn listing(directory: &Path) -> Vec<String> {
 fn one_call_leaves_three_files_whose_names_and_numbers_are_the_studys() {
     let out = tempfile::tempdir().unwrap();
     let directory = out.path().join("not/yet/there");
-    let results = quick_study(&plain_rig(), Report::new(&directory));
+    let results = quick_study(&plain_rig(), ReportWriter::new(&directory));
     assert_eq!(results.report_dir().unwrap().unwrap(), directory);
     assert_eq!(listing(&directory), FILES);
 
@@ -38,7 +38,7 @@ fn one_call_leaves_three_files_whose_names_and_numbers_are_the_studys() {
     let json: Value = serde_json::from_slice(&json).unwrap();
     let mut csv = csv::Reader::from_path(directory.join("report.csv")).unwrap();
     let csv: Vec<HashMap<String, String>> = csv.deserialize().map(Result::unwrap).collect();
-    assert_eq!(json["device"], results.device());
+    assert_eq!(json["device"], results.device_name());
     assert_eq!(csv.len(), 1 + HOSTILE.len());
     for (index, name) in (1..).zip(HOSTILE) {
         let epc = results.rows()[index].get(Metric::EPC).unwrap();
@@ -55,7 +55,7 @@ fn one_call_leaves_three_files_whose_names_and_numbers_are_the_studys() {
 #[test]
 fn dated_reports_never_replace_each_other() {
     let out = tempfile::tempdir().unwrap();
-    let report = Report::new(out.path()).dated(true);
+    let report = ReportWriter::new(out.path()).dated(true);
     let results = quick_study(&plain_rig(), report.clone());
     for _ in 0..2 {
         assert_eq!(listing(&report.write(&results).unwrap()), FILES);
@@ -73,13 +73,13 @@ fn a_bad_path_is_named_and_the_results_can_be_written_elsewhere() {
     let taken = out.path().join("taken");
     fs::write(&taken, "a file").unwrap();
     let rig = plain_rig();
-    let results = quick_study(&rig, Report::new(&taken));
+    let results = quick_study(&rig, ReportWriter::new(&taken));
 
     let error = results.report_dir().unwrap().unwrap_err().to_string();
     let expected = format!("cannot create the report's directory {}", taken.display());
     assert!(error.starts_with(&expected), "{error}");
     rig.capture.wait_for_warning(&expected);
-    let second = Report::new(out.path().join("free")).write(&results);
+    let second = ReportWriter::new(out.path().join("free")).write(&results);
     assert_eq!(listing(&second.unwrap()), FILES);
 }
 
@@ -88,7 +88,7 @@ fn a_bad_path_is_named_and_the_results_can_be_written_elsewhere() {
 fn a_full_disk_is_named_and_costs_only_the_file_that_met_it() {
     let out = tempfile::tempdir().unwrap();
     symlink("/dev/full", out.path().join("report.json")).unwrap();
-    let results = quick_study(&plain_rig(), Report::new(out.path()));
+    let results = quick_study(&plain_rig(), ReportWriter::new(out.path()));
 
     let error = results.report_dir().unwrap().unwrap_err().to_string();
     assert!(error.contains("report.json: No space left"), "{error}");
@@ -103,14 +103,17 @@ fn the_page_is_opened_when_asked_and_a_missing_browser_is_only_a_warning() {
     const CHILD: &str = "REPORT_TEST_CHILD";
     if std::env::var_os(CHILD).is_some() {
         let rig = plain_rig();
-        let results = quick_study(&rig, Report::new("-out").open(true));
+        let results = quick_study(&rig, ReportWriter::new("-out").open(true));
         assert!(results.report_dir().unwrap().is_ok());
         rig.capture.wait_for_warning("cannot start a browser");
 
         fs::write("xdg-open", "#!/bin/sh\necho \"$1\" >> opened\n").unwrap();
         fs::set_permissions("xdg-open", fs::Permissions::from_mode(0o755)).unwrap();
-        Report::new("closed").write(&results).unwrap();
-        Report::new("-out").open(true).write(&results).unwrap();
+        ReportWriter::new("closed").write(&results).unwrap();
+        ReportWriter::new("-out")
+            .open(true)
+            .write(&results)
+            .unwrap();
         return;
     }
     let out = tempfile::tempdir().unwrap();

@@ -3,7 +3,7 @@ use std::time::Duration;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Hitches;
-use tracing_vulkan::study::{Metric, Report, Request};
+use tracing_vulkan::study::{Metric, ReportWriter, Request};
 
 use crate::browser::Page;
 use crate::rig::CanvasConfig;
@@ -14,7 +14,7 @@ fn a_study_of_draws_in_a_legacy_pass_reads_from_device_to_bucket() {
     let (rig, out) = (plain_rig(), tempfile::tempdir().unwrap());
     let canvas = rig.canvas(CanvasConfig::legacy(1));
     let request = Request::new().repeats(2).commands(true);
-    let results = study(&rig, request.report(Report::new(out.path())), |cmd| {
+    let results = study(&rig, request.report(ReportWriter::new(out.path())), |cmd| {
         let _scene = info_span!("scene", gpu = true).entered();
         canvas.pass(cmd, || {
             for (name, vertices) in [("rock", 30), ("tree", 60)] {
@@ -25,7 +25,7 @@ fn a_study_of_draws_in_a_legacy_pass_reads_from_device_to_bucket() {
     });
 
     let mut page = Page::open(&out.path().join("report.html"));
-    page.assert_shows("#header", &[results.device(), results.driver()]);
+    page.assert_shows("#header", &[results.device_name(), results.driver()]);
     page.assert_shows("#without-zones", &["2 samples"]);
     let tree = ["Whole frame", "scene", "rock", "draw", "tree", "draw"];
     assert_eq!(page.names(), tree);
@@ -46,7 +46,7 @@ fn a_study_of_draws_in_a_legacy_pass_reads_from_device_to_bucket() {
 fn hostile_names_stay_text_in_every_view() {
     let (rig, out) = (plain_rig(), tempfile::tempdir().unwrap());
     let request = Request::new().metrics([Metric::EPC]).repeats(1);
-    let request = request.report(Report::new(out.path()));
+    let request = request.report(ReportWriter::new(out.path()));
     study(&rig, request, |cmd| hostile_scene(&rig, cmd));
 
     let mut page = Page::open(&out.path().join("report.html"));

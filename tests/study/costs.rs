@@ -133,7 +133,7 @@ fn each_queue_has_costs_of_its_own() {
         Vec::from_iter(rows.iter().map(costs)),
         [[10; 3], [11; 3], [12; 3]]
     );
-    assert_ne!(rows[0].queue(), rows[1].queue());
+    assert_ne!(rows[0].queue_name(), rows[1].queue_name());
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn progress_rises_to_its_total_and_the_result_comes_once() {
     assert_eq!((steps[0].done(), steps[0].total()), (0, None));
     let last = steps[steps.len() - 1];
     assert_eq!(
-        (last.done(), last.total(), results.frames()),
+        (last.done(), last.total(), results.frame_count()),
         (10, Some(10), 10)
     );
     assert!(study.poll().is_none());

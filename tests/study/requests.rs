@@ -137,7 +137,7 @@ fn the_frames_needed_are_known_beforehand_and_never_exceeded() {
     ];
     for (request, expected) in requests {
         assert_eq!(profiler.frames_needed(&request).unwrap(), expected);
-        let frames = app.study(request, scene).frames();
+        let frames = app.study(request, scene).frame_count();
         assert!(
             (expected / 2..=expected).contains(&frames),
             "{frames} of {expected}"

@@ -60,7 +60,7 @@ fn row_line(row: &Row) -> Vec<String> {
         kind_name(row.kind()).to_owned(),
         text(Some(row.path())),
         row.occurrence().to_string(),
-        text(row.queue()),
+        text(row.queue_name()),
         text(row.pipeline()),
         text(row.render_target()),
         text(row.busiest_unit()),

@@ -202,7 +202,7 @@ impl<'a> RowEntry<'a> {
             path: row.path(),
             occurrence: row.occurrence(),
             parent: row.parent(),
-            queue: row.queue(),
+            queue: row.queue_name(),
             source: row.source.map(|(file, line)| format!("{file}:{line}")),
             interval: (row.interval.as_ref())
                 .map(|time| Interval::new(time.start, time.end.saturating_sub(time.start))),
@@ -275,10 +275,10 @@ impl<'a> Document<'a> {
     pub(super) fn new(results: &'a Results) -> Self {
         Self {
             version: VERSION,
-            device: results.device(),
+            device: results.device_name(),
             driver: results.driver(),
             clock_state: results.clock_state(),
-            frames: results.frames(),
+            frames: results.frame_count(),
             notes: results.notes(),
             attachments: results
                 .attachments

@@ -10,6 +10,7 @@ mod tests;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Request, Results};
@@ -21,25 +22,25 @@ pub(crate) use hitch::hitch_page;
 /// The page's file name, in a study's report and in a hitch capture.
 pub(crate) const PAGE: &str = "report.html";
 
-/// Where a study's `report.html`, `report.csv` and `report.json` go.
+/// Writes a study's report: `report.html`, `report.csv` and `report.json`.
 ///
 /// ```no_run
-/// use tracing_vulkan::study::{Report, Request};
+/// use tracing_vulkan::study::{ReportWriter, Request};
 ///
 /// # let (_, profiler) = tracing_vulkan::GpuLayer::builder().build();
-/// let report = Report::new("studies").dated(true).open(true);
+/// let report = ReportWriter::new("studies").dated(true).open(true);
 /// profiler.study(Request::new().report(report))?;
 /// # Ok::<(), tracing_vulkan::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use = "pass this to `Request::report`, or call `write`"]
-pub struct Report {
+pub struct ReportWriter {
     directory: PathBuf,
     dated: bool,
     open: bool,
 }
 
-impl Report {
+impl ReportWriter {
     /// A report in `directory`, which is created. It replaces an earlier report there.
     pub fn new(directory: impl AsRef<Path>) -> Self {
         Self {
@@ -113,15 +114,15 @@ impl Request {
     /// Writes a report when the study ends, on the study's own thread.
     ///
     /// [`Results::report_dir`] says where it went. If it cannot be written, that says why, a warning
-    /// is logged, and the results are still returned, to be given to [`Report::write`].
-    pub fn report(mut self, report: Report) -> Self {
+    /// is logged, and the results are still returned, to be given to [`ReportWriter::write`].
+    pub fn report(mut self, report: ReportWriter) -> Self {
         self.finishers.push(Box::new(move |results| {
             let written = report.write(results).inspect_err(|error| {
                 tracing::warn!(target: "tracing_vulkan", "the study's report is not whole: {error}");
             });
             // With several reports, a later success must not hide a failure.
             if !matches!(results.report, Some(Err(_))) {
-                results.report = Some(written);
+                results.report = Some(written.map_err(Arc::new));
             }
         }));
         self

@@ -107,13 +107,18 @@ fn scene() -> Results {
 
 fn page(results: &Results) -> Page {
     let out = tempfile::tempdir().unwrap();
-    Page::open(&Report::new(out.path()).write(results).unwrap().join(PAGE))
+    Page::open(
+        &ReportWriter::new(out.path())
+            .write(results)
+            .unwrap()
+            .join(PAGE),
+    )
 }
 
 #[test]
 fn raw_images_lie_beside_the_report_and_the_csv_has_reasons_where_it_has_no_numbers() {
     let out = tempfile::tempdir().unwrap();
-    Report::new(out.path()).write(&scene()).unwrap();
+    ReportWriter::new(out.path()).write(&scene()).unwrap();
     assert_eq!(
         fs::read(out.path().join("pass-0.config")).unwrap(),
         [0, 255]

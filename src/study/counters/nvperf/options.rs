@@ -1,6 +1,6 @@
 //! What a request can say about NVIDIA's counters.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::study::Request;
@@ -26,8 +26,8 @@ impl Request {
     ///     .add_metric("lts__t_sector_hit_rate")
     ///     .nvperf_library("/usr/local/cuda/lib64");
     /// ```
-    pub fn nvperf_library(mut self, path: impl Into<PathBuf>) -> Self {
-        self.settings.nvperf.library = Some(path.into());
+    pub fn nvperf_library(mut self, path: impl AsRef<Path>) -> Self {
+        self.settings.nvperf.library = Some(path.as_ref().to_owned());
         self
     }
 
