@@ -1,7 +1,9 @@
 use std::collections::HashMap;
 use std::fs;
+#[cfg(target_os = "linux")]
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
+#[cfg(target_os = "linux")]
 use std::process::Command;
 
 use serde_json::Value;
