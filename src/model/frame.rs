@@ -94,7 +94,7 @@ impl Frame {
         self.0.cpu_end
     }
 
-    /// Whether the frame was ended by a flush or by the passing of time, not by the application.
+    /// Whether the frame was ended by a flush, by time or by its size, not by the application.
     pub fn is_partial(&self) -> bool {
         self.0.partial
     }

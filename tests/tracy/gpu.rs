@@ -171,16 +171,15 @@ fn two_profilers_and_the_applications_own_context_share_the_client() {
         let vulkan = tracy_client::GpuContextType::Vulkan;
         let own = tracy_client::Client::start().new_gpu_context(Some("own"), vulkan, 0, 1.0);
         own.unwrap();
-        let both_ran = std::sync::Barrier::new(2);
-        let run = |name| {
-            let rig = Rig::with(tracy());
-            rig.set_name(rig.queue().handle, name);
-            (0..30).for_each(|_| frame_of(&rig, name));
-            both_ran.wait();
-        };
+        let rigs = ["left", "right"].map(|name| (name, Rig::with(tracy())));
         std::thread::scope(|scope| {
-            scope.spawn(|| run("left"));
-            scope.spawn(|| run("right"));
+            for (name, rig) in &rigs {
+                rig.set_name(rig.queue().handle, name);
+                scope.spawn(
+                    rig.capture
+                        .carry(|| (0..30).for_each(|_| frame_of(rig, name))),
+                );
+            }
         });
 
         let capture = viewer.catch_up();
