@@ -224,12 +224,21 @@ impl Recorder {
         self.pass.place = next;
     }
 
-    /// Before `vkCmdExecuteCommands`. Secondaries that we never saw are left out.
+    /// Before `vkCmdExecuteCommands`. A secondary that we never saw is `None`.
     pub(crate) fn execute<'a>(
         &mut self,
         cmd: Cmd,
-        secondaries: impl Iterator<Item = &'a Arc<Recording>> + Clone,
+        secondaries: impl Iterator<Item = Option<&'a Arc<Recording>>> + Clone,
     ) {
+        // With no work so far, this may stand in a pass that another command buffer suspended.
+        if !self.has_commands()
+            && secondaries
+                .clone()
+                .all(|known| known.is_some_and(|known| !known.log.traits.has_commands))
+        {
+            return;
+        }
+        let secondaries = secondaries.flatten();
         let mut traits = secondaries
             .clone()
             .map(|secondary| secondary.log.traits)

@@ -167,7 +167,7 @@ pub(super) unsafe extern "system" fn execute_commands<const I: usize>(
             let recording = |secondary: &vk::CommandBuffer| {
                 lookup::find(secondary.as_raw())?.executable().recording()
             };
-            recorder.execute(cmd, array(secondaries, count).iter().filter_map(recording));
+            recorder.execute(cmd, array(secondaries, count).iter().map(recording));
         })
     };
     call!(next, vk::PFN_vkCmdExecuteCommands, cmd, count, secondaries);

@@ -50,6 +50,19 @@ fn spans_call_no_vulkan_and_commands_outside_spans_get_no_timestamp() {
     assert_eq!(spy::calls(cmd), [Call::Work]);
 }
 
+/// Such a command buffer may stand between a suspended pass and its resumption.
+#[test]
+fn executing_only_empty_secondaries_gets_no_timestamp() {
+    let rig = spy::rig(GpuLayer::builder());
+    let empty = rig.record_secondary(Usage::OneTime, |_| {});
+    let cmd = rig.record(|cmd| {
+        info_span!("culled", gpu = true).in_scope(|| rig.execute(cmd, &[empty]));
+    });
+    assert_eq!(spy::timestamps(cmd), 0);
+    rig.run(&[cmd]);
+    assert_eq!(rig.tree(), "");
+}
+
 #[test]
 fn pools_are_recycled() {
     let rig = spy::rig(GpuLayer::builder());
