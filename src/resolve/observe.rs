@@ -265,16 +265,21 @@ impl<'a> Observer<'a> {
         };
         // Held throughout, so that another submit cannot reset the queries in mid-read.
         let host = recording.host_run.lock();
-        let readable = host.number <= 1 && run.failure.is_none();
+        let failure = run
+            .failure
+            .or((host.number > 1).then_some(LossReason::ResubmittedUnread));
         let queries: Vec<_> = findings
             .segments
             .iter()
             .filter_map(|segment| segment.query.as_ref().ok())
-            .filter(|_| readable)
+            .filter(|_| failure.is_none())
             .collect();
         let mut slots = read_all(&queries).into_iter();
         let metered = |segment: &Segment| {
             segment.query.as_ref().map_err(String::clone)?;
+            if let Some(failure) = failure {
+                return Err(failure.to_string());
+            }
             let slots = slots.next().unwrap_or_default();
             // A driver may put all views in the first slot, and leave the others alone.
             let first = slots

@@ -47,10 +47,11 @@ fn a_command_buffer_from_before_the_study_has_no_numbers_and_says_why() {
 
 #[test]
 fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
-    for (every, usage) in [
-        (2, Usage::Reusable),
-        (3, Usage::Simultaneous),
-        (usize::MAX, Usage::Reusable),
+    for (every, usage, read_in_time) in [
+        (2, Usage::Reusable, true),
+        (2, Usage::Reusable, false),
+        (3, Usage::Simultaneous, false),
+        (usize::MAX, Usage::Reusable, false),
     ] {
         let rig = rig();
         let (spinner, cmd) = (rig.spinner(), rig.allocate(rig.queue()));
@@ -58,6 +59,9 @@ fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
             || rig.record_into(cmd, usage, |cmd| named("spin", || spinner.spin(cmd, 1, 1)));
         let mut frames = 0..;
         let results = run(rig.profiler(), quick(), || {
+            if read_in_time {
+                rig.profiler().flush().unwrap();
+            }
             if frames.next().unwrap() % every == 0 {
                 record();
             }
@@ -69,6 +73,9 @@ fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
             _ if every == usize::MAX => assert_not_recorded_anew(spin),
             Usage::Simultaneous => {
                 assert!(why(spin, "compute_invocations").contains("SIMULTANEOUS_USE"));
+            }
+            _ if !read_in_time && spin.get("compute_invocations").is_err() => {
+                assert!(why(spin, "compute_invocations").contains("ran again before"));
             }
             _ => assert_eq!(median(spin, "compute_invocations"), 64.0),
         }
