@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::crash::Breadcrumbs;
+use crate::deliver::{CpuHook, Sink};
 use crate::hub::{Hub, Outputs};
 use crate::layer::GpuLayer;
 use crate::options::Options;
 use crate::profiler::Profiler;
-use crate::sink::{CpuHook, Sink};
 
 /// Sets up a [`GpuLayer`] and its [`Profiler`].
 ///
@@ -83,6 +84,12 @@ impl Builder {
     /// hardware counters on AMD, Intel and others. Off by default, as it changes how some drivers run.
     pub fn performance_queries(mut self, on: bool) -> Self {
         self.options.performance_queries = on;
+        self
+    }
+
+    /// Turns on crash breadcrumbs. They work while timing is paused too.
+    pub fn breadcrumbs(mut self, breadcrumbs: Breadcrumbs) -> Self {
+        self.options.breadcrumbs = Some(Arc::new(breadcrumbs));
         self
     }
 

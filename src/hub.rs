@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
+use crate::deliver::{CpuHook, Sink, Worker};
 use crate::deliver::{Frames, Presents};
 use crate::ledger::Ledger;
 use crate::options::{COMPILED_OUT, Options};
 use crate::pace::Pace;
-use crate::sink::{CpuHook, Sink, Worker};
 
 #[derive(Default)]
 pub(crate) struct Outputs {

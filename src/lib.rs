@@ -61,6 +61,8 @@ pub mod crash;
 mod deliver;
 mod env;
 mod error;
+#[cfg(feature = "reports")]
+mod files;
 mod hub;
 mod layer;
 mod ledger;

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use ash::vk;
 
+use crate::crash::{Cause, Report};
 use crate::deliver::{Ending, NextFrame};
 use crate::error::Error;
 use crate::hub::Hub;
@@ -151,6 +152,25 @@ impl Profiler {
     /// [`frame_index`](Self::frame_index) less its index.
     pub fn latest_frame(&self) -> Option<Frame> {
         self.hub().frames.latest.lock().clone()
+    }
+
+    /// The report of the device that was lost last. It stays after the device is destroyed.
+    pub fn crash_report(&self) -> Option<Report> {
+        self.hub()
+            .options
+            .breadcrumbs
+            .as_ref()?
+            .last_crash
+            .lock()
+            .clone()
+    }
+
+    /// Where each live device stands now. This is empty unless breadcrumbs are on.
+    pub fn crash_snapshot(&self) -> Vec<Report> {
+        watch::monitors(self.hub())
+            .iter()
+            .filter_map(|monitor| monitor.report(Cause::Snapshot))
+            .collect()
     }
 
     /// The index of the frame that is open now.

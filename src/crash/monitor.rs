@@ -9,10 +9,10 @@ use super::course::Course;
 use super::listing::list;
 use super::watchdog::{self, Front};
 use super::{Breadcrumbs, Cause, Fault, Mechanism, QueueReport, Report, State};
+use crate::deliver::spawn_own_thread;
 use crate::pace::Pace;
 use crate::record::Device;
 use crate::resolve::{Lane, Traced};
-use crate::sink::spawn_own_thread;
 
 pub(crate) struct Monitor {
     device: Arc<Device>,
@@ -69,7 +69,7 @@ impl Monitor {
     }
 
     /// `None` once the device is destroyed.
-    pub(super) fn report(&self, cause: Cause) -> Option<Report> {
+    pub(crate) fn report(&self, cause: Cause) -> Option<Report> {
         let gpu = &self.device.gpu;
         let queue = |lane: &Arc<Lane>| {
             let submissions = list(&self.course(lane, &lane.traced()));

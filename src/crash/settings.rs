@@ -4,21 +4,20 @@ use std::fmt;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::{Cause, Mechanism, Report};
-use crate::builder::Builder;
+
 use crate::ledger::{Ledger, panic_text};
 use crate::model::NoticeKind;
-use crate::profiler::Profiler;
-use crate::watch;
 
 type Callback = Arc<dyn Fn(&Report) + Send + Sync>;
 
-/// The settings of crash breadcrumbs, for [`Builder::breadcrumbs`].
+/// The settings of crash breadcrumbs, for [`Builder::breadcrumbs`](crate::Builder::breadcrumbs).
 ///
 /// A report always goes to a `tracing` error, and to the file and the callback if there are any.
 ///
@@ -37,7 +36,7 @@ pub struct Breadcrumbs {
     pub(crate) watchdog: Option<Duration>,
     pub(crate) file: Option<PathBuf>,
     callback: Option<Callback>,
-    last_crash: Mutex<Option<Report>>,
+    pub(crate) last_crash: Mutex<Option<Report>>,
 }
 
 impl Default for Breadcrumbs {
@@ -154,34 +153,5 @@ impl fmt::Debug for Breadcrumbs {
             .field("watchdog", &self.watchdog)
             .field("file", &self.file)
             .finish_non_exhaustive()
-    }
-}
-
-impl Builder {
-    /// Turns on crash breadcrumbs. They work while timing is paused too.
-    pub fn breadcrumbs(mut self, breadcrumbs: Breadcrumbs) -> Self {
-        self.options.breadcrumbs = Some(Arc::new(breadcrumbs));
-        self
-    }
-}
-
-impl Profiler {
-    /// The report of the device that was lost last. It stays after the device is destroyed.
-    pub fn crash_report(&self) -> Option<Report> {
-        self.hub()
-            .options
-            .breadcrumbs
-            .as_ref()?
-            .last_crash
-            .lock()
-            .clone()
-    }
-
-    /// Where each live device stands now. This is empty unless breadcrumbs are on.
-    pub fn crash_snapshot(&self) -> Vec<Report> {
-        watch::monitors(self.hub())
-            .iter()
-            .filter_map(|monitor| monitor.report(Cause::Snapshot))
-            .collect()
     }
 }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::FrameRequest;
+use super::Worker;
 use super::frames::{Ended, Frames, Inbox, Resolved};
 use crate::ledger::Ledger;
 use crate::model::{Frame, FrameData, SubmissionData};
 use crate::options::Options;
-use crate::sink::Worker;
 
 const POLL: Duration = Duration::from_millis(4);
 /// Zones and submissions after which a frame that is still open is ended as partial. A program

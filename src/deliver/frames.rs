@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::clerk::Clerk;
+use super::{CpuHook, Worker, is_own_thread, spawn_own_thread};
 use super::{FrameRequest, Sampling};
 use crate::error::Error;
 use crate::ledger::Ledger;
 use crate::model::{Frame, SubmissionData};
 use crate::options::{COMPILED_OUT, Options};
 use crate::pace::{Pace, deadline};
-use crate::sink::{CpuHook, Worker, is_own_thread, spawn_own_thread};
 
 /// How often a program that never ends a frame gets one.
 const STREAM_INTERVAL: Duration = Duration::from_secs(1);

@@ -7,9 +7,9 @@ use tracing::span::Id;
 
 use super::GpuLayer;
 use super::spans::{Aim, SpanState};
+use crate::deliver::CpuSpan;
 use crate::model::{Extras, LossReason, SpanId, Work};
 use crate::record::{Binding, NoteKind, Span, thread};
-use crate::sink::CpuSpan;
 
 /// What must be undone when an entry ends.
 #[derive(Clone, Copy)]

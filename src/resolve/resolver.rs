@@ -11,12 +11,12 @@ use super::observe::Observer;
 use super::readback::{Readback, Stamps};
 use super::tree::{Carried, Names, Tree};
 use crate::deliver::Resolved;
+use crate::deliver::spawn_own_thread;
 use crate::ledger::panic_text;
 use crate::model::{LossReason, NoticeKind, SubmissionData};
 use crate::pace::Pace;
 use crate::record::Device;
 use crate::record::probe::Event;
-use crate::sink::spawn_own_thread;
 
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
 /// thread that polls need not be woken by the application's submit.

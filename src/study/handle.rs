@@ -13,6 +13,7 @@ use super::choice::{self, Choice};
 use super::frames::Frames;
 use super::run;
 use super::{Metric, Request, Results};
+use crate::deliver::spawn_own_thread;
 use crate::error::Error;
 use crate::ledger::panic_text;
 use crate::model::Frame;
@@ -20,7 +21,6 @@ use crate::profiler::Profiler;
 use crate::record::Device;
 use crate::record::probe::Event;
 use crate::resolve::Running;
-use crate::sink::spawn_own_thread;
 use crate::watch;
 
 #[derive(Debug, Default)]

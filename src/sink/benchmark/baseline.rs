@@ -1,11 +1,12 @@
 //! Baselines on disk.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use crate::analysis::Summary;
 use crate::error::Error;
+use crate::files::replace;
 
 /// Room for about 100,000 paths.
 const MAX_BASELINE_MIB: u64 = 64;
@@ -45,26 +46,4 @@ impl Summary {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         replace(path.as_ref(), self.to_json())
     }
-}
-
-pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {
-    write_and_rename(path, contents.as_ref()).map_err(|source| Error::Io {
-        action: format!("write {}", path.display()),
-        source,
-    })
-}
-
-fn write_and_rename(path: &Path, text: &[u8]) -> io::Result<()> {
-    // A rename would replace a device, a pipe or a link, where the text should go through it.
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return fs::write(path, text);
-    }
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if let Some(directory) = path.parent() {
-        fs::create_dir_all(directory)?;
-    }
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    fs::write(&draft, text)
-        .and_then(|()| fs::rename(&draft, &path))
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

@@ -1,6 +1,5 @@
 //! The per-frame log: a row for each frame, then one for each of its paths.
 
-use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -8,6 +7,7 @@ use std::time::Duration;
 
 use crate::analysis::{Standing, Totals};
 use crate::error::Error;
+use crate::files::as_text;
 use crate::model::Frame;
 
 const HEADER: &[u8] = b"frame,status,kind,path,count,ms,self_ms\n";
@@ -86,16 +86,6 @@ fn ms(time: Duration) -> String {
         time.as_millis(),
         time.subsec_nanos() % 1_000_000
     )
-}
-
-/// Keeps a spreadsheet from running a name as a formula. Dropping one leading `'` undoes it.
-pub(crate) fn as_text(cell: &str) -> Cow<'_, str> {
-    let formula = cell.trim_start().starts_with(['=', '+', '-', '@']);
-    if formula || cell.starts_with(['\t', '\r', '\n', '\'']) {
-        format!("'{cell}").into()
-    } else {
-        cell.into()
-    }
 }
 
 #[cfg(test)]

@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 
 use crate::analysis::{Summary, Tally, Totals};
 use crate::error::{Error, SinkError};
+use crate::files::replace;
 use crate::model::Frame;
 use crate::sink::Sink;
-pub(crate) use baseline::replace;
+
 use log::FrameLog;
-pub(crate) use log::as_text;
 
 /// Gathers statistics for every zone path and mark, in bounded memory.
 ///

@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use crate::deliver::{CpuHook, CpuSpan};
 use crate::model::{Bytes, Callsite, SpanId};
-use crate::sink::{CpuHook, CpuSpan};
 
 /// What one thread may hold while the writer is busy: about 100,000 spans.
 const MAX_BUFFER_BYTES: usize = 12 << 20;

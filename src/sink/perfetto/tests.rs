@@ -1,8 +1,8 @@
 use serde_json::{Value as Json, json};
 
 use super::*;
+use crate::deliver::{CpuHook, CpuSpan};
 use crate::model::{Callsite, Extra, Extras, SpanId, Value, Work, fixture};
-use crate::sink::{CpuHook, CpuSpan};
 
 const ODD_NAME: &str = "a \"b\",\n\\ 影 </script>";
 

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use puffin::{NanoSecond, ThreadInfo};
 
 use super::tap;
+use crate::deliver::{CpuHook, CpuSpan};
 use crate::model::{Bytes, Callsite};
-use crate::sink::{CpuHook, CpuSpan};
 
 /// The bytes that all threads' logs may hold. Only a program that ends no frames gets near it.
 pub(super) const BUDGET: usize = 128 << 20;

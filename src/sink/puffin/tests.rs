@@ -10,8 +10,8 @@ use puffin::{Reader, Stream, StreamInfo};
 use super::lane::{CpuScope, Window, nest};
 use super::scopes::{MAX_NAMES, Text};
 use super::*;
+use crate::deliver::{CpuHook, CpuSpan, Sink};
 use crate::model::{Extras, Frame, SpanId, fixture};
-use crate::sink::{CpuHook, CpuSpan, Sink};
 
 /// A scope's name, text, start and duration, with times in microseconds into the frame.
 type Row = (String, String, i64, i64);
@@ -270,7 +270,7 @@ proptest! {
 fn ends(body: impl FnOnce() + Send + 'static) -> bool {
     let (running, ended) = std::sync::mpsc::channel::<()>();
     let ledger = crate::ledger::Ledger::new(Arc::default());
-    crate::sink::spawn_own_thread("test", &ledger, move || {
+    crate::deliver::spawn_own_thread("test", &ledger, move || {
         body();
         running.send(()).unwrap();
     });

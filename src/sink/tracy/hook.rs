@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::client::{Client, CpuZone, leak};
 use super::location::locate;
-use crate::sink::{CpuHook, CpuSpan};
+use crate::deliver::{CpuHook, CpuSpan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scope {

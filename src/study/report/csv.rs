@@ -1,7 +1,7 @@
 //! The results as a spreadsheet: one line for each row.
 
 use super::document::{NOT_FINITE, kind_name};
-use crate::sink::as_text;
+use crate::files::as_text;
 use crate::study::{Measurement, Metric, Missing, Results, Row, Unit};
 
 const LEADING: [&str; 8] = [

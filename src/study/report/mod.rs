@@ -15,7 +15,7 @@ use std::time::SystemTime;
 
 use super::{Request, Results};
 use crate::error::Error;
-use crate::sink::replace;
+use crate::files::replace;
 use document::Document;
 pub(crate) use hitch::hitch_page;
 
