@@ -63,7 +63,12 @@ impl Lab {
     }
 
     pub fn watched_over(&self, entry: ash::Entry, builder: Builder) -> Subject {
-        let (layer, profiler) = builder.flush_timeout(Duration::from_secs(120)).build();
+        // The largest frames take seconds on lavapipe.
+        let patience = Duration::from_secs(120);
+        let (layer, profiler) = builder
+            .flush_timeout(patience)
+            .stall_timeout(patience)
+            .build();
         // SAFETY: a `Gpu` makes every call through the entry that it was created from.
         let entry = unsafe { profiler.watch(entry) };
         Subject::new(
