@@ -26,7 +26,7 @@ use winit::window::WindowId;
 
 use rig::{Capture, Config, Rig, tree, zone};
 use scene::Scene;
-use screen::{Screen, present};
+use screen::Screen;
 
 const PICTURE: &str = "picture(pattern,stripe,blit)";
 
@@ -76,7 +76,7 @@ fn frames_survive_swapchain_recreation(rig: &Rig, events: &ActiveEventLoop) {
             screen.destroy_swapchain();
         }
         screen.recreate();
-        (0..3).for_each(|_| show(rig, &mut scene, &mut screen));
+        (0..3).for_each(|_| show(&mut scene, &mut screen));
         let frames = whole(rig.frames());
         assert_eq!(frames.iter().map(tree).collect::<Vec<_>>(), [PICTURE; 3]);
         assert_eq!(
@@ -91,8 +91,7 @@ fn one_present_of_two_swapchains_is_one_frame(rig: &Rig, events: &ActiveEventLoo
     let mut screens = [(); 2].map(|()| Screen::open(rig, events));
     for _ in 0..4 {
         let targets = screens.each_mut().map(Screen::acquire);
-        targets.iter().for_each(|target| scene.render(target));
-        present(rig, &targets);
+        scene.show(&targets);
         screens.reverse();
     }
     let trees: Vec<_> = whole(rig.frames()).iter().map(tree).collect();
@@ -102,10 +101,10 @@ fn one_present_of_two_swapchains_is_one_frame(rig: &Rig, events: &ActiveEventLoo
 fn another_swapchain_counts_once_the_first_is_gone(rig: &Rig, events: &ActiveEventLoop) {
     let mut scene = Scene::new(rig);
     let [mut first, mut second] = [(); 2].map(|()| Screen::open(rig, events));
-    show(rig, &mut scene, &mut first);
-    show(rig, &mut scene, &mut second);
+    show(&mut scene, &mut first);
+    show(&mut scene, &mut second);
     drop(first);
-    (0..3).for_each(|_| show(rig, &mut scene, &mut second));
+    (0..3).for_each(|_| show(&mut scene, &mut second));
     assert_eq!(whole(rig.frames()).len(), 4);
 }
 
@@ -113,19 +112,19 @@ fn another_swapchain_counts_once_the_first_is_gone(rig: &Rig, events: &ActiveEve
 fn another_swapchain_counts_once_the_first_stops_presenting(rig: &Rig, events: &ActiveEventLoop) {
     let mut scene = Scene::new(rig);
     let [mut first, mut second] = [(); 2].map(|()| Screen::open(rig, events));
-    show(rig, &mut scene, &mut first);
-    (0..100).for_each(|_| show(rig, &mut scene, &mut second));
+    show(&mut scene, &mut first);
+    (0..100).for_each(|_| show(&mut scene, &mut second));
     let before = rig.profiler().frame_index();
-    (0..3).for_each(|_| show(rig, &mut scene, &mut second));
+    (0..3).for_each(|_| show(&mut scene, &mut second));
     assert_eq!(rig.profiler().frame_index(), before + 3);
 }
 
 fn presents_end_no_frame_after_end_frame(rig: &Rig, events: &ActiveEventLoop) {
     let (mut scene, mut screen) = (Scene::new(rig), Screen::open(rig, events));
-    show(rig, &mut scene, &mut screen);
+    show(&mut scene, &mut screen);
     rig.profiler().end_frame();
     assert_eq!(whole(rig.frames()).len(), 2);
-    (0..3).for_each(|_| show(rig, &mut scene, &mut screen));
+    (0..3).for_each(|_| show(&mut scene, &mut screen));
     assert_eq!(rig.tree(), [PICTURE; 3].join(","));
 }
 
@@ -140,10 +139,8 @@ fn new_rig(events: &EventLoop<()>) -> Rig {
     )
 }
 
-fn show(rig: &Rig, scene: &mut Scene<'_>, screen: &mut Screen<'_>) {
-    let target = screen.acquire();
-    scene.render(&target);
-    present(rig, &[target]);
+fn show(scene: &mut Scene<'_>, screen: &mut Screen<'_>) {
+    scene.show(&[screen.acquire()]);
 }
 
 /// The frames that the application ended.

@@ -7,7 +7,7 @@ use winit::window::WindowId;
 
 use crate::rig::Gpu;
 use crate::scene::Scene;
-use crate::screen::{Screen, present};
+use crate::screen::Screen;
 
 pub struct App<'a> {
     gpu: &'a Gpu,
@@ -60,8 +60,7 @@ impl ApplicationHandler for App<'_> {
         self.frames_left -= 1;
         for screen in &mut self.screens {
             let target = screen.acquire();
-            self.scene.render(&target);
-            present(self.gpu, &[target]);
+            self.scene.show(&[target]);
         }
     }
 }

@@ -7,8 +7,8 @@ use gpu_allocator::vulkan::{
 };
 use tracing::instrument;
 
-use crate::rig::{Canvas, CanvasConfig, Gpu, Usage};
-use crate::screen::Target;
+use crate::rig::{Canvas, CanvasConfig, Gpu, Pending};
+use crate::screen::{Target, present};
 
 const SIZE: u32 = 128;
 const STRIPE: vk::Extent2D = vk::Extent2D {
@@ -26,7 +26,6 @@ pub struct Scene<'a> {
     gpu: &'a Gpu,
     canvas: Canvas<'a>,
     stripe: vk::Buffer,
-    cmd: vk::CommandBuffer,
     step: u32,
 }
 
@@ -39,21 +38,30 @@ impl<'a> Scene<'a> {
                 ..CanvasConfig::dynamic()
             }),
             stripe: white_pixels(gpu, STRIPE.width * STRIPE.height),
-            cmd: gpu.allocate(gpu.queue()),
+
             step: 0,
         }
     }
 
-    /// Records and submits one picture, and waits for it.
-    pub fn render(&mut self, target: &Target) {
+    /// Renders a picture into each target, presents them together, and waits for the work.
+    pub fn show(&mut self, targets: &[Target]) {
+        let work: Vec<_> = targets.iter().map(|target| self.render(target)).collect();
+        present(self.gpu, targets);
+        for (cmd, pending) in work {
+            pending.wait();
+            self.gpu.free(cmd);
+        }
+    }
+
+    fn render(&mut self, target: &Target) -> (vk::CommandBuffer, Pending<'a>) {
         self.step = (self.step + 1) % (SIZE - STRIPE.width);
         let gpu = self.gpu;
-        gpu.record_into(self.cmd, Usage::OneTime, |cmd| self.picture(cmd, target));
+        let cmd = gpu.record(|cmd| self.picture(cmd, target));
         let submit = gpu
             .to(gpu.queue())
             .after(target.acquired, 0)
             .signal(target.rendered, 0);
-        submit.submit(&[self.cmd]).wait();
+        (cmd, submit.submit(&[cmd]))
     }
 
     #[instrument(skip_all, fields(gpu = cmd.as_raw()))]
