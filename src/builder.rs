@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::crash::Breadcrumbs;
-use crate::deliver::{CpuHook, Sink};
-use crate::hub::{Hub, Outputs};
-use crate::layer::GpuLayer;
-use crate::options::Options;
+use crate::engine::frames::{CpuHook, Sink};
+use crate::engine::options::Options;
+use crate::engine::shared::{Outputs, ProfilerShared};
+use crate::frontend::spans::GpuLayer;
 use crate::profiler::Profiler;
 
 /// Sets up a [`GpuLayer`] and its [`Profiler`].
@@ -142,8 +142,8 @@ impl Builder {
 
     /// Builds the layer, to add to a subscriber, and the handle that controls it.
     pub fn build(self) -> (GpuLayer, Profiler) {
-        let hub = Hub::start(self.options, self.outputs);
-        (GpuLayer::new(hub.clone()), Profiler::new(hub))
+        let profiler = ProfilerShared::start(self.options, self.outputs);
+        (GpuLayer::new(profiler.clone()), Profiler::new(profiler))
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::error::Error;
+use crate::model::Error;
 
 /// Writes a whole file, so that a failure leaves the old one as it was.
 pub(crate) fn replace(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Error> {

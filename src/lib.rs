@@ -58,36 +58,29 @@
 pub mod analysis;
 mod builder;
 pub mod crash;
-mod deliver;
-mod env;
-mod error;
+mod engine;
 #[cfg(feature = "reports")]
 mod files;
-mod hub;
-mod layer;
-mod ledger;
+mod frontend;
 mod model;
-mod options;
-mod pace;
 mod profiler;
-mod record;
-mod resolve;
+mod settings;
 pub mod sink;
 pub mod study;
-mod vulkan;
-mod watch;
+#[cfg(feature = "_testkit")]
+#[doc(hidden)]
+pub mod testing;
 
 pub use builder::Builder;
-pub use deliver::NextFrame;
-pub use error::{Error, SinkError};
-pub use layer::{GpuLayer, add_work};
+pub use engine::frames::NextFrame;
+pub use engine::intercept::unwatched;
+pub use frontend::spans::{GpuLayer, add_work};
 pub use model::{
-    DeviceSupport, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId, QueueKind,
-    SpanId, Submission, Value, Work, Zone,
+    DeviceSupport, Error, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId,
+    QueueKind, SinkError, SpanId, Submission, Value, Work, Zone,
 };
 pub use profiler::Profiler;
 pub use sink::Sink;
-pub use watch::unwatched;
 
 #[cfg(all(doctest, feature = "tracy-custom"))]
 #[doc = include_str!("../README.md")]

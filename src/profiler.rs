@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering;
 use ash::vk;
 
 use crate::crash::{Cause, Report};
-use crate::deliver::{Ending, NextFrame};
-use crate::error::Error;
-use crate::hub::Hub;
+use crate::engine::frames::{Ending, NextFrame};
+use crate::engine::intercept;
+use crate::engine::shared::ProfilerShared;
+use crate::model::Error;
 use crate::model::{Frame, Health};
-use crate::watch;
 
 /// Watches Vulkan for a [`GpuLayer`](crate::GpuLayer), and controls it at run time.
 ///
@@ -32,7 +32,7 @@ use crate::watch;
 pub struct Profiler(Arc<FlushOnDrop>);
 
 #[derive(Debug)]
-struct FlushOnDrop(Arc<Hub>);
+struct FlushOnDrop(Arc<ProfilerShared>);
 
 impl Drop for FlushOnDrop {
     fn drop(&mut self) {
@@ -41,11 +41,11 @@ impl Drop for FlushOnDrop {
 }
 
 impl Profiler {
-    pub(crate) fn new(hub: Arc<Hub>) -> Self {
-        Self(Arc::new(FlushOnDrop(hub)))
+    pub(crate) fn new(profiler: Arc<ProfilerShared>) -> Self {
+        Self(Arc::new(FlushOnDrop(profiler)))
     }
 
-    pub(crate) fn hub(&self) -> &Arc<Hub> {
+    pub(crate) fn shared(&self) -> &Arc<ProfilerShared> {
         &self.0.0
     }
 
@@ -62,7 +62,7 @@ impl Profiler {
     #[must_use = "only what is created from the returned entry is profiled"]
     pub unsafe fn watch(&self, entry: ash::Entry) -> ash::Entry {
         // SAFETY: the caller keeps the contract above, and the entry keeps its loader loaded.
-        unsafe { watch::entry(self.hub(), entry) }
+        unsafe { intercept::entry(self.shared(), entry) }
     }
 
     /// Like [`watch`](Self::watch), for other bindings and other versions of `ash`.
@@ -77,12 +77,13 @@ impl Profiler {
         get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     ) -> vk::PFN_vkGetInstanceProcAddr {
         // SAFETY: the caller keeps the contract above.
-        unsafe { watch::raw(self.hub(), get_instance_proc_addr) }.unwrap_or(get_instance_proc_addr)
+        unsafe { intercept::raw(self.shared(), get_instance_proc_addr) }
+            .unwrap_or(get_instance_proc_addr)
     }
 
     /// Ends a frame. From the first call on, presents end none.
     pub fn end_frame(&self) {
-        self.hub().frames.end(Ending::Explicit);
+        self.shared().frames.end(Ending::Explicit);
     }
 
     /// Returns when all that was submitted has reached the sinks and their files are whole.
@@ -95,12 +96,12 @@ impl Profiler {
     /// If the GPU or a sink takes longer than [`flush_timeout`](crate::Builder::flush_timeout),
     /// if a sink has failed since the last flush, or if called from inside a sink.
     pub fn flush(&self) -> Result<(), Error> {
-        self.hub().frames.flush()
+        self.shared().frames.flush()
     }
 
     /// Every loss by reason, likely mistakes, and what each device supports.
     pub fn health(&self) -> Health {
-        self.hub().ledger.health()
+        self.shared().health.snapshot()
     }
 
     /// The number of zones lost so far, for whatever reason.
@@ -110,7 +111,7 @@ impl Profiler {
 
     /// Stops timing the command buffers begun from now on. Frames and CPU spans go on.
     pub fn pause(&self) {
-        self.hub()
+        self.shared()
             .frames
             .sampling
             .paused
@@ -119,7 +120,7 @@ impl Profiler {
 
     /// Undoes [`pause`](Self::pause).
     pub fn resume(&self) {
-        self.hub()
+        self.shared()
             .frames
             .sampling
             .paused
@@ -128,12 +129,12 @@ impl Profiler {
 
     /// Whether timing is paused.
     pub fn is_paused(&self) -> bool {
-        self.hub().frames.sampling.paused.load(Ordering::Relaxed)
+        self.shared().frames.sampling.paused.load(Ordering::Relaxed)
     }
 
     /// Times only the command buffers begun in one frame out of `frames`. 0 and 1 time them all.
     pub fn time_one_frame_in(&self, frames: u32) {
-        self.hub()
+        self.shared()
             .frames
             .sampling
             .interval
@@ -145,18 +146,18 @@ impl Profiler {
     /// A command buffer that was recorded while paused stays untimed, so a program that keeps
     /// submitting one gets no answer until it records it anew.
     pub fn next_frame(&self) -> NextFrame {
-        NextFrame::request(&self.hub().frames)
+        NextFrame::request(&self.shared().frames)
     }
 
     /// The newest fully timed frame that has zones. Its age is `frame.cpu_end().elapsed()`, or
     /// [`frame_index`](Self::frame_index) less its index.
     pub fn latest_frame(&self) -> Option<Frame> {
-        self.hub().frames.latest.lock().clone()
+        self.shared().frames.latest.lock().clone()
     }
 
     /// The report of the device that was lost last. It stays after the device is destroyed.
     pub fn crash_report(&self) -> Option<Report> {
-        self.hub()
+        self.shared()
             .options
             .breadcrumbs
             .as_ref()?
@@ -167,7 +168,7 @@ impl Profiler {
 
     /// Where each live device stands now. This is empty unless breadcrumbs are on.
     pub fn crash_snapshot(&self) -> Vec<Report> {
-        watch::monitors(self.hub())
+        intercept::monitors(self.shared())
             .iter()
             .filter_map(|monitor| monitor.report(Cause::Snapshot))
             .collect()
@@ -175,6 +176,6 @@ impl Profiler {
 
     /// The index of the frame that is open now.
     pub fn frame_index(&self) -> u64 {
-        self.hub().frames.index()
+        self.shared().frames.index()
     }
 }

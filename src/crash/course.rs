@@ -4,9 +4,9 @@
 //! primaries and secondaries form one line, and the last one that landed says where the GPU is.
 
 use super::State;
-use crate::record::{Recording, Trail};
-use crate::resolve::Traced;
-use crate::vulkan::Checkpoints;
+use crate::engine::device::Checkpoints;
+use crate::engine::record::{Recording, Trail};
+use crate::engine::resolve::Traced;
 
 /// A mark's number on its queue's line, counted from 1.
 type Place = u64;

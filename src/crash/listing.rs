@@ -6,8 +6,7 @@ use super::course::{Course, Leg, Run};
 use super::{SubmissionReport, ZoneReport};
 use crate::model::SpanId;
 
-pub(super) fn list(course: &Course<'_>) -> Vec<SubmissionReport> {
-    let now = Instant::now();
+pub(super) fn list(course: &Course<'_>, now: Instant) -> Vec<SubmissionReport> {
     let submission = |leg| {
         let mut tree = Tree {
             course,
@@ -61,13 +60,13 @@ impl Tree<'_> {
         if self.ancestors.iter().any(|&(_, span)| span == zone.span) {
             return;
         }
-        let extras = log.extras(zone.extras);
+        let packed_fields = log.packed_fields(zone.packed_fields);
         self.zones.push(ZoneReport {
-            name: extras.name(zone.callsite).to_owned(),
+            name: packed_fields.name(zone.callsite).to_owned(),
             depth: self.ancestors.len(),
             state: self.course.state(self.leg, run, (marks.start, marks.end)),
             widened: marks.widened,
-            fields: extras
+            fields: packed_fields
                 .fields(zone.callsite)
                 .map(|(name, value)| (name.to_owned(), value.to_string()))
                 .collect(),

@@ -23,4 +23,4 @@ pub(crate) use monitor::Monitor;
 pub use report::{Cause, Fault, QueueReport, Report, State, SubmissionReport, ZoneReport};
 pub use settings::Breadcrumbs;
 
-pub use crate::vulkan::Mechanism;
+pub use crate::engine::device::Mechanism;

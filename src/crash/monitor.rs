@@ -9,10 +9,10 @@ use super::course::Course;
 use super::listing::list;
 use super::watchdog::{self, Front};
 use super::{Breadcrumbs, Cause, Fault, Mechanism, QueueReport, Report, State};
-use crate::deliver::spawn_own_thread;
-use crate::pace::Pace;
-use crate::record::Device;
-use crate::resolve::{Lane, Traced};
+use crate::engine::frames::spawn_own_thread;
+use crate::engine::record::Device;
+use crate::engine::resolve::{Lane, Traced};
+use crate::engine::time::Wakeup;
 
 pub(crate) struct Monitor {
     device: Arc<Device>,
@@ -22,18 +22,18 @@ pub(crate) struct Monitor {
     /// Whether the loss has been reported. Other threads wait here until it has, while the
     /// callback's own Vulkan calls pass.
     reported: ReentrantMutex<Cell<bool>>,
-    watchdog: Arc<Pace>,
+    watchdog: Arc<Wakeup>,
 }
 
 impl Monitor {
-    /// `None` unless breadcrumbs are on. Each submit must nudge `watchdog`.
+    /// `None` unless breadcrumbs are on. Each submit must notify `watchdog`.
     pub(crate) fn start(
         device: &Arc<Device>,
         lanes: &[Arc<Lane>],
-        watchdog: Arc<Pace>,
+        watchdog: Arc<Wakeup>,
     ) -> Option<Arc<Self>> {
         let monitor = Arc::new(Self {
-            settings: device.hub.options.breadcrumbs.clone()?,
+            settings: device.profiler.options.breadcrumbs.clone()?,
             mechanism: device.gpu.mechanism(),
             device: device.clone(),
             lanes: lanes.to_vec(),
@@ -42,9 +42,10 @@ impl Monitor {
         });
         let weak = Arc::downgrade(&monitor);
         if let Some(timeout) = monitor.settings.watchdog {
-            let weak = weak.clone();
-            spawn_own_thread("gpu-watchdog", &device.hub.ledger, move || {
-                watchdog::run(&weak, &watchdog, timeout);
+            let (weak, clock) = (weak.clone(), device.profiler.options.clock.clone());
+            let parker = crate::engine::time::Parker::new(&watchdog, &clock);
+            spawn_own_thread("gpu-watchdog", &device.profiler.health, move || {
+                watchdog::run(&weak, parker, &clock, timeout);
             });
         }
         device.on_loss(Box::new(move || {
@@ -64,7 +65,7 @@ impl Monitor {
 
     pub(super) fn deliver(&self, cause: Cause) {
         if let Some(report) = self.report(cause) {
-            self.settings.deliver(&report, &self.device.hub.ledger);
+            self.settings.deliver(&report, &self.device.profiler.health);
         }
     }
 
@@ -72,7 +73,10 @@ impl Monitor {
     pub(crate) fn report(&self, cause: Cause) -> Option<Report> {
         let gpu = &self.device.gpu;
         let queue = |lane: &Arc<Lane>| {
-            let submissions = list(&self.course(lane, &lane.traced()));
+            let submissions = list(
+                &self.course(lane, &lane.traced()),
+                self.device.profiler.options.clock.now(),
+            );
             (!submissions.is_empty()).then(|| QueueReport {
                 name: lane.info().name.clone(),
                 submissions,

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::{Cause, Mechanism, Report};
 
-use crate::ledger::{Ledger, panic_text};
+use crate::engine::health::{HealthLog, panic_text};
 use crate::model::NoticeKind;
 
 type Callback = Arc<dyn Fn(&Report) + Send + Sync>;
@@ -104,7 +104,7 @@ impl Breadcrumbs {
     }
 
     /// The file comes first, as a subscriber or the callback may end the process.
-    pub(super) fn deliver(&self, report: &Report, ledger: &Ledger) {
+    pub(super) fn deliver(&self, report: &Report, health: &HealthLog) {
         if report.cause == Cause::DeviceLost {
             *self.last_crash.lock() = Some(report.clone());
         }
@@ -115,13 +115,13 @@ impl Breadcrumbs {
                 "cannot write the crash report to {}: {error}; choose another path",
                 path.display()
             );
-            ledger.notice(NoticeKind::Sink, message);
+            health.notice(NoticeKind::Sink, message);
         }
         let log = || tracing::error!(target: "tracing_vulkan", "{report}");
         let call = || self.callback.iter().for_each(|callback| callback(report));
         for part in [&log as &dyn Fn(), &call] {
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| ledger.with_dispatch(part))) {
-                ledger.notice(
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| health.with_dispatch(part))) {
+                health.notice(
                     NoticeKind::Sink,
                     format!(
                         "a receiver of the crash report panicked: {}",

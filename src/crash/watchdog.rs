@@ -4,7 +4,7 @@ use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 use super::{Cause, Monitor};
-use crate::pace::Pace;
+use crate::engine::time::{HostClock, Parker};
 
 /// Where a busy queue stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,10 +25,16 @@ struct Queue {
 }
 
 impl Queue {
-    fn check(&mut self, front: Option<Front>, now: Instant, timeout: Duration) -> Option<Cause> {
+    fn check(
+        &mut self,
+        front: Option<Front>,
+        now: Instant,
+        clock: &HostClock,
+        timeout: Duration,
+    ) -> Option<Cause> {
         if self.front != front {
             // `now` is from before the reading, and a pause of this thread may lie between.
-            (self.front, self.since) = (front, Some(Instant::now()));
+            (self.front, self.since) = (front, Some(clock.now()));
             return None;
         }
         self.since.take_if(|since| now - *since >= timeout)?;
@@ -36,21 +42,26 @@ impl Queue {
     }
 }
 
-/// Returns when the device is gone. Each submit nudges `pace`.
-pub(super) fn run(monitor: &Weak<Monitor>, pace: &Pace, timeout: Duration) {
+/// Returns when the device is gone. Each submit notifies `wakeup`.
+pub(super) fn run(
+    monitor: &Weak<Monitor>,
+    mut parker: Parker,
+    clock: &HostClock,
+    timeout: Duration,
+) {
     let poll = (timeout / 8).clamp(Duration::from_millis(1), Duration::from_millis(100));
-    let (mut queues, mut last_nudge) = (Vec::new(), None);
+    let mut queues = Vec::new();
     while let Some(monitor) = monitor.upgrade() {
-        let (now, fronts) = (Instant::now(), monitor.fronts());
+        let (now, fronts) = (clock.now(), monitor.fronts());
         queues.resize(fronts.len(), Queue::default());
         let causes = queues.iter_mut().zip(fronts);
-        let causes = causes.filter_map(|(queue, front)| queue.check(front, now, timeout));
+        let causes = causes.filter_map(|(queue, front)| queue.check(front, now, clock, timeout));
         // A hang on one queue is the likely reason for a wait on another.
         if let Some(cause) = causes.min_by_key(|&cause| cause != Cause::Hang) {
             monitor.deliver(cause);
         }
         drop(monitor);
         let busy = queues.iter().any(|queue| queue.front.is_some());
-        pace.rest(&mut last_nudge, poll, busy.then(|| now + poll));
+        parker.park(poll, busy.then(|| now + poll));
     }
 }

@@ -34,7 +34,7 @@ impl fmt::Display for Value<'_> {
 
 /// What a packed value stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Extra {
+pub(crate) enum FieldKey {
     /// The callsite's field at this index.
     Field(u16),
     Name,
@@ -43,7 +43,7 @@ pub(crate) enum Extra {
     Overlong,
 }
 
-impl Extra {
+impl FieldKey {
     const NAME: u16 = u16::MAX;
     const COLOR: u16 = u16::MAX - 1;
     const OVERLONG: u16 = u16::MAX - 2;
@@ -85,7 +85,7 @@ impl Extra {
 
     /// Takes this key's value out of `bytes`, so that a new one can replace it.
     pub(crate) fn remove(self, bytes: &mut Vec<u8>) {
-        let mut rest = Extras(bytes);
+        let mut rest = PackedFields(bytes);
         loop {
             let start = bytes.len() - rest.0.len();
             match rest.next() {
@@ -103,10 +103,10 @@ impl Extra {
 
 /// Packed values, read in the order in which they were pushed.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Extras<'a>(pub &'a [u8]);
+pub(crate) struct PackedFields<'a>(pub &'a [u8]);
 
-impl<'a> Extras<'a> {
-    fn get(mut self, wanted: Extra) -> Option<Value<'a>> {
+impl<'a> PackedFields<'a> {
+    fn get(mut self, wanted: FieldKey) -> Option<Value<'a>> {
         self.find(|(key, _)| *key == wanted).map(|(_, value)| value)
     }
 
@@ -116,7 +116,7 @@ impl<'a> Extras<'a> {
         if self.0.is_empty() {
             return None;
         }
-        match self.get(Extra::Name)? {
+        match self.get(FieldKey::Name)? {
             Value::Text(name) => Some(name),
             _ => None,
         }
@@ -134,14 +134,14 @@ impl<'a> Extras<'a> {
         if self.0.is_empty() {
             return None;
         }
-        match self.get(Extra::Color)? {
+        match self.get(FieldKey::Color)? {
             Value::U64(color) => Some((color & 0xff_ffff) as u32),
             _ => None,
         }
     }
 
     pub(crate) fn is_overlong(self) -> bool {
-        self.get(Extra::Overlong).is_some()
+        self.get(FieldKey::Overlong).is_some()
     }
 
     /// The names and values of the fields, without `gpu`, `gpu.name` and `gpu.color`.
@@ -150,7 +150,7 @@ impl<'a> Extras<'a> {
         callsite: Option<Callsite>,
     ) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone {
         self.filter_map(move |(key, value)| match key {
-            Extra::Field(index) => {
+            FieldKey::Field(index) => {
                 Some((callsite?.fields().iter().nth(index.into())?.name(), value))
             }
             _ => None,
@@ -158,12 +158,12 @@ impl<'a> Extras<'a> {
     }
 }
 
-impl<'a> Iterator for Extras<'a> {
-    type Item = (Extra, Value<'a>);
+impl<'a> Iterator for PackedFields<'a> {
+    type Item = (FieldKey, Value<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
         let (&[key_low, key_high, tag, number @ ..], rest) =
-            self.0.split_first_chunk::<{ Extra::HEAD }>()?;
+            self.0.split_first_chunk::<{ FieldKey::HEAD }>()?;
         let number = u64::from_le_bytes(number);
         self.0 = rest;
         let value = match tag {
@@ -177,7 +177,7 @@ impl<'a> Iterator for Extras<'a> {
                 Value::Text(str::from_utf8(text).ok()?)
             }
         };
-        let key = Extra::from_key(u16::from_le_bytes([key_low, key_high]));
+        let key = FieldKey::from_key(u16::from_le_bytes([key_low, key_high]));
         Some((key, value))
     }
 }

@@ -17,8 +17,8 @@ pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> Su
         .iter()
         .enumerate()
         .map(|(index, &(depth, name, start, end))| {
-            let mut extras = Vec::new();
-            Extra::Name.push(&mut extras, Value::Text(name));
+            let mut packed_fields = Vec::new();
+            FieldKey::Name.push(&mut packed_fields, Value::Text(name));
             let parent = rows[..index].iter().rposition(|row| row.0 < depth);
             ZoneData {
                 callsite: None,
@@ -26,7 +26,7 @@ pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> Su
                 start: start * 1000,
                 end: end * 1000,
                 own_work: Work::new(),
-                extras: Bytes::store(&mut bytes, &extras),
+                packed_fields: Bytes::store(&mut bytes, &packed_fields),
                 depth,
                 descendants: rows[index + 1..]
                     .iter()

@@ -1,5 +1,6 @@
 //! Plain data: frames, zones, queues and health. Nothing here knows Vulkan or a viewer.
 
+mod error;
 mod field;
 #[cfg(test)]
 pub(crate) mod fixture;
@@ -9,8 +10,9 @@ mod queue;
 mod work;
 mod zone;
 
+pub use error::{Error, SinkError};
 pub use field::Value;
-pub(crate) use field::{Extra, Extras};
+pub(crate) use field::{FieldKey, PackedFields};
 pub use frame::Frame;
 pub(crate) use frame::{FrameData, SubmissionData, covered};
 pub use health::{DeviceSupport, Health, LossReason, Notice, NoticeKind};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::{Callsite, Extras, Queue, Submission, SubmissionData, Value, Work, covered};
+use super::{Callsite, PackedFields, Queue, Submission, SubmissionData, Value, Work, covered};
 
 /// Identifies a span. All zones of one span share it, and it is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ pub(crate) struct ZoneData {
     pub start: u64,
     pub end: u64,
     pub own_work: Work,
-    pub extras: Bytes,
+    pub packed_fields: Bytes,
     pub depth: u32,
     /// How many of the zones that follow lie inside this one.
     pub descendants: u32,
@@ -98,13 +98,13 @@ impl<'a> Zone<'a> {
         &self.submission.zones[self.index]
     }
 
-    pub(crate) fn extras(self) -> Extras<'a> {
-        Extras(self.data().extras.of(&self.submission.bytes))
+    pub(crate) fn packed_fields(self) -> PackedFields<'a> {
+        PackedFields(self.data().packed_fields.of(&self.submission.bytes))
     }
 
     /// The value of `gpu.name`, or else the span's name, or the label's.
     pub fn name(self) -> &'a str {
-        self.extras().name(self.data().callsite)
+        self.packed_fields().name(self.data().callsite)
     }
 
     /// The names from the root down to this zone, joined by `/`.
@@ -168,12 +168,12 @@ impl<'a> Zone<'a> {
 
     /// The value of `gpu.color`, or the label's colour, as `0xRRGGBB`.
     pub fn color(self) -> Option<u32> {
-        self.extras().color()
+        self.packed_fields().color()
     }
 
     /// The names and values of the span's fields, without `gpu`, `gpu.name` and `gpu.color`.
     pub fn fields(self) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone {
-        self.extras().fields(self.data().callsite)
+        self.packed_fields().fields(self.data().callsite)
     }
 
     /// The value of one field.

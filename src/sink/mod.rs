@@ -17,4 +17,4 @@ pub use self::puffin::{Puffin, PuffinView};
 #[cfg(feature = "reports")]
 pub use self::{benchmark::Benchmark, hitch::Hitches, perfetto::Perfetto};
 
-pub use crate::deliver::Sink;
+pub use crate::engine::frames::Sink;

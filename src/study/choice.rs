@@ -9,9 +9,9 @@ use super::samples::Samples;
 use super::source::{Method, Selection, Source};
 use super::statistics::{self, Statistics};
 use super::{Metric, Missing, Request, counters, survey};
-use crate::error::Error;
-use crate::record::probe::Pass;
-use crate::vulkan::Gpu;
+use crate::engine::device::Gpu;
+use crate::engine::record::probe::Pass;
+use crate::model::Error;
 
 /// A source, and what it takes of the request.
 pub(super) struct Taker {

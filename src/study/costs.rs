@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::outline::Outline;
 use super::samples::Samples;
 use super::{Measurement, Metric, Missing, Unit};
-use crate::record::probe::{Action, Moment, Node, Observed, Pass, Position};
+use crate::engine::record::probe::{Action, Moment, Node, Observed, Pass, Position};
 
 /// Nanoseconds by which two timestamps of one moment may differ.
 const NOISE: f64 = 3_000.0;

@@ -7,9 +7,9 @@ use std::sync::mpsc::Receiver;
 use rustc_hash::FxHashSet;
 
 use super::handle::Shared;
-use crate::error::Error;
-use crate::record::probe::{Action, Event, Node, Observed, Pass};
-use crate::resolve::Running;
+use crate::engine::record::probe::{Action, Event, Node, Observed, Pass};
+use crate::engine::resolve::Running;
+use crate::model::Error;
 
 /// Frames after its own in which a recording may still be submitted.
 const RECORD_AHEAD: u64 = 4;

@@ -13,15 +13,15 @@ use super::choice::{self, Choice};
 use super::frames::Frames;
 use super::run;
 use super::{Metric, Request, Results};
-use crate::deliver::spawn_own_thread;
-use crate::error::Error;
-use crate::ledger::panic_text;
+use crate::engine::frames::spawn_own_thread;
+use crate::engine::health::panic_text;
+use crate::engine::intercept;
+use crate::engine::record::Device;
+use crate::engine::record::probe::Event;
+use crate::engine::resolve::Running;
+use crate::model::Error;
 use crate::model::Frame;
 use crate::profiler::Profiler;
-use crate::record::Device;
-use crate::record::probe::Event;
-use crate::resolve::Running;
-use crate::watch;
 
 #[derive(Debug, Default)]
 pub(super) struct Shared {
@@ -121,7 +121,7 @@ impl Profiler {
         let queue = self
             .latest_frame()
             .and_then(|frame| Some(frame.queues().next()?.id()));
-        watch::device_of(self.hub(), queue).ok_or_else(|| {
+        intercept::device_of(self.shared(), queue).ok_or_else(|| {
             Error::Study(
                 "no device is watched; create one from the entry that `Profiler::watch` returns"
                     .into(),
@@ -177,8 +177,8 @@ impl Profiler {
                 Error::Study("another study is running; wait for it, or cancel it".into())
             })?;
         let (shared, (answer, result)) = (Arc::<Shared>::default(), mpsc::channel());
-        let (own, ledger) = (shared.clone(), device.hub.ledger.clone());
-        let thread = spawn_own_thread("gpu-study", &device.hub.ledger.clone(), move || {
+        let (own, health) = (shared.clone(), device.profiler.health.clone());
+        let thread = spawn_own_thread("gpu-study", &device.profiler.health.clone(), move || {
             let mut frames = Frames {
                 running: &running,
                 events: &inbox,
@@ -193,13 +193,13 @@ impl Profiler {
             if let Ok(results) = &mut result {
                 own.done.store(own.total.load(Relaxed), Relaxed);
                 for finish in request.finishers.drain(..) {
-                    if let Err(error) = caught(|| ledger.with_dispatch(|| finish(results))) {
+                    if let Err(error) = caught(|| health.with_dispatch(|| finish(results))) {
                         results.notes.push(error.to_string());
                     }
                 }
             }
             if let Some(done) = request.callback.take() {
-                let _ = caught(|| ledger.with_dispatch(|| done(&result)));
+                let _ = caught(|| health.with_dispatch(|| done(&result)));
             }
             // Nobody may be polling.
             let _ = answer.send(result);

@@ -29,7 +29,7 @@
 mod buckets;
 mod choice;
 mod costs;
-mod counters;
+pub(crate) mod counters;
 mod frames;
 mod handle;
 mod metric;

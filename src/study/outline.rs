@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::survey::busy_times;
 use super::{Metric, Missing, Request, Row, RowKind};
-use crate::record::Object;
-use crate::record::probe::{Action, Key, Node, Observed, Pass};
+use crate::engine::record::Object;
+use crate::engine::record::probe::{Action, Key, Node, Observed, Pass};
 
 /// Items are named by their index among the frame's nodes.
 pub(super) struct Outline {

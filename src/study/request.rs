@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::counters::Settings;
 use super::{Results, pattern};
-use crate::error::Error;
+use crate::model::Error;
 
 pub(super) type Finisher = Box<dyn FnOnce(&mut Results) + Send>;
 pub(super) type Callback = Box<dyn FnOnce(&Result<Results, Error>) + Send>;

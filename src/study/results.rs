@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Metric;
 use super::metric::Role;
-use crate::error::Error;
+use crate::model::Error;
 use crate::model::Work;
 
 /// A metric's value for one row: a median over the repeats, with its spread.

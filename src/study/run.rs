@@ -8,8 +8,8 @@ use super::frames::Frames;
 use super::outline::Outline;
 use super::survey::{self, Survey};
 use super::{Measurement, Metric, Missing, Request, Results, RowKind};
-use crate::error::Error;
-use crate::vulkan::Gpu;
+use crate::engine::device::Gpu;
+use crate::model::Error;
 
 pub(super) fn run(
     gpu: &Arc<Gpu>,

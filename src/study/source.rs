@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Metric, Missing, Results};
-use crate::record::probe::Meter;
-use crate::record::probe::Observed;
+use crate::engine::record::probe::Meter;
+use crate::engine::record::probe::Observed;
 
 /// How a source wants a frame recorded.
 pub(super) enum Method {

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 
 use super::source::{Method, Reading, Sample, Selection, Source};
 use super::{Metric, Missing, Unit};
-use crate::record::Command;
-use crate::record::probe::{Meter, Observed, Scope};
-use crate::vulkan::{Gpu, Query, QueryPool};
+use crate::engine::device::{Gpu, Query, QueryPool};
+use crate::engine::record::Command;
+use crate::engine::record::probe::{Meter, Observed, Scope};
 
 const POOL_LEN: u32 = 1024;
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use super::frames::Frames;
 use super::samples::Samples;
 use super::{Gap, Measurement, Missing, Request};
-use crate::error::Error;
-use crate::record::probe::{Observed, Pass, Primary};
+use crate::engine::record::probe::{Observed, Pass, Primary};
+use crate::model::Error;
 
 /// For each repeat: one with every zone timed, and one with none.
 pub(super) const FRAMES: usize = 2;

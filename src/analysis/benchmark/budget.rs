@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Stats, Summary};
 use crate::analysis::text::OneLine;
-use crate::error::Error;
+use crate::model::Error;
 
 /// Which figure of a [`Stats`] a budget limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

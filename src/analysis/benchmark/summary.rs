@@ -8,7 +8,7 @@ use super::Stats;
 use super::baseline::whole;
 use crate::analysis::paths::steps;
 use crate::analysis::text::{Grid, OneLine, counted, ms};
-use crate::error::Error;
+use crate::model::Error;
 
 /// How many paths an error message lists.
 const LISTED_PATHS: usize = 20;

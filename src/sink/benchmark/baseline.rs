@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::analysis::Summary;
-use crate::error::Error;
 use crate::files::replace;
+use crate::model::Error;
 
 /// Room for about 100,000 paths.
 const MAX_BASELINE_MIB: u64 = 64;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::analysis::{Standing, Totals};
-use crate::error::Error;
 use crate::files::as_text;
+use crate::model::Error;
 use crate::model::Frame;
 
 const HEADER: &[u8] = b"frame,status,kind,path,count,ms,self_ms\n";

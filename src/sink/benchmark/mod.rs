@@ -9,9 +9,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::analysis::{Summary, Tally, Totals};
-use crate::error::{Error, SinkError};
 use crate::files::replace;
 use crate::model::Frame;
+use crate::model::{Error, SinkError};
 use crate::sink::Sink;
 
 use log::FrameLog;

@@ -9,8 +9,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::analysis::{Detector, Hitch, Rules};
-use crate::error::{Error, SinkError};
 use crate::model::Frame;
+use crate::model::{Error, SinkError};
 use crate::sink::Sink;
 use store::{Limits, Store};
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::analysis::{Hitch, Order, Table};
-use crate::error::Error;
+use crate::model::Error;
 use crate::sink::perfetto;
 use crate::study::report::{PAGE, hitch_page};
 

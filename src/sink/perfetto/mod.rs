@@ -17,8 +17,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::builder::Builder;
-use crate::error::{Error, SinkError};
 use crate::model::Frame;
+use crate::model::{Error, SinkError};
 use crate::sink::Sink;
 use spans::Spans;
 use trace::Trace;

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::deliver::{CpuHook, CpuSpan};
+use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::{Bytes, Callsite, SpanId};
 
 /// What one thread may hold while the writer is busy: about 100,000 spans.
@@ -21,7 +21,7 @@ pub(super) enum Edge {
         at: Instant,
         id: SpanId,
         callsite: Callsite,
-        extras: Bytes,
+        packed_fields: Bytes,
     },
     End(Instant),
 }
@@ -120,7 +120,7 @@ impl CpuHook for Spans {
                 at: Instant::now(),
                 id: span.id,
                 callsite: span.callsite,
-                extras: Bytes::store(&mut buffer.bytes, span.extras.0),
+                packed_fields: Bytes::store(&mut buffer.bytes, span.packed_fields.0),
             };
             self.push(buffer, edge);
         });

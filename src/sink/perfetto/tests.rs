@@ -1,8 +1,8 @@
 use serde_json::{Value as Json, json};
 
 use super::*;
-use crate::deliver::{CpuHook, CpuSpan};
-use crate::model::{Callsite, Extra, Extras, SpanId, Value, Work, fixture};
+use crate::engine::frames::{CpuHook, CpuSpan};
+use crate::model::{Callsite, FieldKey, PackedFields, SpanId, Value, Work, fixture};
 
 const ODD_NAME: &str = "a \"b\",\n\\ 影 </script>";
 
@@ -26,12 +26,12 @@ impl Rig {
     }
 
     fn begin(&self, id: u64, size: Value<'_>) {
-        let mut extras = Vec::new();
-        Extra::Field(0).push(&mut extras, size);
+        let mut packed_fields = Vec::new();
+        FieldKey::Field(0).push(&mut packed_fields, size);
         self.sink.spans.begin(CpuSpan {
             id: SpanId(id),
             callsite: self.callsite,
-            extras: Extras(&extras),
+            packed_fields: PackedFields(&packed_fields),
         });
     }
 

@@ -12,8 +12,8 @@ use super::file::ArrayFile;
 use super::flows::Flows;
 use super::gpu::QueueTracks;
 use super::spans::{Buffer, Edge, Spans, ThreadSpans};
-use crate::error::{Error, SinkError};
-use crate::model::{Extras, Frame, QueueId};
+use crate::model::{Error, SinkError};
+use crate::model::{Frame, PackedFields, QueueId};
 
 struct ThreadTrack {
     spans: Arc<ThreadSpans>,
@@ -182,16 +182,16 @@ impl ThreadTrack {
                     at,
                     id,
                     callsite,
-                    extras,
+                    packed_fields,
                 } => {
-                    let extras = Extras(extras.of(&self.spare.bytes));
+                    let packed_fields = PackedFields(packed_fields.of(&self.spare.bytes));
                     events
                         .start('B', self.track, at)
                         .put("cat", callsite.target())
-                        .put("name", extras.name(Some(callsite)))
+                        .put("name", packed_fields.name(Some(callsite)))
                         .flow("flow_out", flows.enter(id, thread.id(), at))
                         .args()
-                        .fields(extras.fields(Some(callsite)));
+                        .fields(packed_fields.fields(Some(callsite)));
                     self.open += 1;
                     self.last = at;
                 }

@@ -13,7 +13,7 @@ use super::scopes::{Scopes, Text};
 use super::tap::Tap;
 use super::threads::Threads;
 use super::{Outputs, Puffin};
-use crate::error::SinkError;
+use crate::model::SinkError;
 use crate::model::{Frame, Queue};
 use crate::sink::Sink;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use puffin::{FrameData, ScopeCollection};
 
-use crate::error::{Error, SinkError};
+use crate::model::{Error, SinkError};
 
 const MAGIC: &[u8] = b"PUF0";
 

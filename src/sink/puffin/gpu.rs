@@ -25,7 +25,7 @@ pub(super) fn queue_lane(
         if zone.is_widened() {
             notes.add("widened");
         }
-        let (id, text) = scopes.of(Side::Gpu, zone.data().callsite, zone.extras(), notes);
+        let (id, text) = scopes.of(Side::Gpu, zone.data().callsite, zone.packed_fields(), notes);
         lane.begin(id, &text, clock.nanos(zone.start()));
         ends.push(clock.nanos(zone.end()));
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use puffin::{NanoSecond, ThreadInfo};
 
 use super::tap;
-use crate::deliver::{CpuHook, CpuSpan};
+use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::{Bytes, Callsite};
 
 /// The bytes that all threads' logs may hold. Only a program that ends no frames gets near it.
@@ -231,12 +231,12 @@ impl SpanLog {
             *log = self.open_log();
         }
         if let Some(mut batch) = log.as_deref().map(Mutex::lock)
-            && batch.make_room(span.extras.0.len())
+            && batch.make_room(span.packed_fields.0.len())
         {
-            let extras = Bytes::store(&mut batch.bytes, span.extras.0);
+            let packed_fields = Bytes::store(&mut batch.bytes, span.packed_fields.0);
             batch.edges.push_back(Edge {
                 at: puffin::now_ns(),
-                begins: Some((span.callsite, extras)),
+                begins: Some((span.callsite, packed_fields)),
             });
             return true;
         }

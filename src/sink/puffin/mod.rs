@@ -31,7 +31,7 @@ use self::file::Capture;
 use self::log::SpanLog;
 use self::server::Server;
 use crate::builder::Builder;
-use crate::error::{Error, SinkError};
+use crate::model::{Error, SinkError};
 
 /// Where `puffin_viewer` looks by default.
 const DEFAULT_PORT: u16 = 8585;

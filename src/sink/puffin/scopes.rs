@@ -8,7 +8,7 @@ use puffin::{GlobalProfiler, ScopeCollection, ScopeDetails, ScopeId, StreamInfoR
 use rustc_hash::FxHashMap;
 use tracing::callsite::Identifier;
 
-use crate::model::{Callsite, Extras};
+use crate::model::{Callsite, PackedFields};
 
 /// Further run-time names become text on the scope of their callsite.
 pub(super) const MAX_NAMES: usize = 16_384;
@@ -42,7 +42,7 @@ impl Scopes {
         &mut self,
         side: Side,
         callsite: Option<Callsite>,
-        extras: Extras<'_>,
+        packed_fields: PackedFields<'_>,
         mut text: Text,
     ) -> (ScopeId, Text) {
         let key = (side, callsite.map(|callsite| callsite.callsite()));
@@ -50,7 +50,7 @@ impl Scopes {
         let mut add = |name: &str| self.table.add(details(side, callsite, name));
 
         // puffin draws no scope whose name is empty.
-        let name = extras.dynamic_name().filter(|name| !name.is_empty());
+        let name = packed_fields.dynamic_name().filter(|name| !name.is_empty());
         let named = name.and_then(|name| {
             let name = &name[..name.floor_char_boundary(MAX_NAME_LEN)];
             if let Some(&id) = scopes.named.get(name) {
@@ -66,7 +66,7 @@ impl Scopes {
         let plain = || add(callsite.map_or("label", |callsite| callsite.name()));
         let id = named.unwrap_or_else(|| *scopes.plain.get_or_insert_with(plain));
 
-        for (field, value) in extras.fields(callsite) {
+        for (field, value) in packed_fields.fields(callsite) {
             text.add(format_args!("{field}={value}"));
         }
         (id, text)

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use puffin::{FrameData, ScopeCollection};
 
-use crate::error::{Error, SinkError};
+use crate::model::{Error, SinkError};
 
 /// That of `puffin_http` 0.17 and `puffin_viewer` 0.23. It comes before each frame.
 const PROTOCOL_VERSION: u16 = 2;

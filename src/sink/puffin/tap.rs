@@ -14,7 +14,7 @@ use puffin::{
     UnpackedFrameData,
 };
 
-use crate::deliver::is_own_thread;
+use crate::engine::frames::is_own_thread;
 
 /// Beyond this, the oldest cuts that the sink has not taken are dropped.
 const MAX_BYTES: usize = 64 << 20;

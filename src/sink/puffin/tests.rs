@@ -10,8 +10,8 @@ use puffin::{Reader, Stream, StreamInfo};
 use super::lane::{CpuScope, Window, nest};
 use super::scopes::{MAX_NAMES, Text};
 use super::*;
-use crate::deliver::{CpuHook, CpuSpan, Sink};
-use crate::model::{Extras, Frame, SpanId, fixture};
+use crate::engine::frames::{CpuHook, CpuSpan, Sink};
+use crate::model::{Frame, PackedFields, SpanId, fixture};
 
 /// A scope's name, text, start and duration, with times in microseconds into the frame.
 type Row = (String, String, i64, i64);
@@ -72,7 +72,7 @@ impl Bench {
             self.log.begin(CpuSpan {
                 id: SpanId(1),
                 callsite: &SPAN,
-                extras: Extras::default(),
+                packed_fields: PackedFields::default(),
             });
             self.log.end();
         }
@@ -269,8 +269,8 @@ proptest! {
 /// Whether `body` ends on a thread of the crate's own, in a time that no load can explain.
 fn ends(body: impl FnOnce() + Send + 'static) -> bool {
     let (running, ended) = std::sync::mpsc::channel::<()>();
-    let ledger = crate::ledger::Ledger::new(Arc::default());
-    crate::deliver::spawn_own_thread("test", &ledger, move || {
+    let health = crate::engine::health::HealthLog::new(Arc::default());
+    crate::engine::frames::spawn_own_thread("test", &health, move || {
         body();
         running.send(()).unwrap();
     });
@@ -305,7 +305,7 @@ fn a_puffin_sink_of_the_application_may_enter_a_span_during_our_cut() {
         log.begin(CpuSpan {
             id: SpanId(1),
             callsite: &SPAN,
-            extras: Extras::default(),
+            packed_fields: PackedFields::default(),
         });
         log.end();
     }));

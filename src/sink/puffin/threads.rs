@@ -9,7 +9,7 @@ use super::lane::{CpuScope, Lane, Window, nest};
 use super::log::LogReader;
 use super::scopes::{Scopes, Side, Text};
 use super::tap::{self, Reported};
-use crate::model::Extras;
+use crate::model::PackedFields;
 
 /// The end of a span that is still open.
 const OPEN: NanoSecond = NanoSecond::MAX;
@@ -27,9 +27,10 @@ impl Spans {
         let mut spans = std::mem::take(&mut self.open);
         let mut open: Vec<_> = (0..spans.len()).collect();
         while let Some(edge) = self.reader.next(until) {
-            if let Some((callsite, extras)) = edge.begins {
-                let extras = Extras(extras.of(&self.reader.batch.bytes));
-                let (id, text) = scopes.of(Side::Cpu, Some(callsite), extras, Text::default());
+            if let Some((callsite, packed_fields)) = edge.begins {
+                let packed_fields = PackedFields(packed_fields.of(&self.reader.batch.bytes));
+                let (id, text) =
+                    scopes.of(Side::Cpu, Some(callsite), packed_fields, Text::default());
                 open.push(spans.len());
                 spans.push(CpuScope {
                     id,

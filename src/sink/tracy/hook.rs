@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::client::{Client, CpuZone, leak};
 use super::location::locate;
-use crate::deliver::{CpuHook, CpuSpan};
+use crate::engine::frames::{CpuHook, CpuSpan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scope {
@@ -62,10 +62,10 @@ impl CpuHook for Hook {
             if !self.client.is_recording() {
                 return local.open.push(None);
             }
-            let location = locate(Some(span.callsite), span.extras);
+            let location = locate(Some(span.callsite), span.packed_fields);
             let zone = self.client.begin_zone(location);
             if let Some(zone) = &zone
-                && !span.extras.0.is_empty()
+                && !span.packed_fields.0.is_empty()
             {
                 send_fields(zone, span, &mut local.text);
             }
@@ -94,7 +94,7 @@ impl CpuHook for Hook {
 #[inline(never)]
 fn send_fields(zone: &CpuZone, span: CpuSpan<'_>, text: &mut String) {
     text.clear();
-    for (name, value) in span.extras.fields(Some(span.callsite)) {
+    for (name, value) in span.packed_fields.fields(Some(span.callsite)) {
         text.extend([name, " = "]);
         let _ = write!(text, "{value}");
         text.push('\n');

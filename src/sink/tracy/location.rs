@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustc_hash::FxBuildHasher;
 
 use super::client::{SourceLocation, cut, leak};
-use crate::model::{Callsite, Extra, Extras, Value};
+use crate::model::{Callsite, FieldKey, PackedFields, Value};
 
 /// A capture fails at 32,767 locations, and the application needs some of those.
 static CALLSITES: Quota = Quota::new(16_384);
@@ -22,17 +22,20 @@ static OTHER: SourceLocation = SourceLocation::new(c"other", c"", c"", 0, 0);
 
 /// Where a span or a label stands. Past the quota, it loses its run-time name and colour.
 #[inline]
-pub(super) fn locate(callsite: Option<Callsite>, extras: Extras<'_>) -> &'static SourceLocation {
+pub(super) fn locate(
+    callsite: Option<Callsite>,
+    packed_fields: PackedFields<'_>,
+) -> &'static SourceLocation {
     let plain = Key {
         callsite: callsite.map_or(0, |callsite| std::ptr::from_ref(callsite).addr()),
         name: None,
         color: None,
     };
     let mut full = plain;
-    for extra in extras {
+    for extra in packed_fields {
         match extra {
-            (Extra::Name, Value::Text(name)) => full.name = Some(cut(name, MAX_NAME)),
-            (Extra::Color, Value::U64(color)) => full.color = Some(color as u32 & 0xff_ffff),
+            (FieldKey::Name, Value::Text(name)) => full.name = Some(cut(name, MAX_NAME)),
+            (FieldKey::Color, Value::U64(color)) => full.color = Some(color as u32 & 0xff_ffff),
             _ => {}
         }
     }

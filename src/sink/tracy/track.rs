@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::client::{Client, Context, leak};
 use super::fit::{Event, fit};
 use super::location::locate;
-use crate::error::SinkError;
+use crate::model::SinkError;
 use crate::model::{Frame, Queue, QueueId, QueueInfo};
 use crate::sink::Sink;
 
@@ -143,7 +143,7 @@ impl Track {
             client.plot(self.plot, submission.delay().as_secs_f64() * 1e3);
             fit(submission, &mut self.reached, |event| match event {
                 Event::Begin(zone) => {
-                    let location = locate(zone.data().callsite, zone.extras());
+                    let location = locate(zone.data().callsite, zone.packed_fields());
                     recording().map(|()| self.context.begin(location))
                 }
                 Event::End => recording().map(|()| self.context.end()),

@@ -1,13 +1,13 @@
 //! Hardware counters.
 
 #[cfg(feature = "nvperf")]
-mod nvperf;
+pub(crate) mod nvperf;
 mod performance_query;
 
 use std::sync::Arc;
 
 use super::source::Source;
-use crate::vulkan::Gpu;
+use crate::engine::device::Gpu;
 
 const NVIDIA: u32 = 0x10de;
 
@@ -36,7 +36,7 @@ pub(super) fn open(gpu: &Arc<Gpu>, settings: &Settings) -> Result<Box<dyn Source
         let message = format!(
             "the clocks of {name} are not locked: `Request::lock_clocks` is for NVIDIA GPUs"
         );
-        gpu.ledger.notice(crate::model::NoticeKind::Driver, message);
+        gpu.health.notice(crate::model::NoticeKind::Driver, message);
     }
     performance_query::open(gpu)
 }

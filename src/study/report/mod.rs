@@ -14,8 +14,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Request, Results};
-use crate::error::Error;
 use crate::files::replace;
+use crate::model::Error;
 use document::Document;
 pub(crate) use hitch::hitch_page;
 

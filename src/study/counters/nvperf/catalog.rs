@@ -1,8 +1,8 @@
 //! Turns the names in a request into a chip's metrics.
 
 use super::defaults::{DEFAULTS, Standard};
+use crate::study::counters::nvperf::bindings::{Chip, Formula, Kind};
 use crate::study::{Metric, Unit};
-use crate::vulkan::nvperf::{Chip, Formula, Kind};
 
 const OF_PEAK: &str = ".pct_of_peak_sustained_elapsed";
 /// How alike two names must be, from 0 to 1, for one to be offered for the other.

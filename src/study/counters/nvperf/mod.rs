@@ -4,6 +4,7 @@
 //! runs in bursts, each around one frame whose zones are isolated. A zone's value is computed from
 //! the sums of the raw counters in its samples, so ratios are weighted by their traffic.
 
+pub(crate) mod bindings;
 mod catalog;
 mod defaults;
 mod images;
@@ -24,11 +25,11 @@ use self::pace::Pace;
 use self::plan::Group;
 use self::tally::{Burst, Tally};
 use super::Settings;
-use crate::record::probe::Observed;
+use crate::engine::device::Gpu;
+use crate::engine::record::probe::Observed;
+use crate::study::counters::nvperf::bindings::{Device, Library, Samples};
 use crate::study::source::{Method, Reading, Selection, Source};
 use crate::study::{Metric, Results};
-use crate::vulkan::Gpu;
-use crate::vulkan::nvperf::{Device, Library, Samples};
 
 /// Intervals decoded on either side of the zones, as the outermost samples are of no use.
 const MARGIN: u32 = 4;

@@ -2,8 +2,8 @@
 
 use super::catalog::{Catalog, Entry};
 use super::defaults::DEFAULTS;
+use crate::study::counters::nvperf::bindings::{Chip, Config, Formula};
 use crate::study::source::Selection;
-use crate::vulkan::nvperf::{Chip, Config, Formula};
 
 /// Metrics that share a configuration.
 pub(super) struct Group {

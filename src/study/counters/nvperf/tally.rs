@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::plan::Group;
 use super::zones::{self, Isolated};
-use crate::record::probe::{Key, Observed};
+use crate::engine::record::probe::{Key, Observed};
 use crate::study::Missing;
+use crate::study::counters::nvperf::bindings::{Chip, Formula, Kind, Samples, Total};
 use crate::study::source::{Reading, Sample};
-use crate::vulkan::nvperf::{Chip, Formula, Kind, Samples, Total};
 
 const NOT_COVERED: &str =
     "the sampler's buffer was full before the zone ended; raise `Request::sampling_interval`";

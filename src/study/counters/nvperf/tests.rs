@@ -7,7 +7,7 @@ use super::catalog::Catalog;
 use super::defaults::DEFAULTS;
 use super::plan::plan;
 use crate::study::Unit;
-use crate::vulkan::nvperf::{Chip, Library};
+use crate::study::counters::nvperf::bindings::{Chip, Library};
 
 fn catalog(chip: &str) -> Catalog {
     let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/cupti/nvidia/cu13/lib");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::record::probe::{Action, Key, Node, Observed, Primary};
+use crate::engine::record::probe::{Action, Key, Node, Observed, Primary};
 use crate::study::Missing;
 
 /// With fewer, the two that a zone shares with its neighbours can make it 5% wrong.
@@ -85,8 +85,8 @@ mod tests {
     use std::time::Instant;
 
     use super::*;
+    use crate::engine::record::probe::Moment;
     use crate::model::{QueueId, QueueInfo, QueueKind};
-    use crate::record::probe::Moment;
 
     const SAMPLES: [Range<u64>; 4] = [10..20, 20..30, 30..50, 60..70];
 

@@ -3,10 +3,10 @@
 use ash::vk;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::record::probe::Scope;
+use crate::engine::device::Counter;
+use crate::engine::record::probe::Scope;
 use crate::study::metric::Role;
 use crate::study::{Metric, Unit};
-use crate::vulkan::Counter;
 
 pub(super) type Flags = vk::PerformanceCounterDescriptionFlagsKHR;
 

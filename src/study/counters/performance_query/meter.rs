@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::catalog::{Entry, Flags};
-use crate::record::Command;
-use crate::record::probe::{Meter, Metered, Observed, Scope};
+use crate::engine::device::{Counter, Hold, Performance, ProfilingLock, Query, QueryPool};
+use crate::engine::record::Command;
+use crate::engine::record::probe::{Meter, Metered, Observed, Scope};
 use crate::study::Missing;
 use crate::study::source::{Reading, Sample};
-use crate::vulkan::{Counter, Hold, Performance, ProfilingLock, Query, QueryPool};
 
 /// A primary and its secondaries may use only one pool (VUID 03226), so it can never grow.
 const POOL_LEN: u32 = 8192;

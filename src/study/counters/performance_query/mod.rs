@@ -13,10 +13,10 @@ use ash::vk;
 
 use self::catalog::Entry;
 use self::meter::{Pools, RIVAL};
-use crate::record::probe::{Observed, Scope};
+use crate::engine::device::{Gpu, Hold, Performance};
+use crate::engine::record::probe::{Observed, Scope};
 use crate::study::source::{Method, Reading, Selection, Source};
 use crate::study::{Metric, Results};
-use crate::vulkan::{Gpu, Hold, Performance};
 
 /// `vkDestroyDevice` may have to wait this long too.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);

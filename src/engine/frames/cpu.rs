@@ -1,0 +1,35 @@
+//! The private way in which CPU spans and frame ends reach the outputs that show them.
+
+use crate::model::{Callsite, PackedFields, SpanId};
+
+/// A span as it is entered.
+#[derive(Clone, Copy, Debug)]
+#[allow(dead_code, reason = "only outputs behind features show CPU spans")]
+pub(crate) struct CpuSpan<'a> {
+    /// Shared with the GPU zones that the span makes.
+    pub id: SpanId,
+    pub callsite: Callsite,
+    /// The run-time name, colour and fields. The `gpu` value is never among them.
+    pub packed_fields: PackedFields<'a>,
+}
+
+/// Called on the application's threads, so it must be quick, never panic and never emit events.
+///
+/// On each thread, `begin` and `end` nest strictly: when spans are left out of order, the layer
+/// ends the inner ones and begins them again.
+pub(crate) trait CpuHook: Send + Sync + 'static {
+    /// Whether `begin` and `end` are wanted. Asked once, when the layer is built.
+    fn wants_spans(&self) -> bool {
+        true
+    }
+
+    fn begin(&self, span: CpuSpan<'_>);
+
+    /// Ends the innermost span that this thread began.
+    fn end(&self);
+
+    /// A frame has just ended, and its zones are still to come.
+    ///
+    /// Calls come in order and never overlap. A partial frame may end on a background thread.
+    fn frame_ended(&self, _index: u64, _partial: bool) {}
+}

@@ -1,0 +1,130 @@
+//! Which recordings are timed, and the request for one fully timed frame.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::Frames;
+use crate::model::Frame;
+
+#[derive(Debug, Default)]
+pub(crate) struct Sampling {
+    pub paused: AtomicBool,
+    /// One frame in this many is timed. 0 means 1.
+    pub interval: AtomicU32,
+    demands: AtomicUsize,
+}
+
+impl Sampling {
+    pub(super) fn times(&self, frame: u64) -> bool {
+        let interval = self.interval.load(Relaxed).max(1);
+        self.demands.load(Relaxed) > 0
+            || (!self.paused.load(Relaxed) && frame.is_multiple_of(interval.into()))
+    }
+
+    /// Times every recording, even while paused, until the result is dropped.
+    pub(crate) fn demand(self: &Arc<Self>) -> Demand {
+        self.demands.fetch_add(1, Relaxed);
+        Demand(self.clone())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Demand(Arc<Sampling>);
+
+impl Drop for Demand {
+    fn drop(&mut self) {
+        self.0.demands.fetch_sub(1, Relaxed);
+    }
+}
+
+#[derive(Debug)]
+enum Answer {
+    Waiting { _demand: Demand },
+    Ready(Frame),
+}
+
+#[derive(Debug)]
+struct Slot {
+    answer: Mutex<Answer>,
+    answered: Condvar,
+}
+
+/// The assembler's end of a [`NextFrame`].
+pub(crate) struct FrameRequest {
+    first: u64,
+    slot: Weak<Slot>,
+}
+
+impl FrameRequest {
+    pub(super) fn is_wanted(&self) -> bool {
+        self.slot.strong_count() > 0
+    }
+
+    /// Offers a fully timed frame. Returns whether the request is over.
+    pub(super) fn offer(&self, frame: &Frame) -> bool {
+        let Some(slot) = self.slot.upgrade() else {
+            return true;
+        };
+        if frame.index() < self.first {
+            return false;
+        }
+        *slot.answer.lock() = Answer::Ready(frame.clone());
+        slot.answered.notify_all();
+        true
+    }
+}
+
+/// A frame that was asked for with [`Profiler::next_frame`](crate::Profiler::next_frame).
+///
+/// Dropping it withdraws the request.
+///
+/// ```
+/// # let (_layer, profiler) = tracing_vulkan::GpuLayer::builder().build();
+/// let next = profiler.next_frame();
+/// // In each frame from then on:
+/// if let Some(frame) = next.poll() {
+///     println!("{}", tracing_vulkan::analysis::Table::new(&frame));
+/// }
+/// ```
+#[derive(Debug)]
+#[must_use = "dropping this withdraws the request"]
+pub struct NextFrame(Arc<Slot>);
+
+impl NextFrame {
+    pub(crate) fn request(frames: &Frames) -> Self {
+        let slot = Arc::new(Slot {
+            answer: Mutex::new(Answer::Waiting {
+                _demand: frames.sampling.demand(),
+            }),
+            answered: Condvar::new(),
+        });
+        frames.request(FrameRequest {
+            first: frames.index(),
+            slot: Arc::downgrade(&slot),
+        });
+        Self(slot)
+    }
+
+    /// The frame, if it has arrived. This never blocks.
+    pub fn poll(&self) -> Option<Frame> {
+        self.wait(Duration::ZERO)
+    }
+
+    /// Waits for the frame. The application must go on submitting and ending frames meanwhile.
+    pub fn wait(&self, timeout: Duration) -> Option<Frame> {
+        let mut answer = self.0.answer.lock();
+        if !timeout.is_zero() {
+            let waiting = |answer: &mut Answer| matches!(answer, Answer::Waiting { .. });
+            self.0
+                .answered
+                .wait_while_for(&mut answer, waiting, timeout);
+        }
+        match &*answer {
+            Answer::Ready(frame) => Some(frame.clone()),
+            Answer::Waiting { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! Keeps the counts behind `Health`, and the warnings that wait for a background thread.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use tracing::callsite::Identifier;
+use tracing::dispatcher::WeakDispatch;
+
+use crate::engine::time::Wakeup;
+use crate::model::{Callsite, DeviceSupport, Health, LossReason, Notice, NoticeKind};
+
+/// Keeps memory flat when messages hold something that changes.
+const MAX_NOTICES_OF_A_KIND: usize = 128;
+
+#[derive(Debug)]
+pub(crate) struct HealthLog {
+    state: Mutex<State>,
+    /// The thread that emits the warnings. A layer that emits events deadlocks other layers.
+    emitter: Arc<Wakeup>,
+    /// The subscriber that holds the layer.
+    pub dispatch: Mutex<Option<WeakDispatch>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    health: Health,
+    warned: FxHashSet<(Option<Identifier>, LossReason)>,
+    warnings: Vec<String>,
+}
+
+impl HealthLog {
+    pub(crate) fn new(emitter: Arc<Wakeup>) -> Self {
+        Self {
+            state: Mutex::default(),
+            emitter,
+            dispatch: Mutex::default(),
+        }
+    }
+
+    /// Counts lost zones, and warns once for each callsite and reason.
+    #[cold]
+    pub(crate) fn record_loss(&self, reason: LossReason, callsite: Option<Callsite>, zones: u64) {
+        if zones == 0 {
+            return;
+        }
+        let mut state = self.state.lock();
+        *state.health.losses.entry(reason).or_default() += zones;
+        if state
+            .warned
+            .insert((callsite.map(|c| c.callsite()), reason))
+        {
+            let what = callsite.map_or_else(
+                || "GPU zones were".to_owned(),
+                |callsite| format!("the GPU zone of {} was", describe(callsite)),
+            );
+            let warning = format!("{what} lost because {reason}; {}", reason.remedy());
+            state.warnings.push(warning);
+            self.emitter.notify();
+        }
+    }
+
+    /// Lists a notice and warns about it, unless it is listed already.
+    #[cold]
+    pub(crate) fn notice(&self, kind: NoticeKind, message: impl Into<String>) {
+        let message = message.into();
+        let mut state = self.state.lock();
+        if state.list(kind, &message) {
+            state.warnings.push(message);
+            self.emitter.notify();
+        }
+    }
+
+    /// Lists a notice that is too often harmless to warn about.
+    #[cold]
+    pub(crate) fn quiet_notice(&self, kind: NoticeKind, message: &str) {
+        self.state.lock().list(kind, message);
+    }
+
+    pub(crate) fn add_device(&self, device: &DeviceSupport) {
+        let devices = &mut self.state.lock().health.devices;
+        if !devices.contains(device) {
+            devices.push(device.clone());
+        }
+    }
+
+    pub(crate) fn snapshot(&self) -> Health {
+        self.state.lock().health.clone()
+    }
+
+    /// Runs `emit` so that its events reach the subscriber that holds the layer.
+    ///
+    /// Never call this from inside the layer.
+    pub(crate) fn with_dispatch<R>(&self, emit: impl FnOnce() -> R) -> R {
+        let dispatch = self
+            .dispatch
+            .lock()
+            .as_ref()
+            .and_then(WeakDispatch::upgrade);
+        match dispatch {
+            Some(dispatch) => tracing::dispatcher::with_default(&dispatch, emit),
+            None => emit(),
+        }
+    }
+
+    pub(crate) fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.state.lock().warnings)
+    }
+}
+
+impl State {
+    fn list(&mut self, kind: NoticeKind, message: &str) -> bool {
+        let mut alike = self
+            .health
+            .notices
+            .iter()
+            .filter(|notice| notice.kind == kind);
+        let new = alike.clone().count() < MAX_NOTICES_OF_A_KIND
+            && alike.all(|notice| notice.message != message);
+        if new {
+            let message = message.to_owned();
+            self.health.notices.push(Notice { kind, message });
+        }
+        new
+    }
+}
+
+/// A callsite as a message names it.
+pub(crate) fn describe(callsite: Callsite) -> String {
+    format!(
+        "`{}` at {}:{}",
+        callsite.name(),
+        callsite.file().unwrap_or("an unknown file"),
+        callsite.line().unwrap_or(0)
+    )
+}
+
+/// The message of a caught panic.
+pub(crate) fn panic_text(payload: &(dyn std::any::Any + Send)) -> &str {
+    payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str))
+        .unwrap_or("no message")
+}

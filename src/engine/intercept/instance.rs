@@ -1,0 +1,183 @@
+//! Watched instances.
+
+use std::ffi::{CStr, c_char};
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+use parking_lot::RwLock;
+
+use super::features::Extensions;
+use super::forward::{array, call, dispatch_key, guard};
+use crate::engine::shared::ProfilerShared;
+use crate::model::NoticeKind;
+
+pub(super) struct Instance {
+    pub profiler: Arc<ProfilerShared>,
+    /// The driver's own functions, past our wrappers.
+    pub next: ash::Instance,
+    pub api_version: u32,
+    pub extensions: Extensions,
+    pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    physical_devices: Vec<vk::PhysicalDevice>,
+}
+
+static INSTANCES: RwLock<Vec<Arc<Instance>>> = RwLock::new(Vec::new());
+
+pub(super) fn find(handle: vk::Instance) -> Option<Arc<Instance>> {
+    INSTANCES
+        .read()
+        .iter()
+        .find(|instance| instance.next.handle() == handle)
+        .cloned()
+}
+
+pub(super) fn newest() -> Option<Arc<Instance>> {
+    INSTANCES.read().last().cloned()
+}
+
+/// # Safety
+///
+/// The handle is valid.
+pub(super) unsafe fn owner_of(physical: vk::PhysicalDevice) -> Option<Arc<Instance>> {
+    let instances = INSTANCES.read();
+    let listed = instances
+        .iter()
+        .find(|instance| instance.physical_devices.contains(&physical));
+    // A GPU may have been plugged in since the instance was created.
+    // SAFETY: as the caller promises; an instance is unlisted before it is destroyed.
+    let same_key = |instance: &&Arc<Instance>| unsafe {
+        dispatch_key(instance.next.handle().as_raw()) == dispatch_key(physical.as_raw())
+    };
+    listed.or_else(|| instances.iter().find(same_key)).cloned()
+}
+
+impl Instance {
+    pub(super) fn function(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
+        // SAFETY: the instance is alive while the application uses it or its children.
+        unsafe { (self.get_proc_addr)(self.next.handle(), name.as_ptr()) }
+    }
+}
+
+/// # Safety
+///
+/// As for `vkCreateInstance`.
+pub(super) unsafe fn create(
+    get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    profiler: Option<Arc<ProfilerShared>>,
+    original: &vk::InstanceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    handle: *mut vk::Instance,
+) -> vk::Result {
+    let static_fn = ash::StaticFn {
+        get_instance_proc_addr: get_proc_addr,
+    };
+    // SAFETY: this is the driver's `vkGetInstanceProcAddr`.
+    let entry = unsafe { ash::Entry::from_static_fn(static_fn.clone()) };
+    // SAFETY: the application's arguments, or a copy of them with supported extensions added.
+    let create = |info: &vk::InstanceCreateInfo<'_>| unsafe {
+        (entry.fp_v1_0().create_instance)(info, allocator, handle)
+    };
+    let Some(profiler) = profiler else {
+        return create(original);
+    };
+
+    // SAFETY: the create info is valid.
+    let (names, application) = unsafe {
+        (
+            array(
+                original.pp_enabled_extension_names,
+                original.enabled_extension_count,
+            ),
+            original.p_application_info.as_ref(),
+        )
+    };
+    let api_version = application
+        .map_or(0, |application| application.api_version)
+        .max(vk::API_VERSION_1_0);
+    // SAFETY: the names are C strings.
+    let amended = guard(&profiler.health, || unsafe {
+        amend(&entry, &profiler, names, api_version)
+    })
+    .unwrap_or_default();
+
+    let mut enabled = names;
+    if amended.len() > names.len()
+        && create(&original.enabled_extension_names(&amended)) == vk::Result::SUCCESS
+    {
+        enabled = &amended;
+    } else {
+        let result = create(original);
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+        if amended.len() > names.len() {
+            let message = "the instance could not be created with the profiler's extensions, and goes without them";
+            profiler.health.notice(NoticeKind::Unsupported, message);
+        }
+    }
+    // SAFETY: the driver has just created the instance, with these extensions.
+    guard(&profiler.health, || unsafe {
+        let next = ash::Instance::load(&static_fn, *handle);
+        let instance = Instance {
+            profiler: profiler.clone(),
+            physical_devices: next.enumerate_physical_devices().unwrap_or_default(),
+            next,
+            api_version,
+            extensions: Extensions::from_names(enabled),
+            get_proc_addr,
+        };
+        INSTANCES.write().push(Arc::new(instance));
+    });
+    vk::Result::SUCCESS
+}
+
+/// The application's extensions, and those of ours that are supported.
+unsafe fn amend(
+    entry: &ash::Entry,
+    profiler: &ProfilerShared,
+    names: &[*const c_char],
+    api_version: u32,
+) -> Vec<*const c_char> {
+    // SAFETY: the call has no preconditions, and the caller promises C strings.
+    let (offered, enabled) = unsafe {
+        (
+            entry.enumerate_instance_extension_properties(None),
+            Extensions::from_names(names),
+        )
+    };
+    let offered = Extensions::from_properties(&offered.unwrap_or_default());
+    let wanted = [
+        (ash::ext::debug_utils::NAME, profiler.options.write_labels),
+        (
+            ash::khr::get_physical_device_properties2::NAME,
+            api_version < vk::API_VERSION_1_1,
+        ),
+    ];
+    let added = wanted
+        .into_iter()
+        .filter(|&(name, wanted)| wanted && offered.has(name) && !enabled.has(name));
+    names
+        .iter()
+        .copied()
+        .chain(added.map(|(name, _)| name.as_ptr()))
+        .collect()
+}
+
+pub(super) unsafe extern "system" fn destroy(
+    handle: vk::Instance,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) {
+    if handle == vk::Instance::null() {
+        return;
+    }
+    let instance = find(handle).or_else(newest);
+    INSTANCES
+        .write()
+        .retain(|instance| instance.next.handle() != handle);
+    call!(
+        instance.and_then(|instance| instance.function(c"vkDestroyInstance")),
+        vk::PFN_vkDestroyInstance,
+        handle,
+        allocator
+    );
+}

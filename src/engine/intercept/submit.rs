@@ -1,0 +1,276 @@
+//! `vkQueueSubmit` and `vkQueueSubmit2`: adds our helpers and our signal to the application's batches.
+
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::chain::{self, Chain};
+use super::device;
+use super::forward::{array, call, note_stranger};
+use crate::engine::device::Signal;
+use crate::engine::health::HealthLog;
+use crate::engine::record::{Recording, Slot, lookup};
+use crate::engine::resolve::Plan;
+use crate::model::LossReason;
+
+/// What the two generations of submit info have in common.
+///
+/// Every method needs the batch to be valid.
+trait Batch: Copy {
+    type Item: Copy;
+    /// What the batch that signals our timeline points at.
+    type Signalling: Default;
+
+    unsafe fn items(&self) -> &[Self::Item];
+    fn handle(item: &Self::Item) -> vk::CommandBuffer;
+    fn item(helper: vk::CommandBuffer) -> Self::Item;
+
+    unsafe fn can_insert(&self) -> bool {
+        true
+    }
+
+    /// Points the batch at other command buffers. Anything else that it needs goes in `keep`.
+    unsafe fn replace_items(&mut self, items: &[Self::Item], keep: &mut Vec<(Chain, Vec<u32>)>);
+
+    fn signalling(storage: &mut Self::Signalling, semaphore: vk::Semaphore, value: u64) -> Self;
+}
+
+impl Batch for vk::SubmitInfo<'static> {
+    type Item = vk::CommandBuffer;
+    type Signalling = (vk::Semaphore, u64, vk::TimelineSemaphoreSubmitInfo<'static>);
+
+    unsafe fn items(&self) -> &[Self::Item] {
+        // SAFETY: the batch is valid.
+        unsafe { array(self.p_command_buffers, self.command_buffer_count) }
+    }
+
+    fn handle(item: &Self::Item) -> vk::CommandBuffer {
+        *item
+    }
+
+    fn item(helper: vk::CommandBuffer) -> Self::Item {
+        helper
+    }
+
+    unsafe fn can_insert(&self) -> bool {
+        // SAFETY: the batch is valid.
+        unsafe {
+            chain::find::<vk::DeviceGroupSubmitInfo<'_>>(self.p_next).is_none()
+                || Chain::new(self.p_next).can_amend::<vk::DeviceGroupSubmitInfo<'_>>()
+        }
+    }
+
+    unsafe fn replace_items(&mut self, items: &[Self::Item], keep: &mut Vec<(Chain, Vec<u32>)>) {
+        (self.p_command_buffers, self.command_buffer_count) = (items.as_ptr(), items.len() as u32);
+        // SAFETY: the batch was valid, and its chain outlives the call.
+        let mut chain = unsafe { Chain::new(self.p_next) };
+        if let Some(group) = chain.amend::<vk::DeviceGroupSubmitInfo<'_>>() {
+            // Only a group of one device is timed.
+            let masks = vec![1; items.len()];
+            (
+                group.p_command_buffer_device_masks,
+                group.command_buffer_count,
+            ) = (masks.as_ptr(), masks.len() as u32);
+            self.p_next = chain.head();
+            keep.push((chain, masks));
+        }
+    }
+
+    fn signalling(storage: &mut Self::Signalling, semaphore: vk::Semaphore, value: u64) -> Self {
+        (storage.0, storage.1) = (semaphore, value);
+        storage.2.signal_semaphore_value_count = 1;
+        storage.2.p_signal_semaphore_values = &raw const storage.1;
+        Self {
+            p_next: (&raw const storage.2).cast(),
+            signal_semaphore_count: 1,
+            p_signal_semaphores: &raw const storage.0,
+            ..Self::default()
+        }
+    }
+}
+
+impl Batch for vk::SubmitInfo2<'static> {
+    type Item = vk::CommandBufferSubmitInfo<'static>;
+    type Signalling = vk::SemaphoreSubmitInfo<'static>;
+
+    unsafe fn items(&self) -> &[Self::Item] {
+        // SAFETY: the batch is valid.
+        unsafe { array(self.p_command_buffer_infos, self.command_buffer_info_count) }
+    }
+
+    fn handle(item: &Self::Item) -> vk::CommandBuffer {
+        item.command_buffer
+    }
+
+    fn item(helper: vk::CommandBuffer) -> Self::Item {
+        Self::Item::default().command_buffer(helper)
+    }
+
+    unsafe fn replace_items(&mut self, items: &[Self::Item], _: &mut Vec<(Chain, Vec<u32>)>) {
+        (self.p_command_buffer_infos, self.command_buffer_info_count) =
+            (items.as_ptr(), items.len() as u32);
+    }
+
+    fn signalling(storage: &mut Self::Signalling, semaphore: vk::Semaphore, value: u64) -> Self {
+        *storage = storage
+            .semaphore(semaphore)
+            .value(value)
+            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
+        Self {
+            signal_semaphore_info_count: 1,
+            p_signal_semaphore_infos: storage,
+            ..Self::default()
+        }
+    }
+}
+
+/// Our copy of the application's batches.
+struct Amended<B: Batch> {
+    batches: SmallVec<[B; 8]>,
+    /// The command buffers of the batches that gained helpers, one batch after another.
+    items: SmallVec<[B::Item; 32]>,
+    /// Each such batch's index, and where its command buffers end.
+    grown: SmallVec<[(usize, usize); 8]>,
+    /// The one-time recordings. They are taken before the driver's call, as another thread may
+    /// see the fence and reset their command buffers before that call has returned.
+    taken: SmallVec<[(&'static Slot, Arc<Recording>); 32]>,
+}
+
+impl<B: Batch> Amended<B> {
+    unsafe fn add(&mut self, plan: &mut Plan<'_>, batch: &B, health: &HealthLog) {
+        // SAFETY: the caller promises a valid batch.
+        let (items, can_insert) = unsafe { (batch.items(), batch.can_insert()) };
+        let recordings = items.iter().map(|item| {
+            let Some(slot) = lookup::find(B::handle(item).as_raw()) else {
+                note_stranger(health, "a command buffer");
+                return None;
+            };
+            // SAFETY: a command buffer in a valid batch is executable.
+            let recording = unsafe { slot.executable() }.recording()?.clone();
+            if !recording.log.traits.reusable && recording.log.matters() {
+                // SAFETY: no other thread may use a one-time command buffer that is being submitted.
+                self.taken.extend(
+                    unsafe { slot.recorder() }
+                        .replace_recording(None)
+                        .map(|taken| (slot, taken)),
+                );
+            }
+            Some(recording)
+        });
+        let insertions = plan.add_batch(recordings, can_insert);
+        if !insertions.is_empty() {
+            let mut copied = 0;
+            for (before, helper) in insertions {
+                self.items.extend_from_slice(&items[copied..before]);
+                self.items.push(B::item(helper));
+                copied = before;
+            }
+            self.items.extend_from_slice(&items[copied..]);
+            self.grown.push((self.batches.len(), self.items.len()));
+        }
+        self.batches.push(*batch);
+    }
+}
+
+pub(super) unsafe extern "system" fn submit1<const I: usize>(
+    queue: vk::Queue,
+    count: u32,
+    batches: *const vk::SubmitInfo<'static>,
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: the application's arguments, unchanged.
+    unsafe { submit(I, queue, count, batches, fence) }
+}
+
+pub(super) unsafe extern "system" fn submit2<const I: usize>(
+    queue: vk::Queue,
+    count: u32,
+    batches: *const vk::SubmitInfo2<'static>,
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: the application's arguments, unchanged.
+    unsafe { submit(I, queue, count, batches, fence) }
+}
+
+unsafe fn submit<B: Batch>(
+    index: usize,
+    queue: vk::Queue,
+    count: u32,
+    batches: *const B,
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: the application's handle and array are valid.
+    let ((device, next), original) = unsafe { (device::find(queue, index), array(batches, count)) };
+    let forward = |batches: &[B]| {
+        call!(
+            next,
+            unsafe extern "system" fn(vk::Queue, u32, *const B, vk::Fence) -> vk::Result,
+            queue,
+            batches.len() as u32,
+            batches.as_ptr(),
+            fence
+        )
+    };
+    let Some((device, lane)) = device
+        .as_ref()
+        .and_then(|device| Some((device, device.lane(queue)?)))
+    else {
+        return forward(original);
+    };
+
+    let turn = lane.turn.as_ref().map(Mutex::lock);
+    let mut plan = Plan::new(lane);
+    let mut amended = Amended::<B> {
+        batches: SmallVec::new(),
+        items: SmallVec::new(),
+        grown: SmallVec::new(),
+        taken: SmallVec::new(),
+    };
+    let (mut keep, mut signalling) = (Vec::new(), B::Signalling::default());
+    // SAFETY: the batches are valid, and what the copies point at stays in place until the end.
+    let prepared = device.guard(|| unsafe {
+        original
+            .iter()
+            .for_each(|batch| amended.add(&mut plan, batch, &device.shared.profiler.health));
+        let mut start = 0;
+        for &(batch, end) in &amended.grown {
+            amended.batches[batch].replace_items(&amended.items[start..end], &mut keep);
+            start = end;
+        }
+        let signal = plan.seal();
+        if let Some(Signal::Timeline(semaphore, value)) = signal {
+            amended
+                .batches
+                .push(B::signalling(&mut signalling, semaphore, value));
+        }
+        signal
+    });
+    let result = forward(if prepared.is_some() {
+        &amended.batches
+    } else {
+        original
+    });
+
+    device.guard(|| match result {
+        vk::Result::SUCCESS | vk::Result::ERROR_DEVICE_LOST => {
+            amended.taken.clear();
+            plan.submitted(match (result, prepared.flatten()) {
+                (vk::Result::ERROR_DEVICE_LOST, _) => Err(LossReason::DeviceLost),
+                // SAFETY: the call has exclusive access to the queue.
+                (_, Some(signal)) => unsafe { signal.follow(&device.shared.gpu, queue) },
+                (_, None) => Err(LossReason::Internal),
+            });
+        }
+        _ => {
+            for (slot, recording) in amended.taken.drain(..) {
+                // SAFETY: the command buffer was not submitted, so it is still this call's.
+                unsafe { slot.recorder() }.replace_recording(Some(recording));
+            }
+            plan.failed();
+        }
+    });
+    drop(turn);
+    device.observe(result)
+}

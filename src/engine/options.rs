@@ -1,0 +1,50 @@
+//! What the builder chose, fixed for the life of a profiler.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::time::HostClock;
+use crate::crash::Breadcrumbs;
+
+/// Whether the crate was compiled with `TRACING_VULKAN_OFF=1`.
+pub(crate) const COMPILED_OUT: bool = match option_env!("TRACING_VULKAN_OFF") {
+    Some(value) => !matches!(value.as_bytes(), b"" | b"0"),
+    None => false,
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    pub write_labels: bool,
+    pub label_zones: bool,
+    pub all_spans: bool,
+    pub performance_queries: bool,
+    pub breadcrumbs: Option<Arc<Breadcrumbs>>,
+    pub stall_timeout: Duration,
+    pub flush_timeout: Duration,
+    pub max_queries: usize,
+    pub max_queued_frames: usize,
+    pub max_depth: usize,
+    pub max_names: usize,
+    pub max_field_len: usize,
+    pub clock: HostClock,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            write_labels: true,
+            label_zones: false,
+            all_spans: false,
+            performance_queries: false,
+            breadcrumbs: None,
+            stall_timeout: Duration::from_secs(2),
+            flush_timeout: Duration::from_secs(10),
+            max_queries: 1 << 22,
+            max_queued_frames: 4096,
+            max_depth: 4096,
+            max_names: 16_384,
+            max_field_len: 65_536,
+            clock: HostClock::default(),
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The ways in: how spans and Vulkan calls reach the engine.
+
+pub(crate) mod spans;

@@ -1,0 +1,76 @@
+//! Set-up from the environment, with no recompiling.
+
+mod outputs;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::env::{self, VarError};
+
+use crate::builder::Builder;
+use crate::model::Error;
+use settings::Settings;
+
+const VARIABLE: &str = "TRACING_VULKAN";
+
+impl Builder {
+    /// Adds the sinks and options that the variable `TRACING_VULKAN` names, if it is set.
+    ///
+    /// Its options replace those chosen before this call, and its sinks come on top. See
+    /// [`with_settings`](Self::with_settings) for what it may hold.
+    ///
+    /// ```
+    /// // TRACING_VULKAN=perfetto=out/trace.json,all-spans ./game
+    /// let (layer, profiler) = tracing_vulkan::GpuLayer::builder().with_env()?.build();
+    /// # Ok::<(), tracing_vulkan::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `with_settings`.
+    pub fn with_env(self) -> Result<Self, Error> {
+        match env::var(VARIABLE) {
+            Ok(text) => self.configure(VARIABLE, &text),
+            Err(VarError::NotPresent) => Ok(self),
+            Err(VarError::NotUnicode(_)) => Err(Error::Invalid {
+                what: VARIABLE.to_owned(),
+                cause: "it is not Unicode; choose other paths".to_owned(),
+            }),
+        }
+    }
+
+    /// Like [`with_env`](Self::with_env), for text from a command line or a configuration file.
+    ///
+    /// Settings are separated by commas. A value that holds a comma goes in double quotes.
+    ///
+    /// | Setting | Does |
+    /// |---|---|
+    /// | `tracy`, `tracy-gpu-only` | Sends to Tracy |
+    /// | `puffin[=ADDRESS]`, `puffin-file=FILE` | Serves puffin, or writes its file |
+    /// | `perfetto[=FILE]` | Writes a trace, by default to `trace.json` |
+    /// | `benchmark[=DIR]`, `warm-up=N` | Writes a benchmark, by default to `benchmark` |
+    /// | `hitches[=DIR]` | Captures hitches, by default to `hitches` and at twice the median |
+    /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-debounce=N` | Chooses what triggers |
+    /// | `breadcrumbs[=FILE]`, `breadcrumb-depth=N`, `watchdog=TIME` | Turns on crash breadcrumbs |
+    /// | `all-spans`, `label-zones`, `write-labels` | As the methods; `=off` turns one off |
+    /// | `stall-timeout=TIME`, `flush-timeout=TIME` | As the methods, such as `500ms` or `2s` |
+    /// | `max-queries=N` and the other `max-` limits | As the methods |
+    ///
+    /// # Errors
+    ///
+    /// If a setting is unknown or malformed, or needs a feature that is off; no file has been
+    /// touched then. Also if a sink cannot be opened.
+    pub fn with_settings(self, settings: &str) -> Result<Self, Error> {
+        self.configure("the profiler's settings", settings)
+    }
+
+    fn configure(mut self, source: &str, text: &str) -> Result<Self, Error> {
+        let settings =
+            Settings::parse(text, &mut self.options).map_err(|cause| Error::Invalid {
+                what: source.to_owned(),
+                cause,
+            })?;
+        outputs::open(self, &settings)
+    }
+}

@@ -1,0 +1,81 @@
+//! Opens the sinks that the settings ask for. Those whose feature is off were refused earlier.
+
+use super::settings::Settings;
+use crate::builder::Builder;
+use crate::model::Error;
+
+type Opener = fn(Builder, &Settings<'_>) -> Result<Builder, Error>;
+
+/// A port that is taken is found before any file is replaced.
+const OPENERS: &[Opener] = &[
+    #[cfg(feature = "puffin")]
+    puffin,
+    #[cfg(feature = "reports")]
+    reports,
+    #[cfg(feature = "tracy-custom")]
+    tracy,
+];
+
+pub(super) fn open(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    OPENERS
+        .iter()
+        .try_fold(builder, |builder, open| open(builder, settings))
+}
+
+#[cfg(feature = "tracy-custom")]
+fn tracy(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    Ok(if settings.tracy {
+        builder.tracy()
+    } else if settings.tracy_gpu_only {
+        builder.tracy_gpu_only()
+    } else {
+        builder
+    })
+}
+
+#[cfg(feature = "puffin")]
+fn puffin(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    if !settings.puffin && settings.puffin_file.is_none() {
+        return Ok(builder);
+    }
+    let mut puffin = crate::sink::Puffin::new();
+    if let Some(address) = settings.puffin_address {
+        puffin = puffin.serve_at(address)?;
+    } else if settings.puffin {
+        puffin = puffin.serve()?;
+    }
+    if let Some(path) = &settings.puffin_file {
+        puffin = puffin.file(path)?;
+    }
+    Ok(builder.puffin(puffin))
+}
+
+#[cfg(feature = "reports")]
+fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    use crate::sink::{Benchmark, Hitches, Perfetto};
+
+    if let Some(directory) = &settings.hitches {
+        let mut hitches = match (settings.hitch_multiple, settings.hitch_budget) {
+            (None, Some(budget)) => Hitches::over_budget(budget),
+            (Some(multiple), Some(budget)) => {
+                Hitches::over_median(multiple)?.or_over_budget(budget)
+            }
+            (multiple, None) => Hitches::over_median(multiple.unwrap_or(2.0))?,
+        };
+        if let Some(frames) = settings.hitch_debounce {
+            hitches = hitches.debounce(frames);
+        }
+        builder = builder.sink(hitches.save_to(directory)?);
+    }
+    if let Some(directory) = &settings.benchmark {
+        let mut benchmark = Benchmark::create(directory)?;
+        if let Some(frames) = settings.warm_up {
+            benchmark = benchmark.warm_up(frames);
+        }
+        builder = builder.sink(benchmark);
+    }
+    if let Some(path) = &settings.perfetto {
+        builder = builder.perfetto(Perfetto::create(path)?);
+    }
+    Ok(builder)
+}
