@@ -5,21 +5,17 @@
 //! cargo run --example benchmark --features reports -- --out new --baseline old/baseline.json
 //! ```
 
-#[path = "../tests/rig/mod.rs"]
-mod rig;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ash::vk::{self, Handle};
 use clap::Parser;
+use testkit::rig::{self, Config, Gpu, Spinner};
 use tracing::{info, info_span};
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::analysis::{Summary, Tolerance};
 use tracing_vulkan::sink::Benchmark;
 use tracing_vulkan::{Error, GpuLayer};
-
-use rig::{Config, Gpu, Spinner};
 
 const WARM_UP: u64 = 30;
 

@@ -2,19 +2,15 @@
 //!
 //! `cargo run --example crash -- [--out FILE]`
 
-#[path = "../tests/scripted/mod.rs"]
-mod scripted;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use testkit::scripted::{Commands, Context, Driver, Gpu};
 use tracing::{info_span, instrument};
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::crash::Breadcrumbs;
-
-use scripted::{Commands, Context, Driver, Gpu};
 
 const FATAL_FRAME: u32 = 2;
 

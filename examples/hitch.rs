@@ -2,21 +2,17 @@
 //!
 //! `cargo run --example hitch --features reports -- --out DIR`
 
-#[path = "../tests/rig/mod.rs"]
-mod rig;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use ash::vk::Handle;
 use clap::Parser;
+use testkit::rig::{self, Config, Gpu};
 use tracing::info_span;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::sink::Hitches;
 use tracing_vulkan::{Error, GpuLayer};
-
-use rig::{Config, Gpu};
 
 const FRAMES: u32 = 500;
 const SLOW_FRAME: u32 = 300;

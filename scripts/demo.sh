@@ -5,5 +5,4 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 
 "$root/scripts/install.sh" demo
 # No change of directory, so that a relative --out means what the caller meant.
-exec cargo run --manifest-path "$root/Cargo.toml" --release --example demo \
-    --features tracy,puffin,reports -- "$@"
+exec cargo run --manifest-path "$root/Cargo.toml" --profile demo --package demo -- "$@"

@@ -4,4 +4,4 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install.sh test
-exec cargo test --all-features --no-fail-fast "$@"
+exec cargo test --workspace --all-features --no-fail-fast "$@"

@@ -3,27 +3,18 @@
 //! Pools grow to the most that was ever in flight. Each frame is flushed, outside the count, so
 //! that this does not depend on how the background threads are scheduled.
 
-#[allow(dead_code)]
-#[path = "../benches/overhead/heap.rs"]
-mod heap;
-mod rig;
-#[allow(dead_code)]
-#[path = "../benches/overhead/stage.rs"]
-mod stage;
-
 use std::hint::black_box;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use ash::vk::{self, Handle};
+use testkit::heap::{self, allocations};
+use testkit::rig::{self, Config, Gpu, Usage};
+use testkit::stage::Stage;
 use tracing::field::Empty;
 use tracing::{Dispatch, dispatcher, info_span};
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::{Builder, Frame, GpuLayer, Profiler};
-
-use self::heap::allocations;
-use self::rig::{Config, Gpu, Usage};
-use self::stage::Stage;
 
 #[global_allocator]
 static HEAP: heap::Counting = heap::Counting;

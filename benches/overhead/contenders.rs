@@ -1,6 +1,7 @@
 //! The ways to time a draw. Another one is a line in [`all`].
 
 use ash::vk::Handle;
+use testkit::stage::{Queries, Stage};
 use tracing::info_span;
 use tracing_vulkan::crash::{Breadcrumbs, Mechanism};
 use tracing_vulkan::sink::Puffin;
@@ -8,7 +9,6 @@ use tracing_vulkan::{Builder, GpuLayer};
 use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan, span_location};
 
 use crate::lab::{Lab, Subject};
-use crate::stage::{Queries, Stage};
 use crate::tracy_cpp::TracyCpp;
 
 pub const UNPROFILED: &str = "No profiling";

@@ -4,12 +4,12 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
+use testkit::rig::{self, Config, Gpu};
 use tracing::{Dispatch, Subscriber};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, Registry};
 use tracing_vulkan::{Builder, Profiler};
 
-use crate::rig::{self, Config, Gpu};
 use crate::viewer::Viewer;
 
 pub struct Lab {

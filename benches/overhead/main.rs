@@ -2,13 +2,9 @@
 //! and `docs/performance.md` explains the method.
 
 mod contenders;
-mod heap;
 mod lab;
 mod parts;
-#[path = "../../tests/rig/mod.rs"]
-mod rig;
 mod samples;
-mod stage;
 mod table;
 mod tracy_cpp;
 mod viewer;
@@ -19,6 +15,7 @@ use std::time::Instant;
 
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
+use testkit::heap;
 
 use self::lab::Lab;
 use self::parts::PARTS;

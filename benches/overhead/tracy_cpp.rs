@@ -6,10 +6,10 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use ash::vk;
+use testkit::rig::Gpu;
+use testkit::stage::Stage;
 
 use crate::contenders::Method;
-use crate::rig::Gpu;
-use crate::stage::Stage;
 
 /// The same as `Api` in the C++ file.
 #[repr(C)]

@@ -1,9 +1,9 @@
 //! Two zones whose bottlenecks are known: one waits for memory, and one for arithmetic.
 
 use ash::vk::{self, Handle};
+use testkit::rig::{Buffer, Gpu};
 use tracing::info_span;
 
-use super::rig::{Buffer, Gpu};
 use super::scenes::Scene;
 
 const BYTES: u64 = 128 << 20;

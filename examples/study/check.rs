@@ -3,9 +3,9 @@
 use std::error::Error;
 
 use ash::vk;
+use testkit::rig::Gpu;
 use tracing_vulkan::study::{Metric, Results};
 
-use super::rig::Gpu;
 use super::scenes::{Kind, Scene, THREE};
 
 /// The scene's median time in nanoseconds, between two timestamps of our own.

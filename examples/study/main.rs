@@ -2,13 +2,12 @@
 //!
 //! `cargo run --example study --features reports -- --out DIR`
 
-#[path = "../../tests/rig/mod.rs"]
-mod rig;
-
 mod bottlenecks;
 mod check;
 mod scenes;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::error::Error;
 use std::path::PathBuf;
@@ -16,17 +15,17 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
+use testkit::rig::{self, Config, Gpu};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::study::{ReportWriter, Request, Results};
 use tracing_vulkan::{GpuLayer, Profiler};
 
-use rig::{Config, Gpu};
 use scenes::{Kind, Scene};
 
 /// Studies a scene, prints what each zone costs, and writes the report.
 #[derive(Debug, Parser)]
-pub struct Args {
+struct Args {
     /// Where the report goes.
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -52,9 +51,7 @@ pub struct Args {
 }
 
 fn render(gpu: &Gpu, profiler: &Profiler, scene: &Scene<'_>) {
-    let cmd = gpu.record(scene);
-    gpu.run(&[cmd]);
-    gpu.free(cmd);
+    gpu.render(scene);
     profiler.end_frame();
 }
 
@@ -81,8 +78,7 @@ fn study(
     }
 }
 
-/// The whole program.
-pub fn run(args: &Args) -> Result<(), Box<dyn Error>> {
+fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     if args.check && matches!(args.scene, Kind::Frame | Kind::Bottlenecks) {
         return Err("--check needs --scene overlap, barriers or draws".into());
     }

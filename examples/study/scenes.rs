@@ -1,10 +1,10 @@
 //! The scenes, each as the commands of one frame.
 
 use ash::vk::{self, Handle};
+use testkit::rig::{Canvas, CanvasConfig, Gpu};
 use tracing::info_span;
 
 use super::bottlenecks;
-use super::rig::{Canvas, CanvasConfig, Gpu};
 
 pub type Scene<'a> = Box<dyn Fn(vk::CommandBuffer) + 'a>;
 

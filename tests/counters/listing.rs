@@ -1,9 +1,9 @@
 //! What is offered, what is taken by default, and what is said of the rest.
 
 use ash::vk;
+use testkit::scripted::performance::{Flags, Scope, Storage};
 use tracing_vulkan::study::{Metric, Unit as Shown};
 
-use crate::scripted::performance::{Flags, Scope, Storage};
 use crate::*;
 
 fn names(metrics: &[Metric]) -> Vec<&str> {

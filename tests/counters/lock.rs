@@ -150,7 +150,7 @@ fn it_is_left_to_an_application_that_takes_counters_itself() {
 fn a_buffer_whose_begin_was_overtaken_by_it_gets_no_queries() {
     let app = Rc::new(app([counter("Waves")]));
     let (meanwhile, (started, study)) = (app.clone(), mpsc::channel());
-    scripted::AFTER_BEGIN.set(Some(Box::new(move || {
+    testkit::scripted::AFTER_BEGIN.set(Some(Box::new(move || {
         started.send(start_counting(&meanwhile, scene)).unwrap();
     })));
     let slow = app.primary(0);

@@ -1,8 +1,5 @@
 //! Hardware counters through `VK_KHR_performance_query`, on the scripted driver.
 
-#[path = "../scripted/mod.rs"]
-mod scripted;
-
 mod listing;
 mod lock;
 mod rules;
@@ -12,8 +9,9 @@ mod values;
 use std::time::Duration;
 
 use ash::vk::CommandBufferUsageFlags as Usage;
-use scripted::performance::{Counter, Piece, Unit};
-use scripted::{App, Commands, Gpu, wait_until};
+use testkit::scripted::performance::{Counter, Piece, Unit};
+use testkit::scripted::{App, Commands, Gpu};
+use testkit::wait_until;
 use tracing_vulkan::study::{Measurement, Request, Results, Study};
 use tracing_vulkan::{Error, GpuLayer};
 

@@ -3,9 +3,9 @@
 use ash::khr::performance_query;
 use ash::prelude::VkResult;
 use ash::vk::{self, QueryResultFlags as Read, RenderingFlags};
+use testkit::scripted::performance::Scope;
+use testkit::scripted::{Context, Driver, Family, create_instance};
 
-use crate::scripted::performance::Scope;
-use crate::scripted::{Context, Driver, Family, create_instance};
 use crate::*;
 
 pub fn create_pool(context: &Context, family: u32, counters: &[u32]) -> VkResult<vk::QueryPool> {

@@ -1,8 +1,8 @@
 //! Render passes, views and secondary command buffers.
 
 use ash::vk::{self, RenderingFlags};
+use testkit::scripted::performance::Scope;
 
-use crate::scripted::performance::Scope;
 use crate::*;
 
 fn both_scopes() -> App {

@@ -1,7 +1,8 @@
 //! The numbers: storage types, nested zones, averages, sets and queue families.
 
-use crate::scripted::performance::{Counter, Flags, Storage, Unit};
-use crate::scripted::{Family, Gpu};
+use testkit::scripted::performance::{Counter, Flags, Storage, Unit};
+use testkit::scripted::{Family, Gpu};
+
 use crate::*;
 
 #[test]

@@ -147,7 +147,7 @@ fn the_resolver_reports_a_loss_that_no_call_of_the_application_has_met() {
         app.run(0, doomed);
         app.driver.wait_for_hang(app.queue(0, 0));
         app.driver.lose_devices();
-        scripted::wait_until("it is reported", || !threads.lock().unwrap().is_empty());
+        testkit::wait_until("it is reported", || !threads.lock().unwrap().is_empty());
 
         assert_eq!(app.wait_idle(), Err(LOST));
         let threads = threads.lock().unwrap();

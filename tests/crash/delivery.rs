@@ -5,11 +5,11 @@ use std::sync::{Barrier, OnceLock};
 use std::time::Duration;
 use std::{fs, thread};
 
+use testkit::scripted::{Context, Driver};
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::{NoticeKind, Profiler};
 
 use super::*;
-use scripted::{Context, Driver};
 
 fn logged(app: &App) -> Vec<String> {
     let mut events = app.seen.warnings();

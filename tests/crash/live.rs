@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use ash::vk::Handle;
+use testkit::rig::{CanvasConfig, Contents, Queue, Rig, Usage};
 use tracing::info_span;
 use tracing_vulkan::crash::Cause;
 
 use super::*;
-use rig::{CanvasConfig, Contents, Queue, Rig, Usage};
 
 /// Runs the test with each of these mechanisms that the device has. Every device has fills.
 fn with_each(mechanisms: &[Mechanism], breadcrumbs: &Breadcrumbs, test: impl Fn(&Rig, Mechanism)) {

@@ -1,10 +1,5 @@
 //! Crash breadcrumbs. Only the scripted driver ever hangs or is lost; `live` uses the real one.
 
-#[path = "../rig/mod.rs"]
-mod rig;
-#[path = "../scripted/mod.rs"]
-mod scripted;
-
 mod calls;
 mod delivery;
 mod live;
@@ -17,10 +12,9 @@ mod watchdog;
 use std::sync::{Arc, Mutex};
 
 use ash::vk::{self, CommandBufferUsageFlags as Usage};
+use testkit::scripted::{App, Commands, Gpu};
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::crash::{Breadcrumbs, Mechanism, QueueReport, Report, State};
-
-use scripted::{App, Commands, Gpu};
 
 const ONCE: Usage = Usage::ONE_TIME_SUBMIT;
 const LOST: vk::Result = vk::Result::ERROR_DEVICE_LOST;
@@ -82,7 +76,7 @@ impl Inbox {
 
     #[track_caller]
     fn wait_for(&self, count: usize) -> Report {
-        scripted::wait_until("a report comes", || self.reports().len() >= count);
+        testkit::wait_until("a report comes", || self.reports().len() >= count);
         self.reports().remove(count - 1)
     }
 }

@@ -1,11 +1,11 @@
 //! Where marks stand, and what a report makes of them.
 
 use ash::vk::RenderingFlags as Flags;
+use testkit::scripted::Family;
+use testkit::scripted::breadcrumbs::FAULT_ADDRESS;
 use tracing_vulkan::crash::Cause;
 
 use super::*;
-use scripted::Family;
-use scripted::breadcrumbs::FAULT_ADDRESS;
 
 #[test]
 fn each_mechanism_names_the_zone_that_the_device_was_lost_in() {

@@ -24,7 +24,7 @@ fn a_study_ends_as_usual_and_its_submissions_are_not_kept() {
     let request = Request::new().commands(true).repeats(1);
     let mut study = app.seen.profiler.study(request).unwrap();
     let mut results = None;
-    scripted::wait_until("the study ends", || {
+    testkit::wait_until("the study ends", || {
         frame(&app);
         results = study.wait(Duration::from_millis(1));
         results.is_some()

@@ -22,7 +22,7 @@ fn settled(inbox: &Inbox, expected: &str) -> Vec<Report> {
         let reports = inbox.reports().into_iter();
         Vec::from_iter(reports.filter(|report| outline(report) == expected))
     };
-    scripted::wait_until(expected, || !matching().is_empty());
+    testkit::wait_until(expected, || !matching().is_empty());
     sleep(TIMEOUT * 3);
     matching()
 }

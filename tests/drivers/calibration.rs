@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use ash::vk;
+use testkit::scripted::{App, Calibration, Driver, Gpu};
 use tracing_vulkan::{GpuLayer, NoticeKind};
 
-use crate::scripted::{App, Calibration, Driver, Gpu};
 use crate::{ANYWHERE, SCENE, ms, scene};
 
 const CALIBRATE: &str = "vkGetCalibratedTimestampsKHR";
@@ -115,7 +115,7 @@ fn calibration_that_comes_back_is_used_again() {
     app.driver.heal(CALIBRATE);
     let failed = app.driver.calls(CALIBRATE);
 
-    crate::scripted::wait_until("the clock is read again", || {
+    testkit::wait_until("the clock is read again", || {
         app.run(0, scene);
         app.seen.flushed();
         app.driver.calls(CALIBRATE) > failed

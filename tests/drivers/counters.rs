@@ -2,9 +2,10 @@
 
 use std::thread::sleep;
 
+use testkit::scripted::{App, Family, Gpu};
+use testkit::wait_until;
 use tracing_vulkan::{Frame, LossReason};
 
-use crate::scripted::{App, Family, Gpu, wait_until};
 use crate::{SCENE, ms, scene};
 
 /// Runs a zone from now until after the counter has passed zero.

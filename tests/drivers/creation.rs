@@ -4,9 +4,10 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use ash::{ext, khr, vk};
+use testkit::Capture;
+use testkit::scripted::{App, Context, Creation, Driver, Gpu, create_instance};
 use tracing_vulkan::{GpuLayer, NoticeKind};
 
-use crate::scripted::{App, Context, Creation, Driver, Gpu, Observer, create_instance};
 use crate::{SCENE, scene};
 
 const FUTURE: vk::StructureType = vk::StructureType::from_raw(1_999_999_000);
@@ -34,7 +35,7 @@ fn address<T>(link: &T) -> *const c_void {
 /// Creates a device that must get zones. Returns what the driver was last asked for.
 fn create(gpu: &Gpu, info: vk::DeviceCreateInfo) -> (Creation, Vec<String>) {
     let driver = Driver::new(gpu.clone());
-    let seen = Observer::new(GpuLayer::builder());
+    let seen = Capture::new(GpuLayer::builder());
     let instance = create_instance(&seen.watch(driver.entry()), gpu.version);
     Context::with(instance, gpu, info).unwrap().run(0, scene);
     assert_eq!(seen.paths(), SCENE);
@@ -174,7 +175,7 @@ fn an_instance_that_fails_with_the_additions_is_created_without_them() {
 fn a_creation_that_fails_anyway_returns_the_drivers_own_error() {
     let gpu = Gpu::default();
     let driver = Driver::new(gpu.clone());
-    let seen = Observer::new(GpuLayer::builder());
+    let seen = Capture::new(GpuLayer::builder());
     let entry = seen.watch(driver.entry());
     let extensions = [c"VK_EXT_not_here".as_ptr()];
     let info = vk::DeviceCreateInfo::default().enabled_extension_names(&extensions);

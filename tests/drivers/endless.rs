@@ -1,7 +1,9 @@
 //! A program that goes on submitting but ends no more frames, as one with a minimized window does.
 
+use testkit::scripted::{App, Gpu};
+use testkit::wait_until;
+
 use crate::SIMULTANEOUS;
-use crate::scripted::{App, Gpu, wait_until};
 
 #[test]
 fn a_frame_that_never_ends_is_delivered_in_parts_and_does_not_fill_the_memory() {
@@ -18,7 +20,7 @@ fn a_frame_that_never_ends_is_delivered_in_parts_and_does_not_fill_the_memory() 
     });
     (0..RUNS).for_each(|_| cmd.submit());
 
-    wait_until("a part of the open frame", || app.seen.frames().len() > 1);
+    wait_until("a part of the open frame", || app.seen.received().len() > 1);
     let frames = app.seen.flushed();
     assert!(frames[1].is_partial());
     let zones = frames.iter().map(|frame| frame.zones().count());

@@ -1,10 +1,9 @@
 //! One span that is entered again and again, with no command between its exit and its next entry.
 
+use testkit::scripted::{App, Gpu};
 use tracing::field::Empty;
 use tracing::info_span;
 use tracing_vulkan::{Frame, Work, Zone, add_work};
-
-use crate::scripted::{App, Gpu};
 
 /// Runs `note` at the start of each of three entries, for both forms of the `gpu` field.
 fn entered_thrice(note: impl Fn(&tracing::Span, u32)) -> [Frame; 2] {

@@ -3,9 +3,10 @@
 use std::process::{Command, Output};
 use std::sync::OnceLock;
 
+use testkit::scripted::{App, Driver, Gpu};
+use testkit::wait_until;
 use tracing_vulkan::{Frame, GpuLayer};
 
-use crate::scripted::{App, Driver, Gpu, wait_until};
 use crate::{ms, scene};
 
 /// Runs `body` in a child process that runs only this test, and that exits right after it.

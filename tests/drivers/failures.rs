@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use ash::vk;
+use testkit::scripted::{App, Context, Driver, Gpu};
+use testkit::{Capture, wait_until};
 use tracing_vulkan::{GpuLayer, LossReason, NoticeKind};
 
-use crate::scripted::{App, Context, Driver, Gpu, Observer, wait_until};
 use crate::{ANYWHERE, ONCE, REUSABLE, SCENE, SIMULTANEOUS, ms, scene};
 
 const NO_MEMORY: vk::Result = vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
@@ -256,7 +257,7 @@ fn destroying_a_device_delivers_what_has_finished() {
         context.run(0, scene);
         drop(context);
 
-        assert_eq!(seen.frames()[0].zones().count(), 3);
+        assert_eq!(seen.received()[0].zones().count(), 3);
         assert_eq!(seen.losses(), []);
     }
 }
@@ -264,7 +265,7 @@ fn destroying_a_device_delivers_what_has_finished() {
 #[test]
 fn destroying_a_device_that_never_finishes_does_not_hang() {
     let driver = Driver::new(Gpu::default());
-    let seen = Observer::new(GpuLayer::builder().flush_timeout(ms(300)));
+    let seen = Capture::new(GpuLayer::builder().flush_timeout(ms(300)));
     let context = Context::new(&seen.watch(driver.entry()), &Gpu::default());
     driver.stall(context.queue(0, 0));
     context.run(0, scene);

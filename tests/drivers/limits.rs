@@ -1,8 +1,8 @@
 //! Past a limit, whole zones are dropped and counted, and the profiler recovers.
 
+use testkit::scripted::{App, Commands, Gpu};
 use tracing_vulkan::{Builder, Frame, GpuLayer, LossReason, Value};
 
-use crate::scripted::{App, Commands, Gpu};
 use crate::{REUSABLE, SCENE, scene};
 
 fn limited(builder: Builder) -> App {
@@ -158,7 +158,7 @@ fn a_field_or_a_name_that_is_too_long() {
     });
 
     assert_eq!(app.seen.paths(), ["text", "text"]);
-    let frames = app.seen.frames();
+    let frames = app.seen.received();
     let texts = Vec::from_iter(frames[0].zones().filter_map(|zone| zone.field("text")));
     assert_eq!(texts, [Value::Text("12345678"), Value::Text("short")]);
     assert_eq!(app.seen.losses(), [(LossReason::FieldLimit, 4)]);

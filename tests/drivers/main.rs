@@ -1,8 +1,5 @@
 //! Hardware and faults that only a scripted driver can give, and the profiler's limits.
 
-#[path = "../scripted/mod.rs"]
-mod scripted;
-
 mod calibration;
 mod counters;
 mod creation;
@@ -27,6 +24,7 @@ mod watching;
 use std::time::Duration;
 
 use ash::vk::CommandBufferUsageFlags as Usage;
+use testkit::scripted::Commands;
 
 const ONCE: Usage = Usage::ONE_TIME_SUBMIT;
 const REUSABLE: Usage = Usage::empty();
@@ -40,7 +38,7 @@ const fn ms(millis: u64) -> Duration {
 }
 
 /// Records a parent with two children, whose paths are [`SCENE`].
-fn scene(cmd: scripted::Commands) {
+fn scene(cmd: Commands) {
     let _frame = cmd.enter("frame");
     cmd.zone("shadow", 700);
     cmd.zone("light", 1300);

@@ -1,36 +1,17 @@
 //! A long run leaves memory flat.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use testkit::heap::{Counting, Scales};
+use testkit::scripted::{Context, Driver, Gpu};
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::{Frame, GpuLayer};
 
-use crate::scripted::{Context, Driver, Gpu};
 use crate::{ONCE, REUSABLE};
-
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
 
 /// Runs the calling test again in a process of its own, where no other test allocates.
 /// Returns whether this is that process.
@@ -78,6 +59,7 @@ fn a_million_frames_leave_memory_flat() {
     });
 
     let mut live = Vec::with_capacity(1000);
+    let scales = Scales::start();
     for index in 0..1_000_000 {
         let _frame = tracing::info_span!("frame").entered();
         if index % BUSY == 0 {
@@ -93,7 +75,7 @@ fn a_million_frames_leave_memory_flat() {
         profiler.end_frame();
         if index % ROUND == ROUND - 1 {
             profiler.flush().unwrap();
-            live.push(LIVE_BYTES.load(Ordering::Relaxed));
+            live.push(scales.growth());
         }
     }
 
@@ -101,7 +83,7 @@ fn a_million_frames_leave_memory_flat() {
     assert_eq!(FRAMES.load(Ordering::Relaxed), 1_000_000);
     assert_eq!(ZONES.load(Ordering::Relaxed), 2_000_000 / BUSY);
     // The table of names fills in the first half, and then only turns over.
-    let peak = |rounds: &[usize]| rounds.iter().copied().max().unwrap();
+    let peak = |rounds: &[isize]| rounds.iter().copied().max().unwrap();
     let (early, late) = (peak(&live[..500]), peak(&live[500..]));
     println!("at most {early} bytes in the first half, and {late} in the second");
     assert!(late <= early + 256 * 1024);

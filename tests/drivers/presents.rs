@@ -2,8 +2,7 @@
 
 use ash::prelude::VkResult;
 use ash::{khr, vk};
-
-use crate::scripted::{App, Gpu};
+use testkit::scripted::{App, Gpu};
 
 struct Windows {
     swapchains: khr::swapchain::Device,
@@ -92,7 +91,7 @@ fn frames_go_on_when_the_window_that_counts_is_minimized() {
     let windows = Windows::new();
     let [a, b] = windows.open_two();
     windows.show(&[&[a], &[b]]);
-    crate::scripted::wait_until("the other swapchain takes over", || {
+    testkit::wait_until("the other swapchain takes over", || {
         windows.show(&[&[b]]);
         windows.app.seen.profiler.frame_index() > 1
     });

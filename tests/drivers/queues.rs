@@ -1,9 +1,10 @@
 //! Several queues, of several kinds, that do not all keep up.
 
 use ash::vk;
+use testkit::scripted::{App, Family, Gpu};
+use testkit::wait_until;
 use tracing_vulkan::{Error, Frame, GpuLayer, LossReason, QueueKind};
 
-use crate::scripted::{App, Family, Gpu, wait_until};
 use crate::{ANYWHERE, ONCE, SCENE, ms, scene};
 
 fn names(frame: &Frame) -> Vec<(&str, bool)> {
@@ -26,7 +27,7 @@ fn each_queue_has_its_own_zones_and_they_overlap_in_time() {
 
     assert_eq!(app.seen.paths(), SCENE.repeat(4));
     app.assert_true_times(App::CALIBRATED);
-    let frames = app.seen.frames();
+    let frames = app.seen.received();
     let queues = Vec::from_iter(frames.iter().flat_map(Frame::queues));
     let kinds = Vec::from_iter(queues.iter().map(|queue| queue.kind()));
     use QueueKind::{Compute, Graphics, Transfer};
@@ -47,8 +48,8 @@ fn a_stalled_queue_holds_up_the_others_only_for_the_stall_timeout() {
             app.seen.profiler.end_frame();
         }
 
-        wait_until("both frames", || app.seen.frames().len() >= 2);
-        let frames = app.seen.frames();
+        wait_until("both frames", || app.seen.received().len() >= 2);
+        let frames = app.seen.received();
         assert!(frames[0].cpu_end().elapsed() >= ms(1000));
         let [.., first, second] = &frames[..] else {
             unreachable!()
@@ -76,7 +77,7 @@ fn a_flush_gives_up_on_a_stalled_queue_and_nothing_is_lost() {
 
     app.driver.resume(app.queue(0, 0));
     wait_until("a flush succeeds", || app.seen.profiler.flush().is_ok());
-    let frames = app.seen.frames();
+    let frames = app.seen.received();
     assert_eq!(frames.iter().flat_map(Frame::zones).count(), 3);
     assert_eq!(app.seen.losses(), []);
 }

@@ -6,10 +6,10 @@ use ash::vk;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use testkit::scripted::{App, Commands, Family, Gpu};
 use tracing::span::EnteredSpan;
 use tracing_vulkan::{GpuLayer, LossReason};
 
-use crate::scripted::{App, Commands, Family, Gpu};
 use crate::{ONCE, REUSABLE, SIMULTANEOUS};
 
 const BUFFERS: usize = 3;

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use testkit::scripted::{App, Gpu, Results};
+use testkit::wait_until;
 use tracing_vulkan::LossReason;
 
-use crate::scripted::{App, Gpu, Results, wait_until};
 use crate::{ANYWHERE, REUSABLE, SCENE, ms, scene};
 
 /// A good frame, a frame with the fault, and a good one again. Returns the paths of all three.
@@ -26,7 +27,7 @@ fn loses_one_frame(fault: Results, reason: LossReason) {
         let (app, paths) = around(gpu, fault);
         assert_eq!(paths, SCENE.repeat(2));
         assert_eq!(app.seen.losses(), [(reason, 3)]);
-        let lost = Vec::from_iter(app.seen.frames().iter().map(|f| f.lost_zones()));
+        let lost = Vec::from_iter(app.seen.received().iter().map(|f| f.lost_zones()));
         assert_eq!(lost, [0, 3, 0]);
         app.assert_true_times(ANYWHERE);
     }
@@ -66,7 +67,7 @@ fn equal_results_are_zones_of_no_length() {
     let (app, paths) = around(Gpu::default(), Results::Equal);
     assert_eq!(paths, SCENE.repeat(3));
     assert_eq!(app.seen.losses(), []);
-    let frames = app.seen.frames();
+    let frames = app.seen.received();
     assert!(frames[1].zones().all(|z| z.duration() == Duration::ZERO));
 }
 

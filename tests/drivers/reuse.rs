@@ -1,8 +1,8 @@
 //! Command buffers that run again, on queues where that is hard to time.
 
+use testkit::scripted::{App, Family, Gpu};
 use tracing_vulkan::LossReason;
 
-use crate::scripted::{App, Family, Gpu};
 use crate::{ANYWHERE, REUSABLE, SCENE, SIMULTANEOUS, scene};
 
 fn with_transfer_queue() -> App {

@@ -1,8 +1,8 @@
 //! The scripted driver itself, with no profiler: it keeps time, and notices what it claims to.
 
 use ash::vk;
+use testkit::scripted::{Context, Driver, Family, Gpu, create_instance};
 
-use crate::scripted::{Context, Driver, Family, Gpu, create_instance};
 use crate::{ONCE, REUSABLE, ms};
 
 /// Misuses a device that has one pool of 8 queries, and expects a breach that says `expected`.

@@ -2,7 +2,8 @@
 
 use std::sync::mpsc;
 
-use crate::scripted::{App, BEFORE_SUBMIT, Family, Gpu};
+use testkit::scripted::{App, BEFORE_SUBMIT, Family, Gpu};
+
 use crate::{ONCE, SCENE, ms, scene};
 
 #[test]

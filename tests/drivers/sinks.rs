@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, Mutex, mpsc};
 
+use testkit::scripted::{App, Gpu};
+use testkit::wait_until;
 use tracing_vulkan::{Error, Frame, GpuLayer, LossReason, NoticeKind, Sink, SinkError};
 
-use crate::scripted::{App, Gpu, wait_until};
 use crate::{SCENE, scene};
 
 /// Ends a frame, and waits until the well-behaved sink has it.
@@ -12,7 +13,7 @@ fn frame(app: &App) {
     let index = app.seen.profiler.frame_index();
     app.run(0, scene);
     app.seen.profiler.end_frame();
-    wait_until("a frame", || app.seen.frames().len() as u64 > index);
+    wait_until("a frame", || app.seen.received().len() as u64 > index);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Old devices, which lack host resets, timeline semaphores or both.
 
 use ash::{ext, khr, vk};
+use testkit::Capture;
+use testkit::scripted::{App, Context, Driver, Family, Gpu, create_instance};
 use tracing_vulkan::{DeviceSupport, GpuLayer, LossReason};
 
-use crate::scripted::{App, Context, Driver, Family, Gpu, Observer, create_instance};
 use crate::{ANYWHERE, ONCE, REUSABLE, SCENE, scene};
 
 /// Runs fresh and reused buffers, with secondaries, for long enough that queries are recycled.
@@ -94,7 +95,7 @@ fn vulkan_1_2_has_both_in_its_core() {
 fn an_old_application_on_a_new_device_gets_no_new_core_command() {
     let gpu = Gpu::default();
     let driver = Driver::new(gpu.clone());
-    let seen = Observer::new(GpuLayer::builder());
+    let seen = Capture::new(GpuLayer::builder());
     let instance = create_instance(&seen.watch(driver.entry()), vk::API_VERSION_1_0);
     let context = Context::with(instance, &gpu, Default::default()).unwrap();
     context.run(0, scene);

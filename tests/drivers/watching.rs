@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use ash::vk;
+use testkit::Capture;
+use testkit::scripted::{App, Context, Driver, Gpu, UNKNOWN_COMMAND};
 use tracing_vulkan::{Frame, GpuLayer, NoticeKind};
 
-use crate::scripted::{App, Context, Driver, Gpu, Observer, UNKNOWN_COMMAND};
 use crate::{SCENE, scene};
 
 #[test]
@@ -44,8 +45,8 @@ fn a_command_that_the_driver_lacks_stays_null() {
 #[test]
 fn an_entry_that_is_watched_twice_doubles_nothing() {
     let driver = Driver::new(Gpu::default());
-    let other = Observer::new(GpuLayer::builder());
-    let seen = Observer::new(GpuLayer::builder());
+    let other = Capture::new(GpuLayer::builder());
+    let seen = Capture::new(GpuLayer::builder());
     let entry = other.watch(seen.watch(seen.watch(driver.entry())));
     Context::new(&entry, &Gpu::default()).run(0, scene);
 
@@ -64,7 +65,7 @@ fn several_profilers_on_one_driver_each_get_their_own_zones() {
         for name in ["a", "b", "c", "d"] {
             let (driver, together) = (&driver, &together);
             scope.spawn(move || {
-                let seen = Observer::new(GpuLayer::builder());
+                let seen = Capture::new(GpuLayer::builder());
                 let context = Context::new(&seen.watch(driver.entry()), &Gpu::default());
                 together.wait();
                 (0..20).for_each(|_| context.run(0, |cmd| cmd.zone(name, 50)));
@@ -85,7 +86,7 @@ fn two_devices_of_one_profiler_share_its_frames() {
     second.run(0, scene);
 
     assert_eq!(app.seen.paths(), SCENE.repeat(2));
-    assert_eq!(app.seen.frames()[1].queues().count(), 2);
+    assert_eq!(app.seen.received()[1].queues().count(), 2);
     assert_eq!(app.seen.profiler.health().devices().len(), 2);
 }
 
@@ -93,14 +94,14 @@ fn two_devices_of_one_profiler_share_its_frames() {
 #[test]
 fn three_hundred_devices_come_and_go() {
     let driver = Driver::new(Gpu::default());
-    let seen = Observer::new(GpuLayer::builder());
+    let seen = Capture::new(GpuLayer::builder());
     let entry = seen.watch(driver.entry());
     for _ in 0..300 {
         Context::new(&entry, &Gpu::default()).run(0, |cmd| cmd.zone("once", 20));
     }
 
     assert_eq!(seen.paths(), ["once"; 300]);
-    let frames = seen.frames();
+    let frames = seen.received();
     let queues = BTreeSet::from_iter(frames.iter().flat_map(Frame::queues).map(|q| q.id()));
     assert_eq!(queues.len(), 300);
     let health = seen.profiler.health();

@@ -4,10 +4,10 @@ use std::panic::catch_unwind;
 use std::path::Path;
 use std::process::Command;
 
+use testkit::rig::Rig;
 use tracing_vulkan::Error;
 use tracing_vulkan::study::Study;
 
-use crate::rig::Rig;
 use crate::stage::{PATIENCE, StandIn, assert_noted, log, render_until, request, scene, study};
 
 /// Leaves a study in the middle of its sampling.

@@ -4,10 +4,10 @@
 use std::time::Duration;
 
 use ash::vk::{self, Handle};
+use testkit::rig::{Buffer, Rig};
 use tracing::info_span;
 use tracing_vulkan::study::{Metric, Request, Results};
 
-use crate::rig::{Buffer, Rig};
 use crate::stage::{assert_near, get, render_until, study_of};
 
 const MIB: u32 = 1 << 20;

@@ -2,9 +2,6 @@
 
 #![cfg(all(feature = "nvperf", target_os = "linux", target_pointer_width = "64"))]
 
-#[path = "../rig/mod.rs"]
-mod rig;
-
 mod clocks;
 mod hardware;
 mod refusals;

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::rig::Rig;
+use testkit::rig::Rig;
+
 use crate::stage::{StandIn, assert_noted, request, scene, study, study_of};
 
 #[test]

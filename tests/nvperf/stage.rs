@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 
 use ash::vk::{self, Handle};
 use tempfile::TempDir;
+use testkit::rig::Rig;
 use tracing::info_span;
 use tracing_vulkan::study::{Measurement, Metric, Request, Results};
-
-use crate::rig::Rig;
 
 pub const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -74,11 +73,9 @@ pub fn render_until<R>(
 ) -> R {
     let start = Instant::now();
     loop {
-        let cmd = rig.record(&scene);
-        rig.run(&[cmd]);
-        rig.free(cmd);
+        rig.render(&scene);
         rig.profiler().end_frame();
-        rig.capture.delivered();
+        rig.capture.take_received();
         if let Some(answer) = done() {
             return answer;
         }

@@ -4,11 +4,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use puffin::{GlobalProfiler, profile_scope};
+use testkit::Capture;
+use testkit::puffin::{self as read, Shown};
+use testkit::wait_until;
 use tracing::info_span;
 use tracing_vulkan::sink::{Puffin, PuffinView};
 
-use crate::read::{self, Shown};
-use crate::rig::Capture;
 use crate::{alone, viewed};
 
 fn start(puffin: Puffin) -> (Capture, PuffinView) {
@@ -87,7 +88,7 @@ fn frames_keep_coming_when_the_program_stops_calling_new_frame() {
         end_frame(&capture);
         mixed_work();
     }
-    read::wait_until(|| view.lock().recent_frames().count() == 29);
+    wait_until("the frames", || view.lock().recent_frames().count() == 29);
     assert_eq!(own_trees(&capture, &view), [MIXED; 30]);
 }
 

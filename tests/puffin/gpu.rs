@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use ash::vk::{self, Handle};
+use testkit::puffin::{self as read, Scope};
+use testkit::rig::{Rig, Usage};
+use testkit::wait_until;
 use tracing::info_span;
 use tracing_vulkan::sink::Puffin;
 
-use crate::read::{self, Scope};
-use crate::rig::{Rig, Usage};
 use crate::{alone, viewed};
 
 pub fn pass(rig: &Rig, name: &str) -> vk::CommandBuffer {
@@ -107,7 +108,7 @@ fn a_program_that_never_ends_a_frame_streams_without_a_flush() {
     let rig = Rig::with(builder);
     let _job = info_span!("job").entered();
     rig.run(&[pass(&rig, "step")]);
-    read::wait_until(|| !view.lock().is_empty());
+    wait_until("a frame", || !view.lock().is_empty());
 
     let shown = read::frames(&view.lock()).remove(0);
     assert_eq!(shown.tree("GPU: "), "step(copy)");

@@ -6,9 +6,6 @@ mod cpu;
 mod gpu;
 mod memory;
 mod outputs;
-mod read;
-#[path = "../rig/mod.rs"]
-mod rig;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

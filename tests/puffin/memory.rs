@@ -4,12 +4,12 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use testkit::Capture;
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Puffin;
 
-use crate::rig::Capture;
 use crate::{alone, viewed};
 
 struct Counting;

@@ -3,13 +3,15 @@
 use std::io::Read;
 use std::net::{TcpListener, TcpStream};
 
+use testkit::Capture;
+use testkit::puffin::{self as read, Shown};
+use testkit::rig::Rig;
+use testkit::wait_until;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Puffin;
 
 use crate::gpu::pass;
-use crate::read::{self, Shown};
-use crate::rig::{Capture, Rig};
 use crate::{alone, viewed};
 
 fn served() -> (Puffin, String) {
@@ -20,13 +22,15 @@ fn served() -> (Puffin, String) {
 
 fn connect(address: &str) -> puffin_http::Client {
     let client = puffin_http::Client::new(address.to_owned());
-    read::wait_until(|| client.connected());
+    wait_until("the connection", || client.connected());
     client
 }
 
 fn received(client: &puffin_http::Client, index: u64) -> Vec<Shown> {
     let latest = || client.frame_view().latest_frame();
-    read::wait_until(|| latest().is_some_and(|frame| frame.frame_index() == index));
+    wait_until("the last frame", || {
+        latest().is_some_and(|frame| frame.frame_index() == index)
+    });
     read::frames(&client.frame_view())
 }
 
@@ -111,7 +115,7 @@ fn a_viewer_that_reads_nothing_holds_up_nobody_and_gets_the_names_that_it_missed
         }
         view.recent_frames().count()
     });
-    read::wait_until(|| {
+    wait_until("the stalled viewer catches up", || {
         capture.frame();
         reader.is_finished()
     });

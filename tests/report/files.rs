@@ -7,9 +7,9 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use testkit::rig::Rig;
 use tracing_vulkan::study::{Metric, ReportWriter, Request, Results};
 
-use crate::rig::Rig;
 use crate::{HOSTILE, hostile_scene, plain_rig, study};
 
 const FILES: [&str; 3] = ["report.csv", "report.html", "report.json"];

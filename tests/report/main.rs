@@ -2,21 +2,16 @@
 
 #![cfg(all(feature = "reports", unix))]
 
-#[path = "../rig/mod.rs"]
-mod rig;
-
-mod browser;
 mod files;
 mod page;
 
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use testkit::rig::Rig;
 use tracing::info_span;
 use tracing_vulkan::study::{Request, Results};
 use tracing_vulkan::{Builder, GpuLayer};
-
-use rig::Rig;
 
 /// Names that would be markup, script, formulas or separators if they were not kept as text.
 const HOSTILE: [&str; 9] = [
@@ -43,9 +38,7 @@ fn plain_rig() -> Rig {
 }
 
 fn frame(rig: &Rig, body: impl FnOnce(vk::CommandBuffer)) {
-    let cmd = rig.record(body);
-    rig.run(&[cmd]);
-    rig.free(cmd);
+    rig.render(body);
     rig.profiler().end_frame();
 }
 

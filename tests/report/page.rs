@@ -1,12 +1,12 @@
 use std::time::Duration;
 
+use testkit::browser::Page;
+use testkit::rig::CanvasConfig;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Hitches;
 use tracing_vulkan::study::{Metric, ReportWriter, Request};
 
-use crate::browser::Page;
-use crate::rig::CanvasConfig;
 use crate::{HOSTILE, frame, hostile_scene, paced, plain_rig, study};
 
 #[test]

@@ -1,12 +1,12 @@
 use std::fs;
 use std::time::Duration;
 
+use testkit::rig::Rig;
 use tracing::{info, info_span};
 use tracing_vulkan::analysis::{Statistic, Summary, Verdict};
 use tracing_vulkan::sink::Benchmark;
 use tracing_vulkan::{Error, GpuLayer};
 
-use crate::rig::Rig;
 use crate::{ODD_NAME, frame, paced};
 
 #[test]

@@ -2,11 +2,10 @@
 
 use std::sync::mpsc;
 
+use testkit::scripted::{App, Gpu};
 use tracing_vulkan::analysis::Summary;
 use tracing_vulkan::sink::{Benchmark, Hitches};
 use tracing_vulkan::{GpuLayer, Sink};
-
-use crate::scripted::{App, Gpu};
 
 /// Runs frames in which `lighting` wobbles, and `shadow` takes the given microseconds.
 fn run(sink: impl Sink, shadows: impl Iterator<Item = u32>) {

@@ -2,11 +2,6 @@
 
 #![cfg(feature = "reports")]
 
-#[path = "../rig/mod.rs"]
-mod rig;
-#[path = "../scripted/mod.rs"]
-mod scripted;
-
 mod baseline;
 mod benchmark;
 mod env;
@@ -17,9 +12,8 @@ mod table;
 
 use std::process::Command;
 
+use testkit::rig::Rig;
 use tracing_vulkan::Builder;
-
-use rig::Rig;
 
 /// A name that every format has to escape.
 const ODD_NAME: &str = "=\"影\",\n/ظل\\";
@@ -33,9 +27,7 @@ fn paced(builder: Builder) -> Rig {
 
 /// Records, runs and ends one frame.
 fn frame(rig: &Rig, body: impl FnOnce(ash::vk::CommandBuffer)) {
-    let cmd = rig.record(body);
-    rig.run(&[cmd]);
-    rig.free(cmd);
+    rig.render(body);
     rig.profiler().end_frame();
 }
 

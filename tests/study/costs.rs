@@ -116,7 +116,7 @@ fn a_gap_is_where_no_queue_runs_anything() {
 
 #[test]
 fn each_queue_has_costs_of_its_own() {
-    use scripted::Family;
+    use testkit::scripted::Family;
     let app = app_on(scripted::Gpu::default().families(&[
         Family::GRAPHICS,
         Family::COMPUTE,

@@ -92,7 +92,7 @@ fn the_callback_gets_the_result_although_the_handle_was_dropped() {
     });
     drop(app.seen.profiler.study(request).unwrap());
     let mut costs = None;
-    scripted::wait_until("the callback", || {
+    testkit::wait_until("the callback", || {
         next_frame(&app);
         costs = receive.try_recv().ok();
         costs.is_some()

@@ -1,14 +1,7 @@
 //! Studies, on a real driver under the validation layer and, for exact times, on the scripted one.
 
-#[path = "../rig/mod.rs"]
-mod rig;
-#[path = "../scripted/mod.rs"]
-mod scripted;
-
 mod buckets;
 mod costs;
-#[cfg(feature = "reports")]
-mod example;
 mod frames;
 mod handle;
 mod pixels;
@@ -21,17 +14,15 @@ mod prelude {
     pub use std::time::{Duration, Instant};
 
     pub use ash::vk::{self, Handle};
+    pub use testkit::rig::*;
+    pub use testkit::scripted::{self, App, Commands};
+    pub use testkit::{Capture, PATIENCE};
     pub use tracing::info_span;
     pub use tracing_vulkan::study::*;
     pub use tracing_vulkan::{Builder, Error, GpuLayer, Profiler};
 
-    pub use crate::rig::*;
-    pub(crate) use crate::scripted::{self, App, Commands};
-
     pub const COSTS: [&str; 3] = [Metric::EPC, Metric::FPC, Metric::IDC];
     pub const ONCE: vk::CommandBufferUsageFlags = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
-    /// Long enough for a loaded machine, and short enough to tell a hang.
-    pub const PATIENCE: Duration = Duration::from_secs(120);
 
     /// Keeps a slow machine from looking like a stalled queue.
     pub fn patient() -> Builder {
@@ -90,31 +81,26 @@ mod prelude {
         finish(profiler, &mut profiler.study(request).unwrap(), frame).unwrap()
     }
 
-    impl Rig {
-        /// Records one primary, runs it and frees it.
-        pub fn render(&self, scene: impl FnOnce(vk::CommandBuffer)) {
-            let cmd = self.record(scene);
-            self.run(&[cmd]);
-            self.free(cmd);
-        }
-
+    pub trait StudyOnRig {
         /// Studies frames of one primary.
-        pub fn study(&self, request: Request, mut scene: impl FnMut(vk::CommandBuffer)) -> Results {
+        fn study(&self, request: Request, scene: impl FnMut(vk::CommandBuffer)) -> Results;
+    }
+
+    impl StudyOnRig for Rig {
+        fn study(&self, request: Request, mut scene: impl FnMut(vk::CommandBuffer)) -> Results {
             let results = run(self.profiler(), request, || self.render(&mut scene));
             self.capture.assert_no_loss();
             results
         }
     }
 
-    impl App {
-        /// Records one primary and runs it.
-        pub fn render(&self, scene: impl FnOnce(Commands)) {
-            self.run(0, scene);
-            self.wait_idle().unwrap();
-        }
-
+    pub trait StudyOnApp {
         /// Studies frames of one primary.
-        pub fn study(&self, request: Request, mut scene: impl FnMut(Commands)) -> Results {
+        fn study(&self, request: Request, scene: impl FnMut(Commands)) -> Results;
+    }
+
+    impl StudyOnApp for App {
+        fn study(&self, request: Request, mut scene: impl FnMut(Commands)) -> Results {
             run(&self.seen.profiler, request, || self.render(&mut scene))
         }
     }

@@ -3,7 +3,10 @@
 use crate::prelude::*;
 
 const SIZE: u32 = 16;
-const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
+const DEPTH: Depth = Depth {
+    format: vk::Format::D32_SFLOAT,
+    compare: vk::CompareOp::LESS,
+};
 
 /// Each instance covers another part of the image, at another depth and in another colour.
 const LAYERS: &str = "
@@ -19,102 +22,6 @@ const LAYERS: &str = "
     fn fragment(corner: Corner) -> @location(0) vec4<f32> {
         return vec4(f32(corner.id + 1u) / 4.0, 0.0, 0.0, 1.0);
     }";
-
-fn depth_view(gpu: &Gpu) -> vk::ImageView {
-    let extent = vk::Extent2D {
-        width: SIZE,
-        height: SIZE,
-    };
-    let info = vk::ImageCreateInfo::default()
-        .image_type(vk::ImageType::TYPE_2D)
-        .format(DEPTH)
-        .extent(extent.into())
-        .mip_levels(1)
-        .array_layers(1)
-        .samples(vk::SampleCountFlags::TYPE_1)
-        .usage(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT);
-    let range = vk::ImageSubresourceRange::default()
-        .aspect_mask(vk::ImageAspectFlags::DEPTH)
-        .level_count(1)
-        .layer_count(1);
-    let (device, all) = (&gpu.device, vk::PipelineStageFlags::ALL_COMMANDS);
-    // SAFETY: the image is new, and its memory is made to its requirements.
-    unsafe {
-        let image = gpu.own(device.create_image(&info, None), ash::Device::destroy_image);
-        let needs = device.get_image_memory_requirements(image);
-        device
-            .bind_image_memory(image, gpu.memory(needs, Default::default()), 0)
-            .unwrap();
-        let barriers = [vk::ImageMemoryBarrier::default()
-            .new_layout(vk::ImageLayout::GENERAL)
-            .image(image)
-            .subresource_range(range)];
-        gpu.run(&[gpu.record(|cmd| {
-            device.cmd_pipeline_barrier(cmd, all, all, Default::default(), &[], &[], &barriers);
-        })]);
-        let info = vk::ImageViewCreateInfo::default()
-            .image(image)
-            .view_type(vk::ImageViewType::TYPE_2D)
-            .format(DEPTH)
-            .subresource_range(range);
-        gpu.own(
-            device.create_image_view(&info, None),
-            ash::Device::destroy_image_view,
-        )
-    }
-}
-
-/// It tests and writes depth, and takes its viewport and scissor as dynamic state.
-fn depth_pipeline(gpu: &Gpu) -> vk::Pipeline {
-    let stage = vk::PipelineShaderStageCreateInfo::default().module(gpu.shader(LAYERS));
-    let stages = [
-        stage.stage(vk::ShaderStageFlags::VERTEX).name(c"vertex"),
-        stage
-            .stage(vk::ShaderStageFlags::FRAGMENT)
-            .name(c"fragment"),
-    ];
-    let input = vk::PipelineVertexInputStateCreateInfo::default();
-    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-        .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-    let viewport = vk::PipelineViewportStateCreateInfo::default()
-        .viewport_count(1)
-        .scissor_count(1);
-    let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-    let samples = vk::PipelineMultisampleStateCreateInfo::default()
-        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
-    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
-        .depth_test_enable(true)
-        .depth_write_enable(true)
-        .depth_compare_op(vk::CompareOp::LESS);
-    let blends = [vk::PipelineColorBlendAttachmentState::default()
-        .color_write_mask(vk::ColorComponentFlags::RGBA)];
-    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
-    let dynamic = vk::PipelineDynamicStateCreateInfo::default()
-        .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
-    let mut rendering = vk::PipelineRenderingCreateInfo::default()
-        .color_attachment_formats(&[Image::FORMAT])
-        .depth_attachment_format(DEPTH);
-    // SAFETY: an empty layout is always valid.
-    let layout = unsafe { gpu.device.create_pipeline_layout(&Default::default(), None) };
-    let info = vk::GraphicsPipelineCreateInfo::default()
-        .stages(&stages)
-        .vertex_input_state(&input)
-        .input_assembly_state(&assembly)
-        .viewport_state(&viewport)
-        .rasterization_state(&raster)
-        .multisample_state(&samples)
-        .depth_stencil_state(&depth)
-        .color_blend_state(&blend)
-        .dynamic_state(&dynamic)
-        .layout(gpu.own(layout, ash::Device::destroy_pipeline_layout))
-        .push_next(&mut rendering);
-    // SAFETY: `info` borrows all it points to.
-    let made = unsafe {
-        gpu.device
-            .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-    };
-    gpu.own(Ok(made.unwrap()[0]), ash::Device::destroy_pipeline)
-}
 
 /// Studies the scene, and holds what each frame leaves against a frame from before the study.
 fn study_unchanged(
@@ -139,11 +46,12 @@ fn study_unchanged(
 #[test]
 fn splitting_a_pass_keeps_its_clear_its_state_and_depth_that_is_not_stored() {
     let rig = rig();
-    let (image, depth, pipeline) = (
-        rig.image(SIZE, SIZE, 1),
-        depth_view(&rig),
-        depth_pipeline(&rig),
-    );
+    let image = rig.image(SIZE, SIZE, 1);
+    let depth = rig.depth_image(DEPTH.format, SIZE, SIZE).view;
+    let pipeline = rig.graphics_pipeline(PipelineConfig {
+        depth: Some(DEPTH),
+        ..PipelineConfig::new(rig.shader(LAYERS))
+    });
     let cleared = |view, value| {
         vk::RenderingAttachmentInfo::default()
             .image_view(view)

@@ -3,12 +3,13 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use testkit::Capture;
+use testkit::rig::{Config, Gpu, Rig, load};
+use testkit::tracy::{Viewer, outline};
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 
 use crate::process::alone;
-use crate::rig::{Capture, Config, Gpu, Rig, load};
-use crate::viewer::{Viewer, outline};
 use crate::{frame_of, pass, tracy};
 
 #[test]
@@ -22,7 +23,7 @@ fn three_hundred_devices_all_get_their_zones_onto_truthful_tracks() {
             gpu.set_name(gpu.queue().handle, name);
             gpu.run(&[gpu.record(|cmd| pass(&gpu, cmd, name))]);
             app.profiler.end_frame();
-            app.frames();
+            app.take_flushed();
         };
 
         (0..150).for_each(|_| run_device("again"));
@@ -69,7 +70,7 @@ fn past_the_limit_new_run_time_names_give_way_to_the_spans_own() {
 #[test]
 fn a_million_frames_with_no_viewer_leave_memory_flat() {
     use crate::nest;
-    use crate::rig::Usage;
+    use testkit::rig::Usage;
 
     fn resident_kib() -> u64 {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();

@@ -1,8 +1,9 @@
 //! Viewers that come late, leave and come back.
 
+use testkit::rig::Rig;
+use testkit::tracy::{Viewer, outline};
+
 use crate::process::alone;
-use crate::rig::Rig;
-use crate::viewer::{Viewer, outline};
 use crate::{frame_of, tracy};
 
 #[test]
@@ -33,8 +34,10 @@ mod on_demand {
 
     use super::*;
     use crate::nest;
-    use crate::process::{sockets, wait_for};
-    use crate::rig::{Capture, Usage};
+    use testkit::Capture;
+    use testkit::rig::Usage;
+    use testkit::tracy::sockets;
+    use testkit::wait_for;
 
     #[test]
     fn the_client_keeps_to_loopback_and_broadcasts_nothing() {

@@ -1,10 +1,11 @@
 //! CPU zones and frame marks.
 
+use testkit::Capture;
+use testkit::rig::Rig;
+use testkit::tracy::{Viewer, outline};
 use tracing::info_span;
 
 use crate::process::alone;
-use crate::rig::{Capture, Rig};
-use crate::viewer::{Viewer, outline};
 use crate::{pass, tracy};
 
 #[test]

@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use ash::vk::Handle;
+use testkit::Capture;
+use testkit::rig::{Config, Gpu, Rig, Usage, load};
+use testkit::tracy::{Viewer, outline};
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::GpuLayer;
 
 use crate::process::alone;
-use crate::rig::{Capture, Config, Gpu, Rig, Usage, load};
-use crate::viewer::{Viewer, outline};
 use crate::{frame_of, pass, tracy};
 
 #[test]

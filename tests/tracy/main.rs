@@ -7,15 +7,11 @@ mod connections;
 mod cpu;
 mod gpu;
 mod process;
-#[path = "../rig/mod.rs"]
-mod rig;
-mod viewer;
 
 use ash::vk::{self, Handle};
+use testkit::rig::{Gpu, Rig};
 use tracing::info_span;
 use tracing_vulkan::{Builder, GpuLayer};
-
-use crate::rig::{Gpu, Rig};
 
 fn tracy() -> Builder {
     GpuLayer::builder().tracy()

@@ -1,12 +1,7 @@
 //! Gives each test a process and a port of its own, as Tracy reads its port before `main`.
 
-use std::mem::ManuallyDrop;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::os::fd::FromRawFd;
+use std::net::{Ipv4Addr, TcpListener};
 use std::process::Command;
-use std::time::{Duration, Instant};
-
-pub const PATIENCE: Duration = Duration::from_secs(120);
 
 const IN_CHILD: &str = "TRACING_VULKAN_TEST_CHILD";
 
@@ -34,36 +29,4 @@ pub fn alone(story: impl FnOnce()) {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let passed = output.status.success() && stdout.contains(" 1 passed");
     assert!(passed, "{}\n{stdout}{stderr}", output.status);
-}
-
-/// The local addresses of this process's IP sockets.
-pub fn sockets() -> Vec<SocketAddr> {
-    let descriptors = std::fs::read_dir("/dev/fd").unwrap();
-    descriptors
-        .filter_map(|entry| {
-            let fd = entry.ok()?.file_name().to_str()?.parse().ok()?;
-            // SAFETY: it is never closed, and asking its address fails if it is not a socket.
-            let socket = ManuallyDrop::new(unsafe { TcpListener::from_raw_fd(fd) });
-            socket.local_addr().ok()
-        })
-        .collect()
-}
-
-/// Where this process's own client listens.
-pub fn client_address() -> SocketAddr {
-    let port: u16 = std::env::var("TRACY_PORT").unwrap().parse().unwrap();
-    wait_for("the client's socket", || {
-        sockets().into_iter().find(|socket| socket.port() == port)
-    })
-}
-
-pub fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = poll() {
-            return found;
-        }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(2));
-    }
 }

@@ -85,14 +85,14 @@ fn destroying_the_last_device_delivers_its_zones_and_profiling_goes_on() {
     let unentered = info_span!("unentered", gpu = cmd.as_raw());
     leaf(&gpu, gpu.begun(), "unfinished");
     drop(gpu);
-    assert_eq!(trees(&capture.delivered()), ["last"]);
+    assert_eq!(trees(&capture.take_received()), ["last"]);
     capture.assert_no_loss();
 
     drop(open);
     drop(unentered.entered());
     drop(info_span!("dangling", gpu = cmd.as_raw()).entered());
     drop(info_span!("thread", gpu = true).entered());
-    assert!(capture.frames().is_empty());
+    assert!(capture.take_flushed().is_empty());
 
     let gpu = Gpu::new(entry, &Config::default());
     run_leaf(&gpu, "again");
@@ -149,7 +149,7 @@ fn watching_twice_doubles_nothing_and_health_says_so() {
     let rig = paced(Rig { gpu, capture });
     run_leaf(&rig, "once");
     assert_eq!(rig.tree(), "once");
-    assert_eq!(notices(&rig.capture, NoticeKind::NotWatched).len(), 1);
+    assert_eq!(rig.capture.notices(NoticeKind::NotWatched).len(), 1);
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn spans_with_no_watched_device_are_listed_and_warned_about_once() {
         })]);
         assert_eq!(tree(&capture.frame()), "");
     }
-    let listed = notices(&capture, NoticeKind::NoWatchedDevice);
+    let listed = capture.notices(NoticeKind::NoWatchedDevice);
     assert_eq!(listed.len(), 1, "{}", capture.profiler.health());
     capture.wait_for_warning(&listed[0]);
     assert_eq!(capture.warnings().len(), 1, "{:?}", capture.warnings());
@@ -185,5 +185,5 @@ fn an_instance_made_elsewhere_is_forwarded_and_health_says_why_it_has_no_zones()
     ]);
     assert_eq!(gpu.read(spinner.output)[..3], [1, 2, 3]);
     assert_eq!(tree(&capture.frame()), "");
-    assert!(!notices(&capture, NoticeKind::UnknownHandle).is_empty());
+    assert!(!capture.notices(NoticeKind::UnknownHandle).is_empty());
 }

@@ -190,5 +190,5 @@ fn all_spans_does_not_warn_about_spans_that_record_nothing() {
     }
     run_leaf(&rig, "drawn");
     assert_eq!(rig.tree(), "drawn");
-    assert_eq!(notices(&rig.capture, NoticeKind::EmptyCallsite), [""; 0]);
+    assert_eq!(rig.capture.notices(NoticeKind::EmptyCallsite), [""; 0]);
 }

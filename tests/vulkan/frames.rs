@@ -65,7 +65,7 @@ fn frames_in_flight_arrive_whole_and_in_order_without_a_flush() {
     }
     rig.capture.wait_for_frame(|frame| frame.index() == 300);
     let expected: Vec<_> = (1..=300).map(|index| format!("frame({index})")).collect();
-    assert_eq!(trees(&rig.capture.delivered()), expected);
+    assert_eq!(trees(&rig.capture.take_received()), expected);
 }
 
 #[test]

@@ -3,8 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk;
-
-use crate::rig::{CanvasConfig, Config, Contents, Gpu, Usage, Via, load};
+use testkit::rig::{CanvasConfig, Config, Contents, Gpu, Usage, Via, load};
 
 fn unwatched() -> Gpu {
     Gpu::new(load(), &Config::default())

@@ -1,8 +1,5 @@
 //! The profiler on a real driver, under the validation layer.
 
-#[path = "../rig/mod.rs"]
-mod rig;
-
 mod application;
 mod clock;
 mod counts;
@@ -27,10 +24,10 @@ mod prelude {
     pub use std::time::{Duration, Instant};
 
     pub use ash::vk::{self, Handle};
+    pub use testkit::Capture;
+    pub use testkit::rig::*;
     pub use tracing::{Level, info_span};
     pub use tracing_vulkan::{Builder, Frame, GpuLayer, LossReason, NoticeKind, Zone};
-
-    pub use crate::rig::*;
 
     /// A rig whose frame 0 has ended, so that a slow machine does not end a frame by itself.
     pub fn rig() -> Rig {
@@ -68,14 +65,5 @@ mod prelude {
 
     pub fn trees(frames: &[Frame]) -> Vec<String> {
         frames.iter().map(tree).collect()
-    }
-
-    pub fn notices(capture: &Capture, kind: NoticeKind) -> Vec<String> {
-        let health = capture.profiler.health();
-        let notices = health.notices().iter();
-        notices
-            .filter(|notice| notice.kind() == kind)
-            .map(ToString::to_string)
-            .collect()
     }
 }

@@ -142,7 +142,7 @@ fn stall_beside(rig: &Rig, other: &Gpu, queue: Queue) {
     let arrived = (0..3_000).any(|_| {
         std::thread::sleep(Duration::from_millis(10));
         rig.profiler().end_frame();
-        trees(&rig.capture.delivered()).contains(&"free".into())
+        trees(&rig.capture.take_received()).contains(&"free".into())
     });
     assert!(arrived, "the stalled queue held up the other");
 
@@ -182,7 +182,7 @@ fn a_flush_gives_up_on_a_stalled_queue_and_loses_nothing() {
     rig.signal(timeline, 1);
     stalled.wait();
     assert!((0..300).any(|_| rig.profiler().flush().is_ok()));
-    assert_eq!(trees(&rig.capture.delivered()).concat(), "stalled");
+    assert_eq!(trees(&rig.capture.take_received()).concat(), "stalled");
     rig.capture.assert_no_loss();
 }
 

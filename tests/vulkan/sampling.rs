@@ -100,7 +100,7 @@ fn spans_in_paused_recordings_are_not_taken_for_a_mistake() {
         })]);
         assert!(!rig.frame().is_fully_timed());
     }
-    assert_eq!(notices(&rig.capture, NoticeKind::EmptyCallsite), [""; 0]);
+    assert_eq!(rig.capture.notices(NoticeKind::EmptyCallsite), [""; 0]);
 }
 
 #[test]

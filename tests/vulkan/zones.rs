@@ -170,7 +170,7 @@ fn a_span_with_no_commands_makes_no_zone_and_no_loss() {
         drop(info_span!("last", gpu = true).entered());
     })]);
     assert_eq!(rig.tree(), "outer");
-    assert_eq!(notices(&rig.capture, NoticeKind::EmptyCallsite), [""; 0]);
+    assert_eq!(rig.capture.notices(NoticeKind::EmptyCallsite), [""; 0]);
 }
 
 #[test]
@@ -190,7 +190,7 @@ fn a_callsite_that_keeps_making_no_zone_is_listed_and_warned_about_once() {
         rig.frame();
     }
     rig.capture.wait_for_warning("mistaken");
-    let listed = notices(&rig.capture, NoticeKind::EmptyCallsite);
+    let listed = rig.capture.notices(NoticeKind::EmptyCallsite);
     assert!(
         matches!(&listed[..], [only] if only.contains("mistaken") && only.contains(file!())),
         "{listed:?}"

@@ -4,12 +4,12 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use testkit::rig::Usage;
+use testkit::stage::Stage;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Puffin;
 
 use crate::lab::{Lab, Subject};
-use crate::rig::Usage;
-use crate::stage::Stage;
 use crate::table::Table;
 
 const UNKNOWN: &str = "not reported by this system";

@@ -3,13 +3,13 @@
 use std::hint::black_box;
 
 use ash::vk::{self, Handle};
+use testkit::rig::{self, Usage};
+use testkit::stage::Stage;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 
 use crate::lab::Lab;
-use crate::rig::{self, Usage};
 use crate::samples::{interleave, time, turn};
-use crate::stage::Stage;
 use crate::table::Table;
 
 const REPEATS: u32 = 5000;

@@ -1,13 +1,13 @@
 //! A whole frame of ordinary size, from its first command to its fence.
 
 use ash::vk::Handle;
+use testkit::rig::{Spinner, Usage};
+use testkit::stage::Stage;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 
 use crate::lab::{Lab, Subject};
-use crate::rig::{Spinner, Usage};
 use crate::samples::{interleave, time, turn};
-use crate::stage::Stage;
 use crate::table::{Table, duration};
 
 const PASSES: u32 = 100;

@@ -1,11 +1,11 @@
 //! The Rust heap. The driver's own allocations do not pass through it.
 
+use testkit::heap::{self, Scales};
+use testkit::rig::Usage;
+use testkit::stage::Stage;
 use tracing_vulkan::GpuLayer;
 
-use crate::heap::{self, Scales};
 use crate::lab::Lab;
-use crate::rig::Usage;
-use crate::stage::Stage;
 use crate::table::Table;
 
 pub fn allocations(lab: &Lab, table: &mut Table) {

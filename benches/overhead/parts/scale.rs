@@ -1,12 +1,12 @@
 //! How time and memory grow with the zones in one frame.
 
+use testkit::heap::Scales;
+use testkit::rig::Usage;
+use testkit::stage::Stage;
 use tracing_vulkan::GpuLayer;
 
-use crate::heap::Scales;
 use crate::lab::Lab;
-use crate::rig::Usage;
 use crate::samples::{interleave, time};
-use crate::stage::Stage;
 use crate::table::{Table, duration};
 
 const SIZES: [u32; 2] = [10_000, 100_000];

@@ -1,11 +1,11 @@
 //! The time inside `vkQueueSubmit`.
 
+use testkit::rig::Usage;
+use testkit::stage::{Queries, Stage};
 use tracing_vulkan::GpuLayer;
 
 use crate::lab::Lab;
-use crate::rig::Usage;
 use crate::samples::{interleave, time, turn};
-use crate::stage::{Queries, Stage};
 use crate::table::Table;
 
 /// The subject that shows what the driver itself takes, at the submit, for each timestamp.

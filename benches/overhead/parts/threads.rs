@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
 use ash::vk;
+use testkit::rig::Usage;
+use testkit::stage::Stage;
 use tracing_vulkan::GpuLayer;
 
 use crate::lab::{Lab, Subject};
-use crate::rig::Usage;
 use crate::samples::{FRAMES, interleave, time, turn};
-use crate::stage::Stage;
 use crate::table::{Table, duration};
 
 const THREADS: usize = 8;

@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use ash::vk;
+use testkit::rig::{self, Usage};
+use testkit::stage::Stage;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 
 use crate::lab::Lab;
-use crate::rig::{self, Usage};
-use crate::stage::Stage;
 use crate::table::Table;
 
 type Erased = unsafe extern "system" fn();

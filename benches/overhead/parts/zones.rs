@@ -1,13 +1,14 @@
 //! What each contender adds to a frame, for each zone.
 
+use testkit::rig::Usage;
+use testkit::stage::{Queries, Stage};
+
 use crate::contenders::{
     self, BARE, CPP, CPP_SCOPED, Contender, FLOOR, NO_SINK, PAIR, PAUSED, TRACY, TRACY_GPU_ONLY,
     UNPROFILED,
 };
 use crate::lab::Lab;
-use crate::rig::Usage;
 use crate::samples::{interleave, time, turn};
-use crate::stage::{Queries, Stage};
 use crate::table::{Table, added, duration};
 
 struct Runner {

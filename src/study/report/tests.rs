@@ -1,15 +1,12 @@
 //! The page with chosen numbers, such as only some hardware gives.
 
-#[path = "../../../tests/report/browser.rs"]
-mod browser;
-
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
 use crate::study::metric::Role;
 use crate::study::{Gap, Measurement, Metric, Missing, Row, RowKind, Unit};
-use browser::Page;
+use testkit::browser::Page;
 
 const EPC: usize = 1;
 const FPC: usize = 2;

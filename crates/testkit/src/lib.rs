@@ -1,0 +1,39 @@
+//! What the tests, examples and benchmarks of `tracing-vulkan` share.
+//!
+//! | Module | Feature | What it is |
+//! |---|---|---|
+//! | `rig` | `rig` | Vulkan boilerplate for a real driver, under the validation layer |
+//! | `stage` | `rig` | Small draws on the rig that allocate nothing, for measuring overhead |
+//! | `scripted` | `scripted` | A driver that can be any GPU, with any fault |
+//! | `tracy`, `puffin`, `browser` | the same | Readers of what the viewers would be shown |
+//! | `heap` | | An allocator that counts |
+//!
+//! The library's unit tests are another build of `tracing-vulkan` than the one that this crate
+//! links. They can use what names none of its types: `scripted::{Driver, Context}`, `rig::Gpu` and
+//! the readers, but not [`Capture`], `rig::Rig` or `scripted::App`.
+
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    clippy::new_without_default,
+    reason = "these serve a published API, and this crate has none"
+)]
+
+#[cfg(all(feature = "browser", unix))]
+pub mod browser;
+mod capture;
+pub mod heap;
+mod poll;
+#[cfg(feature = "puffin")]
+pub mod puffin;
+#[cfg(feature = "rig")]
+pub mod rig;
+#[cfg(feature = "scripted")]
+pub mod scripted;
+#[cfg(feature = "rig")]
+pub mod stage;
+#[cfg(all(feature = "tracy", unix))]
+pub mod tracy;
+
+pub use capture::{Capture, Warnings};
+pub use poll::{PATIENCE, wait_for, wait_until};

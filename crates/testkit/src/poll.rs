@@ -1,0 +1,25 @@
+//! Waiting for what another thread or process does, where it gives no signal.
+
+use std::time::{Duration, Instant};
+
+/// Long enough for a loaded machine, and short enough to tell a hang.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Polls until there is an answer, and panics with `what` once [`PATIENCE`] has run out.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = poll() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting: {what}");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// [`wait_for`] a condition.
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    wait_for(what, || done().then_some(()));
+}

@@ -1,0 +1,61 @@
+//! What a viewer would show. Times are nanoseconds on its timeline.
+
+use std::collections::BTreeMap;
+
+#[derive(Debug)]
+pub struct Capture {
+    pub tracks: Vec<Track>,
+    /// Each thread's CPU zones, parents before children.
+    pub threads: Vec<Vec<Zone>>,
+    /// The marks of each frame set. The main set's name is empty.
+    pub frames: BTreeMap<String, Vec<i64>>,
+    pub plots: BTreeMap<String, Vec<f64>>,
+    pub source_locations: usize,
+    pub(super) on_demand: bool,
+}
+
+#[derive(Debug)]
+pub struct Track {
+    pub name: String,
+    /// Parents before children.
+    pub zones: Vec<Zone>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Location {
+    pub name: String,
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    pub color: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Zone {
+    pub at: Location,
+    pub depth: usize,
+    pub start: i64,
+    /// `None` while it is open.
+    pub end: Option<i64>,
+    pub text: String,
+}
+
+impl Capture {
+    pub fn gpu_zones(&self) -> Vec<&Zone> {
+        self.tracks.iter().flat_map(|track| &track.zones).collect()
+    }
+
+    /// Without the zone by which the crate finds out that the client is not on-demand.
+    pub fn cpu_zones(&self) -> Vec<&Zone> {
+        let zones = self.threads.iter().flatten();
+        zones
+            .filter(|zone| self.on_demand || zone.at.name != "tracing-vulkan")
+            .collect()
+    }
+}
+
+/// The names, each after a dot for each of its ancestors.
+pub fn outline<'a>(zones: impl IntoIterator<Item = &'a Zone>) -> Vec<String> {
+    let line = |zone: &Zone| ".".repeat(zone.depth) + &zone.at.name;
+    zones.into_iter().map(line).collect()
+}

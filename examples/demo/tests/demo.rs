@@ -1,0 +1,82 @@
+//! The demo, in a process of its own and under the validation layer.
+
+use std::collections::HashSet;
+use std::net::TcpListener;
+use std::process::Command;
+
+/// Whether the demo succeeded, and all that it printed.
+fn run(tracy_port: Option<u16>, args: &[&str]) -> (bool, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_demo"))
+        .arg("--validate")
+        .args(args)
+        .envs(tracy_port.map(|port| ("TRACY_PORT", port.to_string())))
+        .output()
+        .unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    (output.status.success(), text)
+}
+
+#[test]
+fn it_goes_on_past_a_taken_port_prints_a_tree_and_leaves_its_files() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = taken.local_addr().unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let out = directory.path().join("new/out");
+    let (succeeded, text) = run(
+        Some(taken.port()),
+        &[
+            "--frames=6",
+            "--out",
+            out.to_str().unwrap(),
+            "--puffin",
+            &taken.to_string(),
+        ],
+    );
+    assert!(succeeded, "{text}");
+    for part in [
+        "another port for puffin",
+        "puffin_viewer --url 127.0.0.1:",
+        "  tonemap",
+        "Zones lost: 0.",
+    ] {
+        assert!(text.contains(part), "no `{part}` in {text}");
+    }
+    let expected = cfg!(target_os = "linux");
+    assert_eq!(text.contains("Going on without Tracy"), expected, "{text}");
+
+    let frames = testkit::puffin::file(&out.join("demo.puffin"));
+    assert_eq!(frames.len(), 6);
+    for frame in &frames {
+        let queues = ["GPU: transfer", "GPU: compute", "GPU: graphics"];
+        let zones = queues.map(|queue| frame.tree(queue)).join(" ");
+        assert_eq!(
+            zones.split_whitespace().collect::<Vec<_>>().join(" "),
+            "upload lights animate shadow(cascade cascade) g-buffer(boxes ground) lighting \
+             post(bloom tonemap)"
+        );
+        assert_eq!(frame.tree("worker 1"), "shadow(cascade cascade)");
+        assert_eq!(frame.tree("worker 2"), "g-buffer(boxes ground)");
+    }
+
+    let trace = std::fs::read(out.join("trace.json")).unwrap();
+    let trace: serde_json::Value = serde_json::from_slice(&trace).unwrap();
+    assert!(trace.to_string().matches(r#""name":"lighting""#).count() >= 6);
+
+    let picture = std::fs::read(out.join("frame.ppm")).unwrap();
+    let colors: HashSet<_> = picture.rchunks_exact(3).collect();
+    assert!(colors.len() > 1000, "only {} colours", colors.len());
+}
+
+#[test]
+fn a_file_in_the_place_of_the_directory_is_named_and_kept() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "precious").unwrap();
+    let path = file.path().to_str().unwrap();
+    let (succeeded, text) = run(None, &["--frames=1", "--out", path, "--puffin=127.0.0.1:0"]);
+    assert!(
+        !succeeded && text.contains(path) && text.contains("--out"),
+        "{text}"
+    );
+    assert!(text.contains("tracy-profiler -a 127.0.0.1 -p "), "{text}");
+    assert_eq!(std::fs::read(&file).unwrap(), b"precious");
+}
