@@ -1,5 +1,12 @@
 //! Chooses sinks, options and limits.
 
+#[cfg(feature = "reports")]
+mod perfetto;
+#[cfg(feature = "puffin")]
+mod puffin;
+#[cfg(feature = "tracy-custom")]
+mod tracy;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;

@@ -64,6 +64,8 @@ mod files;
 mod frontend;
 mod model;
 mod profiler;
+#[cfg(feature = "reports")]
+mod report;
 mod settings;
 pub mod sink;
 pub mod study;

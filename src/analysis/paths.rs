@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Frame, SpanId, Zone};
+use crate::model::{Frame, SpanId, Zone, join_path};
 
 /// What one path took in one frame.
 #[derive(Debug)]
@@ -34,6 +34,17 @@ pub(crate) struct Totals(pub Vec<Total>);
 enum Step<'a> {
     Zone(&'a str),
     Mark(&'a str),
+}
+
+impl Step<'_> {
+    fn escaped(self) -> String {
+        let (prefix, name) = match self {
+            Self::Zone(name) if name.starts_with('@') => (r"\", name),
+            Self::Zone(name) => ("", name),
+            Self::Mark(name) => ("@", name),
+        };
+        prefix.to_owned() + &name.replace('\\', r"\\").replace('/', r"\/")
+    }
 }
 
 type Places<'a> = FxHashMap<(Option<usize>, Step<'a>), usize>;
@@ -78,19 +89,8 @@ impl Totals {
         step: Step<'a>,
     ) -> usize {
         *places.entry((parent, step)).or_insert_with(|| {
-            let mut path = parent.map_or_else(String::new, |at| format!("{}/", self.0[at].path));
-            let (prefix, name) = match step {
-                Step::Zone(name) if name.starts_with('@') => ("\\", name),
-                Step::Zone(name) => ("", name),
-                Step::Mark(name) => ("@", name),
-            };
-            path.push_str(prefix);
-            for c in name.chars() {
-                if matches!(c, '/' | '\\') {
-                    path.push('\\');
-                }
-                path.push(c);
-            }
+            let parent = parent.map(|parent| &*self.0[parent].path);
+            let path = join_path(parent.into_iter().chain([&*step.escaped()]));
             self.0.push(Total {
                 path,
                 samples: Vec::new(),

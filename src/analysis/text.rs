@@ -3,24 +3,11 @@
 use std::fmt::{self, Write};
 use std::time::Duration;
 
+use crate::model::OneLine;
+
 /// Milliseconds, to the microsecond.
 pub(crate) fn ms(time: Duration) -> String {
     format!("{:.3}", time.as_secs_f64() * 1e3)
-}
-
-/// A user's text, escaped so that it stays on its line and cannot steer a terminal.
-pub(crate) struct OneLine<'a>(pub &'a str);
-
-impl fmt::Display for OneLine<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| {
-            if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}') {
-                write!(f, "{}", c.escape_default())
-            } else {
-                f.write_char(c)
-            }
-        })
-    }
 }
 
 /// Right-aligned figures, then a name. With the name last, no script can upset the alignment.

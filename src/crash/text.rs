@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Cause, Mechanism, Report, State, ZoneReport};
+use crate::model::{OneLine, join_path};
 
 /// How many running zones the summary names. A widened pass may hold thousands.
 const MAX_PATHS: usize = 4;
@@ -18,24 +19,11 @@ impl fmt::Display for State {
     }
 }
 
-/// Users' text may not start a line of its own.
-fn one_line(text: &str) -> String {
-    text.chars()
-        .map(|c| {
-            if c.is_control() {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
-}
-
 impl fmt::Display for ZoneReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", one_line(&self.name))?;
+        write!(f, "{}", OneLine(&self.name))?;
         for (name, value) in self.fields() {
-            write!(f, " {name}={}", one_line(value))?;
+            write!(f, " {name}={}", OneLine(value))?;
         }
         if let Some((file, line)) = self.file().zip(self.line()) {
             write!(f, " ({file}:{line})")?;
@@ -75,9 +63,9 @@ impl Report {
         let mut running = self.running().peekable();
         while let Some(zone) = running.next() {
             path.truncate(zone.depth);
-            path.push(one_line(&zone.name));
+            path.push(zone.name.as_str());
             if running.peek().is_none_or(|next| next.depth <= zone.depth) {
-                paths.push(path.join("/"));
+                paths.push(OneLine(&join_path(path.iter().copied())).to_string());
             }
         }
         if !paths.is_empty() {
@@ -114,13 +102,13 @@ impl fmt::Display for Report {
             trust(self.mechanism, self.cause == Cause::DeviceLost)
         )?;
         if let Some(fault) = &self.fault {
-            write!(f, "\nfault: {}", one_line(&fault.description))?;
+            write!(f, "\nfault: {}", OneLine(&fault.description))?;
             for detail in &fault.details {
-                write!(f, "\n  {}", one_line(detail))?;
+                write!(f, "\n  {}", OneLine(detail))?;
             }
         }
         for queue in &self.queues {
-            write!(f, "\nqueue {}", one_line(&queue.name))?;
+            write!(f, "\nqueue {}", OneLine(&queue.name))?;
             for submission in &queue.submissions {
                 write!(
                     f,

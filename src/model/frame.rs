@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::{MarkData, Queue, QueueInfo, Zone, ZoneData};
+use super::{MarkData, Queue, QueueInfo, Zone, ZoneData, merge_overlaps};
 
 #[derive(Clone, Debug)]
 pub(crate) struct SubmissionData {
@@ -125,14 +125,6 @@ impl fmt::Debug for Frame {
 
 /// The time during which at least one of the zones was running.
 pub(crate) fn covered<'a>(zones: impl Iterator<Item = Zone<'a>>) -> Duration {
-    let mut times: Vec<_> = zones.map(|zone| (zone.start(), zone.end())).collect();
-    times.sort_unstable();
-    let mut reached = None;
-    let mut total = Duration::ZERO;
-    for (start, end) in times {
-        let from = reached.map_or(start, |reached| start.max(reached));
-        total += end.saturating_duration_since(from);
-        reached = Some(end.max(from));
-    }
-    total
+    let busy = merge_overlaps(zones.map(|zone| zone.start()..zone.end()));
+    busy.iter().map(|time| time.end - time.start).sum()
 }

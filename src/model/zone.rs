@@ -4,7 +4,9 @@ use std::fmt;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::{Callsite, PackedFields, Queue, Submission, SubmissionData, Value, Work, covered};
+use super::{
+    Callsite, PackedFields, Queue, Submission, SubmissionData, Value, Work, covered, join_path,
+};
 
 /// Identifies a span. All zones of one span share it, and it is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -109,11 +111,10 @@ impl<'a> Zone<'a> {
 
     /// The names from the root down to this zone, joined by `/`.
     pub fn path(self) -> String {
-        let mut names: Vec<_> = std::iter::successors(Some(self), |zone| zone.parent())
+        let names: Vec<_> = std::iter::successors(Some(self), |zone| zone.parent())
             .map(Zone::name)
             .collect();
-        names.reverse();
-        names.join("/")
+        join_path(names.into_iter().rev())
     }
 
     /// The span that made this zone. Each label counts as a span of its own.

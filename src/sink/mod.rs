@@ -9,7 +9,7 @@ mod perfetto;
 #[cfg(feature = "puffin")]
 mod puffin;
 #[cfg(feature = "tracy-custom")]
-mod tracy;
+pub(crate) mod tracy;
 
 #[cfg(feature = "puffin")]
 pub use self::puffin::{Puffin, PuffinView};

@@ -11,6 +11,7 @@ use super::survey::busy_times;
 use super::{Metric, Missing, Request, Row, RowKind};
 use crate::engine::record::Object;
 use crate::engine::record::probe::{Action, Key, Node, Observed, Pass};
+use crate::model::numbered_paths;
 
 /// Items are named by their index among the frame's nodes.
 pub(super) struct Outline {
@@ -32,20 +33,7 @@ pub(super) struct Outline {
 
 /// Each node's path and occurrence.
 fn paths(frame: &Observed) -> Vec<(String, usize)> {
-    let mut seen = FxHashMap::<String, usize>::default();
-    let mut paths = Vec::<(String, usize)>::with_capacity(frame.nodes.len());
-    for node in &frame.nodes {
-        let path = node.parent.map_or_else(
-            || node.name.clone(),
-            |parent| format!("{}/{}", paths[parent].0, node.name),
-        );
-        let occurrence = *seen
-            .entry(path.clone())
-            .and_modify(|count| *count += 1)
-            .or_default();
-        paths.push((path, occurrence));
-    }
-    paths
+    numbered_paths(frame.nodes.iter().map(|node| (node.parent, &*node.name)))
 }
 
 impl Outline {

@@ -2,18 +2,13 @@
 
 use super::source::Sample;
 use super::{Measurement, Missing};
+use crate::model::median;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Samples {
     taken: Vec<Sample>,
     /// Why the first repeat that failed did so.
     failure: Option<Missing>,
-}
-
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    let upper = *values.get(values.len() / 2)?;
-    Some(f64::midpoint(values[(values.len() - 1) / 2], upper))
 }
 
 impl Samples {

@@ -7,7 +7,7 @@ use super::frames::Frames;
 use super::samples::Samples;
 use super::{Gap, Measurement, Missing, Request};
 use crate::engine::record::probe::{Observed, Pass, Primary};
-use crate::model::Error;
+use crate::model::{Error, merge_overlaps};
 
 /// For each repeat: one with every zone timed, and one with none.
 pub(super) const FRAMES: usize = 2;
@@ -95,19 +95,6 @@ pub(super) fn gaps(frame: &Observed) -> Result<Vec<Gap>, Missing> {
 
 /// The times in which some queue was running a primary, in order.
 pub(super) fn busy_times(frame: &Observed) -> Vec<Range<Instant>> {
-    let mut times: Vec<_> = frame
-        .primaries
-        .iter()
-        .filter_map(|primary| primary.ends)
-        .map(|(start, end)| start.at..end.at)
-        .collect();
-    times.sort_by_key(|time| time.start);
-    times.dedup_by(|next, merged| {
-        let overlaps = next.start <= merged.end;
-        if overlaps {
-            merged.end = merged.end.max(next.end);
-        }
-        overlaps
-    });
-    times
+    let ends = frame.primaries.iter().filter_map(|primary| primary.ends);
+    merge_overlaps(ends.map(|(start, end)| start.at..end.at))
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::summary::LeftOut;
 use super::{PathStats, Stats, Summary};
-use crate::analysis::text::OneLine;
+use crate::model::OneLine;
 
 const FORMAT: &str = "tracing-vulkan baseline";
 const VERSION: u64 = 1;
@@ -97,7 +97,12 @@ impl Summary {
 
     /// The error is the cause and the remedy.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let text = decode(bytes).ok_or_else(|| format!("it is not UTF-8 or UTF-16; {RESTORE}"))?;
+        // `decode` follows a byte-order mark: Windows editors add one, and PowerShell's `>` writes
+        // UTF-16.
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        if is_malformed {
+            return Err(format!("it is not UTF-8 or UTF-16; {RESTORE}"));
+        }
         if text.trim().is_empty() {
             return Err(format!("it is empty; {RESTORE}"));
         }
@@ -138,22 +143,6 @@ impl Summary {
             gpu_time: file.gpu_time.map(|times| times.0),
             paths: paths.collect(),
         })
-    }
-}
-
-/// Windows editors add a byte-order mark, and PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit))
-            .collect::<Result<String, _>>()
-            .ok()
-            .map(Cow::Owned),
-        _ => None,
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(Cow::Borrowed),
     }
 }
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::{Stats, Summary};
-use crate::analysis::text::OneLine;
-use crate::model::Error;
+use crate::model::{Error, OneLine};
 
 /// Which figure of a [`Stats`] a budget limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

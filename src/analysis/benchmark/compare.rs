@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::summary::WHOLE_FRAME;
 use super::{Stats, Summary};
-use crate::analysis::text::{Grid, OneLine, counted, ms};
-use crate::model::Error;
+use crate::analysis::text::{Grid, counted, ms};
+use crate::model::{Error, OneLine};
 
 /// Fewer samples say nothing about their own noise.
 const MIN_FRAMES: u64 = 5;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Stats;
 use super::baseline::whole;
 use crate::analysis::paths::steps;
-use crate::analysis::text::{Grid, OneLine, counted, ms};
-use crate::model::Error;
+use crate::analysis::text::{Grid, counted, ms};
+use crate::model::{Error, OneLine};
 
 /// How many paths an error message lists.
 const LISTED_PATHS: usize = 20;

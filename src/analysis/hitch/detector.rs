@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Hitch, blame, median};
+use super::{Hitch, blame, median_time};
 use crate::analysis::Standing;
 use crate::model::{Frame, covered};
 
@@ -78,7 +78,7 @@ impl Detector {
         {
             return None;
         }
-        let median = median(self.window.iter().map(|&(_, time)| time).collect());
+        let median = median_time(self.window.iter().map(|&(_, time)| time));
         let relative = median
             .filter(|_| self.window.len() >= SETTLING_FRAMES)
             .zip(self.rules.multiple)

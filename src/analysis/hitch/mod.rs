@@ -11,8 +11,8 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::paths::Totals;
-use super::text::{Grid, OneLine, counted, ms};
-use crate::model::Frame;
+use super::text::{Grid, counted, ms};
+use crate::model::{Frame, OneLine, median};
 pub(crate) use detector::{Detector, Rules};
 
 /// How many zones a printed hitch lists.
@@ -156,7 +156,7 @@ fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth
         Some(Growth {
             path: total.path.clone(),
             self_time: total.self_time?,
-            median: median(times).unwrap_or_default(),
+            median: median_time(times.into_iter()).unwrap_or_default(),
         })
     });
     let mut grown: Vec<_> = zones.filter(|zone| !zone.excess().is_zero()).collect();
@@ -164,7 +164,7 @@ fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth
     grown
 }
 
-fn median(mut times: Vec<Duration>) -> Option<Duration> {
-    let middle = times.len().checked_sub(1)? / 2;
-    Some(*times.select_nth_unstable(middle).1)
+fn median_time(times: impl Iterator<Item = Duration>) -> Option<Duration> {
+    let nanos = median(times.map(|time| time.as_nanos() as f64).collect())?;
+    Some(Duration::from_nanos(nanos as u64))
 }

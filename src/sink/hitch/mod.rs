@@ -1,5 +1,6 @@
 //! Hitch capture.
 
+mod page;
 mod store;
 #[cfg(test)]
 mod tests;

@@ -4,10 +4,11 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::page::hitch_page;
 use crate::analysis::{Hitch, Order, Table};
 use crate::model::Error;
+use crate::report::PAGE;
 use crate::sink::perfetto;
-use crate::study::report::{PAGE, hitch_page};
 
 const TEXT: &str = "hitch.txt";
 const TRACE: &str = "trace.json";

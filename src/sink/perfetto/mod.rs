@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::builder::Builder;
+use crate::engine::frames::CpuHook;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
@@ -28,8 +28,9 @@ const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A trace file for <https://ui.perfetto.dev>, written as the program runs.
 ///
-/// Pass it to [`Builder::perfetto`] for CPU spans, GPU zones and the arrows between them, or to
-/// [`Builder::sink`] for GPU zones alone. The file opens even if the process is killed.
+/// Pass it to [`Builder::perfetto`](crate::Builder::perfetto) for CPU spans, GPU zones and the
+/// arrows between them, or to [`Builder::sink`](crate::Builder::sink) for GPU zones alone. The file
+/// opens even if the process is killed.
 ///
 /// ```no_run
 /// use tracing_vulkan::{GpuLayer, sink::Perfetto};
@@ -65,6 +66,11 @@ impl Perfetto {
         trace.lock().follow(spans.clone());
         let path = path.to_owned();
         Ok(Self { path, trace, spans })
+    }
+
+    /// The hook through which CPU spans reach this trace.
+    pub(crate) fn cpu_hook(&self) -> Arc<dyn CpuHook> {
+        self.spans.clone()
     }
 }
 
@@ -103,12 +109,5 @@ impl Sink for Perfetto {
 impl fmt::Debug for Perfetto {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Perfetto").field(&self.path).finish()
-    }
-}
-
-impl Builder {
-    /// Writes CPU spans, GPU zones and frames to a Perfetto trace.
-    pub fn perfetto(self, trace: Perfetto) -> Self {
-        self.cpu_hook(trace.spans.clone()).sink(trace)
     }
 }

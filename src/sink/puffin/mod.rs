@@ -30,7 +30,7 @@ use self::assemble::PuffinSink;
 use self::file::Capture;
 use self::log::SpanLog;
 use self::server::Server;
-use crate::builder::Builder;
+use crate::engine::frames::{CpuHook, Sink};
 use crate::model::{Error, SinkError};
 
 /// Where `puffin_viewer` looks by default.
@@ -39,7 +39,7 @@ const DEFAULT_PORT: u16 = 8585;
 /// Shows zones in puffin: one lane per queue beside the CPU threads, each zone in the frame that
 /// submitted it.
 ///
-/// Choose any mix of a server, a file and a view, then pass it to [`Builder::puffin`].
+/// Choose any mix of a server, a file and a view, then pass it to [`Builder::puffin`](crate::Builder::puffin).
 ///
 /// ```no_run
 /// use tracing_vulkan::{GpuLayer, sink::Puffin};
@@ -125,6 +125,13 @@ impl Puffin {
         self.stretch_frames = on;
         self
     }
+
+    /// Turns puffin's scopes on, and returns the sink with the hook that feeds it CPU spans.
+    pub(crate) fn start(self) -> (impl Sink, Arc<dyn CpuHook>) {
+        puffin::set_scopes_on(true);
+        let hook = Arc::new(SpanLog::new(!self.without_spans, log::BUDGET));
+        (PuffinSink::new(hook.clone(), self), hook)
+    }
 }
 
 /// The frames of a [`Puffin`], for a profiler window inside the application.
@@ -155,19 +162,6 @@ impl PuffinView {
 impl fmt::Debug for PuffinView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("PuffinView").finish_non_exhaustive()
-    }
-}
-
-impl Builder {
-    /// Sends zones, spans and the application's own puffin scopes to puffin.
-    ///
-    /// This calls `puffin::set_scopes_on(true)`, and setting that to `false` pauses the output.
-    /// The application may call puffin's `new_frame` itself, and need not.
-    pub fn puffin(self, puffin: Puffin) -> Self {
-        puffin::set_scopes_on(true);
-        let log = Arc::new(SpanLog::new(!puffin.without_spans, log::BUDGET));
-        self.cpu_hook(log.clone())
-            .sink(PuffinSink::new(log, puffin))
     }
 }
 

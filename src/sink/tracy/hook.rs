@@ -12,22 +12,22 @@ use super::location::locate;
 use crate::engine::frames::{CpuHook, CpuSpan};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(crate) enum Coverage {
     Everything,
     GpuOnly,
 }
 
-pub(super) struct Hook {
+pub(crate) struct TracyHook {
     client: Client,
-    scope: Scope,
+    coverage: Coverage,
     frames: OnceLock<FrameSet>,
 }
 
-impl Hook {
-    pub(super) fn new(client: Client, scope: Scope) -> Self {
+impl TracyHook {
+    pub(super) fn new(client: Client, coverage: Coverage) -> Self {
         Self {
             client,
-            scope,
+            coverage,
             frames: OnceLock::new(),
         }
     }
@@ -52,9 +52,9 @@ fn with_local(run: impl FnOnce(&mut Local)) {
     let _ = LOCAL.try_with(|local| local.try_borrow_mut().map(|mut local| run(&mut local)));
 }
 
-impl CpuHook for Hook {
+impl CpuHook for TracyHook {
     fn wants_spans(&self) -> bool {
-        self.scope == Scope::Everything
+        self.coverage == Coverage::Everything
     }
 
     fn begin(&self, span: CpuSpan<'_>) {
@@ -84,7 +84,7 @@ impl CpuHook for Hook {
     fn frame_ended(&self, _index: u64, partial: bool) {
         // A flush would otherwise cut the application's frame in two.
         if !partial {
-            let set = self.frames.get_or_init(|| FrameSet::claim(self.scope));
+            let set = self.frames.get_or_init(|| FrameSet::claim(self.coverage));
             self.client.mark_frame(set.0);
         }
     }
@@ -111,9 +111,9 @@ struct FrameSet(Option<&'static CStr>);
 static FRAME_SETS: Mutex<Vec<(Option<&CStr>, bool)>> = Mutex::new(Vec::new());
 
 impl FrameSet {
-    fn claim(scope: Scope) -> Self {
+    fn claim(coverage: Coverage) -> Self {
         let mut sets = FRAME_SETS.lock();
-        let first = usize::from(scope == Scope::GpuOnly);
+        let first = usize::from(coverage == Coverage::GpuOnly);
         loop {
             if let Some((name, held)) = sets.iter_mut().skip(first).find(|(_, held)| !held) {
                 *held = true;

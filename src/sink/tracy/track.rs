@@ -29,7 +29,7 @@ fn nanos(at: Instant) -> i64 {
     at.saturating_duration_since(*EPOCH).as_nanos() as i64
 }
 
-pub(super) struct TracySink(Client);
+pub(crate) struct TracySink(Client);
 
 impl TracySink {
     pub(super) fn new(client: Client) -> Self {

@@ -2,8 +2,6 @@
 
 mod csv;
 mod document;
-mod hitch;
-mod page;
 #[cfg(all(test, unix))]
 mod tests;
 
@@ -16,11 +14,8 @@ use std::time::SystemTime;
 use super::{Request, Results};
 use crate::files::replace;
 use crate::model::Error;
-use document::Document;
-pub(crate) use hitch::hitch_page;
-
-/// The page's file name, in a study's report and in a hitch capture.
-pub(crate) const PAGE: &str = "report.html";
+use crate::report::{PAGE, render};
+pub(crate) use document::document;
 
 /// Writes a study's report: `report.html`, `report.csv` and `report.json`.
 ///
@@ -72,10 +67,10 @@ impl ReportWriter {
             action: format!("create the report's directory {}", self.directory.display()),
             source,
         })?;
-        let json = Document::new(results).to_json();
+        let json = document(results).to_json();
         let page = directory.join(PAGE);
         let mut written = replace(&directory.join("report.json"), &json)
-            .and(replace(&page, page::render(&json)))
+            .and(replace(&page, render(&json)))
             .and(replace(&directory.join("report.csv"), csv::table(results)));
         for (name, contents) in &results.attachments {
             written = written.and(replace(&directory.join(name), contents));

@@ -1,7 +1,7 @@
 //! A driver's counters as metrics: their names, units and roles, and which can be taken at all.
 
 use ash::vk;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::engine::device::Counter;
 use crate::engine::record::probe::Scope;
@@ -164,17 +164,15 @@ fn role(name: &str, unit: Unit) -> Role {
 
 /// Up to three names that share most of their letter pairs with `wanted`, the nearest first.
 pub(super) fn near<'a>(entries: &'a [Entry], wanted: &str) -> Vec<&'a str> {
-    let pairs = |name: &str| {
-        let letters = name.chars().filter(|c| c.is_alphanumeric());
-        let letters = Vec::from_iter(letters.flat_map(char::to_lowercase));
-        FxHashSet::from_iter(letters.windows(2).map(|pair| (pair[0], pair[1])))
+    let letters = |name: &str| {
+        name.to_lowercase()
+            .replace(|c: char| !c.is_alphanumeric(), "")
     };
-    let wanted = pairs(wanted);
+    let wanted = letters(wanted);
     let mut near = Vec::from_iter(entries.iter().filter_map(|entry| {
-        let own = pairs(&entry.metric.name);
-        let percent = 200 * own.intersection(&wanted).count() / (own.len() + wanted.len()).max(1);
-        (percent >= 50).then_some((percent, entry.metric.name()))
+        let likeness = strsim::sorensen_dice(&letters(&entry.metric.name), &wanted);
+        (likeness >= 0.5).then_some((likeness, entry.metric.name()))
     }));
-    near.sort_by_key(|&(percent, _)| std::cmp::Reverse(percent));
+    near.sort_by(|a, b| b.0.total_cmp(&a.0));
     near.into_iter().take(3).map(|(_, name)| name).collect()
 }

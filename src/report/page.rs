@@ -1,5 +1,8 @@
 //! The page: markup, style, script and data in one file.
 
+/// The page's file name, in a study's report and in a hitch capture.
+pub(crate) const PAGE: &str = "report.html";
+
 const HEAD: &str = concat!(
     include_str!("page/head.html"),
     "<style>\n",
@@ -22,8 +25,10 @@ const TAIL: &str = concat!(
     "</script>\n",
 );
 
+/// The page for a document's JSON.
+///
 /// Users' text enters the page only as JSON, and the script shows it only as text nodes.
-pub(super) fn render(json: &str) -> String {
+pub(crate) fn render(json: &str) -> String {
     // Only a `<` can end a script element early, and JSON has it only inside strings.
     [HEAD, &json.replace('<', r"\u003c"), TAIL].concat()
 }

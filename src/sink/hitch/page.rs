@@ -3,55 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-use serde::Serialize;
-
-use super::document::Document;
-use super::page;
 use crate::analysis::Hitch;
-use crate::model::{Frame, Zone};
+use crate::model::{Frame, Zone, merge_overlaps, numbered_paths};
+use crate::report::document::{FrameJson, GrowthJson, HitchJson};
+use crate::report::render;
+use crate::study::report::document;
 use crate::study::{Gap, Measurement, Metric, Results, Row, RowKind, Unit};
 
-/// What a hitch has that a study has not.
-#[derive(Serialize)]
-pub(super) struct HitchDetails<'a> {
-    frame: u64,
-    gpu_time_ns: u128,
-    limit_ns: u128,
-    median_ns: Option<u128>,
-    frames: Vec<Neighbour>,
-    grown: Vec<Grown<'a>>,
-}
-
-#[derive(Serialize)]
-struct Neighbour {
-    index: u64,
-    gpu_time_ns: u128,
-    fully_timed: bool,
-}
-
-#[derive(Serialize)]
-struct Grown<'a> {
-    path: &'a str,
-    self_time_ns: u128,
-    median_ns: u128,
-}
-
 /// The page for the slow frame.
-pub(crate) fn hitch_page(hitch: &Hitch) -> String {
+pub(super) fn hitch_page(hitch: &Hitch) -> String {
     let results = results(hitch.frame());
-    let neighbours = hitch.frames().iter().map(|frame| Neighbour {
+    let neighbours = hitch.frames().iter().map(|frame| FrameJson {
         index: frame.index(),
         gpu_time_ns: frame.gpu_time().as_nanos(),
         fully_timed: frame.is_fully_timed(),
     });
-    let grown = hitch.grown().iter().map(|zone| Grown {
+    let grown = hitch.grown().iter().map(|zone| GrowthJson {
         path: zone.path(),
         self_time_ns: zone.self_time().as_nanos(),
         median_ns: zone.median().as_nanos(),
     });
-    let mut document = Document::new(&results);
-    document.hitch = Some(HitchDetails {
+    let mut document = document(&results);
+    document.hitch = Some(HitchJson {
         frame: hitch.frame().index(),
         gpu_time_ns: hitch.gpu_time().as_nanos(),
         limit_ns: hitch.limit().as_nanos(),
@@ -59,9 +32,10 @@ pub(crate) fn hitch_page(hitch: &Hitch) -> String {
         frames: neighbours.collect(),
         grown: grown.collect(),
     });
-    page::render(&document.to_json())
+    render(&document.to_json())
 }
 
+/// The frame as if it were a study with one metric and one sample.
 fn results(frame: &Frame) -> Results {
     let description = "Its duration in the slow frame.";
     let metrics: Arc<[Metric]> = [Metric::new(Metric::TIME, Unit::Nanoseconds, description)].into();
@@ -85,33 +59,31 @@ fn results(frame: &Frame) -> Results {
 }
 
 fn rows_and_gaps(frame: &Frame, metrics: &Arc<[Metric]>) -> (Vec<Row>, Vec<Gap>) {
-    let mut roots: Vec<_> = frame.zones().filter(|zone| zone.depth() == 0).collect();
-    roots.sort_by_key(|zone| zone.start());
-    let origin = roots.first().map_or(frame.cpu_start(), |zone| zone.start());
-    let (mut gaps, mut end) = (Vec::new(), origin);
-    for root in &roots {
-        if root.start() > end {
-            gaps.push(Gap(end - origin..root.start() - origin));
-        }
-        end = end.max(root.end());
-    }
+    let roots = frame.zones().filter(|zone| zone.depth() == 0);
+    let busy = merge_overlaps(roots.clone().map(|zone| zone.start()..zone.end()));
+    let origin = busy.first().map_or(frame.cpu_start(), |first| first.start);
+    let end = busy.last().map_or(origin, |last| last.end);
+    let gaps = (busy.windows(2))
+        .map(|pair| Gap(pair[0].end - origin..pair[1].start - origin))
+        .collect();
 
     let mut rows = vec![Row {
         interval: Some(Duration::ZERO..end - origin),
-        work: roots.iter().map(|zone| zone.work()).sum(),
-        values: vec![Ok(once(frame.gpu_time()))],
+        work: roots.map(Zone::work).sum(),
+        values: vec![Ok(single_sample(frame.gpu_time()))],
         ..Row::new(RowKind::Frame, "frame", metrics)
     }];
-    let (mut ancestors, mut seen) = (vec![0], FxHashMap::<String, usize>::default());
-    for zone in frame.zones() {
-        ancestors.truncate(zone.depth() + 1);
-        let (path, parent) = (zone.path(), ancestors.last().copied());
-        ancestors.push(rows.len());
-        let occurrence = seen.entry(path.clone()).and_modify(|count| *count += 1);
+    let parents = (frame.zones().enumerate()).map(|(index, zone)| {
+        zone.parent()
+            .map(|parent| index - (zone.index - parent.index))
+    });
+    let paths = numbered_paths(parents.clone().zip(frame.zones().map(Zone::name)));
+    for ((zone, parent), (path, occurrence)) in frame.zones().zip(parents).zip(paths) {
         rows.push(Row {
             path,
-            occurrence: *occurrence.or_default(),
-            parent,
+            occurrence,
+            // Row 0 is the frame's, and is the parent of the root zones.
+            parent: Some(parent.map_or(0, |parent| parent + 1)),
             picked: true,
             queue: Some(zone.queue().name().to_owned()),
             source: zone.data().callsite.and_then(|at| at.file().zip(at.line())),
@@ -139,11 +111,11 @@ fn time(zone: Zone<'_>) -> Measurement {
     Measurement {
         own: Some(zone.self_time().as_nanos() as f64),
         caveat: caveat.map(|(_, text)| text.to_owned()),
-        ..once(zone.duration())
+        ..single_sample(zone.duration())
     }
 }
 
-fn once(time: Duration) -> Measurement {
+fn single_sample(time: Duration) -> Measurement {
     let nanos = time.as_nanos() as f64;
     Measurement {
         median: nanos,
