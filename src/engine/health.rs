@@ -1,6 +1,8 @@
 //! Keeps the counts behind `Health`, and the warnings that wait for a background thread.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -18,6 +20,8 @@ pub(crate) struct HealthLog {
     state: Mutex<State>,
     /// The thread that emits the warnings. A layer that emits events deadlocks other layers.
     emitter: Arc<Wakeup>,
+    /// Whether `State::unknown_commands` has any, so that leaving a span need not lock.
+    has_unknown_commands: AtomicBool,
     /// The subscriber that holds the layer.
     pub dispatch: Mutex<Option<WeakDispatch>>,
 }
@@ -27,6 +31,8 @@ struct State {
     health: Health,
     warned: FxHashSet<(Option<Identifier>, LossReason)>,
     warnings: Vec<String>,
+    /// Loaded commands that are in no table, and that no warning has named yet.
+    unknown_commands: Vec<String>,
 }
 
 impl HealthLog {
@@ -34,6 +40,7 @@ impl HealthLog {
         Self {
             state: Mutex::default(),
             emitter,
+            has_unknown_commands: AtomicBool::new(false),
             dispatch: Mutex::default(),
         }
     }
@@ -71,10 +78,43 @@ impl HealthLog {
         }
     }
 
-    /// Lists a notice that is too often harmless to warn about.
+    /// Lists a loaded command that is in no table. It warns only once a span stays empty, as some
+    /// bindings load every function, used or not.
     #[cold]
-    pub(crate) fn quiet_notice(&self, kind: NoticeKind, message: &str) {
-        self.state.lock().list(kind, message);
+    pub(crate) fn note_unknown_command(&self, name: &str) {
+        let message = format!(
+            "{name} is provisional or newer than this crate, which does not see the work that it \
+             records; put `tracing_vulkan::unwatched` around it"
+        );
+        let mut state = self.state.lock();
+        if state.list(NoticeKind::UnknownCommand, &message) {
+            state.unknown_commands.push(name.to_owned());
+            self.has_unknown_commands.store(true, Relaxed);
+        }
+    }
+
+    /// Notes that a `gpu` span was left with no known command recorded in it.
+    #[inline]
+    pub(crate) fn note_empty_span(&self, callsite: Callsite) {
+        if self.has_unknown_commands.load(Relaxed) {
+            self.warn_of_unknown_commands(callsite);
+        }
+    }
+
+    #[cold]
+    fn warn_of_unknown_commands(&self, callsite: Callsite) {
+        let mut state = self.state.lock();
+        self.has_unknown_commands.store(false, Relaxed);
+        let names = std::mem::take(&mut state.unknown_commands).join(", ");
+        if !names.is_empty() {
+            state.warnings.push(format!(
+                "the span {} made no GPU zone, and the program has loaded commands that this crate \
+                 does not see: {names}; if the span records one, its time goes to the zone before, \
+                 so put `tracing_vulkan::unwatched` around it",
+                describe(callsite)
+            ));
+            self.emitter.notify();
+        }
     }
 
     pub(crate) fn add_device(&self, device: &DeviceSupport) {

@@ -12,7 +12,7 @@ fn swapchains(app: &App) -> khr::swapchain::Device {
     khr::swapchain::Device::new(&app.instance, &app.device)
 }
 
-fn calls() -> [(&'static str, Call); 16] {
+fn calls() -> [(&'static str, Call); 17] {
     use Default as D;
     // SAFETY: the scripted driver fails each of these calls before it looks at the arguments.
     unsafe {
@@ -76,6 +76,10 @@ fn calls() -> [(&'static str, Call); 16] {
             ("vkWaitForPresentKHR", |app| {
                 let waits = khr::present_wait::Device::new(&app.instance, &app.device);
                 waits.wait_for_present(D::default(), 1, 0).unwrap_err()
+            }),
+            ("vkWaitForPresent2KHR", |app| {
+                type Wait = unsafe extern "system" fn(vk::Device, u64, *const u8) -> vk::Result;
+                app.load::<Wait>(c"vkWaitForPresent2KHR")(app.device.handle(), 0, std::ptr::null())
             }),
         ]
     }

@@ -79,6 +79,22 @@ fn vulkan_12_features_behind_other_structs_are_amended_in_a_copy() {
     assert_eq!(newer.p_next.cast_const(), address(&bundle));
 }
 
+#[test]
+fn vulkan_12_features_behind_those_of_vulkan_14_are_amended() {
+    /// `ash` is older than this struct.
+    #[repr(C)]
+    struct Vulkan14Features(vk::StructureType, *const c_void, [vk::Bool32; 21]);
+
+    let tag = vk::StructureType::from_raw(55);
+    let bundle = vk::PhysicalDeviceVulkan12Features::default();
+    let newer = Vulkan14Features(tag, address(&bundle), [vk::FALSE; 21]);
+    let (creation, notices) = create(&Gpu::default(), chained(address(&newer)));
+
+    assert!(has_both(&creation));
+    assert_eq!(creation.chain, [tag, bundle.s_type]);
+    assert_eq!(notices, [""; 0]);
+}
+
 /// Statics lie in read-only pages, so even a write that is undone afterwards would crash.
 #[test]
 fn a_chain_in_read_only_memory_is_never_written() {

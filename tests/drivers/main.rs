@@ -18,6 +18,7 @@ mod reuse;
 mod rules;
 mod shared_queue;
 mod sinks;
+mod tables;
 mod versions;
 mod watching;
 

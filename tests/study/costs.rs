@@ -174,6 +174,22 @@ fn a_pass_is_not_split_while_transform_feedback_is_active() {
 }
 
 #[test]
+fn transform_feedback_that_is_begun_by_address_keeps_the_pass_whole_too() {
+    type Begin = unsafe extern "system" fn(vk::CommandBuffer, u32, u32, *const u8);
+    let app = app();
+    // SAFETY: this is the command's type.
+    let begin: Begin = unsafe { app.load(c"vkCmdBeginTransformFeedback2EXT") };
+    let results = app.study(quick(), |cmd| {
+        cmd.pass(0, Default::default(), || {
+            // SAFETY: there are no counter buffers.
+            unsafe { begin(cmd.handle, 0, 0, std::ptr::null()) };
+            named("captured", || cmd.draw(0, 10));
+        });
+    });
+    assert!(why(row(&results, "captured"), Metric::EPC).contains("transform feedback"));
+}
+
+#[test]
 fn a_draw_in_a_legacy_pass_has_the_passs_figure_and_says_why() {
     let rig = rig();
     let canvas = rig.canvas(CanvasConfig::legacy(1));

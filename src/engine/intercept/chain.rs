@@ -1,6 +1,7 @@
 //! Reads `pNext` chains, and amends copies of them: the application's memory is `const`.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
 use ash::vk::{self, TaggedStructure};
 
@@ -29,10 +30,12 @@ pub(super) unsafe fn find<'a, T: TaggedStructure>(head: *const c_void) -> Option
     }
 }
 
+/// The copy of one struct, aligned for any member. Its padding is uninitialized.
+type Words = Vec<MaybeUninit<u64>>;
+
 /// A chain whose first structs are our own copies, and whose rest is the application's.
 pub(super) struct Chain {
-    /// Words, for their alignment.
-    own: Vec<Vec<u64>>,
+    own: Vec<Words>,
     rest: *const c_void,
 }
 
@@ -110,9 +113,12 @@ impl Chain {
     }
 }
 
-unsafe fn copy_words(from: *const c_void, size: usize) -> Vec<u64> {
-    let mut words = vec![0_u64; size.div_ceil(8)];
-    // SAFETY: the caller promises `size` bytes, and the words are only ever read as that struct.
+/// # Safety
+///
+/// `from` points at `size` bytes.
+unsafe fn copy_words(from: *const c_void, size: usize) -> Words {
+    let mut words = vec![MaybeUninit::uninit(); size.div_ceil(8)];
+    // SAFETY: as the caller promises, and the new words hold at least as many bytes.
     unsafe { std::ptr::copy_nonoverlapping(from.cast::<u8>(), words.as_mut_ptr().cast(), size) };
     words
 }

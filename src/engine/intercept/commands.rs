@@ -11,7 +11,8 @@ use crate::engine::record::{Command, Recorder, lookup};
 /// Puts the work that `record` adds to `cmd` past the watched entry into the open zones.
 ///
 /// The profiler sees only the commands that go through the watched entry. Use this around a C
-/// library that links the Vulkan loader itself, or around a command that is newer than `ash`.
+/// library that links the Vulkan loader itself, or around a command that is provisional, or newer
+/// than this crate.
 ///
 /// ```no_run
 /// # use ash::vk::{self, Handle};
@@ -63,8 +64,13 @@ before! {
     end_query(pool: vk::QueryPool, query: u32) => |recorder, cmd| at_query(recorder, cmd, pool, false);
     end_query_indexed(pool: vk::QueryPool, query: u32, index: u32)
         => |recorder, cmd| at_query(recorder, cmd, pool, false);
-    remap_attachments(info: *const c_void) => |recorder, _| recorder.pin_render_pass();
+    set_attachment_locations(info: *const vk::RenderingAttachmentLocationInfoKHR<'_>)
+        => |recorder, _| recorder.pin_render_pass();
+    set_input_attachment_indices(info: *const vk::RenderingInputAttachmentIndexInfoKHR<'_>)
+        => |recorder, _| recorder.pin_render_pass();
     begin_transform_feedback(first: u32, count: u32, buffers: *const vk::Buffer, offsets: *const vk::DeviceSize)
+        => |recorder, _| recorder.pin_render_pass();
+    begin_transform_feedback2(first: u32, count: u32, infos: *const c_void)
         => |recorder, _| recorder.pin_render_pass();
     bind_pipeline(point: vk::PipelineBindPoint, pipeline: vk::Pipeline)
         => |recorder, _| recorder.bind_pipeline(point, pipeline);

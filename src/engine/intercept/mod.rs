@@ -7,24 +7,26 @@
 mod buffers;
 mod chain;
 mod commands;
+mod counts;
 mod create_device;
 mod device;
+mod device_lost;
 mod entry;
 #[cfg(unix)]
 mod exit;
 mod features;
 mod forward;
+mod generated;
 mod instance;
 mod objects;
 mod passes;
 mod pipelines;
 mod present;
 mod signal;
-mod state_commands;
 mod struct_sizes;
 mod submit;
 mod table;
-mod waits;
+mod work;
 
 pub use commands::unwatched;
 pub(crate) use device::{device_of, monitors};

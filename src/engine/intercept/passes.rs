@@ -150,7 +150,8 @@ boundaries! {
     begin_rendering(info: *const vk::RenderingInfo<'_>)
         => rendering(&*info), describe_rendering(info) -> splittable;
     end_pass() => Boundary::EndPass;
-    end_pass2(info: *const c_void) => Boundary::EndPass;
+    end_pass2(info: *const vk::SubpassEndInfo<'_>) => Boundary::EndPass;
+    end_rendering2(info: *const c_void) => Boundary::EndPass;
     begin_per_tile(info: *const c_void) => Boundary::BeginPerTile;
     end_per_tile(info: *const c_void) => Boundary::EndPerTile;
 }

@@ -1,132 +1,29 @@
 //! The sizes of the structs that may extend `VkDeviceCreateInfo` or `VkSubmitInfo`.
 
-use ash::vk::{self, TaggedStructure};
+pub(super) use super::generated::structs::size_of_struct;
 
-macro_rules! sizes {
-    ($($name:ident)*) => {
-        const SIZES: &[(vk::StructureType, usize)] =
-            &[$((vk::$name::STRUCTURE_TYPE, size_of::<vk::$name<'_>>())),*];
+/// Defines `size_of_struct` from rows of an `sType`, a struct's fields, and its type in `ash`.
+///
+/// The rows give fields and not sizes, so that the compiler lays them out for the target.
+macro_rules! struct_sizes {
+    ($($tag:literal => $name:ident($($field:ty),*) $(as $ash:ty)?;)*) => {
+        $(
+            #[repr(C)]
+            struct $name($($field),*);
+
+            $(const _: () = assert!(
+                size_of::<$name>() == size_of::<$ash>()
+                    && <$ash as vk::TaggedStructure>::STRUCTURE_TYPE.as_raw() == $tag,
+                concat!("vk.xml and ash disagree about ", stringify!($name)),
+            );)?
+        )*
+
+        pub(crate) fn size_of_struct(tag: vk::StructureType) -> Option<usize> {
+            match tag.as_raw() {
+                $($tag => Some(size_of::<$name>()),)*
+                _ => None,
+            }
+        }
     };
 }
-
-pub(super) fn size_of_struct(tag: vk::StructureType) -> Option<usize> {
-    SIZES
-        .iter()
-        .find(|(known, _)| *known == tag)
-        .map(|&(_, size)| size)
-}
-
-sizes! {
-    AmigoProfilingSubmitInfoSEC D3D12FenceSubmitInfoKHR DeviceDeviceMemoryReportCreateInfoEXT
-    DeviceDiagnosticsConfigCreateInfoNV DeviceGroupDeviceCreateInfo DeviceGroupSubmitInfo
-    DeviceMemoryOverallocationCreateInfoAMD DevicePrivateDataCreateInfo
-    DeviceQueueShaderCoreControlCreateInfoARM FrameBoundaryEXT LatencySubmissionPresentIdNV
-    PerformanceQuerySubmitInfoKHR PhysicalDevice16BitStorageFeatures
-    PhysicalDevice4444FormatsFeaturesEXT PhysicalDevice8BitStorageFeatures
-    PhysicalDeviceASTCDecodeFeaturesEXT PhysicalDeviceAccelerationStructureFeaturesKHR
-    PhysicalDeviceAddressBindingReportFeaturesEXT PhysicalDeviceAmigoProfilingFeaturesSEC
-    PhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT
-    PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT
-    PhysicalDeviceBlendOperationAdvancedFeaturesEXT PhysicalDeviceBorderColorSwizzleFeaturesEXT
-    PhysicalDeviceBufferDeviceAddressFeatures PhysicalDeviceBufferDeviceAddressFeaturesEXT
-    PhysicalDeviceClusterCullingShaderFeaturesHUAWEI PhysicalDeviceCoherentMemoryFeaturesAMD
-    PhysicalDeviceColorWriteEnableFeaturesEXT PhysicalDeviceComputeShaderDerivativesFeaturesNV
-    PhysicalDeviceConditionalRenderingFeaturesEXT PhysicalDeviceCooperativeMatrixFeaturesKHR
-    PhysicalDeviceCooperativeMatrixFeaturesNV PhysicalDeviceCopyMemoryIndirectFeaturesNV
-    PhysicalDeviceCornerSampledImageFeaturesNV PhysicalDeviceCoverageReductionModeFeaturesNV
-    PhysicalDeviceCubicClampFeaturesQCOM PhysicalDeviceCubicWeightsFeaturesQCOM
-    PhysicalDeviceCudaKernelLaunchFeaturesNV PhysicalDeviceCustomBorderColorFeaturesEXT
-    PhysicalDeviceDedicatedAllocationImageAliasingFeaturesNV
-    PhysicalDeviceDepthBiasControlFeaturesEXT PhysicalDeviceDepthClampZeroOneFeaturesEXT
-    PhysicalDeviceDepthClipControlFeaturesEXT PhysicalDeviceDepthClipEnableFeaturesEXT
-    PhysicalDeviceDescriptorBufferFeaturesEXT PhysicalDeviceDescriptorIndexingFeatures
-    PhysicalDeviceDescriptorPoolOverallocationFeaturesNV
-    PhysicalDeviceDescriptorSetHostMappingFeaturesVALVE
-    PhysicalDeviceDeviceGeneratedCommandsComputeFeaturesNV
-    PhysicalDeviceDeviceGeneratedCommandsFeaturesNV PhysicalDeviceDeviceMemoryReportFeaturesEXT
-    PhysicalDeviceDiagnosticsConfigFeaturesNV PhysicalDeviceDisplacementMicromapFeaturesNV
-    PhysicalDeviceDynamicRenderingFeatures PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR
-    PhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT
-    PhysicalDeviceExclusiveScissorFeaturesNV PhysicalDeviceExtendedDynamicState2FeaturesEXT
-    PhysicalDeviceExtendedDynamicState3FeaturesEXT PhysicalDeviceExtendedDynamicStateFeaturesEXT
-    PhysicalDeviceExtendedSparseAddressSpaceFeaturesNV
-    PhysicalDeviceExternalFormatResolveFeaturesANDROID PhysicalDeviceExternalMemoryRDMAFeaturesNV
-    PhysicalDeviceExternalMemoryScreenBufferFeaturesQNX PhysicalDeviceFaultFeaturesEXT
-    PhysicalDeviceFeatures2 PhysicalDeviceFragmentDensityMap2FeaturesEXT
-    PhysicalDeviceFragmentDensityMapFeaturesEXT PhysicalDeviceFragmentDensityMapOffsetFeaturesQCOM
-    PhysicalDeviceFragmentShaderBarycentricFeaturesKHR
-    PhysicalDeviceFragmentShaderInterlockFeaturesEXT
-    PhysicalDeviceFragmentShadingRateEnumsFeaturesNV PhysicalDeviceFragmentShadingRateFeaturesKHR
-    PhysicalDeviceFrameBoundaryFeaturesEXT PhysicalDeviceGlobalPriorityQueryFeaturesKHR
-    PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT PhysicalDeviceHostImageCopyFeaturesEXT
-    PhysicalDeviceHostQueryResetFeatures PhysicalDeviceImage2DViewOf3DFeaturesEXT
-    PhysicalDeviceImageCompressionControlFeaturesEXT
-    PhysicalDeviceImageCompressionControlSwapchainFeaturesEXT
-    PhysicalDeviceImageProcessing2FeaturesQCOM PhysicalDeviceImageProcessingFeaturesQCOM
-    PhysicalDeviceImageRobustnessFeatures PhysicalDeviceImageSlicedViewOf3DFeaturesEXT
-    PhysicalDeviceImageViewMinLodFeaturesEXT PhysicalDeviceImagelessFramebufferFeatures
-    PhysicalDeviceIndexTypeUint8FeaturesKHR PhysicalDeviceInheritedViewportScissorFeaturesNV
-    PhysicalDeviceInlineUniformBlockFeatures PhysicalDeviceInvocationMaskFeaturesHUAWEI
-    PhysicalDeviceLegacyDitheringFeaturesEXT PhysicalDeviceLineRasterizationFeaturesKHR
-    PhysicalDeviceLinearColorAttachmentFeaturesNV PhysicalDeviceMaintenance4Features
-    PhysicalDeviceMaintenance5FeaturesKHR PhysicalDeviceMaintenance6FeaturesKHR
-    PhysicalDeviceMapMemoryPlacedFeaturesEXT PhysicalDeviceMemoryDecompressionFeaturesNV
-    PhysicalDeviceMemoryPriorityFeaturesEXT PhysicalDeviceMeshShaderFeaturesEXT
-    PhysicalDeviceMeshShaderFeaturesNV PhysicalDeviceMultiDrawFeaturesEXT
-    PhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT PhysicalDeviceMultiviewFeatures
-    PhysicalDeviceMultiviewPerViewRenderAreasFeaturesQCOM
-    PhysicalDeviceMultiviewPerViewViewportsFeaturesQCOM
-    PhysicalDeviceMutableDescriptorTypeFeaturesEXT PhysicalDeviceNestedCommandBufferFeaturesEXT
-    PhysicalDeviceNonSeamlessCubeMapFeaturesEXT PhysicalDeviceOpacityMicromapFeaturesEXT
-    PhysicalDeviceOpticalFlowFeaturesNV PhysicalDevicePageableDeviceLocalMemoryFeaturesEXT
-    PhysicalDevicePerStageDescriptorSetFeaturesNV PhysicalDevicePerformanceQueryFeaturesKHR
-    PhysicalDevicePipelineCreationCacheControlFeatures
-    PhysicalDevicePipelineExecutablePropertiesFeaturesKHR
-    PhysicalDevicePipelineLibraryGroupHandlesFeaturesEXT PhysicalDevicePipelinePropertiesFeaturesEXT
-    PhysicalDevicePipelineProtectedAccessFeaturesEXT PhysicalDevicePipelineRobustnessFeaturesEXT
-    PhysicalDevicePortabilitySubsetFeaturesKHR PhysicalDevicePresentBarrierFeaturesNV
-    PhysicalDevicePresentIdFeaturesKHR PhysicalDevicePresentWaitFeaturesKHR
-    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT
-    PhysicalDevicePrimitivesGeneratedQueryFeaturesEXT PhysicalDevicePrivateDataFeatures
-    PhysicalDeviceProtectedMemoryFeatures PhysicalDeviceProvokingVertexFeaturesEXT
-    PhysicalDeviceRGBA10X6FormatsFeaturesEXT
-    PhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT
-    PhysicalDeviceRawAccessChainsFeaturesNV PhysicalDeviceRayQueryFeaturesKHR
-    PhysicalDeviceRayTracingInvocationReorderFeaturesNV
-    PhysicalDeviceRayTracingMaintenance1FeaturesKHR PhysicalDeviceRayTracingMotionBlurFeaturesNV
-    PhysicalDeviceRayTracingPipelineFeaturesKHR PhysicalDeviceRayTracingPositionFetchFeaturesKHR
-    PhysicalDeviceRayTracingValidationFeaturesNV PhysicalDeviceRelaxedLineRasterizationFeaturesIMG
-    PhysicalDeviceRenderPassStripedFeaturesARM PhysicalDeviceRepresentativeFragmentTestFeaturesNV
-    PhysicalDeviceRobustness2FeaturesEXT PhysicalDeviceSamplerYcbcrConversionFeatures
-    PhysicalDeviceScalarBlockLayoutFeatures PhysicalDeviceSchedulingControlsFeaturesARM
-    PhysicalDeviceSeparateDepthStencilLayoutsFeatures
-    PhysicalDeviceShaderAtomicFloat16VectorFeaturesNV PhysicalDeviceShaderAtomicFloat2FeaturesEXT
-    PhysicalDeviceShaderAtomicFloatFeaturesEXT PhysicalDeviceShaderAtomicInt64Features
-    PhysicalDeviceShaderClockFeaturesKHR PhysicalDeviceShaderCoreBuiltinsFeaturesARM
-    PhysicalDeviceShaderDemoteToHelperInvocationFeatures PhysicalDeviceShaderDrawParametersFeatures
-    PhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD PhysicalDeviceShaderEnqueueFeaturesAMDX
-    PhysicalDeviceShaderExpectAssumeFeaturesKHR PhysicalDeviceShaderFloat16Int8Features
-    PhysicalDeviceShaderFloatControls2FeaturesKHR PhysicalDeviceShaderImageAtomicInt64FeaturesEXT
-    PhysicalDeviceShaderImageFootprintFeaturesNV PhysicalDeviceShaderIntegerDotProductFeatures
-    PhysicalDeviceShaderIntegerFunctions2FeaturesINTEL
-    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR
-    PhysicalDeviceShaderModuleIdentifierFeaturesEXT PhysicalDeviceShaderObjectFeaturesEXT
-    PhysicalDeviceShaderQuadControlFeaturesKHR PhysicalDeviceShaderSMBuiltinsFeaturesNV
-    PhysicalDeviceShaderSubgroupExtendedTypesFeatures PhysicalDeviceShaderSubgroupRotateFeaturesKHR
-    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR
-    PhysicalDeviceShaderTerminateInvocationFeatures PhysicalDeviceShaderTileImageFeaturesEXT
-    PhysicalDeviceShadingRateImageFeaturesNV PhysicalDeviceSubgroupSizeControlFeatures
-    PhysicalDeviceSubpassMergeFeedbackFeaturesEXT PhysicalDeviceSubpassShadingFeaturesHUAWEI
-    PhysicalDeviceSwapchainMaintenance1FeaturesEXT PhysicalDeviceSynchronization2Features
-    PhysicalDeviceTexelBufferAlignmentFeaturesEXT PhysicalDeviceTextureCompressionASTCHDRFeatures
-    PhysicalDeviceTilePropertiesFeaturesQCOM PhysicalDeviceTimelineSemaphoreFeatures
-    PhysicalDeviceTransformFeedbackFeaturesEXT PhysicalDeviceUniformBufferStandardLayoutFeatures
-    PhysicalDeviceVariablePointersFeatures PhysicalDeviceVertexAttributeDivisorFeaturesKHR
-    PhysicalDeviceVertexInputDynamicStateFeaturesEXT PhysicalDeviceVideoMaintenance1FeaturesKHR
-    PhysicalDeviceVulkan11Features PhysicalDeviceVulkan12Features PhysicalDeviceVulkan13Features
-    PhysicalDeviceVulkanMemoryModelFeatures PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR
-    PhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT PhysicalDeviceYcbcrDegammaFeaturesQCOM
-    PhysicalDeviceYcbcrImageArraysFeaturesEXT PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures
-    ProtectedSubmitInfo TimelineSemaphoreSubmitInfo Win32KeyedMutexAcquireReleaseInfoKHR
-    Win32KeyedMutexAcquireReleaseInfoNV
-}
+pub(super) use struct_sizes;

@@ -177,9 +177,10 @@ impl<B: Batch> Amended<B> {
 pub(super) unsafe extern "system" fn submit1<const I: usize>(
     queue: vk::Queue,
     count: u32,
-    batches: *const vk::SubmitInfo<'static>,
+    batches: *const vk::SubmitInfo<'_>,
     fence: vk::Fence,
 ) -> vk::Result {
+    let batches = batches.cast::<vk::SubmitInfo<'static>>();
     // SAFETY: the application's arguments, unchanged.
     unsafe { submit(I, queue, count, batches, fence) }
 }
@@ -187,9 +188,10 @@ pub(super) unsafe extern "system" fn submit1<const I: usize>(
 pub(super) unsafe extern "system" fn submit2<const I: usize>(
     queue: vk::Queue,
     count: u32,
-    batches: *const vk::SubmitInfo2<'static>,
+    batches: *const vk::SubmitInfo2<'_>,
     fence: vk::Fence,
 ) -> vk::Result {
+    let batches = batches.cast::<vk::SubmitInfo2<'static>>();
     // SAFETY: the application's arguments, unchanged.
     unsafe { submit(I, queue, count, batches, fence) }
 }

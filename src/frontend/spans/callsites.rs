@@ -46,6 +46,9 @@ impl Callsites {
     /// Notes that an entry has closed, and whether a command was recorded during it.
     #[inline]
     pub(super) fn note(&self, profiler: &ProfilerShared, callsite: Callsite, used: bool) {
+        if !used {
+            profiler.health.note_empty_span(callsite);
+        }
         if self
             .probes(callsite)
             .next()

@@ -194,4 +194,7 @@ liveness! {
     acquire2: "vkAcquireNextImage2KHR"(usize, Out<u32>);
     swapchain_status: "vkGetSwapchainStatusKHR"(u64);
     wait_for_present: "vkWaitForPresentKHR"(u64, u64, u64);
+    wait_for_present2: "vkWaitForPresent2KHR"(u64, usize);
+    set_performance_marker: "vkCmdSetPerformanceMarkerINTEL"(usize);
+    set_performance_stream_marker: "vkCmdSetPerformanceStreamMarkerINTEL"(usize);
 }

@@ -156,6 +156,25 @@ pub extern "system" fn begin_transform_feedback(
     });
 }
 
+/// It takes no time, and is never ended.
+pub extern "system" fn begin_transform_feedback2(cmd: &Handle, _: u32, _: u32, _: Ignored) {
+    record(cmd, "vkCmdBeginTransformFeedback2EXT", |_| {
+        Ok(Op::work(0, 0))
+    });
+}
+
+/// Takes microseconds and a tag in place of its info.
+pub extern "system" fn execute_generated(cmd: &Handle, _: u32, &[micros, tag]: &[u32; 2]) {
+    record(cmd, "vkCmdExecuteGeneratedCommandsEXT", |_| {
+        Ok(Op::work(micros.into(), tag))
+    });
+}
+
+/// Stands for the commands whose signatures may still change. Tests only look at its address.
+pub extern "system" fn provisional() {
+    unreachable!("a provisional command was called");
+}
+
 /// A command that is newer than the profiler.
 pub extern "system" fn unknown(cmd: &Handle, micros: u32, tag: u32) {
     record(cmd, "vkCmdDrawFutureEXT", |_| {

@@ -160,6 +160,21 @@ impl Context {
         }
     }
 
+    /// Loads a command by its name, as other bindings than `ash` do.
+    ///
+    /// # Safety
+    ///
+    /// `F` is a function pointer, and the result is called only with the command's signature.
+    pub unsafe fn load<F: Copy>(&self, name: &std::ffi::CStr) -> F {
+        // SAFETY: the device is alive, and the caller vouches for the type.
+        unsafe {
+            let found = self
+                .instance
+                .get_device_proc_addr(self.device.handle(), name.as_ptr());
+            std::mem::transmute_copy(&found.expect("a command that the driver has"))
+        }
+    }
+
     pub fn wait_idle(&self) -> VkResult<()> {
         // SAFETY: the device is alive.
         unsafe { self.device.device_wait_idle() }

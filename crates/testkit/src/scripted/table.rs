@@ -95,6 +95,14 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkCmdCopyQueryPoolResults: commands::copy_results,
             vkCmdExecuteCommands: commands::execute,
             vkCmdBeginTransformFeedbackEXT: commands::begin_transform_feedback,
+            vkCmdBeginTransformFeedback2EXT: commands::begin_transform_feedback2,
+            vkCmdExecuteGeneratedCommandsEXT: commands::execute_generated,
+            vkCmdSetPerformanceMarkerINTEL: breadcrumbs::set_performance_marker,
+            vkCmdSetPerformanceStreamMarkerINTEL: breadcrumbs::set_performance_stream_marker,
+            vkCmdInitializeGraphScratchMemoryAMDX: commands::provisional,
+            vkCmdDispatchGraphAMDX: commands::provisional,
+            vkCmdDispatchGraphIndirectAMDX: commands::provisional,
+            vkCmdDispatchGraphIndirectCountAMDX: commands::provisional,
             vkCmdDrawFutureEXT: commands::unknown,
         }
         Needs::Core(1) => {
@@ -153,6 +161,7 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkAcquireNextImage2KHR: breadcrumbs::acquire2,
             vkGetSwapchainStatusKHR: breadcrumbs::swapchain_status,
             vkWaitForPresentKHR: breadcrumbs::wait_for_present,
+            vkWaitForPresent2KHR: breadcrumbs::wait_for_present2,
         }
         Needs::Device(amd::buffer_marker::NAME) => {
             vkCmdWriteBufferMarkerAMD: breadcrumbs::write_marker,

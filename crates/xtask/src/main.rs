@@ -1,0 +1,29 @@
+//! The project's own tools, run as `cargo xtask`.
+
+mod generate;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use self::generate::Mode;
+
+const USAGE: &str = "usage:
+  cargo xtask generate [VK_XML]           write the tables of Vulkan commands and structs
+  cargo xtask generate --check [VK_XML]   fail if the committed tables differ from those
+
+Without VK_XML, pip installs the pinned release of vk.xml under target/.";
+
+fn main() -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["generate"] => generate::run(&root, None, Mode::Write),
+        ["generate", "--check"] => generate::run(&root, None, Mode::Check),
+        ["generate", "--check", xml] => generate::run(&root, Some(xml.as_ref()), Mode::Check),
+        ["generate", xml] if !xml.starts_with('-') => {
+            generate::run(&root, Some(xml.as_ref()), Mode::Write)
+        }
+        _ => bail!(USAGE),
+    }
+}
