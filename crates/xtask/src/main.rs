@@ -1,6 +1,7 @@
 //! The project's own tools, run as `cargo xtask`.
 
 mod generate;
+mod layering;
 
 use std::path::Path;
 
@@ -11,6 +12,7 @@ use self::generate::Mode;
 const USAGE: &str = "usage:
   cargo xtask generate [VK_XML]           write the tables of Vulkan commands and structs
   cargo xtask generate --check [VK_XML]   fail if the committed tables differ from those
+  cargo xtask check                       fail if a module imports one that it may not
 
 Without VK_XML, pip installs the pinned release of vk.xml under target/.";
 
@@ -18,6 +20,7 @@ fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let arguments = Vec::from_iter(std::env::args().skip(1));
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["check"] => layering::run(&root.join("src")),
         ["generate"] => generate::run(&root, None, Mode::Write),
         ["generate", "--check"] => generate::run(&root, None, Mode::Check),
         ["generate", "--check", xml] => generate::run(&root, Some(xml.as_ref()), Mode::Check),
