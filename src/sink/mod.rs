@@ -1,5 +1,7 @@
 //! Where frames go: the [`Sink`] trait, and the outputs that ship with the crate.
 
+#[cfg(any(feature = "puffin", feature = "reports"))]
+mod append_file;
 #[cfg(feature = "reports")]
 mod benchmark;
 #[cfg(feature = "reports")]
@@ -8,6 +10,8 @@ mod hitch;
 mod perfetto;
 #[cfg(feature = "puffin")]
 mod puffin;
+#[cfg(any(feature = "puffin", feature = "reports"))]
+mod span_buffer;
 #[cfg(feature = "tracy-custom")]
 pub(crate) mod tracy;
 

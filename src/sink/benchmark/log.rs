@@ -1,40 +1,28 @@
 //! The per-frame log: a row for each frame, then one for each of its paths.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::analysis::{Standing, Totals};
 use crate::files::as_text;
-use crate::model::Error;
-use crate::model::Frame;
+use crate::model::{Error, Frame};
+use crate::sink::append_file::{AppendFile, FileFormat};
 
-const HEADER: &[u8] = b"frame,status,kind,path,count,ms,self_ms\n";
+const FORMAT: FileFormat = FileFormat {
+    noun: "the log",
+    header: "frame,status,kind,path,count,ms,self_ms\n",
+    trailer: "",
+    creates_directory: true,
+};
 
+/// A benchmark's `frames.csv`.
 #[derive(Debug)]
-pub(super) struct FrameLog {
-    path: PathBuf,
-    file: File,
-    /// Where the last whole frame ends.
-    len: u64,
-}
+pub(super) struct FrameLog(AppendFile);
 
 impl FrameLog {
-    pub(super) fn create(path: PathBuf) -> Result<Self, Error> {
-        let open = || {
-            if let Some(directory) = path.parent() {
-                fs::create_dir_all(directory)?;
-            }
-            let mut file = File::create(&path)?;
-            file.write_all(HEADER).map(|()| file)
-        };
-        let file = open().map_err(|source| Error::Io {
-            action: format!("create the log {}", path.display()),
-            source,
-        })?;
-        let len = HEADER.len() as u64;
-        Ok(Self { path, file, len })
+    pub(super) fn create(path: &Path) -> Result<Self, Error> {
+        AppendFile::create(path, &FORMAT).map(Self)
     }
 
     pub(super) fn write(
@@ -43,22 +31,8 @@ impl FrameLog {
         standing: Standing,
         totals: &Totals,
     ) -> Result<(), Error> {
-        let written = rows(frame, standing, totals).and_then(|rows| self.append(&rows));
-        written.map_err(|source| Error::Io {
-            action: format!("write the log {}", self.path.display()),
-            source,
-        })
-    }
-
-    fn append(&mut self, rows: &[u8]) -> io::Result<()> {
-        if let Err(error) = self.file.write_all(rows) {
-            // Half a row would run into the next. If this fails too, the first error says why.
-            let _ = self.file.set_len(self.len);
-            let _ = io::Seek::seek(&mut self.file, io::SeekFrom::Start(self.len));
-            return Err(error);
-        }
-        self.len += rows.len() as u64;
-        Ok(())
+        let mut rows = rows(frame, standing, totals).map_err(|error| self.0.write_error(error))?;
+        self.0.append(&mut rows)
     }
 }
 

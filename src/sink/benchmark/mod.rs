@@ -60,7 +60,7 @@ impl Benchmark {
     /// If the directory or the log cannot be created.
     pub fn create(directory: impl AsRef<Path>) -> Result<Self, Error> {
         let directory = directory.as_ref().to_owned();
-        let log = FrameLog::create(directory.join("frames.csv"))?;
+        let log = FrameLog::create(&directory.join("frames.csv"))?;
         Ok(Self {
             files: Some(Arc::new(Mutex::new(Files { directory, log }))),
             ..Self::default()

@@ -6,6 +6,18 @@ use std::time::{Duration, Instant};
 use serde::ser::{Serialize, Serializer};
 
 use crate::model::{Value, Work};
+use crate::sink::append_file::FileFormat;
+
+/// A JSON array. The header holds its first elements, so that every later one starts with a comma.
+/// Perfetto also reads a trace without the closing bracket, as a pipe gets it.
+pub(super) const FORMAT: FileFormat = FileFormat {
+    noun: "the trace",
+    header: r#"[
+{"ph":"M","pid":1,"name":"process_name","args":{"name":"CPU"}},
+{"ph":"M","pid":2,"name":"process_name","args":{"name":"GPU"}}"#,
+    trailer: "\n]\n",
+    creates_directory: true,
+};
 
 /// Perfetto groups tracks by process, so the CPU and the GPU each pose as one.
 #[derive(Clone, Copy, Debug)]
@@ -28,10 +40,6 @@ pub(super) struct Events {
 }
 
 impl Events {
-    /// The element that opens the array.
-    pub(super) const FIRST: &str = r#"{"ph":"M","pid":1,"name":"process_name","args":{"name":"CPU"}},
-{"ph":"M","pid":2,"name":"process_name","args":{"name":"GPU"}}"#;
-
     pub(super) fn new(epoch: Instant) -> Self {
         Self {
             bytes: Vec::new(),

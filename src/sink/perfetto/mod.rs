@@ -1,10 +1,9 @@
 //! Perfetto traces, in the JSON trace event format.
 
 mod events;
-mod file;
 mod flows;
 mod gpu;
-mod spans;
+mod hook;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -20,7 +19,7 @@ use crate::engine::frames::CpuHook;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
-use spans::Spans;
+use hook::{PerfettoHook, PerfettoPolicy};
 use trace::Trace;
 
 /// How long CPU spans wait for the file when no frame comes to take them along.
@@ -42,7 +41,7 @@ const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 pub struct Perfetto {
     path: PathBuf,
     trace: Arc<Mutex<Trace>>,
-    spans: Arc<Spans>,
+    hook: Arc<PerfettoHook>,
 }
 
 impl Perfetto {
@@ -62,15 +61,16 @@ impl Perfetto {
                 action: format!("start the thread that writes {}", path.display()),
                 source,
             })?;
-        let spans = Arc::new(Spans::new(writer.thread().clone()));
-        trace.lock().follow(spans.clone());
+        let writer = writer.thread().clone();
+        let hook = Arc::new(PerfettoHook::new(PerfettoPolicy { writer }, usize::MAX));
+        trace.lock().read_spans_from(hook.clone());
         let path = path.to_owned();
-        Ok(Self { path, trace, spans })
+        Ok(Self { path, trace, hook })
     }
 
     /// The hook through which CPU spans reach this trace.
     pub(crate) fn cpu_hook(&self) -> Arc<dyn CpuHook> {
-        self.spans.clone()
+        self.hook.clone()
     }
 }
 

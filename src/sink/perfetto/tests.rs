@@ -1,7 +1,7 @@
 use serde_json::{Value as Json, json};
 
 use super::*;
-use crate::engine::frames::{CpuHook, CpuSpan};
+use crate::engine::frames::CpuSpan;
 use crate::model::{Callsite, FieldKey, PackedFields, SpanId, Value, Work, fixture};
 
 const ODD_NAME: &str = "a \"b\",\n\\ 影 </script>";
@@ -28,7 +28,7 @@ impl Rig {
     fn begin(&self, id: u64, size: Value<'_>) {
         let mut packed_fields = Vec::new();
         FieldKey::Field(0).push(&mut packed_fields, size);
-        self.sink.spans.begin(CpuSpan {
+        self.sink.hook.begin(CpuSpan {
             id: SpanId(id),
             callsite: self.callsite,
             packed_fields: PackedFields(&packed_fields),
@@ -56,7 +56,7 @@ fn a_zone_has_its_counts_and_an_arrow_from_the_last_entry_before_its_submit() {
     let mut rig = Rig::new();
     let enter = |rig: &Rig, size| {
         rig.begin(0, size);
-        rig.sink.spans.end();
+        rig.sink.hook.end();
     };
     enter(&rig, Value::F64(f64::NAN));
     enter(&rig, Value::Text(ODD_NAME));
@@ -123,15 +123,30 @@ fn spans_that_outrun_the_writer_are_dropped_whole_and_counted() {
     rig.begin(0, Value::Bool(true));
     for id in 1..=20 {
         rig.begin(id, Value::Text(&large));
-        rig.sink.spans.end();
+        rig.sink.hook.end();
     }
-    rig.sink.spans.end();
+    rig.sink.hook.end();
     drop(stalled_writer);
 
     let error = rig.sink.flush().unwrap_err().to_string();
     assert!(error.starts_with("8 CPU spans are missing"), "{error}");
     assert_eq!((rig.events("B").len(), rig.events("E").len()), (13, 13));
     rig.sink.flush().unwrap();
+}
+
+#[test]
+fn a_panic_while_writing_is_an_error_and_the_trace_goes_on_whole() {
+    let mut rig = Rig::new();
+    let written = rig.sink.trace.lock().write(|trace| {
+        trace.events.bytes.extend(b",{\"half an event");
+        panic!("a bug");
+    });
+    let error = written.unwrap_err().to_string();
+    assert!(error.ends_with("the writer panicked: a bug"), "{error}");
+
+    rig.begin(0, Value::Bool(true));
+    rig.sink.flush().unwrap();
+    assert_eq!(rig.events("B").len(), 1);
 }
 
 #[cfg(target_os = "linux")]

@@ -1,40 +1,42 @@
 //! Turns CPU spans and frames into the events of one file.
 
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::events::{Events, Side, Track};
-use super::file::ArrayFile;
+use super::events::{Events, FORMAT, Side, Track};
 use super::flows::Flows;
 use super::gpu::QueueTracks;
-use super::spans::{Buffer, Edge, Spans, ThreadSpans};
-use crate::model::{Error, SinkError};
-use crate::model::{Frame, PackedFields, QueueId};
+use super::hook::PerfettoHook;
+use crate::engine::health::panic_text;
+use crate::model::{Error, Frame, QueueId, SinkError};
+use crate::sink::append_file::AppendFile;
+use crate::sink::span_buffer::{SpanEvent, SpanReader};
 
+/// The track that shows one thread's spans.
 struct ThreadTrack {
-    spans: Arc<ThreadSpans>,
+    reader: SpanReader<Instant>,
     track: Track,
     named: bool,
-    /// The buffer that the thread gets next, so that neither is allocated again.
-    spare: Buffer,
     /// How many slices are open in the file, and how many will be once the events are written.
     open_in_file: usize,
     open: usize,
-    /// The time of the last edge.
+    /// When a span last began or ended.
     last: Instant,
 }
 
+/// One trace file, with the state of its tracks and the events that wait to be written.
 pub(super) struct Trace {
-    file: ArrayFile,
-    events: Events,
+    file: AppendFile,
+    pub events: Events,
     flows: Flows,
     frames: Track,
     queues: FxHashMap<QueueId, QueueTracks>,
-    spans: Option<Arc<Spans>>,
+    hook: Option<Arc<PerfettoHook>>,
     threads: Vec<ThreadTrack>,
     /// What the next flush must report.
     failure: Option<Error>,
@@ -43,7 +45,7 @@ pub(super) struct Trace {
 
 impl Trace {
     pub(super) fn create(path: &Path, epoch: Instant) -> Result<Self, Error> {
-        let mut file = ArrayFile::create(path, Events::FIRST)?;
+        let mut file = AppendFile::create(path, &FORMAT)?;
         let mut events = Events::new(epoch);
         let frames = events.new_track(Side::Cpu);
         events.name_track(frames, "Frames");
@@ -54,25 +56,28 @@ impl Trace {
             flows: Flows::default(),
             frames,
             queues: FxHashMap::default(),
-            spans: None,
+            hook: None,
             threads: Vec::new(),
             failure: None,
             dropped_spans: 0,
         })
     }
 
-    pub(super) fn follow(&mut self, spans: Arc<Spans>) {
-        self.spans = Some(spans);
+    pub(super) fn read_spans_from(&mut self, hook: Arc<PerfettoHook>) {
+        self.hook = Some(hook);
     }
 
     pub(super) fn write_spans(&mut self) {
-        self.add_spans();
-        if let Err(error) = self.commit() {
+        if let Err(error) = self.write(Self::add_spans) {
             self.failure.get_or_insert(error);
         }
     }
 
     pub(super) fn write_frame(&mut self, frame: &Frame) -> Result<(), Error> {
+        self.write(|trace| trace.add_frame(frame))
+    }
+
+    fn add_frame(&mut self, frame: &Frame) {
         // The spans go first, so that the arrows have somewhere to start.
         self.add_spans();
         self.events
@@ -89,7 +94,6 @@ impl Trace {
             let tracks = self.queues.entry(queue.id()).or_default();
             tracks.write(queue, frame.index(), &mut self.flows, &mut self.events);
         }
-        self.commit()
     }
 
     pub(super) fn flush(&mut self) -> Result<(), SinkError> {
@@ -108,26 +112,24 @@ impl Trace {
     }
 
     fn add_spans(&mut self) {
-        let Some(spans) = &self.spans else { return };
-        let newcomers = std::mem::take(&mut *spans.newcomers.lock());
-        self.threads
-            .extend(newcomers.into_iter().map(|spans| ThreadTrack {
-                spans,
+        let Some(hook) = &self.hook else { return };
+        for reader in hook.take_new_readers() {
+            self.threads.push(ThreadTrack {
                 track: self.events.new_track(Side::Cpu),
                 named: false,
-                spare: Buffer::default(),
                 open_in_file: 0,
                 open: 0,
-                last: Instant::now(),
-            }));
+                last: reader.since,
+                reader,
+            });
+        }
+        let now = Instant::now();
         self.threads.retain_mut(|thread| {
-            // Asked first, as the thread may still add edges and then exit.
-            let alive = Arc::weak_count(&thread.spans) > 0;
-            thread.add_edges(&mut self.flows, &mut self.events);
-            alive
+            thread.add_spans(now, &mut self.flows, &mut self.events);
+            !thread.reader.is_finished()
         });
 
-        let dropped = spans.dropped.swap(0, Relaxed);
+        let dropped = hook.take_dropped();
         if dropped > 0 {
             self.dropped_spans += dropped;
             self.events
@@ -139,8 +141,16 @@ impl Trace {
         }
     }
 
-    fn commit(&mut self) -> Result<(), Error> {
-        let written = self.file.append(&mut self.events.bytes);
+    /// Writes the events that `add` makes: all of them, or after a failure or a panic, none.
+    pub(super) fn write(&mut self, add: impl FnOnce(&mut Self)) -> Result<(), Error> {
+        let written = match catch_unwind(AssertUnwindSafe(|| add(self))) {
+            Ok(()) => self.file.append(&mut self.events.bytes),
+            Err(panic) => {
+                self.events.bytes.clear();
+                let cause = format!("the writer panicked: {}", panic_text(&*panic));
+                Err(self.file.write_error(io::Error::other(cause)))
+            }
+        };
         if written.is_ok() {
             for thread in &mut self.threads {
                 thread.open_in_file = thread.open;
@@ -169,41 +179,33 @@ impl Trace {
 }
 
 impl ThreadTrack {
-    fn add_edges(&mut self, flows: &mut Flows, events: &mut Events) {
-        std::mem::swap(&mut *self.spans.buffer.lock(), &mut self.spare);
-        let thread = &self.spans.thread;
+    fn add_spans(&mut self, until: Instant, flows: &mut Flows, events: &mut Events) {
+        let thread = self.reader.thread.id();
         if !std::mem::replace(&mut self.named, true) {
-            let id = format!("{:?}", thread.id());
-            events.name_track(self.track, thread.name().unwrap_or(&id));
+            let id = format!("{thread:?}");
+            events.name_track(self.track, self.reader.thread.name().unwrap_or(&id));
         }
-        for edge in self.spare.edges.drain(..) {
-            match edge {
-                Edge::Begin {
-                    at,
-                    id,
-                    callsite,
-                    packed_fields,
-                } => {
-                    let packed_fields = PackedFields(packed_fields.of(&self.spare.bytes));
+        while let Some(event) = self.reader.next(until) {
+            match event {
+                SpanEvent::Begin(at, span) => {
                     events
                         .start('B', self.track, at)
-                        .put("cat", callsite.target())
-                        .put("name", packed_fields.name(Some(callsite)))
-                        .flow("flow_out", flows.enter(id, thread.id(), at))
+                        .put("cat", span.callsite.target())
+                        .put("name", span.packed_fields.name(Some(span.callsite)))
+                        .flow("flow_out", flows.enter(span.id, thread, at))
                         .args()
-                        .fields(packed_fields.fields(Some(callsite)));
+                        .fields(span.packed_fields.fields(Some(span.callsite)));
                     self.open += 1;
                     self.last = at;
                 }
-                Edge::End(at) if self.open > 0 => {
+                SpanEvent::End(at) if self.open > 0 => {
                     events.start('E', self.track, at);
                     self.open -= 1;
                     self.last = at;
                 }
-                // Its slice was closed after a failed write.
-                Edge::End(_) => {}
+                // `start_over` has closed this span's slice already.
+                SpanEvent::End(_) => {}
             }
         }
-        self.spare.bytes.clear();
     }
 }

@@ -7,8 +7,8 @@ use std::time::Instant;
 use puffin::{FrameData, NanoSecond, ScopeDetails, ScopeId, ThreadInfo};
 
 use super::gpu::queue_lane;
+use super::hook::PuffinHook;
 use super::lane::{Clock, Lane, Window};
-use super::log::SpanLog;
 use super::scopes::{Scopes, Text};
 use super::tap::Tap;
 use super::threads::Threads;
@@ -21,7 +21,7 @@ use crate::sink::Sink;
 pub(super) const PATIENCE: usize = 16;
 
 pub(super) struct PuffinSink {
-    log: Arc<SpanLog>,
+    hook: Arc<PuffinHook>,
     tap: Tap,
     outputs: Outputs,
     stretch_frames: bool,
@@ -42,11 +42,11 @@ pub(super) struct PuffinSink {
 }
 
 impl PuffinSink {
-    pub(super) fn new(log: Arc<SpanLog>, puffin: Puffin) -> Self {
+    pub(super) fn new(hook: Arc<PuffinHook>, puffin: Puffin) -> Self {
         let mut scopes = Scopes::default();
         let frame = ScopeDetails::from_scope_name("CPU frame").with_function_name("tracing_vulkan");
         Self {
-            log,
+            hook,
             tap: Tap::install(),
             outputs: puffin.outputs,
             stretch_frames: puffin.stretch_frames,
@@ -71,9 +71,11 @@ impl PuffinSink {
     }
 
     fn gather(&mut self, until: Instant) {
-        // A thread is in the log before it announces itself, so this order misses none.
+        // A thread gets its reader before it reports its identity scope. Taking the scopes first
+        // therefore finds a reader for each of them.
         let reported = self.tap.take(until);
-        self.threads.add_threads(self.log.take_new_threads());
+        self.threads
+            .add_threads(self.hook.buffers.take_new_readers());
         if self.threads.add_reported(reported, &mut self.scopes) {
             self.tap.request_names();
         }
@@ -93,7 +95,7 @@ impl PuffinSink {
         self.gather(settled);
         let window = self.advance(frame.cpu_start(), frame.cpu_end());
         let mut lanes = self.threads.lanes(window, &mut self.scopes);
-        self.is_paused ^= self.log.take_switches(frame.index());
+        self.is_paused ^= self.hook.take_pause_toggle(frame.index());
         if self.is_paused {
             return Ok(());
         }
@@ -129,7 +131,8 @@ impl PuffinSink {
     }
 
     fn frame_lane(&mut self, window: Window, mut notes: Text) -> (ThreadInfo, Lane) {
-        let left_out = self.log.take_refused() + std::mem::take(&mut self.threads.left_out);
+        let left_out =
+            self.hook.buffers.take_dropped() + std::mem::take(&mut self.threads.left_out);
         if left_out > 0 {
             notes.add(format_args!("CPU scopes left out: {left_out}"));
         }
@@ -204,7 +207,6 @@ impl Sink for PuffinSink {
         if !self.is_paced {
             result = result.and(self.publish_rest(now));
         }
-        self.outputs.flush();
-        result
+        result.and(self.outputs.flush())
     }
 }

@@ -1,45 +1,35 @@
 //! A `.puffin` file that grows frame by frame, and so takes no memory.
 
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use puffin::{FrameData, ScopeCollection};
 
 use crate::model::{Error, SinkError};
+use crate::sink::append_file::{AppendFile, FileFormat};
 
-const MAGIC: &[u8] = b"PUF0";
+const FORMAT: FileFormat = FileFormat {
+    noun: "the puffin file",
+    header: "PUF0",
+    trailer: "",
+    creates_directory: false,
+};
 
+/// An open `.puffin` file. Frames go in whole, as puffin refuses a file with a truncated one.
 #[derive(Debug)]
-pub(super) struct Capture {
-    path: PathBuf,
-    file: File,
-    /// Where the last whole frame ends.
-    length: u64,
-    /// A frame was not written, and neither were the names that it introduced.
+pub(super) struct PuffinFile {
+    file: AppendFile,
+    /// The last frame was not written, so the next must repeat the scope names that it introduced.
     missed_names: bool,
 }
 
-impl Capture {
+impl PuffinFile {
     pub(super) fn create(path: &Path) -> Result<Self, Error> {
-        let file = File::create(path)
-            .and_then(|mut file| file.write_all(MAGIC).map(|()| file))
-            .map_err(|source| Error::Io {
-                action: format!(
-                    "create the puffin file `{}` (its directory must exist and be writable)",
-                    path.display()
-                ),
-                source,
-            })?;
         Ok(Self {
-            path: path.to_owned(),
-            file,
-            length: MAGIC.len() as u64,
+            file: AppendFile::create(path, &FORMAT)?,
             missed_names: false,
         })
     }
 
-    /// Writes the frame in one piece, so that the file is readable even after a crash.
     pub(super) fn append(
         &mut self,
         frame: &FrameData,
@@ -47,21 +37,8 @@ impl Capture {
     ) -> Result<(), SinkError> {
         let mut bytes = Vec::new();
         frame.write_into(self.missed_names.then_some(scopes), &mut bytes)?;
-        let written = self.file.write_all(&bytes);
+        let written = self.file.append(&mut bytes);
         self.missed_names = written.is_err();
-        if let Err(source) = written {
-            // The write's error is the one that names the cause.
-            let _ = self.drop_torn_frame();
-            let action = format!("write the puffin file `{}`", self.path.display());
-            return Err(Error::Io { action, source }.into());
-        }
-        self.length += bytes.len() as u64;
-        Ok(())
-    }
-
-    /// puffin refuses a whole file for one frame that is cut short.
-    fn drop_torn_frame(&mut self) -> io::Result<()> {
-        self.file.set_len(self.length)?;
-        self.file.seek(SeekFrom::Start(self.length)).map(drop)
+        Ok(written?)
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! puffin puts data into whichever frame is open, which is wrong for zones that are known only
 //! later, and it reports nothing of a thread while one scope stays open there. So frames are put
-//! together here, on the sink's thread, from three sources: zones, the spans in [`log`], and the
+//! together here, on the sink's thread, from three sources: zones, the spans in [`hook`], and the
 //! application's own scopes in [`tap`].
 
 mod assemble;
 mod file;
 mod gpu;
+mod hook;
 mod lane;
-mod log;
 mod scopes;
 mod server;
 mod tap;
@@ -27,8 +27,8 @@ use parking_lot::Mutex;
 use puffin::{FrameData, FrameView, ScopeCollection};
 
 use self::assemble::PuffinSink;
-use self::file::Capture;
-use self::log::SpanLog;
+use self::file::PuffinFile;
+use self::hook::PuffinHook;
 use self::server::Server;
 use crate::engine::frames::{CpuHook, Sink};
 use crate::model::{Error, SinkError};
@@ -96,7 +96,7 @@ impl Puffin {
     ///
     /// If the file cannot be created.
     pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        self.outputs.files.push(Capture::create(path.as_ref())?);
+        self.outputs.files.push(PuffinFile::create(path.as_ref())?);
         Ok(self)
     }
 
@@ -129,7 +129,7 @@ impl Puffin {
     /// Turns puffin's scopes on, and returns the sink with the hook that feeds it CPU spans.
     pub(crate) fn start(self) -> (impl Sink, Arc<dyn CpuHook>) {
         puffin::set_scopes_on(true);
-        let hook = Arc::new(SpanLog::new(!self.without_spans, log::BUDGET));
+        let hook = Arc::new(PuffinHook::new(!self.without_spans, hook::BUDGET));
         (PuffinSink::new(hook.clone(), self), hook)
     }
 }
@@ -168,7 +168,7 @@ impl fmt::Debug for PuffinView {
 #[derive(Debug, Default)]
 struct Outputs {
     servers: Vec<Server>,
-    files: Vec<Capture>,
+    files: Vec<PuffinFile>,
     view: Option<PuffinView>,
 }
 
@@ -188,7 +188,10 @@ impl Outputs {
         result
     }
 
-    fn flush(&self) {
-        self.servers.iter().for_each(Server::flush);
+    fn flush(&mut self) -> Result<(), SinkError> {
+        self.servers
+            .iter_mut()
+            .map(Server::flush)
+            .fold(Ok(()), Result::and)
     }
 }

@@ -9,10 +9,12 @@ use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use puffin::{FrameData, ScopeCollection};
 
+use crate::engine::health::panic_text;
 use crate::model::{Error, SinkError};
 
 /// That of `puffin_http` 0.17 and `puffin_viewer` 0.23. It comes before each frame.
@@ -67,12 +69,25 @@ impl Server {
         for viewer in &mut self.viewers {
             viewer.send(frame, scopes)?;
         }
-        self.viewers.retain(|viewer| !viewer.writer.is_finished());
-        Ok(())
+        self.remove_finished_viewers()
+    }
+
+    /// A writer thread ends when its viewer leaves, which is no error, or when it panics.
+    fn remove_finished_viewers(&mut self) -> Result<(), SinkError> {
+        let mut result = Ok(());
+        self.viewers.retain_mut(|viewer| {
+            let finished = viewer.writer.take_if(|writer| writer.is_finished());
+            if let Some(Err(panic)) = finished.map(JoinHandle::join) {
+                let cause = panic_text(&*panic);
+                result = Err(format!("the thread that serves a viewer panicked: {cause}").into());
+            }
+            viewer.writer.is_some()
+        });
+        result
     }
 
     /// Waits until the frames so far are with the system, which sends them even after an exit.
-    pub(super) fn flush(&self) {
+    pub(super) fn flush(&mut self) -> Result<(), SinkError> {
         let (token, all_dropped) = mpsc::channel();
         for viewer in &self.viewers {
             if !viewer.is_behind() {
@@ -82,6 +97,7 @@ impl Server {
         }
         drop(token);
         let _ = all_dropped.recv_timeout(FLUSH_PATIENCE);
+        self.remove_finished_viewers()
     }
 }
 
@@ -94,7 +110,8 @@ enum Job {
 struct Viewer {
     stream: Arc<TcpStream>,
     jobs: Sender<Job>,
-    writer: std::thread::JoinHandle<io::Result<()>>,
+    /// `None` once the thread has ended and has been joined.
+    writer: Option<JoinHandle<io::Result<()>>>,
     backlog: Arc<AtomicUsize>,
     /// It joined late or missed a frame, so its next frame carries all names.
     missed_names: bool,
@@ -125,7 +142,7 @@ impl Viewer {
         };
         let thread = std::thread::Builder::new().name("gpu-puffin".to_owned());
         Ok(Self {
-            writer: thread.spawn(write)?,
+            writer: Some(thread.spawn(write)?),
             stream,
             jobs,
             backlog,
@@ -156,5 +173,29 @@ impl Drop for Viewer {
     fn drop(&mut self) {
         // This ends a writer that is blocked. It fails if the viewer has left already.
         let _ = self.stream.shutdown(Shutdown::Both);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_viewers_thread_is_an_error_once_and_disconnects_the_viewer() {
+        let mut server = Server::bind("127.0.0.1:0").unwrap();
+        let mut client = TcpStream::connect(server.address()).unwrap();
+        server.listener.set_nonblocking(false).unwrap();
+        let mut viewer = Viewer::start(server.listener.accept().unwrap().0).unwrap();
+        let broken = std::thread::spawn(|| panic!("a bug"));
+        while !broken.is_finished() {
+            std::thread::yield_now();
+        }
+        viewer.writer = Some(broken);
+        server.viewers.push(viewer);
+
+        let error = server.flush().unwrap_err().to_string();
+        assert_eq!(error, "the thread that serves a viewer panicked: a bug");
+        assert_eq!(io::Read::read(&mut client, &mut [0]).unwrap(), 0);
+        server.flush().unwrap();
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -23,28 +24,36 @@ const MAX_BYTES: usize = 64 << 20;
 static OUR_CUTS: AtomicU64 = AtomicU64::new(0);
 static CUT_IS_OURS: AtomicBool = AtomicBool::new(false);
 
-static ANNOUNCEMENT: OnceLock<ScopeId> = OnceLock::new();
+static IDENTITY_SCOPE: OnceLock<ScopeId> = OnceLock::new();
 
-/// Leaves an empty scope on this thread's puffin lane, which has no other link to its thread.
-pub(super) fn announce(number: u64) {
+/// Reports an empty scope whose text identifies the calling thread.
+///
+/// puffin knows a lane only by a name and a start time. This scope tells the sink which lane holds
+/// the thread's own puffin scopes, so that the thread's spans can join them.
+pub(super) fn identify_thread() {
     // Reporting locks the global profiler, which we hold while a cut runs the application's sinks.
     if is_own_thread() {
         return;
     }
-    let number = number.to_string();
+    let identity = identity(&std::thread::current());
     // puffin panics if the thread is being torn down. The thread then gets a lane of its own.
     let _ = std::panic::catch_unwind(|| {
         ThreadProfiler::call(|thread| {
             let register = || thread.register_named_scope("new thread", module_path!(), "", 0);
-            let id = *ANNOUNCEMENT.get_or_init(register);
-            let scope = thread.begin_scope(id, &number);
+            let id = *IDENTITY_SCOPE.get_or_init(register);
+            let scope = thread.begin_scope(id, &identity);
             thread.end_scope(scope);
         });
     });
 }
 
-pub(super) fn is_announcement(id: ScopeId) -> bool {
-    ANNOUNCEMENT.get() == Some(&id)
+/// The text of the scope that [`identify_thread`] reports on `thread`.
+pub(super) fn identity(thread: &Thread) -> String {
+    format!("{:?}", thread.id())
+}
+
+pub(super) fn is_identity_scope(id: ScopeId) -> bool {
+    IDENTITY_SCOPE.get() == Some(&id)
 }
 
 #[derive(Default)]

@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use proptest::prelude::*;
 use puffin::{Reader, Stream, StreamInfo};
 
+use super::hook::BUDGET;
 use super::lane::{CpuScope, Window, nest};
 use super::scopes::{MAX_NAMES, Text};
 use super::*;
@@ -17,7 +18,7 @@ use crate::model::{Frame, PackedFields, SpanId, fixture};
 type Row = (String, String, i64, i64);
 
 struct Bench {
-    log: Arc<SpanLog>,
+    hook: Arc<PuffinHook>,
     sink: PuffinSink,
     view: PuffinView,
     _alone: MutexGuard<'static, ()>,
@@ -29,10 +30,10 @@ impl Bench {
         let _alone = PUFFIN.lock();
         puffin::set_scopes_on(true);
         let view = puffin.view();
-        let log = Arc::new(SpanLog::new(true, budget));
-        let sink = PuffinSink::new(log.clone(), puffin);
+        let hook = Arc::new(PuffinHook::new(true, budget));
+        let sink = PuffinSink::new(hook.clone(), puffin);
         Self {
-            log,
+            hook,
             sink,
             view,
             _alone,
@@ -69,12 +70,12 @@ impl Bench {
 
     fn spans(&self, count: usize) {
         for _ in 0..count {
-            self.log.begin(CpuSpan {
+            self.hook.begin(CpuSpan {
                 id: SpanId(1),
                 callsite: &SPAN,
                 packed_fields: PackedFields::default(),
             });
-            self.log.end();
+            self.hook.end();
         }
     }
 }
@@ -104,7 +105,7 @@ fn frame_since(index: u64, cpu_start: Instant) -> crate::model::FrameData {
 
 #[test]
 fn zones_that_run_two_frames_later_keep_their_times_and_leave_the_frame_time_alone() {
-    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
     let frame = bench.show(fixture::frame_data(0, &[(0, "pass", 32_000, 47_000)]));
     assert_eq!(frame.duration_ns(), 16_000_000);
     assert_eq!(
@@ -117,14 +118,14 @@ fn zones_that_run_two_frames_later_keep_their_times_and_leave_the_frame_time_alo
 
 #[test]
 fn a_stretched_frame_lasts_until_its_last_zone_ends() {
-    let mut bench = Bench::new(Puffin::new().stretch_frames(true), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new().stretch_frames(true), BUDGET);
     let frame = bench.show(fixture::frame_data(0, &[(0, "pass", 32_000, 47_000)]));
     assert_eq!(frame.duration_ns(), 47_000_000);
 }
 
 #[test]
 fn a_late_zone_is_marked_and_stretches_nothing() {
-    let mut bench = Bench::new(Puffin::new().stretch_frames(true), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new().stretch_frames(true), BUDGET);
     let mut frame = fixture::frame_data(200, &[(0, "pass", 100, 200)]);
     let long_ago = frame.cpu_start - Duration::from_secs(3);
     let mut late = fixture::submission(0, long_ago, &[(0, "stalled", 0, 4_000_000)]);
@@ -143,7 +144,7 @@ fn a_late_zone_is_marked_and_stretches_nothing() {
 
 #[test]
 fn widened_siblings_that_overlap_stay_siblings_with_their_own_times() {
-    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
     let mut frame = fixture::frame_data(0, &[(0, "a", 10, 90), (0, "b", 10, 60)]);
     frame.submissions[0].zones[1].widened = true;
     let frame = bench.show(frame);
@@ -153,7 +154,7 @@ fn widened_siblings_that_overlap_stay_siblings_with_their_own_times() {
 
 #[test]
 fn two_queues_of_one_name_get_a_lane_each() {
-    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
     let mut frame = fixture::frame_data(0, &[(0, "a", 0, 1)]);
     let mut twin = fixture::submission(1, frame.cpu_start, &[(0, "b", 0, 1)]);
     Arc::make_mut(&mut twin.queue).name = "queue 0".to_owned();
@@ -165,7 +166,7 @@ fn two_queues_of_one_name_get_a_lane_each() {
 
 #[test]
 fn names_past_the_limit_become_text_and_known_names_stay() {
-    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
     let names: Vec<_> = (0..MAX_NAMES).map(|n| format!("pass {n}")).collect();
     for (index, names) in (0..).zip(names.chunks(128)) {
         let rows: Vec<_> = names.iter().map(|name| (0, &**name, 0, 1)).collect();
@@ -199,7 +200,7 @@ fn spans_that_find_no_room_are_counted_and_the_log_recovers() {
 
 #[test]
 fn the_spans_of_dropped_frames_do_not_pile_into_the_next() {
-    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
     bench.spans(30);
     std::thread::sleep(Duration::from_millis(1));
     let start = Instant::now();
@@ -279,7 +280,7 @@ fn ends(body: impl FnOnce() + Send + 'static) -> bool {
 
 #[test]
 fn reading_a_cut_never_holds_up_a_view_that_packs_it_inside_new_frame() {
-    let mut bench = Bench::new(Puffin::new(), log::BUDGET);
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
     let cut = bench.show(fixture::frame_data(0, &[(0, "zone", 10, 20)]));
     cut.pack();
 
@@ -298,15 +299,15 @@ fn reading_a_cut_never_holds_up_a_view_that_packs_it_inside_new_frame() {
 
 #[test]
 fn a_puffin_sink_of_the_application_may_enter_a_span_during_our_cut() {
-    let bench = Bench::new(Puffin::new(), log::BUDGET);
-    let log = bench.log.clone();
+    let bench = Bench::new(Puffin::new(), BUDGET);
+    let hook = bench.hook.clone();
     let _in_new_frame = puffin::GlobalProfiler::lock();
     assert!(ends(move || {
-        log.begin(CpuSpan {
+        hook.begin(CpuSpan {
             id: SpanId(1),
             callsite: &SPAN,
             packed_fields: PackedFields::default(),
         });
-        log.end();
+        hook.end();
     }));
 }

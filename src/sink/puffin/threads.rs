@@ -6,10 +6,9 @@ use puffin::{NanoSecond, Reader, ScopeId, Stream, ThreadInfo};
 use rustc_hash::FxHashSet;
 
 use super::lane::{CpuScope, Lane, Window, nest};
-use super::log::LogReader;
 use super::scopes::{Scopes, Side, Text};
 use super::tap::{self, Reported};
-use crate::model::PackedFields;
+use crate::sink::span_buffer::{SpanEvent, SpanReader};
 
 /// The end of a span that is still open.
 const OPEN: NanoSecond = NanoSecond::MAX;
@@ -17,7 +16,8 @@ const OPEN: NanoSecond = NanoSecond::MAX;
 const SINK_THREAD: &str = "gpu-sink";
 
 struct Spans {
-    reader: LogReader,
+    reader: SpanReader<NanoSecond>,
+    lane: ThreadInfo,
     /// The spans that were open at the last frame's end, outermost first.
     open: Vec<CpuScope>,
 }
@@ -26,20 +26,28 @@ impl Spans {
     fn take(&mut self, until: NanoSecond, scopes: &mut Scopes) -> Vec<CpuScope> {
         let mut spans = std::mem::take(&mut self.open);
         let mut open: Vec<_> = (0..spans.len()).collect();
-        while let Some(edge) = self.reader.next(until) {
-            if let Some((callsite, packed_fields)) = edge.begins {
-                let packed_fields = PackedFields(packed_fields.of(&self.reader.batch.bytes));
-                let (id, text) =
-                    scopes.of(Side::Cpu, Some(callsite), packed_fields, Text::default());
-                open.push(spans.len());
-                spans.push(CpuScope {
-                    id,
-                    text,
-                    start: edge.at,
-                    end: OPEN,
-                });
-            } else if let Some(index) = open.pop() {
-                spans[index].end = edge.at;
+        while let Some(event) = self.reader.next(until) {
+            match event {
+                SpanEvent::Begin(start, span) => {
+                    let (id, text) = scopes.of(
+                        Side::Cpu,
+                        Some(span.callsite),
+                        span.packed_fields,
+                        Text::default(),
+                    );
+                    open.push(spans.len());
+                    spans.push(CpuScope {
+                        id,
+                        text,
+                        start,
+                        end: OPEN,
+                    });
+                }
+                SpanEvent::End(end) => {
+                    if let Some(index) = open.pop() {
+                        spans[index].end = end;
+                    }
+                }
             }
         }
         self.open = open.iter().map(|&index| spans[index].clone()).collect();
@@ -49,8 +57,8 @@ impl Spans {
 
 #[derive(Default)]
 pub(super) struct Threads {
-    /// By the number with which each thread announces itself.
-    spans: BTreeMap<u64, Spans>,
+    /// By each thread's [`tap::identity`].
+    spans: BTreeMap<String, Spans>,
     /// The application's own scopes, in the order in which they began.
     reported: BTreeMap<ThreadInfo, VecDeque<CpuScope>>,
     seen: FxHashSet<ScopeId>,
@@ -59,10 +67,15 @@ pub(super) struct Threads {
 }
 
 impl Threads {
-    pub(super) fn add_threads(&mut self, readers: Vec<LogReader>) {
+    pub(super) fn add_threads(&mut self, readers: Vec<SpanReader<NanoSecond>>) {
         self.spans.extend(readers.into_iter().map(|reader| {
             let open = Vec::new();
-            (reader.number, Spans { reader, open })
+            // The lane of a thread whose identity scope never arrives.
+            let lane = ThreadInfo {
+                start_time_ns: Some(reader.since),
+                name: reader.thread.name().unwrap_or_default().to_owned(),
+            };
+            (tap::identity(&reader.thread), Spans { reader, lane, open })
         }));
     }
 
@@ -81,10 +94,9 @@ impl Threads {
                 }
                 let waiting = self.reported.entry(lane.clone()).or_default();
                 for scope in flatten(&info.stream) {
-                    if tap::is_announcement(scope.id) {
-                        let number = scope.text.0.parse().ok();
-                        if let Some(spans) = number.and_then(|n| self.spans.get_mut(&n)) {
-                            spans.reader.lane = lane.clone();
+                    if tap::is_identity_scope(scope.id) {
+                        if let Some(spans) = self.spans.get_mut(&scope.text.0) {
+                            spans.lane = lane.clone();
                         }
                     } else if scope.end > now {
                         // It is on a clock of the application's own, and no frame would take it.
@@ -118,7 +130,7 @@ impl Threads {
             !waiting.is_empty()
         });
         self.spans.retain(|_, spans| {
-            let lane = lanes.entry(spans.reader.lane.clone()).or_default();
+            let lane = lanes.entry(spans.lane.clone()).or_default();
             lane.append(&mut spans.take(window.end, scopes));
             !spans.reader.is_finished()
         });
