@@ -19,8 +19,8 @@ pub use self::{
 };
 #[cfg(feature = "reports")]
 pub(crate) use self::{
-    benchmark::{Standing, Tally},
-    hitch::{Detector, Rules},
-    paths::Totals,
+    benchmark::{FrameStatus, StatsAccumulator},
+    hitch::{HitchDetector, HitchRules},
+    paths::PathTotals,
 };
 pub use table::{Order, Table};

@@ -2,7 +2,7 @@
 //!
 //! A path is the names from the root down, joined by `/`. A mark comes last, after an `@`. A
 //! backslash goes before each `/` and `\` in a name and before a zone's leading `@`, so that two
-//! places never share a path.
+//! different lists of names never share a path.
 
 use std::time::Duration;
 
@@ -12,24 +12,25 @@ use crate::model::{Frame, SpanId, Zone, join_path};
 
 /// What one path took in one frame.
 #[derive(Debug)]
-pub(crate) struct Total {
+pub(crate) struct PathTotal {
     pub path: String,
     /// One for each span, whose zones are added up, or one for each mark.
     pub samples: Vec<Duration>,
-    /// A mark has none.
+    /// `None` for a mark.
     pub self_time: Option<Duration>,
 }
 
-impl Total {
+impl PathTotal {
     pub(crate) fn time(&self) -> Duration {
         self.samples.iter().sum()
     }
 }
 
-/// In order of first appearance, so parents come before children.
+/// One frame's total for each path, in order of first appearance, so parents come before children.
 #[derive(Debug, Default)]
-pub(crate) struct Totals(pub Vec<Total>);
+pub(crate) struct PathTotals(pub Vec<PathTotal>);
 
+/// The last name of a path.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Step<'a> {
     Zone(&'a str),
@@ -47,10 +48,11 @@ impl Step<'_> {
     }
 }
 
-type Places<'a> = FxHashMap<(Option<usize>, Step<'a>), usize>;
+/// Finds a path's index in [`PathTotals`] by its parent's index and its last step.
+type PathIndices<'a> = FxHashMap<(Option<usize>, Step<'a>), usize>;
 
-impl Totals {
-    /// Late zones belong to another frame, and are left out.
+impl PathTotals {
+    /// The totals without the frame's late zones, which belong to an earlier frame.
     pub(crate) fn punctual(frame: &Frame) -> Self {
         Self::of(frame.zones().filter(|zone| !zone.is_late()))
     }
@@ -58,40 +60,40 @@ impl Totals {
     /// `zones` must be whole trees, parents before children.
     pub(crate) fn of<'a>(zones: impl Iterator<Item = Zone<'a>>) -> Self {
         let mut totals = Self::default();
-        let mut places = Places::default();
+        let mut indices = PathIndices::default();
         let mut sample_of: FxHashMap<(usize, SpanId), usize> = FxHashMap::default();
         let mut ancestors = Vec::new();
         for zone in zones {
             ancestors.truncate(zone.depth());
             let parent = ancestors.last().copied();
-            let place = totals.place(&mut places, parent, Step::Zone(zone.name()));
-            ancestors.push(place);
+            let index = totals.index_of(&mut indices, parent, Step::Zone(zone.name()));
+            ancestors.push(index);
 
-            let total = &mut totals.0[place];
-            let sample = *sample_of.entry((place, zone.span_id())).or_insert_with(|| {
+            let total = &mut totals.0[index];
+            let sample = *sample_of.entry((index, zone.span_id())).or_insert_with(|| {
                 total.samples.push(Duration::ZERO);
                 total.samples.len() - 1
             });
             total.samples[sample] += zone.duration();
             *total.self_time.get_or_insert_default() += zone.self_time();
             for mark in zone.marks() {
-                let place = totals.place(&mut places, Some(place), Step::Mark(mark.name()));
-                totals.0[place].samples.push(mark.duration());
+                let index = totals.index_of(&mut indices, Some(index), Step::Mark(mark.name()));
+                totals.0[index].samples.push(mark.duration());
             }
         }
         totals
     }
 
-    fn place<'a>(
+    fn index_of<'a>(
         &mut self,
-        places: &mut Places<'a>,
+        indices: &mut PathIndices<'a>,
         parent: Option<usize>,
         step: Step<'a>,
     ) -> usize {
-        *places.entry((parent, step)).or_insert_with(|| {
+        *indices.entry((parent, step)).or_insert_with(|| {
             let parent = parent.map(|parent| &*self.0[parent].path);
             let path = join_path(parent.into_iter().chain([&*step.escaped()]));
-            self.0.push(Total {
+            self.0.push(PathTotal {
                 path,
                 samples: Vec::new(),
                 self_time: None,
@@ -127,7 +129,7 @@ mod tests {
             (0, "a\\", 10, 12),
             (1, "b", 10, 11),
         ];
-        let totals = Totals::of(fixture::frame(0, &rows).zones());
+        let totals = PathTotals::of(fixture::frame(0, &rows).zones());
         let paths: Vec<_> = totals.0.iter().map(|total| &*total.path).collect();
         assert_eq!(paths, ["a", "a/b", r"a/\@b", r"a\/b", r"a\\", r"a\\/b"]);
         let depths: Vec<_> = paths.iter().map(|path| steps(path).len()).collect();

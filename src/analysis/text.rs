@@ -10,7 +10,8 @@ pub(crate) fn ms(time: Duration) -> String {
     format!("{:.3}", time.as_secs_f64() * 1e3)
 }
 
-/// Right-aligned figures, then a name. With the name last, no script can upset the alignment.
+/// Lines of right-aligned figures, each followed by a name. The name comes last, so that characters
+/// of any width cannot upset the alignment.
 #[derive(Default)]
 pub(crate) struct Grid {
     lines: Vec<(Vec<String>, String)>,

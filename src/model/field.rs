@@ -39,7 +39,7 @@ pub(crate) enum FieldKey {
     Field(u16),
     Name,
     Color,
-    /// A value passed the length limit, and was cut.
+    /// Says that another value exceeded the length limit, and was truncated.
     Overlong,
 }
 
@@ -47,7 +47,8 @@ impl FieldKey {
     const NAME: u16 = u16::MAX;
     const COLOR: u16 = u16::MAX - 1;
     const OVERLONG: u16 = u16::MAX - 2;
-    /// A key, a type tag, and a number or the length of the text that follows.
+    /// The bytes that start each value: a key, a type tag, and a number or the length of the text
+    /// that follows.
     const HEAD: usize = 11;
 
     fn key(self) -> u16 {

@@ -8,20 +8,26 @@ use std::time::{Duration, Instant};
 
 use super::{MarkData, Queue, QueueInfo, Zone, ZoneData, merge_overlaps};
 
+/// The zones and marks of one submission, which [`Submission`](super::Submission) and [`Zone`]
+/// borrow.
 #[derive(Clone, Debug)]
 pub(crate) struct SubmissionData {
     pub queue: Arc<QueueInfo>,
     pub submitted: Instant,
+    /// Whether an earlier frame submitted this, and stopped waiting for it.
     pub late: bool,
     /// Parents before children. Never empty in a frame.
     pub zones: Vec<ZoneData>,
     /// Sorted by zone, then by time.
     pub marks: Vec<MarkData>,
+    /// The packed fields of the zones, and the names of the marks.
     pub bytes: Vec<u8>,
+    /// The threads that recorded the zones.
     pub threads: Vec<Thread>,
 }
 
-// Only its callsites keep this from being inferred, and they are constant.
+// The compiler cannot infer this, as a callsite holds a trait object. Callsites never change, so a
+// panic cannot leave one half updated.
 impl RefUnwindSafe for SubmissionData {}
 
 impl SubmissionData {
@@ -30,14 +36,16 @@ impl SubmissionData {
     }
 }
 
+/// The contents of a [`Frame`], which all its clones share.
 #[derive(Debug)]
 pub(crate) struct FrameData {
     pub index: u64,
     pub cpu_start: Instant,
     pub cpu_end: Instant,
     pub partial: bool,
+    /// Some of the frame's recordings had no timestamps, as profiling was paused or sampled.
     pub untimed: bool,
-    /// Some of its submissions stalled, and arrive in a later frame.
+    /// Some of the frame's submissions stalled, and arrive in a later frame.
     pub overdue: bool,
     pub lost_zones: u64,
     /// Queue by queue, in submission order.
@@ -101,8 +109,8 @@ impl Frame {
 
     /// Whether every recording in the frame was timed and arrived in time.
     ///
-    /// It is not, while profiling is paused or sampled, or when a submission stalled. Statistics
-    /// should leave such a frame out.
+    /// This is false while profiling is paused or sampled, and when a submission stalled.
+    /// Statistics should leave such a frame out.
     pub fn is_fully_timed(&self) -> bool {
         !self.0.untimed && !self.0.overdue
     }

@@ -39,6 +39,7 @@ impl fmt::Display for QueueKind {
     }
 }
 
+/// What frames know about a Vulkan queue. All submissions to it share one, until it is renamed.
 #[derive(Clone, Debug)]
 pub(crate) struct QueueInfo {
     pub id: QueueId,
@@ -110,6 +111,7 @@ impl<'a> Queue<'a> {
         self.submissions().flat_map(Submission::roots)
     }
 
+    /// The roots that are not [late](Zone::is_late), and so belong to this frame.
     pub(crate) fn punctual_roots(self) -> impl Iterator<Item = Zone<'a>> + Clone {
         self.roots().filter(|zone| !zone.is_late())
     }

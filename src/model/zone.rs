@@ -28,7 +28,8 @@ impl Bytes {
         Self::write(store, |store| store.extend_from_slice(bytes))
     }
 
-    /// What `append` adds to `store`, or nothing if that takes the store past 4 GiB.
+    /// The range that `append` adds to `store`. If the store would exceed 4 GiB, the addition is
+    /// undone and the range is empty.
     pub(crate) fn write(store: &mut Vec<u8>, append: impl FnOnce(&mut Vec<u8>)) -> Self {
         let start = store.len();
         append(store);
@@ -52,6 +53,7 @@ impl Bytes {
     }
 }
 
+/// One zone as its submission stores it: in a flat list, each zone followed by its descendants.
 #[derive(Clone, Debug)]
 pub(crate) struct ZoneData {
     pub callsite: Option<Callsite>,
@@ -64,12 +66,14 @@ pub(crate) struct ZoneData {
     pub depth: u32,
     /// How many of the zones that follow lie inside this one.
     pub descendants: u32,
-    /// How far back the parent stands, or 0 for a root.
+    /// How many zones earlier the parent is in the list, or 0 for a root.
     pub to_parent: u32,
+    /// An index into the submission's threads.
     pub thread: u16,
     pub widened: bool,
 }
 
+/// One mark as its submission stores it. `zone` is an index into the submission's zones.
 #[derive(Clone, Debug)]
 pub(crate) struct MarkData {
     pub zone: u32,

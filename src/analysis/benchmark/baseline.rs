@@ -15,7 +15,7 @@ const FORMAT: &str = "tracing-vulkan baseline";
 const VERSION: u64 = 1;
 const RESTORE: &str = "restore the file, or record the baseline anew";
 
-/// Read first, as the rest of a newer file may be laid out in any way.
+/// The keys that every version has. They are read first, as a newer file may differ in all else.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `format` and `version`")]
 struct Header {
@@ -24,6 +24,7 @@ struct Header {
     version: u64,
 }
 
+/// The top-level object of format version 1.
 #[derive(Serialize, Deserialize)]
 struct Version1<'a> {
     format: Cow<'a, str>,
@@ -33,21 +34,23 @@ struct Version1<'a> {
     devices: Cow<'a, [String]>,
     #[serde(default)]
     left_out: LeftOut,
-    // Without this, a missing key would read as a run with no frames.
+    // Makes the key required. Otherwise a missing key would read as a run with no frames.
     #[serde(deserialize_with = "Option::deserialize")]
     gpu_time: Option<Times>,
-    paths: Vec<Path>,
+    paths: Vec<StoredPath>,
 }
 
-// The public types implement nothing of serde's, so that they and the file can change apart.
+/// A stored [`PathStats`]. The public types implement no serde trait, so that they and the file can
+/// change independently.
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "an object with `path`, `per_span` and `per_frame`")]
-struct Path {
+struct StoredPath {
     path: String,
     per_span: Times,
     per_frame: Times,
 }
 
+/// A stored [`Stats`].
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 struct Times(#[serde(with = "TimesLayout")] Stats);
@@ -57,6 +60,7 @@ struct Times(#[serde(with = "TimesLayout")] Stats);
     remote = "Stats",
     expecting = "an object with a count and times in milliseconds"
 )]
+/// The keys and units with which a [`Stats`] is stored.
 struct TimesLayout {
     #[serde(deserialize_with = "whole")]
     count: u64,
@@ -79,7 +83,7 @@ struct TimesLayout {
 impl Summary {
     /// The text that [`save`](Self::save) writes.
     pub fn to_json(&self) -> String {
-        let paths = self.paths.iter().map(|stats| Path {
+        let paths = self.paths.iter().map(|stats| StoredPath {
             path: stats.path.clone(),
             per_span: Times(stats.per_span),
             per_frame: Times(stats.per_frame),
@@ -95,7 +99,7 @@ impl Summary {
         serde_json::to_string_pretty(&file).expect("all keys are text") + "\n"
     }
 
-    /// The error is the cause and the remedy.
+    /// Reads the bytes of a baseline file. An error is a message with the cause and the remedy.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
         // `decode` follows a byte-order mark: Windows editors add one, and PowerShell's `>` writes
         // UTF-16.
@@ -146,7 +150,7 @@ impl Summary {
     }
 }
 
-/// Some tools write every number with a point.
+/// Reads a count, also as `300.0`, since some JSON tools write every number with a point.
 pub(super) fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
     let number = f64::deserialize(from)?;
     if number < 0.0 || number.fract() != 0.0 {

@@ -42,7 +42,7 @@ impl Statistic {
 }
 
 impl Summary {
-    /// Holds the time [per span](super::PathStats::per_span) of one path against a budget.
+    /// Checks the time [per span](super::PathStats::per_span) of one path against a budget.
     ///
     /// # Errors
     ///
@@ -58,7 +58,7 @@ impl Summary {
         statistic.check(&of, found.per_span(), budget)
     }
 
-    /// Holds the frames' GPU time against a budget.
+    /// Checks the frames' GPU time against a budget.
     ///
     /// # Errors
     ///

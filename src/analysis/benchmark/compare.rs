@@ -10,7 +10,7 @@ use super::{Stats, Summary};
 use crate::analysis::text::{Grid, counted, ms};
 use crate::model::{Error, OneLine};
 
-/// Fewer samples say nothing about their own noise.
+/// A verdict needs this many frames, as the noise cannot be estimated from fewer.
 const MIN_FRAMES: u64 = 5;
 
 /// How much a median may move and still be the same: the larger of a share and a time.
@@ -248,7 +248,12 @@ impl Summary {
             ));
         }
         for (what, summary) in [("baseline", baseline), ("run", self)] {
-            remarks.extend(summary.gaps().iter().map(|gap| format!("{what}: {gap}")));
+            remarks.extend(
+                summary
+                    .missing_data()
+                    .iter()
+                    .map(|gap| format!("{what}: {gap}")),
+            );
         }
         remarks
     }

@@ -42,17 +42,17 @@ impl Stats {
         self.min
     }
 
-    /// The time that half of the samples do not pass.
+    /// The time that half of the samples do not exceed.
     pub fn median(&self) -> Duration {
         self.median
     }
 
-    /// The time that 95% of the samples do not pass.
+    /// The time that 95% of the samples do not exceed.
     pub fn p95(&self) -> Duration {
         self.p95
     }
 
-    /// The time that 99% of the samples do not pass.
+    /// The time that 99% of the samples do not exceed.
     pub fn p99(&self) -> Duration {
         self.p99
     }
@@ -80,7 +80,8 @@ impl Stats {
     }
 }
 
-/// Grows with the logarithm of the longest sample, and not with their number.
+/// The samples of one time. Its memory grows with the logarithm of the longest, not with their
+/// number.
 #[derive(Debug)]
 pub(super) struct Distribution {
     nanos: Histogram<u32>,
@@ -103,7 +104,7 @@ impl Default for Distribution {
 impl Distribution {
     pub(super) fn add(&mut self, time: Duration) {
         let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
-        // Only `record` lets the histogram grow.
+        // `saturating_record` never grows the histogram, so it serves only when `record` cannot.
         if self.nanos.record(nanos).is_err() {
             self.nanos.saturating_record(nanos);
         }

@@ -32,7 +32,7 @@ impl PathStats {
     }
 
     /// One sample for each span in each frame, with the span's zones added up. For a mark, one
-    /// each time it was passed.
+    /// each time it was reached.
     pub fn per_span(&self) -> &Stats {
         &self.per_span
     }
@@ -43,7 +43,8 @@ impl PathStats {
     }
 }
 
-/// Frames by the reason for which they do not count, then zones and samples.
+/// What the statistics leave out: frames, counted by the reason, then lost zones, and the samples
+/// of paths beyond `max_paths`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object with counts")]
 pub(super) struct LeftOut {
@@ -185,12 +186,12 @@ impl Summary {
         if !frames.is_empty() {
             remarks.push(format!("frames left out: {}", frames.join(", ")));
         }
-        remarks.extend(self.gaps());
+        remarks.extend(self.missing_data());
         remarks
     }
 
-    /// What is missing from the frames that count.
-    pub(super) fn gaps(&self) -> Vec<String> {
+    /// A remark for each kind of data that the measured frames lack.
+    pub(super) fn missing_data(&self) -> Vec<String> {
         let lost = (
             self.left_out.lost_zones,
             "zone",

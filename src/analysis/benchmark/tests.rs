@@ -7,25 +7,28 @@ use proptest::test_runner::RngSeed;
 use super::stats::Distribution;
 use super::*;
 use crate::Error;
-use crate::analysis::Totals;
+use crate::analysis::PathTotals;
 use crate::model::{Bytes, Frame, FrameData, MarkData, fixture};
 
 fn micros(micros: u64) -> Duration {
     Duration::from_micros(micros)
 }
 
-fn tally(warm_up: u64) -> Tally {
-    let mut tally = Tally::default();
-    tally.warm_up = warm_up;
-    tally
+fn accumulator(warm_up: u64) -> StatsAccumulator {
+    let mut accumulator = StatsAccumulator::default();
+    accumulator.warm_up = warm_up;
+    accumulator
 }
 
-fn summarize(mut tally: Tally, frames: impl IntoIterator<Item = FrameData>) -> Summary {
+fn summarize(
+    mut accumulator: StatsAccumulator,
+    frames: impl IntoIterator<Item = FrameData>,
+) -> Summary {
     for data in frames {
         let frame = Frame(Arc::new(data));
-        tally.add(&frame, &Totals::punctual(&frame));
+        accumulator.add(&frame, &PathTotals::punctual(&frame));
     }
-    tally.summary()
+    accumulator.summary()
 }
 
 /// Frames with the given zones in a row under `scene`, each off by up to `jitter` percent.
@@ -44,7 +47,7 @@ fn run(frames: u64, seed: u64, jitter: u64, zones: &[(&str, u64)]) -> Summary {
         }
         fixture::frame_data(index, &rows)
     });
-    summarize(tally(0), frames)
+    summarize(accumulator(0), frames)
 }
 
 fn verdicts(run: &Summary, baseline: &Summary) -> Vec<String> {
@@ -68,7 +71,7 @@ fn the_zones_of_one_span_are_one_sample_and_marks_time_the_stretch_before_them()
         let name = Bytes::store(&mut submission.bytes, name.as_bytes());
         submission.marks.push(MarkData { zone: 2, name, at });
     }
-    let summary = summarize(tally(0), [data]);
+    let summary = summarize(accumulator(0), [data]);
 
     let pass = summary.find("pass").unwrap();
     let spans = pass.per_span();
@@ -116,7 +119,7 @@ count   mean    min  median    p95    p99    max  per frame  path
     1  0.500  0.500   0.500  0.500  0.500  0.500      0.500  pass
 frames left out: 1 warm-up, 1 partial, 2 not fully timed, 1 empty
 2 zones lost; see `Profiler::health`";
-    assert_eq!(summarize(tally(1), frames).to_string(), expected);
+    assert_eq!(summarize(accumulator(1), frames).to_string(), expected);
 }
 
 #[test]
@@ -142,7 +145,7 @@ fn an_empty_benchmark_says_why_and_passes_no_gate() {
         (Some(fixture::frame_data(0, &[])), "see `Profiler::health`"),
         (None, "call `Profiler::flush`"),
     ] {
-        let empty = summarize(tally(1), frame);
+        let empty = summarize(accumulator(1), frame);
         let budget = empty.check_budget("job", Statistic::Max, Duration::MAX);
         for message in [
             empty.to_string(),
@@ -157,10 +160,10 @@ fn an_empty_benchmark_says_why_and_passes_no_gate() {
 
 #[test]
 fn names_that_keep_changing_stop_at_the_limit_and_are_counted() {
-    let mut tally = tally(0);
-    tally.max_paths = 3;
+    let mut accumulator = accumulator(0);
+    accumulator.max_paths = 3;
     let frames = (0..10).map(|n| fixture::frame_data(n, &[(0, &format!("job {n}"), 0, 1)]));
-    let summary = summarize(tally, frames);
+    let summary = summarize(accumulator, frames);
     assert_eq!(summary.paths().len(), 3);
     let remark = "7 samples past the limit on paths; raise `Benchmark::max_paths`";
     assert!(summary.to_string().ends_with(remark), "{summary}");
@@ -175,7 +178,7 @@ fn a_budget_passes_fails_or_lists_the_paths() {
         (1, "shadow", 3000, 3500),
         (1, "a/b", 3500, 3600),
     ];
-    let summary = summarize(tally(0), [fixture::frame_data(0, &rows)]);
+    let summary = summarize(accumulator(0), [fixture::frame_data(0, &rows)]);
     let check = |path| summary.check_budget(path, Statistic::P95, micros(2000));
     let message = |path| check(path).unwrap_err().to_string();
 
@@ -255,7 +258,7 @@ fn a_change_that_noise_could_explain_is_unsure_until_the_runs_are_longer() {
 fn a_comparison_that_could_prove_nothing_is_an_error() {
     let good = run(5, 0, 0, &[("fog", 10)]);
     let other = summarize(
-        tally(0),
+        accumulator(0),
         (0..5).map(|n| fixture::frame_data(n, &[(0, "x", 0, 1)])),
     );
     let message = |result: Result<Comparison, Error>| result.unwrap_err().to_string();

@@ -4,18 +4,20 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{Hitch, blame, median_time};
-use crate::analysis::Standing;
+use crate::analysis::FrameStatus;
 use crate::model::{Frame, covered};
 
 /// How many measured frames the medians are taken over.
 const WINDOW: usize = 120;
-/// A multiple of the median means little until this many frames are behind it.
+/// The trigger on the median waits for this many measured frames, as a median of fewer is
+/// unreliable.
 const SETTLING_FRAMES: usize = 10;
 /// Shortens the window for very large frames, to hold about 100 MB at most.
 const MAX_WINDOW_ZONES: usize = 1 << 20;
 
+/// When a frame is a hitch, and how many frames around it a capture holds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rules {
+pub(crate) struct HitchRules {
     pub budget: Option<Duration>,
     /// Finite, and above 1.
     pub multiple: Option<f64>,
@@ -24,7 +26,7 @@ pub(crate) struct Rules {
     pub debounce: u64,
 }
 
-impl Default for Rules {
+impl Default for HitchRules {
     fn default() -> Self {
         Self {
             budget: None,
@@ -36,10 +38,11 @@ impl Default for Rules {
     }
 }
 
+/// Compares each frame with the budget and the recent median, and collects a slow one's neighbours.
 #[derive(Debug, Default)]
-pub(crate) struct Detector {
-    pub rules: Rules,
-    /// The last frames of any kind.
+pub(crate) struct HitchDetector {
+    pub rules: HitchRules,
+    /// The last frames of any status, to become the frames before a hitch.
     recent: VecDeque<Frame>,
     /// The last frames that count for statistics, with their GPU times.
     window: VecDeque<(Frame, Duration)>,
@@ -49,7 +52,7 @@ pub(crate) struct Detector {
     waiting: VecDeque<Hitch>,
 }
 
-impl Detector {
+impl HitchDetector {
     /// Takes the next frame, and returns the hitch that it completes.
     pub(crate) fn add(&mut self, frame: &Frame) -> Option<Hitch> {
         for hitch in &mut self.waiting {
@@ -65,7 +68,7 @@ impl Detector {
         complete.then(|| self.waiting.pop_front())?
     }
 
-    /// Gives up waiting for later frames.
+    /// Returns the waiting hitches, with the later frames that they have so far.
     pub(crate) fn finish(&mut self) -> VecDeque<Hitch> {
         std::mem::take(&mut self.waiting)
     }
@@ -100,7 +103,7 @@ impl Detector {
         if self.recent.len() > self.rules.before {
             self.recent.pop_front();
         }
-        if Standing::of(frame) != Standing::Measured {
+        if FrameStatus::of(frame) != FrameStatus::Measured {
             return;
         }
         self.window.push_back((frame.clone(), frame.gpu_time()));
@@ -114,10 +117,12 @@ impl Detector {
     }
 }
 
-/// The longest time that some one frame is known to have taken.
+/// The GPU time that is compared with the limit: the longest that one frame's work is known to
+/// take.
 ///
 /// A partial frame may hold many iterations of the work, and late submissions may come from many
-/// frames, so there each submission stands alone. Zones that were not timed could only add to it.
+/// frames, so each such submission is judged alone. A frame that was not fully timed is judged too,
+/// as the missing zones could only make it longer.
 fn known_time(frame: &Frame) -> Duration {
     let submissions = frame.queues().flat_map(|queue| queue.submissions());
     let alone = submissions

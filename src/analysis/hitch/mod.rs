@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::paths::Totals;
+use super::paths::PathTotals;
 use super::text::{Grid, counted, ms};
 use crate::model::{Frame, OneLine, median};
-pub(crate) use detector::{Detector, Rules};
+pub(crate) use detector::{HitchDetector, HitchRules};
 
 /// How many zones a printed hitch lists.
 const LISTED_ZONES: usize = 20;
@@ -39,7 +39,7 @@ impl Growth {
         self.self_time
     }
 
-    /// The median of the same over recent frames. A frame without the path counts as zero.
+    /// The median of that self time over recent frames. A frame without the path counts as zero.
     pub fn median(&self) -> Duration {
         self.median
     }
@@ -81,13 +81,13 @@ impl Hitch {
         &self.frames
     }
 
-    /// The time that passed the limit: the frame's GPU time, or that of a submission which ran
+    /// The time that exceeded the limit: the frame's GPU time, or that of a submission which ran
     /// so long that it arrived late with this frame.
     pub fn gpu_time(&self) -> Duration {
         self.gpu_time
     }
 
-    /// The limit that it passed.
+    /// The limit that it exceeded.
     pub fn limit(&self) -> Duration {
         self.limit
     }
@@ -138,13 +138,13 @@ impl fmt::Display for Hitch {
 
 /// The zones of `slow` that grew against the `usual` frames.
 fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth> {
-    let now = Totals::of(slow.zones()).0;
+    let now = PathTotals::of(slow.zones()).0;
     let mut earlier: FxHashMap<&str, Vec<Duration>> =
         now.iter().map(|total| (&*total.path, Vec::new())).collect();
     let mut frames = 0;
     for frame in usual {
         frames += 1;
-        for total in Totals::punctual(frame).0 {
+        for total in PathTotals::punctual(frame).0 {
             if let Some(times) = earlier.get_mut(&*total.path) {
                 times.extend(total.self_time);
             }

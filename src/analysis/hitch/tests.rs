@@ -15,22 +15,22 @@ fn scene(index: u64, extra: u64) -> FrameData {
     fixture::frame_data(index, &rows)
 }
 
-fn twice_the_median() -> Rules {
-    Rules {
+fn twice_the_median() -> HitchRules {
+    HitchRules {
         multiple: Some(2.0),
-        ..Rules::default()
+        ..HitchRules::default()
     }
 }
 
-fn over_10_ms() -> Rules {
-    Rules {
+fn over_10_ms() -> HitchRules {
+    HitchRules {
         budget: Some(Duration::from_millis(10)),
-        ..Rules::default()
+        ..HitchRules::default()
     }
 }
 
-fn hitches(rules: Rules, frames: impl IntoIterator<Item = FrameData>) -> Vec<Hitch> {
-    let mut detector = Detector::default();
+fn hitches(rules: HitchRules, frames: impl IntoIterator<Item = FrameData>) -> Vec<Hitch> {
+    let mut detector = HitchDetector::default();
     detector.rules = rules;
     let frames = frames.into_iter().map(|data| Frame(Arc::new(data)));
     let mut hitches: Vec<_> = frames.filter_map(|frame| detector.add(&frame)).collect();
@@ -68,7 +68,7 @@ fn hitches_within_the_debounce_are_skipped_and_captures_may_overlap() {
     let slow = || slow_in(60, |index| (20..30).contains(&index));
     let found = |debounce| {
         hitches(
-            Rules {
+            HitchRules {
                 debounce,
                 ..over_10_ms()
             },

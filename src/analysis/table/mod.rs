@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::text::{Grid, counted, ms};
 use crate::model::{Frame, Queue, Submission, Work, Zone};
-use rows::Row;
+use rows::TableRow;
 
 /// Deeper rows state their depth, as their indentation would fill the screen.
 const MAX_INDENT: usize = 32;
@@ -151,7 +151,7 @@ fn column_title(count: &str) -> String {
     }
 }
 
-fn share(row: &Row, gpu_time: Duration) -> String {
+fn share(row: &TableRow, gpu_time: Duration) -> String {
     if row.late {
         "late".to_owned()
     } else if gpu_time.is_zero() {
@@ -161,7 +161,7 @@ fn share(row: &Row, gpu_time: Duration) -> String {
     }
 }
 
-fn indented(row: &Row) -> String {
+fn indented(row: &TableRow) -> String {
     let indent = "  ".repeat(row.depth.min(MAX_INDENT));
     if row.depth > MAX_INDENT {
         format!("{indent}[{}] {}", row.depth, row.label)

@@ -10,20 +10,21 @@ use super::{Order, Table};
 use crate::analysis::text::counted;
 use crate::model::{Queue, Work, Zone};
 
-pub(super) struct Row {
+/// One line of a table: a zone or a mark, or several that were folded together.
+pub(super) struct TableRow {
     pub depth: usize,
     pub label: String,
     pub time: Duration,
-    /// Marks and folded small zones have none.
+    /// `None` for marks, and for the row that adds up small zones.
     pub self_time: Option<Duration>,
     pub work: Work,
     pub late: bool,
 }
 
 /// A row, and the zones whose marks and children go under it.
-type Branch<'a> = (Row, Vec<Zone<'a>>);
+type Branch<'a> = (TableRow, Vec<Zone<'a>>);
 
-pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<Row> {
+pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<TableRow> {
     // Zones may nest thousands deep, which rules out recursion.
     let mut pending = Vec::new();
     for late in [false, true] {
@@ -55,7 +56,7 @@ fn siblings<'a>(table: &Table, zones: impl Iterator<Item = Zone<'a>>) -> Vec<Bra
     }
     let small: Vec<_> = small.into_iter().flat_map(|(_, zones)| zones).collect();
     if !small.is_empty() {
-        let row = Row {
+        let row = TableRow {
             label: format!("({})", counted(small.len() as u64, "small zone")),
             self_time: None,
             work: small.iter().map(|zone| zone.work()).sum(),
@@ -66,7 +67,7 @@ fn siblings<'a>(table: &Table, zones: impl Iterator<Item = Zone<'a>>) -> Vec<Bra
     branches
 }
 
-fn zone_row(table: &Table, zones: &[Zone<'_>]) -> Row {
+fn zone_row(table: &Table, zones: &[Zone<'_>]) -> TableRow {
     let mut label = repeated(zones[0].name(), zones.len());
     if zones.iter().any(|zone| zone.is_widened()) {
         label += " (widened)";
@@ -76,7 +77,7 @@ fn zone_row(table: &Table, zones: &[Zone<'_>]) -> Row {
     } else {
         Zone::work
     };
-    Row {
+    TableRow {
         depth: zones[0].depth(),
         label,
         time: zones.iter().map(|zone| zone.duration()).sum(),
@@ -86,11 +87,11 @@ fn zone_row(table: &Table, zones: &[Zone<'_>]) -> Row {
     }
 }
 
-fn marks(table: &Table, parent: &Row, zones: &[Zone<'_>]) -> Vec<Row> {
+fn marks(table: &Table, parent: &TableRow, zones: &[Zone<'_>]) -> Vec<TableRow> {
     let marks = zones.iter().flat_map(|zone| zone.marks());
     groups(marks, table.fold_repeats, |mark| mark.name())
         .into_iter()
-        .map(|marks| Row {
+        .map(|marks| TableRow {
             depth: parent.depth + 1,
             label: format!("@{}", repeated(marks[0].name(), marks.len())),
             time: marks.iter().map(|mark| mark.duration()).sum(),
@@ -115,14 +116,14 @@ fn groups<T, K: Hash + Eq>(
     fold: bool,
     key: impl Fn(&T) -> K,
 ) -> Vec<Vec<T>> {
-    let mut places = FxHashMap::default();
+    let mut indices = FxHashMap::default();
     let mut groups: Vec<Vec<T>> = Vec::new();
     for item in items {
-        let mut place = groups.len();
+        let mut index = groups.len();
         if fold {
-            place = *places.entry(key(&item)).or_insert(place);
+            index = *indices.entry(key(&item)).or_insert(index);
         }
-        match groups.get_mut(place) {
+        match groups.get_mut(index) {
             Some(group) => group.push(item),
             None => groups.push(vec![item]),
         }

@@ -1,4 +1,4 @@
-// The report's data, and how its numbers read.
+// The report's data, and how its numbers are formatted.
 
 const report = JSON.parse(document.getElementById('data').textContent);
 const { rows, metrics, hitch } = report;

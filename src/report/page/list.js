@@ -1,7 +1,7 @@
 
 // A list of any length, which holds elements only for the lines in view.
 
-// As in the style sheet.
+// Must equal a line's height in the style sheet.
 const LINE_HEIGHT = 26;
 const SPARE_LINES = 8;
 
@@ -50,7 +50,7 @@ class List {
       line.remove();
       this.lines.delete(index);
     }
-    // From the end, so that the document's order is the list's.
+    // Each line is inserted before its successor, so that the DOM keeps the list's order.
     let next = null;
     for (let index = end - 1; index >= first; index -= 1) {
       if (!this.lines.has(index)) this.lines.set(index, this.body.insertBefore(this.line(index), next));

@@ -61,7 +61,7 @@ const app = {
     timeline.highlight(shown.kind ? [shown] : shown.rows.map(index => rows[index]));
   },
 
-  // Selects a row, whatever hides it.
+  // Selects a row, and first undoes any filter or fold that hides it.
   reveal(row) {
     for (let at = rows[row.parent]; at; at = rows[at.parent]) tree.folded.delete(at);
     if (this.query && !matches(row, this.query)) this.filter('');

@@ -107,7 +107,7 @@ class Timeline {
     this.draw();
   }
 
-  // `around` is the share of the width that stays in place.
+  // `around` is the point that stays still while zooming, as a share of the width.
   zoom(factor, around = 0.5) {
     const span = Math.max(this.span * factor, SHORTEST_VIEW_NS);
     this.show(this.start + (this.span - span) * around, span);

@@ -18,7 +18,7 @@ const reason = text => el('span', { className: 'missing clip', title: text }, te
 const warningMark = value =>
   value.caveat && !isBounded(value) && el('span', { className: 'caveat', title: value.caveat }, '⚠ ');
 
-// `parts` are the class and the share of the full width of each stretch.
+// Each of `parts` is one segment of the bar: its CSS class, and its share of the full width.
 function bar(color, parts, ...label) {
   const stretches = parts.map(([className, share]) => el('i', { className, style: `width:${100 * (share || 0)}%` }));
   return el('span', { className: 'bar', style: `--color:var(--${color})` }, stretches, span('clip', ...label));

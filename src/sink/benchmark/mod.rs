@@ -1,20 +1,20 @@
-//! Benchmarks.
+//! The sink that gathers a run's statistics, and writes them to files.
 
 mod baseline;
-mod log;
+mod frames_csv;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::analysis::{Summary, Tally, Totals};
+use crate::analysis::{PathTotals, StatsAccumulator, Summary};
 use crate::files::replace;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
 
-use log::FrameLog;
+use frames_csv::FramesCsv;
 
 /// Gathers statistics for every zone path and mark, in bounded memory.
 ///
@@ -32,16 +32,17 @@ use log::FrameLog;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Benchmark {
-    tally: Arc<Mutex<Tally>>,
-    /// Locked apart, so that asking for the summary never waits for the disk.
+    accumulator: Arc<Mutex<StatsAccumulator>>,
+    /// Under a lock of their own, so that asking for the summary never waits for the disk.
     files: Option<Arc<Mutex<Files>>>,
     warned: bool,
 }
 
+/// Where a benchmark writes.
 #[derive(Debug)]
 struct Files {
     directory: PathBuf,
-    log: FrameLog,
+    log: FramesCsv,
 }
 
 impl Benchmark {
@@ -60,7 +61,7 @@ impl Benchmark {
     /// If the directory or the log cannot be created.
     pub fn create(directory: impl AsRef<Path>) -> Result<Self, Error> {
         let directory = directory.as_ref().to_owned();
-        let log = FrameLog::create(&directory.join("frames.csv"))?;
+        let log = FramesCsv::create(&directory.join("frames.csv"))?;
         Ok(Self {
             files: Some(Arc::new(Mutex::new(Files { directory, log }))),
             ..Self::default()
@@ -70,7 +71,7 @@ impl Benchmark {
     /// Leaves out the first frames that would otherwise count. The default is 10.
     #[must_use]
     pub fn warm_up(self, frames: u64) -> Self {
-        self.tally.lock().warm_up = frames;
+        self.accumulator.lock().warm_up = frames;
         self
     }
 
@@ -79,29 +80,30 @@ impl Benchmark {
     /// The summary counts the samples of any further paths.
     #[must_use]
     pub fn max_paths(self, paths: usize) -> Self {
-        self.tally.lock().max_paths = paths;
+        self.accumulator.lock().max_paths = paths;
         self
     }
 
     /// The statistics of the frames that have arrived. [Flush](crate::Profiler::flush) first.
     pub fn summary(&self) -> Summary {
-        self.tally.lock().summary()
+        self.accumulator.lock().summary()
     }
 }
 
 impl Sink for Benchmark {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
-        let totals = Totals::punctual(frame);
-        let standing = self.tally.lock().add(frame, &totals);
+        let totals = PathTotals::punctual(frame);
+        let status = self.accumulator.lock().add(frame, &totals);
         if let Some(files) = &self.files {
-            files.lock().log.write(frame, standing, &totals)?;
+            files.lock().log.write(frame, status, &totals)?;
         }
         Ok(())
     }
 
     fn flush(&mut self) -> Result<(), SinkError> {
         let summary = self.summary();
-        // Not an error, as an application may flush its uploads before its first frame.
+        // Having no whole frame is only a warning, as an application may flush its uploads before
+        // its first frame.
         if let Err(why) = summary.gpu_time()
             && summary.has_only_partial_frames()
             && !std::mem::replace(&mut self.warned, true)

@@ -1,4 +1,4 @@
-//! Hitch capture.
+//! The sink that captures the frames around a slow one.
 
 mod page;
 mod store;
@@ -9,11 +9,11 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::analysis::{Detector, Hitch, Rules};
+use crate::analysis::{Hitch, HitchDetector, HitchRules};
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
-use store::{Limits, Store};
+use store::{CaptureLimits, CaptureStore};
 
 type Callback = Box<dyn FnMut(&Hitch) + Send>;
 
@@ -34,32 +34,32 @@ type Callback = Box<dyn FnMut(&Hitch) + Send>;
 /// ```
 #[must_use = "pass this to `Builder::sink`"]
 pub struct Hitches {
-    detector: Detector,
+    detector: HitchDetector,
     callbacks: Vec<Callback>,
-    store: Option<Store>,
-    limits: Limits,
+    store: Option<CaptureStore>,
+    limits: CaptureLimits,
 }
 
 impl Hitches {
-    fn new(rules: Rules) -> Self {
-        let mut detector = Detector::default();
+    fn new(rules: HitchRules) -> Self {
+        let mut detector = HitchDetector::default();
         detector.rules = rules;
         Self {
             detector,
             callbacks: Vec::new(),
             store: None,
-            limits: Limits::default(),
+            limits: CaptureLimits::default(),
         }
     }
 
-    /// Triggers when a frame's GPU time passes `budget`.
+    /// Triggers when a frame's GPU time exceeds `budget`.
     pub fn over_budget(budget: Duration) -> Self {
-        Self::new(Rules::default()).or_over_budget(budget)
+        Self::new(HitchRules::default()).or_over_budget(budget)
     }
 
-    /// Triggers when a frame's GPU time passes this multiple of the median of the last 120.
+    /// Triggers when a frame's GPU time exceeds this multiple of the median of the last 120.
     ///
-    /// It starts to once ten frames have been measured.
+    /// Nothing triggers until ten frames have been measured.
     ///
     /// # Errors
     ///
@@ -71,13 +71,13 @@ impl Hitches {
                 cause: "the multiple must be a finite number above 1, such as 2".to_owned(),
             });
         }
-        Ok(Self::new(Rules {
+        Ok(Self::new(HitchRules {
             multiple: Some(multiple),
-            ..Rules::default()
+            ..HitchRules::default()
         }))
     }
 
-    /// Also triggers when a frame's GPU time passes `budget`.
+    /// Also triggers when a frame's GPU time exceeds `budget`.
     pub fn or_over_budget(mut self, budget: Duration) -> Self {
         self.detector.rules.budget = Some(budget);
         self
@@ -89,7 +89,9 @@ impl Hitches {
         self
     }
 
-    /// How many frames after the slow one a capture waits for, short of a flush. The default is 5.
+    /// How many frames after the slow one a capture waits for. The default is 5.
+    ///
+    /// A flush ends the wait.
     pub fn frames_after(mut self, frames: usize) -> Self {
         self.detector.rules.after = frames;
         self
@@ -115,7 +117,7 @@ impl Hitches {
     ///
     /// If the directory cannot be created or read.
     pub fn save_to(mut self, directory: impl AsRef<Path>) -> Result<Self, Error> {
-        self.store = Some(Store::open(directory.as_ref())?);
+        self.store = Some(CaptureStore::open(directory.as_ref())?);
         Ok(self)
     }
 
@@ -131,16 +133,16 @@ impl Hitches {
         self
     }
 
-    /// A failure of the files keeps the hitch from neither the warning nor the callbacks.
+    /// Saves the hitch, logs it and calls the callbacks. The last two happen even if saving fails.
     fn deliver(&mut self, hitch: &Hitch) -> Result<(), Error> {
         let saved = (self.store.as_ref())
             .map(|store| store.save(hitch, self.limits))
             .transpose();
-        let place = match &saved {
+        let see_files = match &saved {
             Ok(Some(directory)) => format!("; see {}", directory.display()),
             _ => String::new(),
         };
-        tracing::warn!(target: "tracing_vulkan", "hitch: {}{place}", hitch.headline());
+        tracing::warn!(target: "tracing_vulkan", "hitch: {}{see_files}", hitch.headline());
         for callback in &mut self.callbacks {
             callback(hitch);
         }

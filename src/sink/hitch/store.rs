@@ -26,13 +26,14 @@ fn write_capture(directory: &Path, hitch: &Hitch) -> Result<(), Error> {
     perfetto::write_frames(&directory.join(TRACE), hitch.frames())
 }
 
+/// How many captures, and how many bytes of them, may be on disk.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
+pub(super) struct CaptureLimits {
     pub captures: usize,
     pub bytes: u64,
 }
 
-impl Default for Limits {
+impl Default for CaptureLimits {
     fn default() -> Self {
         Self {
             captures: 16,
@@ -41,18 +42,19 @@ impl Default for Limits {
     }
 }
 
+/// The directory that holds the captures of this run and of earlier ones.
 #[derive(Debug)]
-pub(super) struct Store {
+pub(super) struct CaptureStore {
     directory: PathBuf,
 }
 
 /// A directory named `hitch-NUMBER-frame-INDEX`. Numbers go on from run to run.
-struct Capture {
+struct CaptureDir {
     number: u64,
     directory: PathBuf,
 }
 
-impl Store {
+impl CaptureStore {
     pub(super) fn open(directory: &Path) -> Result<Self, Error> {
         // An empty path means the working directory, but cannot be listed.
         let store = Self {
@@ -64,7 +66,7 @@ impl Store {
         store.newest_first().map(|_| store)
     }
 
-    pub(super) fn save(&self, hitch: &Hitch, limits: Limits) -> Result<PathBuf, Error> {
+    pub(super) fn save(&self, hitch: &Hitch, limits: CaptureLimits) -> Result<PathBuf, Error> {
         let earlier = self.newest_first()?;
         let number = earlier
             .first()
@@ -72,7 +74,7 @@ impl Store {
         let name = format!("hitch-{number:04}-frame-{}", hitch.frame().index());
         let directory = self.directory.join(name);
         fs::create_dir(&directory).map_err(cannot("create", &directory))?;
-        let capture = Capture { number, directory };
+        let capture = CaptureDir { number, directory };
 
         let written = write_capture(&capture.directory, hitch);
         let mut bytes = written
@@ -89,18 +91,18 @@ impl Store {
         Ok(capture.directory)
     }
 
-    /// Creates the directory if need be, as a user may clear it out while the program runs.
-    fn newest_first(&self) -> Result<Vec<Capture>, Error> {
+    /// Lists the captures. Creates the directory if need be, as a user may delete it during a run.
+    fn newest_first(&self) -> Result<Vec<CaptureDir>, Error> {
         let directory = &self.directory;
         fs::create_dir_all(directory).map_err(cannot("create the directory", directory))?;
         let entries = fs::read_dir(directory).map_err(cannot("read the directory", directory))?;
-        let mut captures: Vec<_> = entries.flatten().filter_map(Capture::found).collect();
+        let mut captures: Vec<_> = entries.flatten().filter_map(CaptureDir::found).collect();
         captures.sort_by_key(|capture| std::cmp::Reverse(capture.number));
         Ok(captures)
     }
 }
 
-impl Capture {
+impl CaptureDir {
     fn found(entry: fs::DirEntry) -> Option<Self> {
         let name = entry.file_name().into_string().ok()?;
         let (number, frame) = name.strip_prefix("hitch-")?.split_once("-frame-")?;
@@ -116,7 +118,7 @@ impl Capture {
         files.into_iter().flatten().map(|file| file.len()).sum()
     }
 
-    fn bytes_within(&self, limits: Limits) -> Result<u64, Error> {
+    fn bytes_within(&self, limits: CaptureLimits) -> Result<u64, Error> {
         match self.bytes() {
             bytes if bytes <= limits.bytes => Ok(bytes),
             bytes => Err(Error::Invalid {

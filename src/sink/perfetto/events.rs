@@ -21,38 +21,39 @@ pub(super) const FORMAT: FileFormat = FileFormat {
 
 /// Perfetto groups tracks by process, so the CPU and the GPU each pose as one.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Side {
+pub(super) enum Process {
     Cpu = 1,
     Gpu = 2,
 }
 
+/// One row in Perfetto's timeline. To the format, it is a thread of one of the two processes.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Track {
-    side: Side,
+    process: Process,
     id: u32,
 }
 
 /// Events that wait to be written, each with the comma that goes before it.
-pub(super) struct Events {
+pub(super) struct EventBuffer {
     pub bytes: Vec<u8>,
     epoch: Instant,
     last_track: u32,
 }
 
-impl Events {
+impl EventBuffer {
     pub(super) fn new(epoch: Instant) -> Self {
         Self {
             bytes: Vec::new(),
             epoch,
             // A thread with its process's number would be shown as the main thread.
-            last_track: Side::Gpu as u32,
+            last_track: Process::Gpu as u32,
         }
     }
 
-    pub(super) fn new_track(&mut self, side: Side) -> Track {
+    pub(super) fn new_track(&mut self, process: Process) -> Track {
         self.last_track += 1;
         let id = self.last_track;
-        Track { side, id }
+        Track { process, id }
     }
 
     pub(super) fn name_track(&mut self, track: Track, name: &str) {
@@ -62,14 +63,16 @@ impl Events {
             .put("name", name);
     }
 
-    pub(super) fn start(&mut self, phase: char, track: Track, at: Instant) -> Event<'_> {
-        let (pid, tid) = (track.side as u32, track.id);
+    /// Starts an event. `phase` is the format's `ph`: `B` begins a slice, `E` ends one, `X` is a
+    /// whole slice, `i` an instant, and `M` metadata.
+    pub(super) fn start(&mut self, phase: char, track: Track, at: Instant) -> EventWriter<'_> {
+        let (pid, tid) = (track.process as u32, track.id);
         // Writing to a `Vec` cannot fail, here and below.
         let _ = write!(
             self.bytes,
             ",\n{{\"ph\":\"{phase}\",\"pid\":{pid},\"tid\":{tid}"
         );
-        let mut event = Event {
+        let mut event = EventWriter {
             bytes: &mut self.bytes,
             in_args: false,
         };
@@ -78,13 +81,13 @@ impl Events {
     }
 }
 
-/// An open event. Dropping it closes it.
-pub(super) struct Event<'a> {
+/// Adds keys to one event's JSON object. Dropping the writer closes the object.
+pub(super) struct EventWriter<'a> {
     bytes: &'a mut Vec<u8>,
     in_args: bool,
 }
 
-impl Event<'_> {
+impl EventWriter<'_> {
     fn key(&mut self, key: &'static str) {
         if self.bytes.last() != Some(&b'{') {
             self.bytes.push(b',');
@@ -117,7 +120,7 @@ impl Event<'_> {
         self.put("bind_id", format_args!("{id:#x}")).put(end, true)
     }
 
-    /// What is put from here on is an argument.
+    /// Opens the event's `args` object, which takes all further keys.
     pub(super) fn args(&mut self) -> &mut Self {
         self.key("args");
         self.bytes.push(b'{');
@@ -129,7 +132,10 @@ impl Event<'_> {
         &mut self,
         fields: impl Iterator<Item = (&'f str, Value<'f>)>,
     ) -> &mut Self {
-        self.map("fields", fields.map(|(name, value)| (name, Field(value))))
+        self.map(
+            "fields",
+            fields.map(|(name, value)| (name, FieldJson(value))),
+        )
     }
 
     pub(super) fn work(&mut self, key: &'static str, work: Work) -> &mut Self {
@@ -150,16 +156,17 @@ impl Event<'_> {
     }
 }
 
-impl Drop for Event<'_> {
+impl Drop for EventWriter<'_> {
     fn drop(&mut self) {
         let end: &[u8] = if self.in_args { b"}}" } else { b"}" };
         self.bytes.extend_from_slice(end);
     }
 }
 
-struct Field<'a>(Value<'a>);
+/// A span's field as a JSON value.
+struct FieldJson<'a>(Value<'a>);
 
-impl Serialize for Field<'_> {
+impl Serialize for FieldJson<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::Bool(value) => serializer.serialize_bool(value),

@@ -1,4 +1,7 @@
-//! Remembers recent entries of spans, so that a zone's arrow can start at the right one.
+//! The arrows ("flows" to Perfetto) from a CPU span to its GPU zones.
+//!
+//! A span may be entered many times, and its zones arrive later. So recent entries are remembered,
+//! and each zone's arrow starts at the one that recorded it.
 
 use std::thread::ThreadId;
 use std::time::Instant;
@@ -10,16 +13,18 @@ use crate::model::{SpanId, Zone};
 
 /// A span is forgotten once between one and two times this many others have been seen.
 const GENERATION: usize = 100_000;
-const ENTRIES_PER_SPAN: usize = 16;
+const MAX_STARTS_PER_SPAN: usize = 16;
 
-struct Entry {
+/// One entry of a span, at which arrows may start.
+struct FlowStart {
     flow: u64,
     at: Instant,
     thread: ThreadId,
 }
 
-type Generation = FxHashMap<SpanId, SmallVec<[Entry; 1]>>;
+type Generation = FxHashMap<SpanId, SmallVec<[FlowStart; 1]>>;
 
+/// The recent entries of each span. To bound memory, `old` is forgotten whenever `young` fills up.
 #[derive(Default)]
 pub(super) struct Flows {
     young: Generation,
@@ -32,12 +37,12 @@ impl Flows {
     pub(super) fn enter(&mut self, span: SpanId, thread: ThreadId, at: Instant) -> u64 {
         self.last += 1;
         let flow = self.last;
-        let entries = self.refresh(span);
-        if entries.len() == ENTRIES_PER_SPAN {
-            // The first stays, as the start of last resort.
-            entries.remove(1);
+        let starts = self.refresh(span);
+        if starts.len() == MAX_STARTS_PER_SPAN {
+            // The first entry stays, so that a zone older than all the others still gets an arrow.
+            starts.remove(1);
         }
-        entries.push(Entry { flow, at, thread });
+        starts.push(FlowStart { flow, at, thread });
         flow
     }
 
@@ -47,15 +52,16 @@ impl Flows {
         if !self.young.contains_key(&span) && !self.old.contains_key(&span) {
             return None;
         }
-        let entries = self.refresh(span).iter();
-        entries
-            .filter(|entry| entry.at <= zone.submitted())
-            .max_by_key(|entry| (entry.thread == zone.thread().id(), entry.at))
-            .map(|entry| entry.flow)
+        let starts = self.refresh(span).iter();
+        starts
+            .filter(|start| start.at <= zone.submitted())
+            .max_by_key(|start| (start.thread == zone.thread().id(), start.at))
+            .map(|start| start.flow)
     }
 
-    /// Keeps a span alive for as long as it is entered or its recording is submitted.
-    fn refresh(&mut self, span: SpanId) -> &mut SmallVec<[Entry; 1]> {
+    /// The span's entries, moved to `young`. A span that is still entered or submitted is thus
+    /// never forgotten.
+    fn refresh(&mut self, span: SpanId) -> &mut SmallVec<[FlowStart; 1]> {
         let mut earlier = self.old.remove(&span);
         if self.young.len() >= GENERATION && !self.young.contains_key(&span) {
             std::mem::swap(&mut self.young, &mut self.old);

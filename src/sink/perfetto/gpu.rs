@@ -5,10 +5,11 @@
 
 use std::time::Instant;
 
-use super::events::{Events, Side, Track};
+use super::events::{EventBuffer, Process, Track};
 use super::flows::Flows;
 use crate::model::{Queue, Zone};
 
+/// The tracks of one Vulkan queue: the first, and any extra ones for overlapping zones.
 #[derive(Default)]
 pub(super) struct QueueTracks {
     /// The name that the file has for the queue.
@@ -17,8 +18,8 @@ pub(super) struct QueueTracks {
     tracks: Vec<(Track, Instant)>,
 }
 
-/// What is left of a slice for further children.
-struct Room {
+/// The part of a slice after its last child so far, into which a further child must fit.
+struct FreeRange {
     track: Track,
     from: Instant,
     until: Instant,
@@ -30,21 +31,21 @@ impl QueueTracks {
         queue: Queue<'_>,
         frame: u64,
         flows: &mut Flows,
-        events: &mut Events,
+        events: &mut EventBuffer,
     ) {
         let known_tracks = self.tracks.len();
-        let mut ancestors: Vec<Room> = Vec::new();
+        let mut ancestors: Vec<FreeRange> = Vec::new();
         for zone in queue.zones() {
             let (from, until) = (zone.start(), zone.end());
             ancestors.truncate(zone.depth());
             let track = match ancestors.last_mut() {
-                Some(room) if room.from <= from && until <= room.until => {
-                    room.from = until;
-                    room.track
+                Some(free) if free.from <= from && until <= free.until => {
+                    free.from = until;
+                    free.track
                 }
                 _ => self.free_track(from, until, events),
             };
-            ancestors.push(Room { track, from, until });
+            ancestors.push(FreeRange { track, from, until });
             write_zone(zone, track, frame, flows.source(zone), events);
         }
 
@@ -62,12 +63,12 @@ impl QueueTracks {
         }
     }
 
-    fn free_track(&mut self, from: Instant, until: Instant, events: &mut Events) -> Track {
+    fn free_track(&mut self, from: Instant, until: Instant, events: &mut EventBuffer) -> Track {
         if let Some((track, end)) = self.tracks.iter_mut().find(|(_, end)| *end <= from) {
             *end = until;
             return *track;
         }
-        let track = events.new_track(Side::Gpu);
+        let track = events.new_track(Process::Gpu);
         self.tracks.push((track, until));
         track
     }
@@ -77,7 +78,13 @@ impl QueueTracks {
     }
 }
 
-fn write_zone(zone: Zone<'_>, track: Track, frame: u64, flow: Option<u64>, events: &mut Events) {
+fn write_zone(
+    zone: Zone<'_>,
+    track: Track,
+    frame: u64,
+    flow: Option<u64>,
+    events: &mut EventBuffer,
+) {
     let mut event = events.start('X', track, zone.start());
     event
         .time("dur", zone.duration())

@@ -22,7 +22,7 @@ use crate::sink::Sink;
 use hook::{PerfettoHook, PerfettoPolicy};
 use trace::Trace;
 
-/// How long CPU spans wait for the file when no frame comes to take them along.
+/// How often CPU spans are written when no frame arrives to write them with.
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A trace file for <https://ui.perfetto.dev>, written as the program runs.
@@ -74,7 +74,8 @@ impl Perfetto {
     }
 }
 
-/// Keeps the threads' buffers short while no frame ends, as during loading or a hang.
+/// The writer thread. It empties the span buffers even while no frame ends, as during loading or a
+/// hang, and stops when the trace is dropped.
 fn write_spans(trace: &Weak<Mutex<Trace>>) {
     loop {
         std::thread::park_timeout(WRITE_INTERVAL);

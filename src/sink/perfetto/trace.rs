@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::events::{Events, FORMAT, Side, Track};
+use super::events::{EventBuffer, FORMAT, Process, Track};
 use super::flows::Flows;
 use super::gpu::QueueTracks;
 use super::hook::PerfettoHook;
@@ -32,13 +32,13 @@ struct ThreadTrack {
 /// One trace file, with the state of its tracks and the events that wait to be written.
 pub(super) struct Trace {
     file: AppendFile,
-    pub events: Events,
+    pub events: EventBuffer,
     flows: Flows,
     frames: Track,
     queues: FxHashMap<QueueId, QueueTracks>,
     hook: Option<Arc<PerfettoHook>>,
     threads: Vec<ThreadTrack>,
-    /// What the next flush must report.
+    /// The first error in writing CPU spans, kept for the next flush to return.
     failure: Option<Error>,
     dropped_spans: u64,
 }
@@ -46,8 +46,8 @@ pub(super) struct Trace {
 impl Trace {
     pub(super) fn create(path: &Path, epoch: Instant) -> Result<Self, Error> {
         let mut file = AppendFile::create(path, &FORMAT)?;
-        let mut events = Events::new(epoch);
-        let frames = events.new_track(Side::Cpu);
+        let mut events = EventBuffer::new(epoch);
+        let frames = events.new_track(Process::Cpu);
         events.name_track(frames, "Frames");
         file.append(&mut events.bytes)?;
         Ok(Self {
@@ -115,7 +115,7 @@ impl Trace {
         let Some(hook) = &self.hook else { return };
         for reader in hook.take_new_readers() {
             self.threads.push(ThreadTrack {
-                track: self.events.new_track(Side::Cpu),
+                track: self.events.new_track(Process::Cpu),
                 named: false,
                 open_in_file: 0,
                 open: 0,
@@ -161,7 +161,8 @@ impl Trace {
         written
     }
 
-    /// Keeps later events from relying on those that never reached the file.
+    /// After events were lost, keeps later ones from relying on them: tracks are named again, open
+    /// slices are closed, and no arrow starts at a lost span.
     fn start_over(&mut self) {
         self.flows.forget();
         self.queues.values_mut().for_each(QueueTracks::forget_name);
@@ -179,7 +180,7 @@ impl Trace {
 }
 
 impl ThreadTrack {
-    fn add_spans(&mut self, until: Instant, flows: &mut Flows, events: &mut Events) {
+    fn add_spans(&mut self, until: Instant, flows: &mut Flows, events: &mut EventBuffer) {
         let thread = self.reader.thread.id();
         if !std::mem::replace(&mut self.named, true) {
             let id = format!("{thread:?}");

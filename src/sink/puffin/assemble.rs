@@ -6,66 +6,70 @@ use std::time::Instant;
 
 use puffin::{FrameData, NanoSecond, ScopeDetails, ScopeId, ThreadInfo};
 
+use super::global::GlobalScopes;
 use super::gpu::queue_lane;
 use super::hook::PuffinHook;
-use super::lane::{Clock, Lane, Window};
-use super::scopes::{Scopes, Text};
-use super::tap::Tap;
-use super::threads::Threads;
-use super::{Outputs, Puffin};
+use super::scopes::{ScopeRegistry, ScopeText};
+use super::stream::{LaneWriter, PuffinClock, TimeRange};
+use super::threads::ThreadLanes;
+use super::{Destinations, Puffin};
 use crate::model::SinkError;
 use crate::model::{Frame, Queue};
 use crate::sink::Sink;
 
-/// How many frames wait for an application that has called `new_frame` to call it again.
-pub(super) const PATIENCE: usize = 16;
+/// How many frames may wait for the application to call puffin's `new_frame` again. After that, the
+/// sink makes the call itself.
+const MAX_HELD_FRAMES: usize = 16;
 
+/// Holds each frame until the CPU scopes of its time have arrived, then sends it as a puffin frame.
 pub(super) struct PuffinSink {
     hook: Arc<PuffinHook>,
-    tap: Tap,
-    outputs: Outputs,
+    global: GlobalScopes,
+    destinations: Destinations,
     stretch_frames: bool,
-    clock: Clock,
-    scopes: Scopes,
-    threads: Threads,
+    clock: PuffinClock,
+    scopes: ScopeRegistry,
+    threads: ThreadLanes,
     frame_scope: ScopeId,
     /// Frames that wait for the application's own scopes.
     held: VecDeque<Frame>,
-    /// Where the last frame ended.
-    reached: Option<NanoSecond>,
-    /// A viewer forgets all it has when an index does not rise.
+    /// When the last published frame ended.
+    last_end: Option<NanoSecond>,
+    /// The lowest index that the next frame may have. A viewer forgets all its frames when an index
+    /// does not rise.
     next_index: u64,
     is_paused: bool,
-    /// Whether the application ends frames.
-    is_paced: bool,
+    /// Whether any frame so far was ended by the application, and not by a flush or a limit.
+    application_ends_frames: bool,
     started: Instant,
 }
 
 impl PuffinSink {
     pub(super) fn new(hook: Arc<PuffinHook>, puffin: Puffin) -> Self {
-        let mut scopes = Scopes::default();
+        let mut scopes = ScopeRegistry::default();
         let frame = ScopeDetails::from_scope_name("CPU frame").with_function_name("tracing_vulkan");
         Self {
             hook,
-            tap: Tap::install(),
-            outputs: puffin.outputs,
+            global: GlobalScopes::install(),
+            destinations: puffin.destinations,
             stretch_frames: puffin.stretch_frames,
-            clock: Clock::measure(),
+            clock: PuffinClock::measure(),
             frame_scope: scopes.table.add(frame),
             scopes,
-            threads: Threads::default(),
+            threads: ThreadLanes::default(),
             held: VecDeque::new(),
-            reached: None,
+            last_end: None,
             next_index: 0,
             is_paused: false,
-            is_paced: false,
+            application_ends_frames: false,
             started: Instant::now(),
         }
     }
 
-    /// When the oldest held frame's scopes have been reported. One around the call that ends a
-    /// frame is reported only during the next.
-    fn settled(&self) -> Option<Instant> {
+    /// The time by which all puffin scopes of the oldest held frame have been reported, once it is
+    /// known. That is the end of the next frame, as a scope around the call that ends a frame
+    /// closes only after the call.
+    fn scopes_due(&self) -> Option<Instant> {
         let next = usize::from(!self.held.front()?.is_partial());
         self.held.get(next).map(Frame::cpu_end)
     }
@@ -73,26 +77,26 @@ impl PuffinSink {
     fn gather(&mut self, until: Instant) {
         // A thread gets its reader before it reports its identity scope. Taking the scopes first
         // therefore finds a reader for each of them.
-        let reported = self.tap.take(until);
+        let reported = self.global.take(until);
         self.threads
             .add_threads(self.hook.buffers.take_new_readers());
         if self.threads.add_reported(reported, &mut self.scopes) {
-            self.tap.request_names();
+            self.global.request_names();
         }
     }
 
-    fn advance(&mut self, start: Instant, end: Instant) -> Window {
-        let start = self.clock.nanos(start).max(self.reached.unwrap_or(0));
+    fn advance(&mut self, start: Instant, end: Instant) -> TimeRange {
+        let start = self.clock.nanos(start).max(self.last_end.unwrap_or(0));
         let end = self.clock.nanos(end).max(start);
-        self.reached = Some(end);
-        Window { start, end }
+        self.last_end = Some(end);
+        TimeRange { start, end }
     }
 
-    fn publish_oldest(&mut self, settled: Instant) -> Result<(), SinkError> {
+    fn publish_oldest(&mut self, scopes_due: Instant) -> Result<(), SinkError> {
         let Some(frame) = self.held.pop_front() else {
             return Ok(());
         };
-        self.gather(settled);
+        self.gather(scopes_due);
         let window = self.advance(frame.cpu_start(), frame.cpu_end());
         let mut lanes = self.threads.lanes(window, &mut self.scopes);
         self.is_paused ^= self.hook.take_pause_toggle(frame.index());
@@ -107,7 +111,7 @@ impl PuffinSink {
         let roots = frame.queues().flat_map(Queue::punctual_roots);
         let gpu_end = roots.map(|root| self.clock.nanos(root.end())).max();
         if let Some(gpu_end) = gpu_end.filter(|&end| end > window.end) {
-            // A partial frame has no frame time to keep true.
+            // The length of a partial frame means nothing, so stretching it falsifies no figure.
             if self.stretch_frames || frame.is_partial() {
                 range.end = gpu_end;
             } else {
@@ -118,25 +122,26 @@ impl PuffinSink {
         self.send(frame.index(), lanes, range)
     }
 
-    /// In a program that ends no frames, none carries the spans after its last submission.
+    /// Sends the CPU scopes since the last frame as a frame of their own. In a program that ends no
+    /// frames, nothing else would show the spans after its last submission.
     fn publish_rest(&mut self, now: Instant) -> Result<(), SinkError> {
         self.gather(now);
-        if !self.threads.has_news() {
+        if !self.threads.has_unshown_scopes() {
             return Ok(());
         }
         let window = self.advance(self.started, now);
         let mut lanes = self.threads.lanes(window, &mut self.scopes);
-        lanes.push(self.frame_lane(window, Text("partial".to_owned())));
+        lanes.push(self.frame_lane(window, ScopeText("partial".to_owned())));
         self.send(self.next_index, lanes, window)
     }
 
-    fn frame_lane(&mut self, window: Window, mut notes: Text) -> (ThreadInfo, Lane) {
+    fn frame_lane(&mut self, window: TimeRange, mut notes: ScopeText) -> (ThreadInfo, LaneWriter) {
         let left_out =
             self.hook.buffers.take_dropped() + std::mem::take(&mut self.threads.left_out);
         if left_out > 0 {
             notes.add(format_args!("CPU scopes left out: {left_out}"));
         }
-        let mut lane = Lane::default();
+        let mut lane = LaneWriter::default();
         lane.begin(self.frame_scope, &notes, window.start);
         lane.end(window.end);
         let info = ThreadInfo {
@@ -149,8 +154,8 @@ impl PuffinSink {
     fn send(
         &mut self,
         index: u64,
-        lanes: Vec<(ThreadInfo, Lane)>,
-        range: Window,
+        lanes: Vec<(ThreadInfo, LaneWriter)>,
+        range: TimeRange,
     ) -> Result<(), SinkError> {
         let index = index.max(self.next_index);
         self.next_index = index + 1;
@@ -159,12 +164,12 @@ impl PuffinSink {
         let names = std::mem::take(&mut self.scopes.table.new);
         let frame = FrameData::new(index, streams.collect(), names, false)
             .map_err(|error| format!("puffin refused frame {index}: {error:?}"))?;
-        self.outputs.send(frame, &self.scopes.table.all)
+        self.destinations.send(frame, &self.scopes.table.all)
     }
 }
 
-fn notes(frame: &Frame) -> Text {
-    let mut notes = Text::default();
+fn notes(frame: &Frame) -> ScopeText {
+    let mut notes = ScopeText::default();
     if frame.is_partial() {
         notes.add("partial");
     }
@@ -179,17 +184,20 @@ fn notes(frame: &Frame) -> Text {
 
 impl Sink for PuffinSink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
-        self.is_paced |= !frame.is_partial();
+        self.application_ends_frames |= !frame.is_partial();
         self.held.push_back(frame.clone());
-        if self.held.len() > PATIENCE {
-            self.tap.take_over();
+        if self.held.len() > MAX_HELD_FRAMES {
+            self.global.take_over();
         }
-        if !self.tap.application_cuts() && !self.tap.has_cut_since(frame.cpu_end()) {
-            self.tap.cut();
+        if !self.global.application_cuts() && !self.global.has_cut_since(frame.cpu_end()) {
+            self.global.cut();
         }
         let mut result = Ok(());
-        while let Some(settled) = self.settled().filter(|&at| self.tap.has_cut_since(at)) {
-            result = result.and(self.publish_oldest(settled));
+        while let Some(scopes_due) = self
+            .scopes_due()
+            .filter(|&at| self.global.has_cut_since(at))
+        {
+            result = result.and(self.publish_oldest(scopes_due));
         }
         result
     }
@@ -197,16 +205,18 @@ impl Sink for PuffinSink {
     fn flush(&mut self) -> Result<(), SinkError> {
         let now = Instant::now();
         let newest = self.held.back().map(Frame::cpu_end);
-        if !self.tap.application_cuts() || newest.is_some_and(|end| !self.tap.has_cut_since(end)) {
-            self.tap.cut();
+        if !self.global.application_cuts()
+            || newest.is_some_and(|end| !self.global.has_cut_since(end))
+        {
+            self.global.cut();
         }
         let mut result = Ok(());
         while !self.held.is_empty() {
             result = result.and(self.publish_oldest(now));
         }
-        if !self.is_paced {
+        if !self.application_ends_frames {
             result = result.and(self.publish_rest(now));
         }
-        result.and(self.outputs.flush())
+        result.and(self.destinations.flush())
     }
 }

@@ -1,24 +1,24 @@
-//! A queue's lane.
+//! Writes a Vulkan queue's zones as a puffin lane.
 
 use puffin::{NanoSecond, ThreadInfo};
 
-use super::lane::{Clock, Lane};
-use super::scopes::{Scopes, Side, Text};
+use super::scopes::{ScopeRegistry, ScopeText, Side};
+use super::stream::{LaneWriter, PuffinClock};
 use crate::model::Queue;
 
 /// Zones keep their measured times, even where widened siblings overlap: puffin allows that.
 pub(super) fn queue_lane(
     queue: Queue<'_>,
-    clock: Clock,
-    scopes: &mut Scopes,
-) -> (ThreadInfo, Lane) {
-    let mut lane = Lane::default();
+    clock: PuffinClock,
+    scopes: &mut ScopeRegistry,
+) -> (ThreadInfo, LaneWriter) {
+    let mut lane = LaneWriter::default();
     let mut ends = Vec::new();
     for zone in queue.zones() {
         let finished = ends.drain(zone.depth().min(ends.len())..);
         finished.rev().for_each(|end| lane.end(end));
 
-        let mut notes = Text::default();
+        let mut notes = ScopeText::default();
         if zone.is_late() {
             notes.add("late");
         }
@@ -32,7 +32,8 @@ pub(super) fn queue_lane(
     ends.into_iter().rev().for_each(|end| lane.end(end));
 
     let info = ThreadInfo {
-        // Viewers sort lanes by this, and it tells two queues of one name apart.
+        // The id poses as a start time: viewers sort lanes by that, and it keeps two queues of one
+        // name apart.
         start_time_ns: Some(queue.id().0 as NanoSecond),
         name: format!("GPU: {}", queue.name()),
     };

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use puffin::NanoSecond;
 
-use super::tap;
+use super::global;
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::sink::span_buffer::{BufferPolicy, SpanBuffers};
 
@@ -30,7 +30,7 @@ impl BufferPolicy for PuffinPolicy {
     }
 
     fn thread_added(&self) {
-        tap::identify_thread();
+        global::identify_thread();
     }
 }
 

@@ -1,18 +1,21 @@
 //! puffin: live, to a file, and in the application.
 //!
 //! puffin puts data into whichever frame is open, which is wrong for zones that are known only
-//! later, and it reports nothing of a thread while one scope stays open there. So frames are put
-//! together here, on the sink's thread, from three sources: zones, the spans in [`hook`], and the
-//! application's own scopes in [`tap`].
+//! later. It also reports nothing of a thread while one scope stays open there. So frames are put
+//! together here, on the sink's thread, from three sources: zones, the spans that [`hook`] buffers,
+//! and the application's own puffin scopes, which [`global`] collects.
+//!
+//! A *scope* is puffin's word for a named stretch of time. A *lane* is one row of scopes in a
+//! viewer: a thread to puffin, and here also a Vulkan queue.
 
 mod assemble;
 mod file;
+mod global;
 mod gpu;
 mod hook;
-mod lane;
 mod scopes;
 mod server;
-mod tap;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -39,7 +42,8 @@ const DEFAULT_PORT: u16 = 8585;
 /// Shows zones in puffin: one lane per queue beside the CPU threads, each zone in the frame that
 /// submitted it.
 ///
-/// Choose any mix of a server, a file and a view, then pass it to [`Builder::puffin`](crate::Builder::puffin).
+/// Choose any mix of a server, a file and a view, then pass it to
+/// [`Builder::puffin`](crate::Builder::puffin).
 ///
 /// ```no_run
 /// use tracing_vulkan::{GpuLayer, sink::Puffin};
@@ -53,7 +57,7 @@ const DEFAULT_PORT: u16 = 8585;
 #[derive(Debug, Default)]
 #[must_use = "this does nothing until it is passed to `Builder::puffin`"]
 pub struct Puffin {
-    outputs: Outputs,
+    destinations: Destinations,
     without_spans: bool,
     stretch_frames: bool,
 }
@@ -81,13 +85,13 @@ impl Puffin {
     ///
     /// If the address is malformed, taken, or not one of this machine's.
     pub fn serve_at(mut self, address: impl ToSocketAddrs + fmt::Debug) -> Result<Self, Error> {
-        self.outputs.servers.push(Server::bind(address)?);
+        self.destinations.servers.push(Server::bind(address)?);
         Ok(self)
     }
 
     /// The address of the server that was added last, if there is one.
     pub fn address(&self) -> Option<SocketAddr> {
-        self.outputs.servers.last().map(Server::address)
+        self.destinations.servers.last().map(Server::address)
     }
 
     /// Writes every frame to a `.puffin` file as it comes, replacing any file at `path`.
@@ -96,7 +100,9 @@ impl Puffin {
     ///
     /// If the file cannot be created.
     pub fn file(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        self.outputs.files.push(PuffinFile::create(path.as_ref())?);
+        self.destinations
+            .files
+            .push(PuffinFile::create(path.as_ref())?);
         Ok(self)
     }
 
@@ -105,7 +111,7 @@ impl Puffin {
     /// Every call returns a handle to the same view.
     pub fn view(&mut self) -> PuffinView {
         let new = || PuffinView(Arc::default());
-        self.outputs.view.get_or_insert_with(new).clone()
+        self.destinations.view.get_or_insert_with(new).clone()
     }
 
     /// Whether spans also appear on their threads' lanes. On by default.
@@ -165,15 +171,16 @@ impl fmt::Debug for PuffinView {
     }
 }
 
+/// Where finished puffin frames go.
 #[derive(Debug, Default)]
-struct Outputs {
+struct Destinations {
     servers: Vec<Server>,
     files: Vec<PuffinFile>,
     view: Option<PuffinView>,
 }
 
-impl Outputs {
-    /// Gives the frame to every output, also after one has failed.
+impl Destinations {
+    /// Gives the frame to every destination, also after one has failed.
     fn send(&mut self, frame: FrameData, scopes: &ScopeCollection) -> Result<(), SinkError> {
         let mut result = Ok(());
         for server in &mut self.servers {

@@ -10,10 +10,11 @@ use tracing::callsite::Identifier;
 
 use crate::model::{Callsite, PackedFields};
 
-/// Further run-time names become text on the scope of their callsite.
+/// How many run-time names get a scope of their own. Further names become text on the scope of
+/// their callsite.
 pub(super) const MAX_NAMES: usize = 16_384;
 const MAX_NAME_LEN: usize = 256;
-/// puffin cuts a scope's text to this.
+/// puffin truncates a scope's text to this many bytes.
 const MAX_TEXT_LEN: usize = 127;
 
 /// A span and its zone get different scopes, so that puffin's statistics do not mix them.
@@ -23,28 +24,30 @@ pub(super) enum Side {
     Gpu,
 }
 
+/// The scopes of one callsite: one under its static name, and one for each run-time name.
 #[derive(Default)]
 struct CallsiteScopes {
     plain: Option<ScopeId>,
     named: HashMap<Box<str>, ScopeId>,
 }
 
+/// Gives spans and zones their puffin scope ids, and registers each new one in the table.
 #[derive(Default)]
-pub(super) struct Scopes {
-    pub table: Table,
+pub(super) struct ScopeRegistry {
+    pub table: ScopeTable,
     callsites: FxHashMap<(Side, Option<Identifier>), CallsiteScopes>,
     names: usize,
 }
 
-impl Scopes {
+impl ScopeRegistry {
     /// The scope of a span or a zone, and its text.
     pub(super) fn of(
         &mut self,
         side: Side,
         callsite: Option<Callsite>,
         packed_fields: PackedFields<'_>,
-        mut text: Text,
-    ) -> (ScopeId, Text) {
+        mut text: ScopeText,
+    ) -> (ScopeId, ScopeText) {
         let key = (side, callsite.map(|callsite| callsite.callsite()));
         let scopes = self.callsites.entry(key).or_default();
         let mut add = |name: &str| self.table.add(details(side, callsite, name));
@@ -84,14 +87,15 @@ fn details(side: Side, callsite: Option<Callsite>, name: &str) -> ScopeDetails {
         .with_line_nr(callsite.and_then(|c| c.line()).unwrap_or_default())
 }
 
+/// The name and source location of every scope id, ours and the application's.
 #[derive(Default)]
-pub(super) struct Table {
+pub(super) struct ScopeTable {
     pub all: ScopeCollection,
     /// The scopes that no frame has carried yet.
     pub new: Vec<Arc<ScopeDetails>>,
 }
 
-impl Table {
+impl ScopeTable {
     pub(super) fn insert(&mut self, details: Arc<ScopeDetails>) {
         let before = self.all.scopes_by_id().len();
         let details = self.all.insert(details);
@@ -100,8 +104,8 @@ impl Table {
         }
     }
 
-    /// Only a profiler can give a scope its id, and it merges scopes of one name. So each scope
-    /// passes through a profiler of its own.
+    /// Registers a scope. Only a `GlobalProfiler` can make a scope id, and it merges scopes of one
+    /// name, so each scope goes through a temporary profiler of its own.
     pub(super) fn add(&mut self, details: ScopeDetails) -> ScopeId {
         let mut profiler = GlobalProfiler::default();
         let (sender, frames) = mpsc::channel();
@@ -111,6 +115,7 @@ impl Table {
             start_time_ns: None,
             name: String::new(),
         };
+        // puffin delivers a frame, and with it the scope's details, only if it has a stream.
         let not_empty = StreamInfoRef {
             stream: &[],
             num_scopes: 0,
@@ -129,11 +134,11 @@ impl Table {
     }
 }
 
-/// What a viewer shows after a scope's name: a list, cut to the length that puffin keeps.
+/// What a viewer shows after a scope's name: a list, truncated to the length that puffin keeps.
 #[derive(Clone, Default)]
-pub(super) struct Text(pub String);
+pub(super) struct ScopeText(pub String);
 
-impl Text {
+impl ScopeText {
     pub(super) fn add(&mut self, item: impl fmt::Display) {
         let separator = if self.0.is_empty() { "" } else { ", " };
         // An error only says that the text is full.
@@ -141,7 +146,7 @@ impl Text {
     }
 }
 
-impl Write for Text {
+impl Write for ScopeText {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         let fits = text.floor_char_boundary(MAX_TEXT_LEN.saturating_sub(self.0.len()));
         self.0.push_str(&text[..fits]);

@@ -1,7 +1,7 @@
 //! Sends frames to `puffin_viewer`.
 //!
 //! `puffin_http::Server` speaks the same protocol, but cannot be flushed, does not tell its port,
-//! queues without bound, and never repeats the names that a slow viewer missed.
+//! buffers without bound, and never repeats the names that a slow viewer missed.
 
 use std::fmt;
 use std::io::{self, Write};
@@ -17,14 +17,16 @@ use puffin::{FrameData, ScopeCollection};
 use crate::engine::health::panic_text;
 use crate::model::{Error, SinkError};
 
-/// That of `puffin_http` 0.17 and `puffin_viewer` 0.23. It comes before each frame.
+/// The protocol of `puffin_http` 0.17 and `puffin_viewer` 0.23. The number is sent before each
+/// frame.
 const PROTOCOL_VERSION: u16 = 2;
 /// A viewer that is this many bytes behind misses frames.
 const MAX_BACKLOG: usize = 16 << 20;
 const MAX_VIEWERS: usize = 16;
 /// How long a flush waits for viewers that have stopped reading.
-const FLUSH_PATIENCE: Duration = Duration::from_millis(500);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// A listening socket and its viewers. New viewers are accepted as each frame is sent.
 #[derive(Debug)]
 pub(super) struct Server {
     listener: TcpListener,
@@ -61,7 +63,7 @@ impl Server {
         scopes: &ScopeCollection,
     ) -> Result<(), SinkError> {
         while let Ok((stream, _)) = self.listener.accept() {
-            // One that is turned away tries again by itself.
+            // A viewer that is turned away tries again by itself.
             if self.viewers.len() < MAX_VIEWERS {
                 self.viewers.extend(Viewer::start(stream));
             }
@@ -86,55 +88,58 @@ impl Server {
         result
     }
 
-    /// Waits until the frames so far are with the system, which sends them even after an exit.
+    /// Waits until the operating system has the frames so far. It sends them even after an exit.
     pub(super) fn flush(&mut self) -> Result<(), SinkError> {
         let (token, all_dropped) = mpsc::channel();
         for viewer in &self.viewers {
             if !viewer.is_behind() {
                 // A viewer that has left needs no waiting for.
-                let _ = viewer.jobs.send(Job::Flush(token.clone()));
+                let _ = viewer.messages.send(Message::Flush(token.clone()));
             }
         }
         drop(token);
-        let _ = all_dropped.recv_timeout(FLUSH_PATIENCE);
+        let _ = all_dropped.recv_timeout(FLUSH_TIMEOUT);
         self.remove_finished_viewers()
     }
 }
 
-enum Job {
+/// What the sink asks of a viewer's writer thread.
+enum Message {
     Packet(Vec<u8>),
+    /// The thread drops the sender once it has written all earlier packets.
     Flush(Sender<()>),
 }
 
+/// One connection, with a thread that writes to it so that a slow viewer never blocks the sink.
 #[derive(Debug)]
 struct Viewer {
     stream: Arc<TcpStream>,
-    jobs: Sender<Job>,
+    messages: Sender<Message>,
     /// `None` once the thread has ended and has been joined.
     writer: Option<JoinHandle<io::Result<()>>>,
     backlog: Arc<AtomicUsize>,
-    /// It joined late or missed a frame, so its next frame carries all names.
+    /// The viewer joined late or missed a frame, so its next frame must carry all scope names.
     missed_names: bool,
 }
 
 impl Viewer {
     fn start(stream: TcpStream) -> io::Result<Self> {
-        // Some systems pass the listener's mode on.
+        // On some systems an accepted socket inherits the listener's non-blocking mode.
         stream.set_nonblocking(false)?;
         stream.set_nodelay(true)?;
         let stream = Arc::new(stream);
         let backlog = Arc::<AtomicUsize>::default();
-        let (jobs, inbox) = mpsc::channel();
+        let (messages, inbox) = mpsc::channel();
         let write = {
             let (stream, backlog) = (stream.clone(), backlog.clone());
             move || {
-                for job in inbox {
-                    match job {
-                        Job::Packet(packet) => {
+                for message in inbox {
+                    match message {
+                        Message::Packet(packet) => {
                             (&*stream).write_all(&packet)?;
                             backlog.fetch_sub(packet.len(), Ordering::Relaxed);
                         }
-                        Job::Flush(token) => drop(token),
+                        Message::Flush(token) => drop(token),
                     }
                 }
                 Ok(())
@@ -144,7 +149,7 @@ impl Viewer {
         Ok(Self {
             writer: Some(thread.spawn(write)?),
             stream,
-            jobs,
+            messages,
             backlog,
             missed_names: true,
         })
@@ -163,15 +168,15 @@ impl Viewer {
         let mut packet = PROTOCOL_VERSION.to_le_bytes().to_vec();
         frame.write_into(names, &mut packet)?;
         self.backlog.fetch_add(packet.len(), Ordering::Relaxed);
-        // A viewer may leave at any time.
-        let _ = self.jobs.send(Job::Packet(packet));
+        // Sending fails only if the viewer has left, which is no error.
+        let _ = self.messages.send(Message::Packet(packet));
         Ok(())
     }
 }
 
 impl Drop for Viewer {
     fn drop(&mut self) {
-        // This ends a writer that is blocked. It fails if the viewer has left already.
+        // The shutdown ends a writer thread that is blocked. It fails only if the viewer has left.
         let _ = self.stream.shutdown(Shutdown::Both);
     }
 }

@@ -8,8 +8,8 @@ use proptest::prelude::*;
 use puffin::{Reader, Stream, StreamInfo};
 
 use super::hook::BUDGET;
-use super::lane::{CpuScope, Window, nest};
-use super::scopes::{MAX_NAMES, Text};
+use super::scopes::{MAX_NAMES, ScopeText};
+use super::stream::{CpuScope, TimeRange, nest};
 use super::*;
 use crate::engine::frames::{CpuHook, CpuSpan, Sink};
 use crate::model::{Frame, PackedFields, SpanId, fixture};
@@ -217,7 +217,7 @@ fn the_spans_of_dropped_frames_do_not_pile_into_the_next() {
 
 #[test]
 fn text_is_cut_between_characters() {
-    let mut text = Text::default();
+    let mut text = ScopeText::default();
     text.add("é".repeat(100));
     assert_eq!(text.0, "é".repeat(63));
 }
@@ -247,11 +247,11 @@ proptest! {
     fn any_scopes_nest_strictly_and_keep_their_time_inside_the_frame(
         times in prop::collection::vec((0..=80i64, 20..100i64), 0..20),
     ) {
-        let window = Window { start: 20, end: 80 };
+        let window = TimeRange { start: 20, end: 80 };
         let scopes: Vec<_> = (times.iter().enumerate())
             .map(|(index, &(start, end))| CpuScope {
                 id: puffin::ScopeId(std::num::NonZero::<u32>::MIN),
-                text: Text(index.to_string()),
+                text: ScopeText(index.to_string()),
                 start,
                 end: end.max(start),
             })
@@ -287,7 +287,7 @@ fn reading_a_cut_never_holds_up_a_view_that_packs_it_inside_new_frame() {
     let in_new_frame = puffin::GlobalProfiler::lock();
     let shared = cut.clone();
     let reader = std::thread::Builder::new().name("gpu-sink".to_owned());
-    let reader = reader.spawn(move || tap::unpack(shared)).unwrap();
+    let reader = reader.spawn(move || global::unpack(shared)).unwrap();
     // It gets as far as reporting puffin's own scopes, which waits for that lock.
     std::thread::sleep(Duration::from_millis(200));
     let packed = ends(move || cut.pack());

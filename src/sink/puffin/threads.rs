@@ -1,29 +1,31 @@
-//! Deals each thread's spans and puffin scopes out to the frames during which they ran.
+//! Assigns each thread's spans and puffin scopes to the frames during which they ran.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use puffin::{NanoSecond, Reader, ScopeId, Stream, ThreadInfo};
 use rustc_hash::FxHashSet;
 
-use super::lane::{CpuScope, Lane, Window, nest};
-use super::scopes::{Scopes, Side, Text};
-use super::tap::{self, Reported};
+use super::global::{self, ReportedScopes};
+use super::scopes::{ScopeRegistry, ScopeText, Side};
+use super::stream::{CpuScope, LaneWriter, TimeRange, nest};
 use crate::sink::span_buffer::{SpanEvent, SpanReader};
 
 /// The end of a span that is still open.
 const OPEN: NanoSecond = NanoSecond::MAX;
-/// puffin profiles its own unpacking, which we cause on this thread.
+/// The name of the sink's thread. Its lane is hidden, as it holds only the scopes with which puffin
+/// profiles its own unpacking.
 const SINK_THREAD: &str = "gpu-sink";
 
-struct Spans {
+/// Turns one thread's buffered spans into scopes, frame by frame.
+struct SpanScopes {
     reader: SpanReader<NanoSecond>,
     lane: ThreadInfo,
     /// The spans that were open at the last frame's end, outermost first.
     open: Vec<CpuScope>,
 }
 
-impl Spans {
-    fn take(&mut self, until: NanoSecond, scopes: &mut Scopes) -> Vec<CpuScope> {
+impl SpanScopes {
+    fn take(&mut self, until: NanoSecond, scopes: &mut ScopeRegistry) -> Vec<CpuScope> {
         let mut spans = std::mem::take(&mut self.open);
         let mut open: Vec<_> = (0..spans.len()).collect();
         while let Some(event) = self.reader.next(until) {
@@ -33,7 +35,7 @@ impl Spans {
                         Side::Cpu,
                         Some(span.callsite),
                         span.packed_fields,
-                        Text::default(),
+                        ScopeText::default(),
                     );
                     open.push(spans.len());
                     spans.push(CpuScope {
@@ -55,18 +57,20 @@ impl Spans {
     }
 }
 
+/// The spans and puffin scopes of all threads that no frame has shown yet.
 #[derive(Default)]
-pub(super) struct Threads {
-    /// By each thread's [`tap::identity`].
-    spans: BTreeMap<String, Spans>,
+pub(super) struct ThreadLanes {
+    /// By each thread's [`global::identity`].
+    spans: BTreeMap<String, SpanScopes>,
     /// The application's own scopes, in the order in which they began.
     reported: BTreeMap<ThreadInfo, VecDeque<CpuScope>>,
     seen: FxHashSet<ScopeId>,
-    /// Scopes that no frame shows: theirs was dropped, or had gone out before they were reported.
+    /// Counts the scopes that no frame shows, as their frame was dropped or was sent before they
+    /// came.
     pub left_out: u64,
 }
 
-impl Threads {
+impl ThreadLanes {
     pub(super) fn add_threads(&mut self, readers: Vec<SpanReader<NanoSecond>>) {
         self.spans.extend(readers.into_iter().map(|reader| {
             let open = Vec::new();
@@ -75,18 +79,25 @@ impl Threads {
                 start_time_ns: Some(reader.since),
                 name: reader.thread.name().unwrap_or_default().to_owned(),
             };
-            (tap::identity(&reader.thread), Spans { reader, lane, open })
+            (
+                global::identity(&reader.thread),
+                SpanScopes { reader, lane, open },
+            )
         }));
     }
 
     /// Returns whether a scope has come whose name is not known.
-    pub(super) fn add_reported(&mut self, reported: Reported, scopes: &mut Scopes) -> bool {
+    pub(super) fn add_reported(
+        &mut self,
+        reported: ReportedScopes,
+        scopes: &mut ScopeRegistry,
+    ) -> bool {
         self.left_out += reported.dropped_scopes;
         for details in reported.names {
             scopes.table.insert(details);
         }
         let mut lacks_names = false;
-        for cut in reported.cuts.into_iter().filter_map(tap::unpack) {
+        for cut in reported.cuts.into_iter().filter_map(global::unpack) {
             let now = puffin::now_ns();
             for (lane, info) in &cut.thread_streams {
                 if lane.name == SINK_THREAD {
@@ -94,12 +105,13 @@ impl Threads {
                 }
                 let waiting = self.reported.entry(lane.clone()).or_default();
                 for scope in flatten(&info.stream) {
-                    if tap::is_identity_scope(scope.id) {
+                    if global::is_identity_scope(scope.id) {
                         if let Some(spans) = self.spans.get_mut(&scope.text.0) {
                             spans.lane = lane.clone();
                         }
                     } else if scope.end > now {
-                        // It is on a clock of the application's own, and no frame would take it.
+                        // The scope ends in the future, so the application timed it on another
+                        // clock. No frame would ever take it.
                         self.left_out += 1;
                     } else {
                         lacks_names |= self.seen.insert(scope.id)
@@ -113,12 +125,16 @@ impl Threads {
     }
 
     /// Whether anything has begun or ended since the last frame.
-    pub(super) fn has_news(&self) -> bool {
+    pub(super) fn has_unshown_scopes(&self) -> bool {
         self.reported.values().any(|waiting| !waiting.is_empty())
             || self.spans.values().any(|spans| !spans.reader.is_idle())
     }
 
-    pub(super) fn lanes(&mut self, window: Window, scopes: &mut Scopes) -> Vec<(ThreadInfo, Lane)> {
+    pub(super) fn lanes(
+        &mut self,
+        window: TimeRange,
+        scopes: &mut ScopeRegistry,
+    ) -> Vec<(ThreadInfo, LaneWriter)> {
         let mut lanes = BTreeMap::new();
         self.reported.retain(|lane, waiting| {
             let begun = waiting.iter().take_while(|s| s.start <= window.end).count();
@@ -160,7 +176,7 @@ fn flatten(stream: &Stream) -> impl Iterator<Item = CpuScope> {
             readers.extend(Reader::with_offset(stream, scope.child_begin_position));
             return Some(CpuScope {
                 id: scope.id,
-                text: Text(scope.record.data.to_owned()),
+                text: ScopeText(scope.record.data.to_owned()),
                 start: scope.record.start_ns,
                 end: scope.record.stop_ns(),
             });

@@ -11,26 +11,28 @@ use tracy_client::sys;
 /// Tracy asserts that a string is shorter than `u16::MAX`.
 const MAX_TEXT: usize = u16::MAX as usize - 1;
 
-/// Each time follows its edge at once, which frees the id, so one is enough.
+/// Tracy matches a GPU begin or end with its time by a query id. We send each time at once, which
+/// frees the id, so one id is enough.
 const QUERY: u16 = 0;
 
-/// `text`, cut to at most `bytes` between two characters.
-pub(super) fn cut(text: &str, bytes: usize) -> &str {
+/// The longest start of `text` that has at most `bytes`, and splits no character.
+pub(super) fn truncate(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
 /// A string for Tracy to read at any later time.
 pub(super) fn leak(text: &str) -> &'static CStr {
-    let text = CString::new(cut(&text.replace('\0', "\u{fffd}"), MAX_TEXT)).unwrap_or_default();
+    let text =
+        CString::new(truncate(&text.replace('\0', "\u{fffd}"), MAX_TEXT)).unwrap_or_default();
     Box::leak(text.into_boxed_c_str())
 }
 
-/// Tracy knows a source location by its address.
+/// A zone's name, place in the source and colour. Tracy identifies it by its address.
 pub(super) struct SourceLocation(sys::___tracy_source_location_data);
 
 // SAFETY: its pointers are to immutable strings that live for ever.
 unsafe impl Send for SourceLocation {}
-// SAFETY: as above.
+// SAFETY: nothing ever writes to the location or to its strings.
 unsafe impl Sync for SourceLocation {}
 
 impl SourceLocation {
@@ -69,16 +71,19 @@ impl Client {
 
     /// Whether an event sent now reaches a viewer, at once or when the first one connects.
     #[inline]
-    pub(super) fn is_recording(self) -> bool {
+    pub(super) fn is_collecting(self) -> bool {
         self.is_connected() || self.keeps_history()
     }
 
-    /// Any crate can make the client on-demand, and that shows only in its refusing a zone while
-    /// no viewer is connected.
+    /// Whether the client stores events while no viewer is connected.
+    ///
+    /// Any crate in the build can turn on Tracy's `ondemand` feature, which stops that. The only
+    /// way to find out is to begin a trial zone with no viewer, and see whether the client refuses
+    /// it.
     #[inline]
     fn keeps_history(self) -> bool {
         static KEEPS_HISTORY: OnceLock<bool> = OnceLock::new();
-        static PROBE: SourceLocation = SourceLocation::new(c"tracing-vulkan", c"start", c"", 0, 0);
+        static TRIAL: SourceLocation = SourceLocation::new(c"tracing-vulkan", c"start", c"", 0, 0);
 
         if cfg!(feature = "tracy") {
             return false;
@@ -86,8 +91,8 @@ impl Client {
         if let Some(&known) = KEEPS_HISTORY.get() {
             return known;
         }
-        let taken = self.begin_zone(&PROBE).map(CpuZone::end).is_some();
-        // A viewer that has just connected leaves the question open.
+        let taken = self.begin_zone(&TRIAL).map(CpuZone::end).is_some();
+        // If a viewer has just connected, the trial proves nothing, so its result is not kept.
         self.is_connected() || *KEEPS_HISTORY.get_or_init(|| taken)
     }
 
@@ -99,7 +104,7 @@ impl Client {
     }
 
     /// Ends a frame of the named set, or else of the main one.
-    pub(super) fn mark_frame(self, set: Option<&'static CStr>) {
+    pub(super) fn end_frame(self, set: Option<&'static CStr>) {
         // SAFETY: the client runs, and the name is null or lives for ever.
         unsafe { sys::___tracy_emit_frame_mark(set.map_or(std::ptr::null(), CStr::as_ptr)) }
     }
@@ -110,7 +115,7 @@ impl Client {
     }
 
     /// A context whose clock counts nanoseconds, and reads `now`. An id may be used once.
-    pub(super) fn new_context(self, id: u8, now: i64) -> Context {
+    pub(super) fn new_context(self, id: u8, now: i64) -> GpuContext {
         let context = sys::___tracy_gpu_new_context_data {
             gpuTime: now,
             period: 1.0,
@@ -120,7 +125,7 @@ impl Client {
         };
         // SAFETY: the client runs.
         unsafe { sys::___tracy_emit_gpu_new_context_serial(context) };
-        Context(id)
+        GpuContext(id)
     }
 }
 
@@ -129,7 +134,7 @@ pub(super) struct CpuZone(sys::___tracy_c_zone_context);
 
 impl CpuZone {
     pub(super) fn text(&self, text: &str) {
-        let text = cut(text, MAX_TEXT);
+        let text = truncate(text, MAX_TEXT);
         // SAFETY: the zone is open, and the client copies the text.
         unsafe { sys::___tracy_emit_zone_text(self.0, text.as_ptr().cast(), text.len()) }
     }
@@ -142,12 +147,12 @@ impl CpuZone {
 }
 
 /// A GPU context. Its calls are the serial ones, which keep their order from thread to thread.
-pub(super) struct Context(u8);
+pub(super) struct GpuContext(u8);
 
-impl Context {
+impl GpuContext {
     /// The client keeps every name that it is given, to replay them to later viewers.
     pub(super) fn set_name(&self, name: &str) {
-        let name = cut(name, MAX_TEXT);
+        let name = truncate(name, MAX_TEXT);
         let data = sys::___tracy_gpu_context_name_data {
             context: self.0,
             name: name.as_ptr().cast(),

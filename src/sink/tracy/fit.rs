@@ -6,44 +6,47 @@ use crate::model::{Submission, Zone};
 
 /// One call to Tracy. Each `Begin` and `End` is followed by its `Time`.
 #[derive(Clone, Copy)]
-pub(super) enum Event<'a> {
+pub(super) enum TrackEvent<'a> {
     Begin(Zone<'a>),
     End,
     Time(Instant),
 }
 
-/// Sends the zones, with children inside their parents and none before `reached`.
+/// Sends the zones, with children inside their parents and none before `last_sent`.
 ///
 /// Stops at once when `send` returns `None`.
 pub(super) fn fit<'a>(
     submission: Submission<'a>,
-    reached: &mut Instant,
-    mut send: impl FnMut(Event<'a>) -> Option<()>,
+    last_sent: &mut Instant,
+    mut send: impl FnMut(TrackEvent<'a>) -> Option<()>,
 ) -> Option<()> {
-    let mut edge = |event, at: Instant| {
-        *reached = at.max(*reached);
+    let mut send_at = |event, at: Instant| {
+        *last_sent = at.max(*last_sent);
         send(event)?;
-        send(Event::Time(*reached))
+        send(TrackEvent::Time(*last_sent))
     };
     let exact_starts = exact_starts(submission);
     let mut ends: Vec<Instant> = Vec::new();
     for zone in submission.zones() {
         while ends.len() > zone.depth() {
-            edge(Event::End, ends.pop()?)?;
+            send_at(TrackEvent::End, ends.pop()?)?;
         }
         let mut end = ends.last().map_or(zone.end(), |&end| end.min(zone.end()));
-        // A widened zone gives way, so that the exact one after it keeps its times.
+        // A widened zone is shortened, so that the exact zone after it keeps its times.
         let after = zone.index + 1 + zone.data().descendants as usize;
         if let (true, Some(&Some(next))) = (zone.is_widened(), exact_starts.get(after)) {
             end = end.min(next);
         }
-        edge(Event::Begin(zone), zone.start().min(end))?;
+        send_at(TrackEvent::Begin(zone), zone.start().min(end))?;
         ends.push(end);
     }
-    ends.iter().rev().try_for_each(|&end| edge(Event::End, end))
+    ends.iter()
+        .rev()
+        .try_for_each(|&end| send_at(TrackEvent::End, end))
 }
 
-/// For each zone, the start of the first from there on that is not widened. Empty if none is.
+/// For each zone, the start of the first zone from there on that is not widened. The list is empty
+/// if the submission has no widened zone.
 fn exact_starts(submission: Submission<'_>) -> Vec<Option<Instant>> {
     if !submission.zones().any(Zone::is_widened) {
         return Vec::new();
@@ -66,7 +69,7 @@ mod tests {
     use crate::model::fixture::{Row, frame_data};
 
     /// What a viewer that leaves after `events` gets. Names that start with `~` are widened.
-    fn sent(rows: &[Row<'_>], reached: u64, events: usize) -> String {
+    fn sent(rows: &[Row<'_>], last_sent: u64, events: usize) -> String {
         let mut data = frame_data(0, rows);
         for (zone, row) in data.submissions[0].zones.iter_mut().zip(rows) {
             zone.widened = row.1.starts_with('~');
@@ -74,17 +77,17 @@ mod tests {
         let frame = Frame(Arc::new(data));
         let submission = frame.zones().next().unwrap().submission();
         let zero = submission.submitted();
-        let mut reached = zero + Duration::from_micros(reached);
+        let mut last_sent = zero + Duration::from_micros(last_sent);
         let mut words = Vec::new();
         let mut offered = 0;
-        fit(submission, &mut reached, |event| {
+        fit(submission, &mut last_sent, |event| {
             // The next viewer is there for all but one event.
             offered += 1;
             (offered - 1 != events).then(|| {
                 words.push(match event {
-                    Event::Begin(zone) => format!("{}(", zone.name()),
-                    Event::End => ")".to_owned(),
-                    Event::Time(at) => (at - zero).as_micros().to_string(),
+                    TrackEvent::Begin(zone) => format!("{}(", zone.name()),
+                    TrackEvent::End => ")".to_owned(),
+                    TrackEvent::Time(at) => (at - zero).as_micros().to_string(),
                 });
             })
         });

@@ -1,4 +1,4 @@
-//! CPU zones and frame marks, sent from the application's threads.
+//! CPU zones and frame ends, sent from the application's threads.
 
 use std::cell::RefCell;
 use std::ffi::CStr;
@@ -11,12 +11,15 @@ use super::client::{Client, CpuZone, leak};
 use super::location::locate;
 use crate::engine::frames::{CpuHook, CpuSpan};
 
+/// Whether we send CPU zones and own Tracy's main frame set, or leave both to the application.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Coverage {
     Everything,
     GpuOnly,
 }
 
+/// Sends CPU zones and frame ends to Tracy as they happen, since Tracy stamps them with its own
+/// clock.
 pub(crate) struct TracyHook {
     client: Client,
     coverage: Coverage,
@@ -33,23 +36,24 @@ impl TracyHook {
     }
 }
 
-/// Shared by all profilers, as Tracy has one stack of zones for each thread.
-struct Local {
-    /// `None` for a span that was entered while nothing recorded.
+/// One thread's open CPU zones. All profilers share it, as Tracy has one stack for each thread.
+struct ThreadZones {
+    /// `None` for a span that was entered while Tracy was not collecting.
     open: Vec<Option<CpuZone>>,
     text: String,
 }
 
 thread_local! {
-    static LOCAL: RefCell<Local> = const {
-        RefCell::new(Local { open: Vec::new(), text: String::new() })
+    static THREAD_ZONES: RefCell<ThreadZones> = const {
+        RefCell::new(ThreadZones { open: Vec::new(), text: String::new() })
     };
 }
 
-/// Skips both edges of a span in a thread's last destructors, or inside the allocator.
+/// Does nothing in a thread's last destructors, or for a span that `run` itself enters, as an
+/// instrumented allocator would.
 #[inline]
-fn with_local(run: impl FnOnce(&mut Local)) {
-    let _ = LOCAL.try_with(|local| local.try_borrow_mut().map(|mut local| run(&mut local)));
+fn with_thread_zones(run: impl FnOnce(&mut ThreadZones)) {
+    let _ = THREAD_ZONES.try_with(|zones| zones.try_borrow_mut().map(|mut zones| run(&mut zones)));
 }
 
 impl CpuHook for TracyHook {
@@ -58,39 +62,40 @@ impl CpuHook for TracyHook {
     }
 
     fn begin(&self, span: CpuSpan<'_>) {
-        with_local(|local| {
-            if !self.client.is_recording() {
-                return local.open.push(None);
+        with_thread_zones(|zones| {
+            if !self.client.is_collecting() {
+                return zones.open.push(None);
             }
             let location = locate(Some(span.callsite), span.packed_fields);
             let zone = self.client.begin_zone(location);
             if let Some(zone) = &zone
                 && !span.packed_fields.0.is_empty()
             {
-                send_fields(zone, span, &mut local.text);
+                send_fields(zone, span, &mut zones.text);
             }
-            local.open.push(zone);
+            zones.open.push(zone);
         });
     }
 
     fn end(&self) {
-        with_local(|local| {
-            if let Some(Some(zone)) = local.open.pop() {
+        with_thread_zones(|zones| {
+            if let Some(Some(zone)) = zones.open.pop() {
                 zone.end();
             }
         });
     }
 
     fn frame_ended(&self, _index: u64, partial: bool) {
-        // A flush would otherwise cut the application's frame in two.
+        // Tracy is not told of a partial frame, or a flush would split the application's frame.
         if !partial {
             let set = self.frames.get_or_init(|| FrameSet::claim(self.coverage));
-            self.client.mark_frame(set.0);
+            self.client.end_frame(set.0);
         }
     }
 }
 
-/// As text, since in the name each value would take a source location and split the statistics.
+/// Sends the span's fields as the zone's text. In the zone's name, each value would use up a source
+/// location and split Tracy's statistics.
 #[inline(never)]
 fn send_fields(zone: &CpuZone, span: CpuSpan<'_>, text: &mut String) {
     text.clear();
@@ -107,7 +112,7 @@ fn send_fields(zone: &CpuZone, span: CpuSpan<'_>, text: &mut String) {
 /// One of Tracy's frame sets, by name. Two profilers in one set would halve its frame times.
 struct FrameSet(Option<&'static CStr>);
 
-/// The main set first, each with whether a profiler holds it.
+/// Every frame set so far, the main one first, each with whether a profiler is using it.
 static FRAME_SETS: Mutex<Vec<(Option<&CStr>, bool)>> = Mutex::new(Vec::new());
 
 impl FrameSet {

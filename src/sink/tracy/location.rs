@@ -6,27 +6,28 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxBuildHasher;
 
-use super::client::{SourceLocation, cut, leak};
+use super::client::{SourceLocation, leak, truncate};
 use crate::model::{Callsite, FieldKey, PackedFields, Value};
 
-/// A capture fails at 32,767 locations, and the application needs some of those.
+/// A Tracy capture fails at 32,767 source locations. The two quotas leave some to the application.
 static CALLSITES: Quota = Quota::new(16_384);
 static RUN_TIME: Quota = Quota::new(8_192);
 
-/// More than both quotas, so that a search always comes to a free slot.
+/// More than both quotas together, so that a search always comes to a free slot.
 const SLOTS: usize = 1 << 15;
 const MAX_NAME: usize = 1024;
 
-static TABLE: [OnceLock<&Entry>; SLOTS] = [const { OnceLock::new() }; SLOTS];
+static TABLE: [OnceLock<&StoredLocation>; SLOTS] = [const { OnceLock::new() }; SLOTS];
 static OTHER: SourceLocation = SourceLocation::new(c"other", c"", c"", 0, 0);
 
-/// Where a span or a label stands. Past the quota, it loses its run-time name and colour.
+/// The source location of a span or a label. Once the quota for run-time names and colours is
+/// spent, a new one gets its callsite's plain location.
 #[inline]
 pub(super) fn locate(
     callsite: Option<Callsite>,
     packed_fields: PackedFields<'_>,
 ) -> &'static SourceLocation {
-    let plain = Key {
+    let plain = LocationKey {
         callsite: callsite.map_or(0, |callsite| std::ptr::from_ref(callsite).addr()),
         name: None,
         color: None,
@@ -34,7 +35,7 @@ pub(super) fn locate(
     let mut full = plain;
     for extra in packed_fields {
         match extra {
-            (FieldKey::Name, Value::Text(name)) => full.name = Some(cut(name, MAX_NAME)),
+            (FieldKey::Name, Value::Text(name)) => full.name = Some(truncate(name, MAX_NAME)),
             (FieldKey::Color, Value::U64(color)) => full.color = Some(color as u32 & 0xff_ffff),
             _ => {}
         }
@@ -47,42 +48,44 @@ pub(super) fn locate(
     find_or_add(plain, callsite, &CALLSITES).unwrap_or(&OTHER)
 }
 
+/// What makes two source locations differ. `callsite` is an address, or 0 for a label.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key<'a> {
+struct LocationKey<'a> {
     callsite: usize,
     name: Option<&'a str>,
     color: Option<u32>,
 }
 
-struct Entry {
-    key: Key<'static>,
+/// One slot's contents in the table, leaked because Tracy may read the location at any later time.
+struct StoredLocation {
+    key: LocationKey<'static>,
     location: SourceLocation,
 }
 
 #[inline]
 fn find_or_add(
-    key: Key<'_>,
+    key: LocationKey<'_>,
     callsite: Option<Callsite>,
     quota: &Quota,
 ) -> Option<&'static SourceLocation> {
     let mut index = FxBuildHasher.hash_one(key) as usize;
     loop {
         let slot = &TABLE[index % SLOTS];
-        let entry = match slot.get() {
-            Some(entry) => entry,
-            None if quota.take() => *slot.get_or_init(|| Entry::leak(key, callsite)),
+        let stored = match slot.get() {
+            Some(stored) => stored,
+            None if quota.take() => *slot.get_or_init(|| StoredLocation::leak(key, callsite)),
             None => return None,
         };
-        if entry.key == key {
-            return Some(&entry.location);
+        if stored.key == key {
+            return Some(&stored.location);
         }
         index = index.wrapping_add(1);
     }
 }
 
-impl Entry {
+impl StoredLocation {
     #[cold]
-    fn leak(key: Key<'_>, callsite: Option<Callsite>) -> &'static Self {
+    fn leak(key: LocationKey<'_>, callsite: Option<Callsite>) -> &'static Self {
         let name = key.name.or(callsite.map(|callsite| callsite.name()));
         let location = SourceLocation::new(
             leak(name.unwrap_or("label")),
@@ -92,7 +95,7 @@ impl Entry {
             // To Tracy, black means no colour.
             key.color.map_or(0, |color| color.max(1)),
         );
-        let key = Key {
+        let key = LocationKey {
             callsite: key.callsite,
             name: key.name.map(|name| &*name.to_owned().leak()),
             color: key.color,
@@ -101,14 +104,15 @@ impl Entry {
     }
 }
 
+/// How many more source locations of one kind may be made.
 struct Quota(AtomicUsize);
 
 impl Quota {
-    const fn new(entries: usize) -> Self {
-        Self(AtomicUsize::new(entries))
+    const fn new(locations: usize) -> Self {
+        Self(AtomicUsize::new(locations))
     }
 
-    /// Only reads, once the quota is spent.
+    /// Takes one, if any is left. A spent quota is only read, so threads do not contend for it.
     fn take(&self) -> bool {
         self.0
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |n| n.checked_sub(1))

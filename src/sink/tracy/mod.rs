@@ -1,4 +1,4 @@
-//! Tracy: a GPU track for each queue, CPU zones, frame marks and a plot of each queue's delay.
+//! Tracy: a GPU track for each queue, CPU zones, frame ends and a plot of each queue's delay.
 //!
 //! The process has one Tracy client, and its viewer forgets nothing. So source locations, tracks
 //! and frame sets are shared by all profilers, and each is bounded.

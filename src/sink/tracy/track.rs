@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::client::{Client, Context, leak};
-use super::fit::{Event, fit};
+use super::client::{Client, GpuContext, leak};
+use super::fit::{TrackEvent, fit};
 use super::location::locate;
 use crate::model::SinkError;
 use crate::model::{Frame, Queue, QueueId, QueueInfo};
@@ -17,18 +17,20 @@ use crate::sink::Sink;
 const FIRST_ID: u8 = 254;
 const MAX_TRACKS: usize = 128;
 
-/// The client never frees a name.
+/// How often a track follows its queue's change of name. The client never frees a name.
 const MAX_NAMES: u8 = 16;
+/// The name of a track that has shown queues of different names.
 const SHARED_NAME: &str = "several queues";
 
 /// The zero of every track's clock.
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-static TRACKS: Mutex<Vec<Track>> = Mutex::new(Vec::new());
+static TRACKS: Mutex<Vec<GpuTrack>> = Mutex::new(Vec::new());
 
 fn nanos(at: Instant) -> i64 {
     at.saturating_duration_since(*EPOCH).as_nanos() as i64
 }
 
+/// Sends each frame's zones to their queues' tracks.
 pub(crate) struct TracySink(Client);
 
 impl TracySink {
@@ -42,55 +44,58 @@ impl Sink for TracySink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         for queue in frame.queues() {
             let mut tracks = TRACKS.lock();
-            // Also with no viewer, so that tracks are not all created just as one connects.
+            // Tracks are made even with no viewer, so that few are made just as one connects.
             let index = choose(&mut tracks, self.0, queue);
             let track = &mut tracks[index];
-            track.hand_to(queue);
+            track.assign_to(queue);
             track.send(self.0, queue);
         }
         Ok(())
     }
 }
 
-/// The queue's own track, or that of a namesake that is gone, or a new one, or the longest idle.
-fn choose(tracks: &mut Vec<Track>, client: Client, queue: Queue<'_>) -> usize {
+/// The index of the track for `queue`. In order of preference: its own, that of a destroyed queue
+/// of the same name, a new one, or the one that has been idle longest.
+fn choose(tracks: &mut Vec<GpuTrack>, client: Client, queue: Queue<'_>) -> usize {
     let start = queue.zones().next().map(|zone| zone.start());
-    let inherits = |track: &Track| {
-        track.is_abandoned() && track.name == queue.name() && Some(track.reached) <= start
+    let inherits = |track: &GpuTrack| {
+        track.is_abandoned() && track.name == queue.name() && Some(track.last_sent) <= start
     };
     let own = tracks.iter().position(|track| track.owner == queue.id());
     if let Some(index) = own.or_else(|| tracks.iter().position(inherits)) {
         return index;
     }
     if tracks.len() < MAX_TRACKS {
-        tracks.push(Track::new(client, FIRST_ID - tracks.len() as u8, queue));
+        tracks.push(GpuTrack::new(client, FIRST_ID - tracks.len() as u8, queue));
         return tracks.len() - 1;
     }
-    let rank = |track: &Track| {
-        let busy = Some(track.reached) > start;
+    let rank = |track: &GpuTrack| {
+        let busy = Some(track.last_sent) > start;
         let misnamed = track.name != queue.name() && track.name != SHARED_NAME;
-        (busy, !track.is_abandoned(), misnamed, track.reached)
+        (busy, !track.is_abandoned(), misnamed, track.last_sent)
     };
     let indices = 0..tracks.len();
     indices.min_by_key(|&i| rank(&tracks[i])).unwrap_or(0)
 }
 
-struct Track {
-    context: Context,
+/// A GPU context in Tracy, with the Vulkan queue whose zones it shows at present.
+struct GpuTrack {
+    context: GpuContext,
     owner: QueueId,
-    /// Dead once the device is destroyed and its frames are dropped.
+    /// Has no strong references once the owner's device is destroyed and its frames are dropped.
     alive: Weak<QueueInfo>,
     name: String,
+    /// How many names the track has been given.
     names: u8,
     plot: &'static CStr,
     /// The last time that was sent.
-    reached: Instant,
+    last_sent: Instant,
 }
 
-impl Track {
+impl GpuTrack {
     fn new(client: Client, id: u8, queue: Queue<'_>) -> Self {
-        // Just after it accepts a viewer, an on-demand client replays the contexts that exist. One
-        // that is created in between would arrive twice.
+        // Just after it accepts a viewer, an on-demand client replays the contexts that exist. A
+        // context created between the two steps would arrive twice, so the replay is given time.
         if client.is_connected() {
             std::thread::sleep(Duration::from_millis(10));
         }
@@ -101,7 +106,7 @@ impl Track {
             name: String::new(),
             names: 0,
             plot: c"",
-            reached: *EPOCH,
+            last_sent: *EPOCH,
         };
         track.rename(queue.name());
         track
@@ -111,7 +116,7 @@ impl Track {
         self.alive.strong_count() == 0
     }
 
-    fn hand_to(&mut self, queue: Queue<'_>) {
+    fn assign_to(&mut self, queue: Queue<'_>) {
         // A track has one name, which must also be true of the zones that it holds already.
         if self.name != queue.name() && self.name != SHARED_NAME {
             if self.owner != queue.id() {
@@ -133,32 +138,34 @@ impl Track {
         self.names += 1;
     }
 
-    /// An end or a time without its begin crashes a viewer. So the connection is checked before
-    /// each event, and once it is found missing, the rest is dropped.
+    /// Sends the queue's zones. An end or a time without its begin crashes a viewer that has just
+    /// connected. So the connection is checked before each event, and after a break the rest is
+    /// dropped.
     fn send(&mut self, client: Client, queue: Queue<'_>) -> Option<()> {
-        let recording = || client.is_recording().then_some(());
-        recording()?;
+        let collecting = || client.is_collecting().then_some(());
+        collecting()?;
         self.sync();
         for submission in queue.submissions() {
             client.plot(self.plot, submission.delay().as_secs_f64() * 1e3);
-            fit(submission, &mut self.reached, |event| match event {
-                Event::Begin(zone) => {
+            fit(submission, &mut self.last_sent, |event| match event {
+                TrackEvent::Begin(zone) => {
                     let location = locate(zone.data().callsite, zone.packed_fields());
-                    recording().map(|()| self.context.begin(location))
+                    collecting().map(|()| self.context.begin(location))
                 }
-                Event::End => recording().map(|()| self.context.end()),
-                Event::Time(at) => {
+                TrackEvent::End => collecting().map(|()| self.context.end()),
+                TrackEvent::Time(at) => {
                     let at = nanos(at);
-                    recording().map(|()| self.context.time(at))
+                    collecting().map(|()| self.context.time(at))
                 }
             })?;
         }
         Some(())
     }
 
-    /// Tracy's clock drifts from `Instant`, and a new viewer has heard no earlier sync.
+    /// Tells Tracy what the track's clock reads now. This is repeated in each frame, as Tracy's
+    /// clock drifts from `Instant`, and a new viewer has heard no earlier reading.
     fn sync(&self) {
-        // The length of the call bounds its error, so one that was interrupted is repeated.
+        // The reading is off by up to the length of the call, so a slow call is repeated.
         for _ in 0..8 {
             let before = Instant::now();
             self.context.sync(nanos(before));

@@ -15,7 +15,8 @@ const LEADING: [&str; 8] = [
     "render_pass_epc_ns",
 ];
 
-/// Every metric's median comes first, as that is what most readers want side by side.
+/// The contents of `report.csv`. The medians of all metrics come before their details, as most
+/// readers want the medians side by side.
 pub(super) fn table(results: &Results) -> Vec<u8> {
     let mut lines = csv::Writer::from_writer(Vec::new());
     let headings = results.metrics().iter().map(headings).collect();
@@ -28,6 +29,7 @@ pub(super) fn table(results: &Results) -> Vec<u8> {
     lines.into_inner().expect("memory takes every write")
 }
 
+/// One metric's cells: median, minimum, maximum, own share, upper bound, samples and note.
 type Cells = [String; 7];
 
 fn line(leading: [String; 8], metrics: Vec<Cells>) -> Vec<String> {

@@ -76,7 +76,7 @@ impl ReportWriter {
             written = written.and(replace(&directory.join(name), contents));
         }
         written?;
-        // A relative path could be taken for an option or an address.
+        // The path is made absolute, as a browser could take a relative one for an option or a URL.
         if self.open
             && let Err(error) = std::path::absolute(&page).and_then(open::that_detached)
         {

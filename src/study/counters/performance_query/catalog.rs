@@ -10,16 +10,17 @@ use crate::study::{Metric, Unit};
 
 pub(super) type Flags = vk::PerformanceCounterDescriptionFlagsKHR;
 
-/// The query would have to be begun before it is known whether the buffer runs secondaries. If it
-/// does, the query may neither stay active (VUID 07594) nor end early (VUID 03227).
+/// Why a counter with `COMMAND_BUFFER` scope is refused. Its query would have to begin before it is
+/// known whether the command buffer runs secondaries. If it does, the query may neither stay active
+/// (VUID 07594) nor end early (VUID 03227).
 const WHOLE_BUFFERS: &str = "the driver counts it only for whole command buffers, where a query \
     becomes invalid if the application goes on to run a secondary; use the vendor's own tool";
 const TOO_NEW: &str = "its scope or storage type is newer than this crate; update the crate";
 
-/// One counter, on every family that has it.
+/// One hardware counter as a metric, with the driver's description of it on each queue family.
 pub(super) struct Entry {
     pub metric: Metric,
-    /// The narrowest scope that all families allow, or why it cannot be taken.
+    /// The narrowest scope that all families allow, or why the counter cannot be taken.
     pub scope: Result<Scope, &'static str>,
     pub flags: Flags,
     families: Vec<(u32, Counter)>,
@@ -31,7 +32,8 @@ impl Entry {
         found.map(|(_, counter)| counter)
     }
 
-    /// Whether it is a quotient of two counts, which time weights only roughly.
+    /// Whether the counter is a quotient of two counts. Averaging such values by time is only
+    /// roughly right.
     pub(super) fn is_quotient(&self) -> bool {
         self.metric.unit == Unit::Ratio || has_word(&self.metric.name, &["hit", "miss"])
     }
@@ -46,7 +48,7 @@ impl Entry {
 
 /// Joins the families' lists by name. A name that one list repeats gets a number.
 pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
-    let (mut entries, mut places) = (Vec::<Entry>::new(), FxHashMap::default());
+    let (mut entries, mut indices) = (Vec::<Entry>::new(), FxHashMap::default());
     for (family, counters) in lists {
         let mut seen = FxHashMap::<String, usize>::default();
         for counter in counters {
@@ -56,7 +58,7 @@ pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
                 1 => counter.name.clone(),
                 count => format!("{} #{count}", counter.name),
             };
-            let place = *places.entry(name).or_insert_with_key(|name| {
+            let index = *indices.entry(name).or_insert_with_key(|name| {
                 let mut metric = Metric::new(name, unit(&counter), counter.description.trim());
                 metric.role = role(name, metric.unit);
                 entries.push(Entry {
@@ -67,7 +69,7 @@ pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
                 });
                 entries.len() - 1
             });
-            let entry = &mut entries[place];
+            let entry = &mut entries[index];
             if entry.scope.is_ok() && scope(&counter) != Ok(Scope::Commands) {
                 entry.scope = scope(&counter);
             }
@@ -115,7 +117,8 @@ fn has_word(name: &str, words: &[&str]) -> bool {
 
 fn unit(counter: &Counter) -> Unit {
     use vk::PerformanceCounterUnitKHR as Given;
-    // Vulkan has no unit for a ratio, and RADV gives bytes. Adding ratios up would be wrong.
+    // Ratios must not be added up, but Vulkan has no unit for them (RADV says bytes), so only the
+    // name can tell.
     let is_ratio = has_word(&counter.name, &["ratio", "rate", "avg", "average", "per"]);
     match counter.unit {
         Given::GENERIC | Given::BYTES | Given::CYCLES | Given::NANOSECONDS if is_ratio => {
@@ -136,7 +139,7 @@ fn unit(counter: &Counter) -> Unit {
     }
 }
 
-/// Knows the names that Mesa's AMD and Intel drivers use.
+/// What a counter means to the report, for the names that Mesa's AMD and Intel drivers use.
 fn role(name: &str, unit: Unit) -> Role {
     let busy = |unit, advice| Role::Throughput { unit, advice };
     match (&*name.to_lowercase(), unit) {

@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use puffin::{NanoSecond, ScopeId, StreamInfo};
 
-use super::scopes::Text;
+use super::scopes::ScopeText;
 
 /// Converts to puffin's clock, which runs at a constant offset from `Instant`.
 #[derive(Clone, Copy)]
-pub(super) struct Clock(Instant, NanoSecond);
+pub(super) struct PuffinClock(Instant, NanoSecond);
 
-impl Clock {
+impl PuffinClock {
     /// Takes the tightest of a few readings, as the thread may be preempted during any one.
     pub(super) fn measure() -> Self {
         let read = || {
@@ -31,20 +31,21 @@ impl Clock {
 
 /// The stretch of time that one frame shows of the CPU.
 #[derive(Clone, Copy)]
-pub(super) struct Window {
+pub(super) struct TimeRange {
     pub start: NanoSecond,
     pub end: NanoSecond,
 }
 
+/// Builds the stream of one lane in one frame, from begins and ends in order.
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct LaneWriter {
     info: StreamInfo,
-    /// The place in the stream and the start of each open scope.
+    /// The offset in the stream and the start of each open scope.
     open: Vec<(usize, NanoSecond)>,
 }
 
-impl Lane {
-    pub(super) fn begin(&mut self, id: ScopeId, text: &Text, at: NanoSecond) {
+impl LaneWriter {
+    pub(super) fn begin(&mut self, id: ScopeId, text: &ScopeText, at: NanoSecond) {
         let scope = self.info.stream.begin_scope(|| at, id, &text.0);
         self.open.push(scope);
         self.info.num_scopes += 1;
@@ -60,7 +61,7 @@ impl Lane {
 
     /// puffin takes a frame's duration from its lanes' ranges, not from their scopes. Stating the
     /// frame's own range keeps GPU work that ran after the frame's end out of that figure.
-    pub(super) fn finish(mut self, frame: Window) -> StreamInfo {
+    pub(super) fn finish(mut self, frame: TimeRange) -> StreamInfo {
         self.info.range_ns = (frame.start, frame.end);
         self.info
     }
@@ -70,18 +71,18 @@ impl Lane {
 #[derive(Clone)]
 pub(super) struct CpuScope {
     pub id: ScopeId,
-    pub text: Text,
+    pub text: ScopeText,
     pub start: NanoSecond,
     pub end: NanoSecond,
 }
 
-/// Nests one thread's scopes by time, and cuts them to the window.
+/// Nests one thread's scopes by time, and clips them to the window.
 ///
 /// A scope that outlives the one in which it began is split there.
-pub(super) fn nest(mut scopes: Vec<CpuScope>, window: Window) -> Lane {
+pub(super) fn nest(mut scopes: Vec<CpuScope>, window: TimeRange) -> LaneWriter {
     scopes.sort_by_key(|scope| scope.start);
     let mut nesting = Nesting {
-        lane: Lane::default(),
+        lane: LaneWriter::default(),
         open: Vec::new(),
         window,
     };
@@ -94,11 +95,12 @@ pub(super) fn nest(mut scopes: Vec<CpuScope>, window: Window) -> Lane {
     nesting.lane
 }
 
+/// The state of [`nest`] as it goes through the scopes by their start.
 struct Nesting<'a> {
-    lane: Lane,
+    lane: LaneWriter,
     /// Each open scope, with the time at which it or one around it ends.
     open: Vec<(&'a CpuScope, NanoSecond)>,
-    window: Window,
+    window: TimeRange,
 }
 
 impl<'a> Nesting<'a> {

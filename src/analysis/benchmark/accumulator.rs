@@ -6,15 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::stats::Distribution;
 use super::summary::{LeftOut, PathStats, Summary};
-use crate::analysis::paths::{Total, Totals, steps};
+use crate::analysis::paths::{PathTotal, PathTotals, steps};
 use crate::model::Frame;
 
-/// The length that a path may have on average before the limit on their number is reached.
+/// Bounds the memory for the paths' text, at this many bytes for each path that `max_paths` allows.
 const BYTES_PER_PATH: usize = 1024;
 
-/// Whether a frame counts, and if not, why.
+/// Whether a frame counts for statistics, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum FrameStatus {
     Measured,
     WarmUp,
     Partial,
@@ -22,7 +22,7 @@ pub(crate) enum Standing {
     Empty,
 }
 
-impl Standing {
+impl FrameStatus {
     pub(crate) fn of(frame: &Frame) -> Self {
         if frame.is_partial() {
             Self::Partial
@@ -35,7 +35,7 @@ impl Standing {
         }
     }
 
-    /// As in the keys of a baseline's `left_out`.
+    /// The status as `frames.csv` and the keys of a baseline's `left_out` spell it.
     pub(crate) fn word(self) -> &'static str {
         match self {
             Self::Measured => "measured",
@@ -47,24 +47,26 @@ impl Standing {
     }
 }
 
+/// The samples from which one [`PathStats`] is computed.
 #[derive(Debug, Default)]
-struct PathTally {
+struct PathDistributions {
     per_span: Distribution,
     per_frame: Distribution,
 }
 
+/// A running benchmark: takes frames one by one, and gives a [`Summary`] at any time.
 #[derive(Debug)]
-pub(crate) struct Tally {
+pub(crate) struct StatsAccumulator {
     pub warm_up: u64,
     pub max_paths: usize,
     devices: BTreeSet<String>,
     gpu_time: Distribution,
-    paths: FxHashMap<String, PathTally>,
+    paths: FxHashMap<String, PathDistributions>,
     path_bytes: usize,
     left_out: LeftOut,
 }
 
-impl Default for Tally {
+impl Default for StatsAccumulator {
     fn default() -> Self {
         Self {
             warm_up: 10,
@@ -78,24 +80,24 @@ impl Default for Tally {
     }
 }
 
-impl Tally {
-    /// `totals` are those of the frame's punctual zones.
-    pub(crate) fn add(&mut self, frame: &Frame, totals: &Totals) -> Standing {
-        let standing = match Standing::of(frame) {
-            Standing::Measured if self.left_out.warm_up < self.warm_up => Standing::WarmUp,
-            standing => standing,
+impl StatsAccumulator {
+    /// Counts the frame. `totals` must leave out its late zones, as [`PathTotals::punctual`] does.
+    pub(crate) fn add(&mut self, frame: &Frame, totals: &PathTotals) -> FrameStatus {
+        let status = match FrameStatus::of(frame) {
+            FrameStatus::Measured if self.left_out.warm_up < self.warm_up => FrameStatus::WarmUp,
+            status => status,
         };
-        match standing {
-            Standing::Measured => self.measure(frame, totals),
-            Standing::WarmUp => self.left_out.warm_up += 1,
-            Standing::Partial => self.left_out.partial += 1,
-            Standing::NotFullyTimed => self.left_out.not_fully_timed += 1,
-            Standing::Empty => self.left_out.empty += 1,
+        match status {
+            FrameStatus::Measured => self.measure(frame, totals),
+            FrameStatus::WarmUp => self.left_out.warm_up += 1,
+            FrameStatus::Partial => self.left_out.partial += 1,
+            FrameStatus::NotFullyTimed => self.left_out.not_fully_timed += 1,
+            FrameStatus::Empty => self.left_out.empty += 1,
         }
-        standing
+        status
     }
 
-    fn measure(&mut self, frame: &Frame, totals: &Totals) {
+    fn measure(&mut self, frame: &Frame, totals: &PathTotals) {
         for queue in frame.queues() {
             if !self.devices.contains(queue.device_name()) {
                 self.devices.insert(queue.device_name().to_owned());
@@ -104,11 +106,11 @@ impl Tally {
         self.gpu_time.add(frame.gpu_time());
         self.left_out.lost_zones += frame.lost_zones();
         for total in &totals.0 {
-            match self.tally_of(total) {
-                Some(tally) => {
-                    tally.per_frame.add(total.time());
+            match self.distributions_of(total) {
+                Some(path) => {
+                    path.per_frame.add(total.time());
                     for &sample in &total.samples {
-                        tally.per_span.add(sample);
+                        path.per_span.add(sample);
                     }
                 }
                 None => self.left_out.past_path_limit += total.samples.len() as u64,
@@ -116,23 +118,27 @@ impl Tally {
         }
     }
 
-    fn tally_of(&mut self, Total { path, .. }: &Total) -> Option<&mut PathTally> {
+    fn distributions_of(
+        &mut self,
+        PathTotal { path, .. }: &PathTotal,
+    ) -> Option<&mut PathDistributions> {
         if !self.paths.contains_key(path)
             && self.paths.len() < self.max_paths
             && self.path_bytes + path.len() <= self.max_paths.saturating_mul(BYTES_PER_PATH)
         {
             self.path_bytes += path.len();
-            self.paths.insert(path.clone(), PathTally::default());
+            self.paths
+                .insert(path.clone(), PathDistributions::default());
         }
         self.paths.get_mut(path)
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        let stats = self.paths.iter().filter_map(|(path, tally)| {
+        let stats = self.paths.iter().filter_map(|(path, times)| {
             Some(PathStats {
                 path: path.clone(),
-                per_span: tally.per_span.stats()?,
-                per_frame: tally.per_frame.stats()?,
+                per_span: times.per_span.stats()?,
+                per_frame: times.per_frame.stats()?,
             })
         });
         let mut paths: Vec<_> = stats.collect();

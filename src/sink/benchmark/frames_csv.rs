@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::analysis::{Standing, Totals};
+use crate::analysis::{FrameStatus, PathTotals};
 use crate::files::as_text;
 use crate::model::{Error, Frame};
 use crate::sink::append_file::{AppendFile, FileFormat};
@@ -18,9 +18,9 @@ const FORMAT: FileFormat = FileFormat {
 
 /// A benchmark's `frames.csv`.
 #[derive(Debug)]
-pub(super) struct FrameLog(AppendFile);
+pub(super) struct FramesCsv(AppendFile);
 
-impl FrameLog {
+impl FramesCsv {
     pub(super) fn create(path: &Path) -> Result<Self, Error> {
         AppendFile::create(path, &FORMAT).map(Self)
     }
@@ -28,17 +28,17 @@ impl FrameLog {
     pub(super) fn write(
         &mut self,
         frame: &Frame,
-        standing: Standing,
-        totals: &Totals,
+        status: FrameStatus,
+        totals: &PathTotals,
     ) -> Result<(), Error> {
-        let mut rows = rows(frame, standing, totals).map_err(|error| self.0.write_error(error))?;
+        let mut rows = rows(frame, status, totals).map_err(|error| self.0.write_error(error))?;
         self.0.append(&mut rows)
     }
 }
 
-fn rows(frame: &Frame, standing: Standing, totals: &Totals) -> io::Result<Vec<u8>> {
+fn rows(frame: &Frame, status: FrameStatus, totals: &PathTotals) -> io::Result<Vec<u8>> {
     let mut rows = csv::Writer::from_writer(Vec::new());
-    let (index, status) = (&*frame.index().to_string(), standing.word());
+    let (index, status) = (&*frame.index().to_string(), status.word());
     rows.write_record([index, status, "frame", "", "1", &ms(frame.gpu_time()), ""])?;
     for total in &totals.0 {
         rows.write_record([
@@ -72,7 +72,7 @@ mod tests {
         let names = ["=1+1", " -2", "'a", "say \"hi\",\n影"];
         let zones: Vec<_> = names.iter().map(|name| (0, *name, 0, 1500)).collect();
         let frame = fixture::frame(4, &zones);
-        let rows = rows(&frame, Standing::WarmUp, &Totals::punctual(&frame)).unwrap();
+        let rows = rows(&frame, FrameStatus::WarmUp, &PathTotals::punctual(&frame)).unwrap();
         let expected = r#"4,warm_up,frame,,1,1.500000,
 4,warm_up,zone,'=1+1,1,1.500000,1.500000
 4,warm_up,zone,' -2,1,1.500000,1.500000

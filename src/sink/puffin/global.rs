@@ -1,7 +1,9 @@
 //! Collects the application's own puffin scopes from puffin's global profiler.
 //!
-//! That gives them up only in `new_frame`, a *cut* here. We cut unless the application does, since
-//! extra cuts would split the frames in its own puffin viewers.
+//! That profiler hands scopes over only when its `new_frame` is called. Such a call, and the scopes
+//! that it hands over, are a *cut* here, to tell them from our frames. The sink makes cuts only
+//! while the application makes none, since extra cuts would split the frames in the application's
+//! own puffin viewers.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -17,10 +19,11 @@ use puffin::{
 
 use crate::engine::frames::is_own_thread;
 
-/// Beyond this, the oldest cuts that the sink has not taken are dropped.
+/// When the cuts that wait for the sink exceed this size, the oldest are dropped.
 const MAX_BYTES: usize = 64 << 20;
 
-// Like puffin's profiler these belong to the process, and they change only under its lock.
+// How many cuts our sinks have made, and whether one is making a cut now. Like puffin's global
+// profiler these belong to the process, and they change only under that profiler's lock.
 static OUR_CUTS: AtomicU64 = AtomicU64::new(0);
 static CUT_IS_OURS: AtomicBool = AtomicBool::new(false);
 
@@ -31,7 +34,8 @@ static IDENTITY_SCOPE: OnceLock<ScopeId> = OnceLock::new();
 /// puffin knows a lane only by a name and a start time. This scope tells the sink which lane holds
 /// the thread's own puffin scopes, so that the thread's spans can join them.
 pub(super) fn identify_thread() {
-    // Reporting locks the global profiler, which we hold while a cut runs the application's sinks.
+    // Reporting a scope locks the global profiler. The sink's thread already holds that lock if its
+    // cut has called one of the application's puffin sinks, and that has entered a span.
     if is_own_thread() {
         return;
     }
@@ -56,8 +60,10 @@ pub(super) fn is_identity_scope(id: ScopeId) -> bool {
     IDENTITY_SCOPE.get() == Some(&id)
 }
 
+/// What puffin has delivered and the sink has not yet taken. Filled on whichever thread makes a
+/// cut.
 #[derive(Default)]
-struct Inbox {
+struct ReceivedCuts {
     cuts: VecDeque<(Instant, Arc<FrameData>)>,
     bytes: usize,
     names: puffin::ScopeCollection,
@@ -69,9 +75,10 @@ struct Inbox {
     their_cuts: Option<u64>,
 }
 
-impl Inbox {
+impl ReceivedCuts {
     fn receive(&mut self, frame: Arc<FrameData>) {
-        // An empty cut reaches no sink, but leaves a gap in the numbers.
+        // puffin delivers no empty cut, but still numbers it. A gap in the numbers that our own
+        // cuts do not explain therefore shows that the application makes cuts.
         let cuts = frame.frame_index().wrapping_add(1);
         let theirs = cuts.wrapping_sub(OUR_CUTS.load(Ordering::Relaxed));
         let has_gap = self.their_cuts.replace(theirs).is_some_and(|n| n != theirs);
@@ -88,26 +95,27 @@ impl Inbox {
         }
         let now = Instant::now();
         self.last_cut = Some(now);
-        self.bytes += weight(&frame);
+        self.bytes += memory_size(&frame);
         self.cuts.push_back((now, frame));
     }
 
     fn pop(&mut self) -> Option<(Instant, Arc<FrameData>)> {
         let cut = self.cuts.pop_front()?;
-        self.bytes -= weight(&cut.1);
+        self.bytes -= memory_size(&cut.1);
         Some(cut)
     }
 }
 
 /// Roughly the memory that a cut holds.
-fn weight(frame: &FrameData) -> usize {
+fn memory_size(frame: &FrameData) -> usize {
     frame.meta().num_bytes + 1024
 }
 
-/// Reads a cut, through a copy if others hold it too.
+/// Decompresses a cut, through a copy if the application's own puffin sinks hold it too.
 ///
-/// `unpacked` keeps a frame locked while it locks it again, or locks the global profiler. Either
-/// deadlocks with a view that packs the frame inside the application's `new_frame`.
+/// puffin's `unpacked` holds the cut's lock while it takes that lock again, or takes the global
+/// profiler's. Either deadlocks with a view that packs the same cut inside the application's
+/// `new_frame`.
 pub(super) fn unpack(cut: Arc<FrameData>) -> Option<Arc<UnpackedFrameData>> {
     let own = Arc::try_unwrap(cut).map_or_else(|shared| copy(&shared), Some)?;
     own.unpacked().ok()
@@ -119,92 +127,94 @@ fn copy(frame: &FrameData) -> Option<FrameData> {
     FrameData::read_next(&mut bytes.as_slice()).ok()?
 }
 
-/// What the application has reported.
-pub(super) struct Reported {
+/// The application's own scopes and their names, as the sink takes them for one frame.
+pub(super) struct ReportedScopes {
     pub cuts: Vec<Arc<FrameData>>,
     pub names: Vec<Arc<ScopeDetails>>,
     pub dropped_scopes: u64,
 }
 
-pub(super) struct Tap {
+/// A subscription to puffin's global profiler, which ends when this is dropped.
+pub(super) struct GlobalScopes {
     id: FrameSinkId,
-    inbox: Arc<Mutex<Inbox>>,
+    received: Arc<Mutex<ReceivedCuts>>,
     /// The time of the last cut that was taken.
     taken: Option<Instant>,
 }
 
-impl Tap {
+impl GlobalScopes {
     pub(super) fn install() -> Self {
-        let inbox = Arc::<Mutex<Inbox>>::default();
-        let receiver = inbox.clone();
+        let received = Arc::<Mutex<ReceivedCuts>>::default();
+        let receiver = received.clone();
         let mut puffin = GlobalProfiler::lock();
         puffin.emit_scope_snapshot();
         Self {
             id: puffin.add_sink(Box::new(move |frame| receiver.lock().receive(frame))),
-            inbox,
+            received,
             taken: None,
         }
     }
 
     pub(super) fn application_cuts(&self) -> bool {
-        self.inbox.lock().application_cuts
+        self.received.lock().application_cuts
     }
 
-    /// Cuts from now on, until the application is seen to do so again.
+    /// Lets the sink make the cuts, until the application is seen to make one again.
     pub(super) fn take_over(&self) {
-        self.inbox.lock().application_cuts = false;
+        self.received.lock().application_cuts = false;
     }
 
     pub(super) fn has_cut_since(&self, time: Instant) -> bool {
-        self.inbox.lock().last_cut >= Some(time)
+        self.received.lock().last_cut >= Some(time)
     }
 
     pub(super) fn cut(&self) {
         let mut puffin = GlobalProfiler::lock();
         OUR_CUTS.fetch_add(1, Ordering::Relaxed);
         CUT_IS_OURS.store(true, Ordering::Relaxed);
-        self.inbox.lock().last_cut = Some(Instant::now());
+        self.received.lock().last_cut = Some(Instant::now());
         self.repeat_request(&mut puffin);
         puffin.new_frame();
         CUT_IS_OURS.store(false, Ordering::Relaxed);
     }
 
-    /// Asks for all names. puffin announces each once, and not at all in an empty cut.
+    /// Asks puffin to send all scope names again. It sends each only once, and loses those that
+    /// fall into an empty cut.
     pub(super) fn request_names(&self) {
-        self.inbox.lock().has_all_names = false;
+        self.received.lock().has_all_names = false;
         GlobalProfiler::lock().emit_scope_snapshot();
     }
 
-    /// An empty cut also swallows a request for all names.
+    /// Asks for all names again until they have come, as an empty cut loses the request too.
     fn repeat_request(&self, puffin: &mut GlobalProfiler) {
-        if !self.inbox.lock().has_all_names {
+        if !self.received.lock().has_all_names {
             puffin.emit_scope_snapshot();
         }
     }
 
-    /// Takes the cuts that hold all that was reported by `until`, and no more.
-    pub(super) fn take(&mut self, until: Instant) -> Reported {
-        if !self.inbox.lock().has_all_names {
+    /// Takes the waiting cuts, up to the first that was made at or after `until`.
+    pub(super) fn take(&mut self, until: Instant) -> ReportedScopes {
+        if !self.received.lock().has_all_names {
             self.repeat_request(&mut GlobalProfiler::lock());
         }
-        let mut inbox = self.inbox.lock();
+        let mut received = self.received.lock();
         let mut cuts = Vec::new();
         while self.taken < Some(until)
-            && let Some((time, cut)) = inbox.pop()
+            && let Some((time, cut)) = received.pop()
         {
             self.taken = Some(time);
             cuts.push(cut);
         }
-        let names = std::mem::take(&mut inbox.names);
-        Reported {
+        let names = std::mem::take(&mut received.names);
+        ReportedScopes {
             cuts,
             names: names.scopes_by_id().values().cloned().collect(),
-            dropped_scopes: std::mem::take(&mut inbox.dropped_scopes),
+            dropped_scopes: std::mem::take(&mut received.dropped_scopes),
         }
     }
 }
 
-impl Drop for Tap {
+impl Drop for GlobalScopes {
     fn drop(&mut self) {
         GlobalProfiler::lock().remove_sink(self.id);
     }
