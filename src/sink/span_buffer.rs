@@ -65,14 +65,32 @@ struct SpanWriter<T> {
     open: Vec<bool>,
 }
 
-impl<T> SpanWriter<T> {
-    #[cold]
-    fn new(owner: &Arc<Thread>) -> Self {
+impl<T> Default for SpanWriter<T> {
+    fn default() -> Self {
         Self {
-            owner: Arc::downgrade(owner),
+            owner: Weak::new(),
             buffer: None,
             open: Vec::new(),
         }
+    }
+}
+
+impl<T> SpanWriter<T> {
+    /// Makes the writer the calling thread's own. This fails in a thread's last destructors.
+    #[inline]
+    fn claim(&mut self) -> bool {
+        let claim = |thread: &Arc<Thread>| {
+            if self.owner.as_ptr() != Arc::as_ptr(thread) {
+                self.start_anew(thread);
+            }
+        };
+        THIS_THREAD.try_with(claim).is_ok()
+    }
+
+    #[cold]
+    fn start_anew(&mut self, owner: &Arc<Thread>) {
+        *self = Self::default();
+        self.owner = Arc::downgrade(owner);
     }
 }
 
@@ -98,38 +116,26 @@ impl<P: BufferPolicy> SpanBuffers<P> {
         self.dropped.swap(0, Relaxed)
     }
 
+    /// Skips a span that is entered during this call, as by an instrumented allocator.
     #[inline]
     pub(super) fn begin(&self, span: CpuSpan<'_>) {
-        self.with_writer(|writer| {
-            let is_stored = !self.policy.is_paused() && self.store_begin(writer, span);
-            writer.open.push(is_stored);
-        });
+        let Ok(mut writer) = self.writers.get_or_default().try_borrow_mut() else {
+            return;
+        };
+        let is_stored =
+            writer.claim() && !self.policy.is_paused() && self.store_begin(&mut writer, span);
+        writer.open.push(is_stored);
     }
 
     /// Ends the calling thread's innermost span. An end ignores the limits, so spans stay whole.
     #[inline]
     pub(super) fn end(&self) {
-        self.with_writer(|writer| {
-            if let (Some(true), Some(buffer)) = (writer.open.pop(), &writer.buffer) {
-                let at = self.policy.now();
-                self.push(&mut buffer.lock(), StoredEvent { at, begins: None });
-            }
-        });
-    }
-
-    /// Does nothing in a thread's last destructors, or for a span that `write` itself enters, as
-    /// an instrumented allocator would.
-    #[inline]
-    fn with_writer(&self, write: impl FnOnce(&mut SpanWriter<P::Time>)) {
-        let _ = THIS_THREAD.try_with(|thread| {
-            let slot = self.writers.get_or(|| SpanWriter::new(thread).into());
-            if let Ok(mut writer) = slot.try_borrow_mut() {
-                if writer.owner.as_ptr() != Arc::as_ptr(thread) {
-                    *writer = SpanWriter::new(thread);
-                }
-                write(&mut writer);
-            }
-        });
+        if let Some(Ok(mut writer)) = self.writers.get().map(RefCell::try_borrow_mut)
+            && let (Some(true), Some(buffer)) = (writer.open.pop(), &writer.buffer)
+        {
+            let at = self.policy.now();
+            self.push(&mut buffer.lock(), StoredEvent { at, begins: None });
+        }
     }
 
     #[inline]
