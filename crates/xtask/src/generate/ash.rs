@@ -14,14 +14,11 @@ impl Ash {
     /// Reads the version of `ash` that the workspace has locked.
     pub fn load(root: &Path) -> Result<Self> {
         // Without the filter, cargo would fetch the dependencies of every platform.
-        let output = Command::new(env!("CARGO"))
-            .args(["metadata", "--format-version=1"])
-            .arg("--filter-platform=host-tuple")
-            .current_dir(root)
-            .output()?;
-        let errors = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "cargo metadata failed: {errors}");
-        let metadata: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+        let version = cargo(root, &["-vV"])?;
+        let host = version.lines().find_map(|line| line.strip_prefix("host: "));
+        let filter = format!("--filter-platform={}", host.context("cargo names no host")?);
+        let metadata = cargo(root, &["metadata", "--format-version=1", &filter])?;
+        let metadata: serde_json::Value = serde_json::from_str(&metadata)?;
         let manifest = metadata["packages"]
             .as_array()
             .and_then(|packages| packages.iter().find(|package| package["name"] == "ash"))
@@ -61,4 +58,17 @@ impl Ash {
             self.0.contains(&name).then(|| format!("vk::{name}"))
         })
     }
+}
+
+fn cargo(root: &Path, arguments: &[&str]) -> Result<String> {
+    let output = Command::new(env!("CARGO"))
+        .args(arguments)
+        .current_dir(root)
+        .output()?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "cargo {arguments:?} failed: {errors}"
+    );
+    Ok(String::from_utf8(output.stdout)?)
 }

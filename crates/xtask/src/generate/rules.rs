@@ -114,7 +114,8 @@ pub const RULES: Rules = Rules {
         work("MeshDraw", "mesh_draw([groupCountX, groupCountY, groupCountZ])",
             "vkCmdDrawMeshTasksEXT vkCmdDrawClusterHUAWEI"),
         work("MeshDraw", "mesh_draw([taskCount, 1, 1])", "vkCmdDrawMeshTasksNV"),
-        work("MeshDraw", "indirect_draw()", "vkCmdDrawMeshTasksIndirect* vkCmdDrawClusterIndirect*"),
+        work("MeshDraw", "indirect_draw()",
+            "vkCmdDrawMeshTasksIndirect* vkCmdDrawClusterIndirect*"),
 
         work("Dispatch", "dispatch([groupCountX, groupCountY, groupCountZ])",
             "vkCmdDispatch vkCmdDispatchBase"),
@@ -126,12 +127,13 @@ pub const RULES: Rules = Rules {
         work("Other", "indirect_dispatch()", "vkCmdTraceRaysIndirect*"),
 
         work("Other", "copy()", "vkCmdCopy* vkCmdBlitImage* vkCmdResolveImage* vkCmdFill*
-            vkCmdUpdateBuffer vkCmdUpdateMemoryKHR vkCmdClearColorImage vkCmdClearDepthStencilImage"),
+            vkCmdUpdateBuffer vkCmdUpdateMemoryKHR vkCmdClearColorImage
+            vkCmdClearDepthStencilImage"),
         work("Other", "barrier()", "vkCmdPipelineBarrier* vkCmdWaitEvents*"),
 
         // What these begin would be cut off if a study split the render pass.
-        work("Other", "pin_render_pass()", "vkCmdBeginConditionalRendering* vkCmdBeginCustomResolveEXT
-            vkCmdBeginGpaSampleAMD vkCmdBeginShaderInstrumentationARM"),
+        work("Other", "pin_render_pass()", "vkCmdBeginConditionalRendering*
+            vkCmdBeginCustomResolveEXT vkCmdBeginGpaSampleAMD vkCmdBeginShaderInstrumentationARM"),
 
         // No query of the profiler's may be active during these.
         work("Foreign", "nothing()", "vkCmdExecuteGeneratedCommands* vkCmdBeginVideoCodingKHR"),
@@ -140,9 +142,9 @@ pub const RULES: Rules = Rules {
             vkCmdClearAttachments vkCmdSetEvent* vkCmdResetEvent* vkCmdResetQueryPool
             vkCmdEndConditionalRenderingEXT vkCmdPreprocessGeneratedCommands*
             vkCmdUpdatePipelineIndirectBufferNV vkCmdConvertCooperativeVectorMatrixNV
-            vkCmdControlVideoCodingKHR vkCmdDecodeVideoKHR vkCmdEncodeVideoKHR vkCmdEndVideoCodingKHR
-            vkCmdOpticalFlowExecuteNV vkCmdSubpassShadingHUAWEI vkCmdSetCheckpointNV
-            vkCmdSetPerformanceMarkerINTEL vkCmdSetPerformanceStreamMarkerINTEL
+            vkCmdControlVideoCodingKHR vkCmdDecodeVideoKHR vkCmdEncodeVideoKHR
+            vkCmdEndVideoCodingKHR vkCmdOpticalFlowExecuteNV vkCmdSubpassShadingHUAWEI
+            vkCmdSetCheckpointNV vkCmdSetPerformanceMarkerINTEL vkCmdSetPerformanceStreamMarkerINTEL
             vkCmdBeginGpaSessionAMD vkCmdEndGpaSessionAMD vkCmdEndGpaSampleAMD
             vkCmdEndShaderInstrumentationARM"),
     ],

@@ -19,7 +19,7 @@ const IMPORTS: &str = "use std::ffi::c_void;\n\nuse ash::vk;\n\n";
 enum Role<'a> {
     ByHand(&'a str),
     Work(&'a Work),
-    /// Wrapped only to see `VK_ERROR_DEVICE_LOST`.
+    /// Any other command of a device or queue that may return `VK_ERROR_DEVICE_LOST`.
     DeviceLost,
     State,
 }
@@ -63,7 +63,8 @@ pub fn files(registry: &Registry, ash: &Ash, rules: &Rules) -> Result<[(&'static
     let file = |about: &str, open: &str, rows: &[String], close: &str| {
         let rows = String::from_iter(rows.iter().map(|row| format!("    {row}\n")));
         format!(
-            "//! {about}\n//!\n//! Written by `cargo xtask generate` from vk.xml {}. Do not edit.\n\n\
+            "//! {about}\n//!\n\
+             //! Written by `cargo xtask generate` from vk.xml {}. Do not edit.\n\n\
              {open}\n{rows}{close}\n",
             registry.version
         )
@@ -89,7 +90,7 @@ pub fn files(registry: &Registry, ash: &Ash, rules: &Rules) -> Result<[(&'static
         (
             "device_lost.rs",
             invoke(
-                "The commands of a device or queue that may lose the device, and have no other wrapper.",
+                "The commands that are wrapped only because they may report a lost device.",
                 "device_lost::device_lost_wrappers",
                 &device_lost,
             ),

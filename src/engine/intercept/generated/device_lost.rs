@@ -1,4 +1,4 @@
-//! The commands of a device or queue that may lose the device, and have no other wrapper.
+//! The commands that are wrapped only because they may report a lost device.
 //!
 //! Written by `cargo xtask generate` from vk.xml 1.4.366. Do not edit.
 
