@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# Packages the working tree, then builds and runs the README's program against that package alone.
+# Packages the working tree, then builds and runs the README's program and the minimal example
+# against that package alone.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The program needs a C++ compiler to build, and the Vulkan loader to run.
 scripts/install.sh demo
 
+features=$(scripts/features.sh | sed 's|^|tracing-vulkan/|')
 work=${CARGO_TARGET_DIR:-target}/check-package
 mkdir -p "$work"
 work=$(cd "$work" && pwd)
 rm -rf "$work"/{package,crate,program}
-mkdir -p "$work"/{crate,program/src}
+mkdir -p "$work"/{crate,program/src/bin}
 
 cargo package --quiet --allow-dirty --no-verify --target-dir "$work"
 archive=$(echo "$work"/package/*.crate)
@@ -35,6 +37,7 @@ block() {
     awk -v fence='```'"$1" 'inside && /^```/ { exit } inside; index($0, fence) == 1 { inside = 1 }' README.md
 }
 block rust >../program/src/main.rs
+cp examples/minimal.rs ../program/src/bin
 cat >../program/Cargo.toml <<END
 [package]
 name = "readme"
@@ -56,11 +59,15 @@ unused = "allow"
 END
 # The versions that the tests ran with, so that another crate's release cannot fail this check.
 cp Cargo.lock ../program
-features=$(sed -n '/^\[features\]/,/^\[/s|^\([a-z0-9-]*\) = .*|tracing-vulkan/\1|p' Cargo.toml)
 
 cd ../program
 export CARGO_TARGET_DIR=$work/target
-cargo run --quiet
+cargo run --quiet --bin readme
+zones=$(cargo run --quiet --bin minimal)
+if [[ $(cut -d : -f 1 <<<"$zones" | xargs) != "fill fill/small fill/large" ]]; then
+    echo "the minimal example printed other zones than its own: $zones" >&2
+    exit 1
+fi
 # Some features embed files that the README's do not need.
 cargo check --quiet --features "$features"
-echo "The README's program builds and runs against the package, which has $((size / 1000)) kB."
+echo "Both programs build and run against the package, which has $((size / 1000)) kB."

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares the crate's public API, with every feature on, with the listing in public-api.txt.
+# Compares the crate's public API, with every released feature on, with the listing in public-api.txt.
 # Usage: scripts/public-api.sh [--update]
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -23,8 +23,8 @@ RUSTC_BOOTSTRAP=1 exec rustdoc "$@"
 END
 chmod +x "$work/rustdoc"
 rm -f "$json"
-RUSTDOC=$work/rustdoc cargo rustdoc --quiet --lib --all-features --target-dir "$target" -- \
-    -Z unstable-options --output-format json --document-hidden-items
+RUSTDOC=$work/rustdoc cargo rustdoc --quiet --lib --features "$(scripts/features.sh)" \
+    --target-dir "$target" -- -Z unstable-options --output-format json --document-hidden-items
 
 cargo build --quiet --locked --manifest-path scripts/public-api/Cargo.toml --target-dir "$work"
 if ! "$work/debug/list-public-api" "$json" >"$work/listing.txt"; then

@@ -1,21 +1,55 @@
 #!/usr/bin/env bash
-# Runs the scripted-driver tests under AddressSanitizer. Arguments go to the test binary.
+# Runs the scripted-driver tests under AddressSanitizer and then ThreadSanitizer, and fails if it
+# cannot. Further arguments go to the test binaries.
+# Usage: scripts/sanitize.sh [address|thread] [ARGUMENT...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-skip() {
-    echo "Skipping AddressSanitizer: $1"
-    exit 0
+fail() {
+    echo "sanitize.sh: $*" >&2
+    exit 1
 }
 
-# Asking for a toolchain that is missing would make rustup download it.
-toolchain=$(rustup toolchain list 2>/dev/null | sed -n 's/^\(nightly[^ ]*\).*/\1/p' | tail -n 1) || true
-[ -n "$toolchain" ] || skip "it needs nightly Rust; \`rustup toolchain install nightly\` adds it."
+sanitizers=(address thread)
+if [[ ${1:-} == address || ${1:-} == thread ]]; then
+    sanitizers=("$1")
+    shift
+fi
 
-host=$(rustc "+$toolchain" --print host-tuple)
-libraries=$(rustc "+$toolchain" --print target-libdir)
-compgen -G "$libraries/*rt.asan.*" >/dev/null || skip "$toolchain has no runtime for it."
+host=$(rustc --print host-tuple)
+work=${CARGO_TARGET_DIR:-target}/sanitize
+mkdir -p "$work"
+work=$(cd "$work" && pwd)
 
-# With a target named, build scripts and procedural macros stay uninstrumented.
-RUSTFLAGS="${RUSTFLAGS:-} -Zsanitizer=address" exec cargo "+$toolchain" test \
-    --target "$host" --target-dir "${CARGO_TARGET_DIR:-target}/sanitize" --test drivers -- "$@"
+# Tells cargo where the standard library's source is, and installs it if need be.
+find_rust_src() {
+    local library=lib/rustlib/src/rust/library version prefix
+    [[ -d $(rustc --print sysroot)/$library ]] && return
+    version=$(rustc -vV | sed -n 's/^release: //p')
+    prefix=$work/rust-src-$version
+    if [[ ! -d $prefix/$library ]]; then
+        command -v micromamba >/dev/null ||
+            fail "ThreadSanitizer needs Rust's source; run \`rustup component add rust-src\`"
+        echo "Installing Rust's source from conda-forge in $prefix"
+        micromamba create -y -q -p "$prefix" -c conda-forge --no-deps "rust-src=$version"
+    fi
+    export __CARGO_TESTS_ONLY_SRC_ROOT=$prefix/$library
+}
+
+for sanitizer in "${sanitizers[@]}"; do
+    compgen -G "$(rustc --print target-libdir)/*rt.${sanitizer:0:1}san.*" >/dev/null ||
+        fail "$(rustc --version) has no runtime for the $sanitizer sanitizer on $host"
+    options=()
+    if [[ $sanitizer == thread ]]; then
+        # The locks and channels of an uninstrumented standard library would look like races.
+        find_rust_src
+        options=(-Zbuild-std)
+    fi
+    echo "==> $sanitizer sanitizer"
+    # Sanitizers are unstable, hence RUSTC_BOOTSTRAP. With a target named, build scripts and
+    # procedural macros stay uninstrumented. The tests that are skipped use a real driver, which
+    # is not instrumented, or would take many minutes.
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS="${RUSTFLAGS:-} -Zsanitizer=$sanitizer" \
+        cargo test "${options[@]}" --target "$host" --target-dir "$work/$sanitizer" --no-fail-fast \
+        --test drivers --test counters --test crash -- --skip live:: --skip a_million_frames "$@"
+done

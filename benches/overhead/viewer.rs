@@ -7,8 +7,9 @@ use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use testkit::wait_for;
 use tracy_client::Client;
 
 /// Tracy 0.15 and 0.14.
@@ -95,15 +96,4 @@ fn own_address() -> Option<SocketAddr> {
     let port = port.and_then(|port| port.parse().ok());
     let port = port.expect("on this system, set TRACY_PORT to a free port");
     Some(SocketAddr::from(([127, 0, 0, 1], port)))
-}
-
-fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(found) = poll() {
-            return found;
-        }
-        assert!(start.elapsed().as_secs() < 20, "gave up waiting for {what}");
-        thread::sleep(Duration::from_millis(2));
-    }
 }

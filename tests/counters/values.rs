@@ -138,7 +138,7 @@ fn flags_become_caveats_where_they_apply() {
         let queues = [app.queue(0, 0), app.queue(1, 0)];
         app.run(0, |cmd| zone(cmd, "alone", 1, 100));
         app.wait_idle().unwrap();
-        std::thread::sleep(Duration::from_millis(2));
+        app.clock.skip(Duration::from_millis(2));
         queues.iter().for_each(|&queue| app.driver.stall(queue));
         app.run(0, |cmd| zone(cmd, "together", 1, 30_000));
         app.run(1, |cmd| zone(cmd, "beside", 1, 30_000));

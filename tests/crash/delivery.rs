@@ -1,8 +1,7 @@
 //! Where a report goes, and what happens afterwards.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Barrier, OnceLock};
-use std::time::Duration;
 use std::{fs, thread};
 
 use testkit::scripted::{Context, Driver};
@@ -61,27 +60,29 @@ fn the_event_is_an_error() {
 #[test]
 fn threads_that_fail_at_once_all_wait_for_the_one_report() {
     let delivered = Arc::new(AtomicUsize::new(0));
-    let counted = delivered.clone();
+    let all_failed = Arc::new(OnceLock::new());
+    let (counted, gate) = (delivered.clone(), all_failed.clone());
     let slow = move |_: &Report| {
-        thread::sleep(Duration::from_millis(50));
+        gate.wait();
         counted.fetch_add(1, SeqCst);
     };
     let app = app_on(Gpu::default(), Breadcrumbs::new().on_report(slow));
     app.run(0, doomed);
     app.driver.wait_for_hang(app.queue(0, 0));
 
-    let (device, ready) = (&app.device, Barrier::new(5));
+    let device = &app.device;
+    app.driver.lose_devices();
     thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                ready.wait();
                 // SAFETY: the scripted driver lets several threads wait at once.
                 assert_eq!(unsafe { device.device_wait_idle() }, Err(LOST));
                 assert_eq!(delivered.load(SeqCst), 1);
             });
         }
-        ready.wait();
-        app.driver.lose_devices();
+        let waits = || app.driver.calls("vkDeviceWaitIdle");
+        testkit::wait_until("every thread has met the loss", || waits() == 4);
+        all_failed.set(()).unwrap();
     });
     assert_eq!(logged(&app).len(), 1);
 }

@@ -55,11 +55,13 @@ fn zone(cmd: vk::CommandBuffer, name: &str, work: impl FnOnce()) {
 
 /// Runs what `record` makes for a growing load, until a snapshot catches it as `expected`.
 ///
-/// The load stops growing at a fifth of a second, far below any driver's time-out.
+/// The load stops growing at a fifth of a second, far below any driver's time-out. A busy machine
+/// can spoil any number of runs, so only time bounds the tries.
 #[track_caller]
 fn catch(rig: &Rig, queue: Queue, expected: &str, record: impl Fn(vk::CommandBuffer, u32)) {
     let (mut load, mut seen) = (1, Vec::new());
-    for _ in 0..60 {
+    let first_try = Instant::now();
+    while first_try.elapsed() < testkit::PATIENCE {
         let cmd = rig.record_for(queue, Usage::OneTime, |cmd| record(cmd, load));
         let (start, pending) = (Instant::now(), rig.to(queue).submit(&[cmd]));
         let mut sightings = 0;
@@ -152,6 +154,7 @@ fn behind_a_semaphore_earlier_work_reads_as_finished_and_later_work_as_not_start
             let gate = rig.timeline();
             let held = rig.to(queue).after(gate, 1).submit(&[again]);
             let later = rig.to(queue).submit(&[record("later", Usage::OneTime)]);
+            // A real driver gives no sign that it has come to the wait.
             std::thread::sleep(Duration::from_millis(20));
             let waiting = newest(rig, 3);
             rig.signal(gate, 1);

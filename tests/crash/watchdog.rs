@@ -1,7 +1,6 @@
 //! The watchdog, on a GPU that hangs, waits, or is merely slow.
 
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tracing_vulkan::crash::Cause;
 
@@ -17,13 +16,16 @@ fn watched(mechanism: Mechanism) -> (App, Inbox) {
 
 /// Leaves only what the watchdog says about a GPU that has settled, however slow this machine is.
 #[track_caller]
-fn settled(inbox: &Inbox, expected: &str) -> Vec<Report> {
+fn settled(app: &App, inbox: &Inbox, expected: &str) -> Vec<Report> {
     let matching = || {
         let reports = inbox.reports().into_iter();
         Vec::from_iter(reports.filter(|report| outline(report) == expected))
     };
-    testkit::wait_until(expected, || !matching().is_empty());
-    sleep(TIMEOUT * 3);
+    testkit::wait_until(expected, || {
+        app.advance(TIMEOUT);
+        !matching().is_empty()
+    });
+    (0..3).for_each(|_| app.advance(TIMEOUT));
     matching()
 }
 
@@ -32,14 +34,15 @@ fn a_hang_is_reported_once_and_a_later_loss_still_is() {
     for mechanism in [Mechanism::BufferMarkers, Mechanism::Fills] {
         let (app, inbox) = watched(mechanism);
         // Long enough for the watchdog to fall asleep.
-        sleep(TIMEOUT);
-        let start = Instant::now();
+        app.advance(TIMEOUT);
+        let start = app.clock.now();
         app.run(0, doomed);
         app.driver.wait_for_hang(app.queue(0, 0));
+        // No skip here, as a skip wakes the watchdog, and the submit must do that.
         inbox.wait_for(1);
-        assert!(start.elapsed() >= TIMEOUT);
+        assert!(app.clock.now() - start >= TIMEOUT);
 
-        let mut reports = settled(&inbox, DOOMED);
+        let mut reports = settled(&app, &inbox, DOOMED);
         reports.retain(|report| report.cause() == Cause::Hang);
         assert_eq!(reports.len(), 1);
         assert!(app.seen.warnings().contains(&reports[0].to_string()));
@@ -85,7 +88,7 @@ fn a_wait_that_is_never_signalled_is_told_from_a_hang() {
                 .unwrap();
             semaphores[0]
         };
-        let causes = Vec::from_iter(settled(&inbox, expected).iter().map(Report::cause));
+        let causes = Vec::from_iter(settled(&app, &inbox, expected).iter().map(Report::cause));
         assert_eq!(causes, [cause]);
 
         let signal = vk::SemaphoreSignalInfo::default()
@@ -107,7 +110,8 @@ fn a_long_submission_that_makes_progress_is_left_alone_and_so_is_an_idle_queue()
     let breadcrumbs = Breadcrumbs::new().watchdog(Duration::from_secs(1));
     let app = app_on(Gpu::default(), inbox.listen(breadcrumbs));
     app.run(0, |cmd| (0..150).for_each(|_| cmd.zone("step", 10_000)));
+    (0..30).for_each(|_| app.advance(Duration::from_millis(50)));
     app.wait_idle().unwrap();
-    sleep(Duration::from_millis(1300));
+    app.advance(Duration::from_millis(1300));
     assert_eq!(Vec::from_iter(inbox.reports().iter().map(outline)), [""; 0]);
 }

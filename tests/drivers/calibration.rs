@@ -1,7 +1,5 @@
 //! Clocks that cannot be read well from the host, or at all.
 
-use std::time::Instant;
-
 use ash::vk;
 use testkit::scripted::{App, Calibration, Driver, Gpu};
 use tracing_vulkan::{GpuLayer, NoticeKind};
@@ -13,14 +11,14 @@ const FRAMES: usize = 30;
 
 /// Every zone arrives with its true duration, between its submit and the news of its end.
 fn holds_zones_in_place(gpu: Gpu, fault: impl FnOnce(&Driver)) -> App {
-    let start = Instant::now();
+    let start = std::time::Instant::now();
     let app = App::with(gpu, GpuLayer::builder(), fault);
     for _ in 0..FRAMES {
-        let before = Instant::now();
+        let before = app.clock.now();
         app.run(0, scene);
         app.seen.profiler.end_frame();
         let frames = app.seen.flushed();
-        let after = Instant::now();
+        let after = app.clock.now();
         for zone in frames[frames.len() - 1].zones() {
             assert!(before <= zone.start() && zone.end() <= after, "{zone:?}");
         }
@@ -30,9 +28,10 @@ fn holds_zones_in_place(gpu: Gpu, fault: impl FnOnce(&Driver)) -> App {
     app.assert_true_times(ANYWHERE);
 
     // Retries are bounded by time, and not by the number of submits.
-    let allowed = 8 + start.elapsed().as_millis() as usize / 5;
+    let elapsed = app.clock.now() - start;
+    let allowed = 8 + elapsed.as_millis() as usize / 5;
     let calls = app.driver.calls(CALIBRATE);
-    assert!(calls <= allowed, "{calls} calls in {:?}", start.elapsed());
+    assert!(calls <= allowed, "{calls} calls in {elapsed:?}");
     app
 }
 

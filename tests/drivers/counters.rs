@@ -1,7 +1,5 @@
 //! Counters that are narrow, slow, drifting or missing.
 
-use std::thread::sleep;
-
 use testkit::scripted::{App, Family, Gpu};
 use testkit::wait_until;
 use tracing_vulkan::{Frame, LossReason};
@@ -58,7 +56,7 @@ fn a_counter_wraps_twice_while_the_gpu_is_idle() {
     let app = App::new(Gpu::default().counter(36, 1.0 / 32.0));
     app.run(0, scene);
     app.seen.flushed();
-    sleep(wrap * 2 + wrap * 2 / 3);
+    app.advance(wrap * 2 + wrap * 2 / 3);
     app.run(0, scene);
 
     assert_eq!(app.seen.paths(), SCENE.repeat(2));
@@ -69,6 +67,7 @@ fn a_counter_wraps_twice_while_the_gpu_is_idle() {
 fn a_zone_that_outlasts_a_whole_wrap_is_lost_and_not_shortened() {
     let app = App::new(Gpu::default().counter(32, 1.0 / 64.0));
     app.run(0, |cmd| cmd.zone("longer than 67 ms", 80_000));
+    app.wait_idle().unwrap();
 
     assert_eq!(app.seen.paths(), [""; 0]);
     assert_eq!(app.seen.losses(), [(LossReason::InvalidTimestamps, 1)]);
@@ -125,9 +124,10 @@ fn with_no_valid_bits_at_all_cpu_zones_still_flow() {
     let app = App::with(Gpu::default().counter(0, 1.0), builder, |_| {});
     for _ in 0..3 {
         app.run(0, scene);
-        sleep(ms(1));
+        // puffin has a clock of its own, on which each span must lie clear of the frame's end.
+        std::thread::sleep(ms(1));
         app.seen.profiler.end_frame();
-        sleep(ms(1));
+        std::thread::sleep(ms(1));
     }
     app.seen.flushed();
 
@@ -153,7 +153,8 @@ fn a_drifting_clock_is_followed() {
                 cmd.work(0, 3000);
             });
             app.seen.profiler.end_frame();
-            sleep(ms(50));
+            app.wait_idle().unwrap();
+            app.advance(ms(50));
         }
 
         assert_eq!(app.seen.paths().len(), 40);
@@ -166,7 +167,7 @@ fn a_clock_that_jumps_while_the_gpu_sleeps_is_found_again() {
     let app = App::new(Gpu::default());
     for seconds in [0.0, 40.0, -3000.0, 0.02] {
         app.driver.jump_clock(seconds);
-        sleep(ms(50));
+        app.advance(ms(50));
         app.run(0, scene);
         app.seen.flushed();
     }
@@ -185,6 +186,7 @@ fn a_clock_that_jumps_inside_a_zone_does_not_lengthen_it() {
     });
     wait_until("the zone has begun", || !app.driver.runs().is_empty());
     app.driver.jump_clock(600.0);
+    app.wait_idle().unwrap();
     app.seen.flushed();
     app.run(0, scene);
 

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use testkit::scripted::{App, Driver, Gpu};
 use testkit::wait_until;
+use tracing_vulkan::testing::Clock;
 use tracing_vulkan::{Frame, GpuLayer};
 
 use crate::{ms, scene};
@@ -38,13 +39,15 @@ fn an_exit_keeps_the_last_frame() {
 fn no_thread_of_ours_calls_the_driver_during_an_exit() {
     const POLL: &str = "vkWaitSemaphores";
     const LEFT_ALONE: i32 = 42;
-    static DRIVER: OnceLock<&Driver> = OnceLock::new();
+    static DRIVER: OnceLock<(&Driver, &Clock)> = OnceLock::new();
 
     /// Stands for the destructors of a driver, which are registered when it is loaded.
     extern "C" fn tear_down() {
-        let polls = || DRIVER.get().unwrap().calls(POLL);
+        let (driver, clock) = DRIVER.get().unwrap();
+        let polls = || driver.calls(POLL);
         let before = polls();
-        std::thread::sleep(ms(200));
+        clock.skip(ms(200));
+        clock.settle();
         // SAFETY: this ends the process at once.
         unsafe { libc::_exit(if polls() == before { LEFT_ALONE } else { 1 }) }
     }
@@ -53,7 +56,7 @@ fn no_thread_of_ours_calls_the_driver_during_an_exit() {
         // SAFETY: the function lives as long as the process.
         unsafe { libc::atexit(tear_down) };
         let app = &*Box::leak(Box::new(App::new(Gpu::default())));
-        DRIVER.get_or_init(|| &app.driver);
+        DRIVER.get_or_init(|| (&app.driver, &app.clock));
         app.driver.stall(app.queue(0, 0));
         app.run(0, scene);
         wait_until("the first poll", || app.driver.calls(POLL) > 0);

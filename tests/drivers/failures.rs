@@ -253,6 +253,7 @@ fn destroying_a_device_delivers_what_has_finished() {
             context,
             seen,
             driver: _driver,
+            ..
         } = App::new(gpu);
         context.run(0, scene);
         drop(context);

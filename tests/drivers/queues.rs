@@ -48,9 +48,11 @@ fn a_stalled_queue_holds_up_the_others_only_for_the_stall_timeout() {
             app.seen.profiler.end_frame();
         }
 
+        // The rest is left to the frame thread's own timer, which a skip would stand in for.
+        app.advance(ms(950));
         wait_until("both frames", || app.seen.received().len() >= 2);
         let frames = app.seen.received();
-        assert!(frames[0].cpu_end().elapsed() >= ms(1000));
+        assert!(app.clock.now() - frames[0].cpu_end() >= ms(1000));
         let [.., first, second] = &frames[..] else {
             unreachable!()
         };

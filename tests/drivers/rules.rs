@@ -2,6 +2,7 @@
 
 use ash::vk;
 use testkit::scripted::{Context, Driver, Family, Gpu, create_instance};
+use tracing_vulkan::testing::Clock;
 
 use crate::{ONCE, REUSABLE, ms};
 
@@ -51,22 +52,33 @@ fn reset(context: &Context, cmd: vk::CommandBuffer, pool: vk::QueryPool) {
 
 #[test]
 fn work_takes_its_time_in_order_and_a_stalled_queue_waits() {
-    let driver = Driver::new(Gpu::default());
+    let clock = Clock::skippable();
+    let driver = Driver::with_clock(Gpu::default(), clock.clone());
     let context = Context::new(&driver.entry(), &Gpu::default());
     driver.stall(context.queue(0, 0));
     context.run(0, |cmd| (1..=2).for_each(|tag| cmd.work(tag, 5000)));
-    std::thread::sleep(ms(15));
+    clock.skip(ms(15));
     assert_eq!(driver.runs(), []);
 
-    let resumed = std::time::Instant::now();
+    let resumed = clock.now();
     driver.resume(context.queue(0, 0));
     context.wait_idle().unwrap();
-    assert!(resumed.elapsed() >= ms(10));
+    assert!(clock.now() - resumed >= ms(10));
     let [first, second] = driver.runs()[..] else {
         panic!("{:?}", driver.runs())
     };
     assert_eq!((first.tag, first.end - first.start), (1, ms(5)));
     assert_eq!((second.tag, second.start), (2, first.end));
+}
+
+#[test]
+fn a_wait_of_the_application_skips_the_time_that_the_work_takes() {
+    let (clock, start) = (Clock::skippable(), std::time::Instant::now());
+    let driver = Driver::with_clock(Gpu::default(), clock.clone());
+    let context = Context::new(&driver.entry(), &Gpu::default());
+    context.render(|cmd| cmd.work(1, 50_000_000));
+    assert!(start.elapsed() < ms(50_000));
+    assert!(clock.now() >= driver.runs()[0].end);
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! Known work on a real NVIDIA GPU, with the library from its usual places. On any other device
-//! there is nothing to hold these against. `--nocapture` shows the figures.
+//! Known work on a real NVIDIA GPU, with the library from its usual places.
+//!
+//! `--ignored` runs it, and `--nocapture` shows the figures.
 
 use std::time::Duration;
 
@@ -157,12 +158,17 @@ fn caches(rig: &Rig) {
 
 /// Counters cover the whole GPU, so this is one test, to be run with nothing beside it.
 #[test]
+#[ignore = "needs an NVIDIA GPU"]
 fn known_work_gets_its_known_counts() {
     let rig = Rig::new();
-    if rig.properties.vendor_id == 0x10de {
-        copy_and_arithmetic(&rig, Duration::ZERO);
-        caches(&rig);
-        // At this pace the first burst overflows.
-        copy_and_arithmetic(&rig, Duration::from_millis(16));
-    }
+    assert_eq!(
+        rig.properties.vendor_id,
+        0x10de,
+        "{} is not NVIDIA's",
+        rig.name()
+    );
+    copy_and_arithmetic(&rig, Duration::ZERO);
+    caches(&rig);
+    // At this pace the first burst overflows.
+    copy_and_arithmetic(&rig, Duration::from_millis(16));
 }

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use testkit::rig::Rig;
+use testkit::Capture;
+use testkit::rig::{Config, Rig};
+use tracing_vulkan::GpuLayer;
 
 use crate::stage::{StandIn, assert_noted, request, scene, study, study_of};
 
@@ -59,10 +61,11 @@ fn an_interval_of_nothing() {
 
 #[test]
 fn the_real_library_on_another_vendors_device() {
-    let rig = Rig::new();
-    if rig.properties.vendor_id == 0x10de {
-        return;
-    }
+    let config = Config {
+        software: true,
+        ..Config::default()
+    };
+    let rig = Rig::on(Capture::new(GpuLayer::builder()), &config);
     let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/cupti/nvidia/cu13/lib");
     let results = study_of(&rig, scene(&rig), request(&installed));
     assert_noted(&results, &["is not an NVIDIA GPU"]);

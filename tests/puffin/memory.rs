@@ -1,10 +1,7 @@
 //! What puffin's output holds on to, as the allocator sees it.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use testkit::Capture;
+use testkit::heap::{Counting, Scales, allocations};
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::GpuLayer;
@@ -12,31 +9,8 @@ use tracing_vulkan::sink::Puffin;
 
 use crate::{alone, viewed};
 
-struct Counting;
-
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-thread_local! {
-    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-// SAFETY: every call is passed on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(pointer, layout) };
-    }
-}
 
 /// `SOAK_FRAMES=1000000` makes this the long run.
 #[test]
@@ -52,6 +26,7 @@ fn frames_with_no_viewer_leave_memory_flat() {
     let _subscriber = tracing_subscriber::registry().with(layer).set_default();
     let _main = info_span!("main").entered();
 
+    let scales = Scales::start();
     let live_bytes_after = |frames: usize| {
         for index in 1..=frames {
             info_span!("update", index).in_scope(|| {
@@ -68,7 +43,7 @@ fn frames_with_no_viewer_leave_memory_flat() {
                 profiler.flush().unwrap();
             }
         }
-        LIVE_BYTES.load(Ordering::Relaxed)
+        scales.growth()
     };
     let warm = live_bytes_after(3000);
     let later = live_bytes_after(frames);
@@ -79,17 +54,16 @@ fn frames_with_no_viewer_leave_memory_flat() {
 #[test]
 fn a_warm_thread_allocates_no_more_for_puffin_than_without_it() {
     let _alone = alone();
-    let allocations = |builder| {
+    let warm_allocations = |builder| {
         let capture = Capture::new(builder);
         let frame = || {
-            let before = ALLOCATIONS.get();
-            (0..500).for_each(|index| drop(info_span!("span", index).entered()));
-            let count = ALLOCATIONS.get() - before;
+            let spans = || (0..500).for_each(|index| drop(info_span!("span", index).entered()));
+            let count = allocations(spans);
             capture.frame();
             count
         };
-        (0..8).map(|_| frame()).skip(4).sum::<usize>()
+        (0..8).map(|_| frame()).skip(4).sum::<u64>()
     };
-    let without = allocations(GpuLayer::builder());
-    assert_eq!(allocations(viewed(Puffin::new()).0), without);
+    let without = warm_allocations(GpuLayer::builder());
+    assert_eq!(warm_allocations(viewed(Puffin::new()).0), without);
 }

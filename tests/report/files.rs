@@ -126,11 +126,10 @@ fn the_page_is_opened_when_asked_and_a_missing_browser_is_only_a_warning() {
     let output = child.env(CHILD, "1").env("PATH", &out).output().unwrap();
     assert!(output.status.success(), "{output:?}");
 
-    let opened = (0..6000).find_map(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(10));
+    let opened = testkit::wait_for("the browser starts", || {
         let line = fs::read_to_string(out.join("opened")).ok()?;
         line.ends_with('\n').then_some(line)
     });
     let expected = format!("{}/-out/report.html\n", out.display());
-    assert_eq!(opened, Some(expected));
+    assert_eq!(opened, expected);
 }

@@ -1,7 +1,6 @@
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tracing::info_span;
@@ -88,10 +87,7 @@ fn the_trace_of_a_killed_process_has_its_zones_and_the_span_that_it_hung_in() {
         let has = |key: &str, value: &str| events.iter().any(|event| event[key] == value);
         has("cat", "gpu") && has("name", "hang")
     };
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !has_both() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(50));
-    }
+    testkit::wait_until("the trace has the zone and the open span", has_both);
     child.kill().unwrap();
     assert!(!child.wait().unwrap().success());
     assert!(has_both());

@@ -103,7 +103,7 @@ fn a_gap_is_where_no_queue_runs_anything() {
         let buffers = ["a", "b"].map(|name| app.primary(0).record(ONCE, |cmd| cmd.zone(name, 50)));
         app.submit(app.queue(0, 0), &buffers).unwrap();
         app.wait_idle().unwrap();
-        std::thread::sleep(Duration::from_millis(5));
+        app.clock.skip(Duration::from_millis(5));
         app.render(|cmd| cmd.zone("c", 30));
     });
     let [gap] = results.gaps() else {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, mpsc};
 
+use tracing_vulkan::testing::{Clock, with_clock};
 use tracing_vulkan::{Error, Profiler};
 
 use crate::prelude::*;
@@ -80,9 +81,13 @@ fn a_flush_ends_a_frame_that_has_zones_and_marks_it_partial() {
 
 #[test]
 fn a_program_that_ends_no_frame_gets_one_after_a_second() {
-    let rig = Rig::with(patient(GpuLayer::builder()));
+    let clock = Clock::skippable();
+    let rig = Rig::with(with_clock(patient(GpuLayer::builder()), clock.clone()));
     for name in ["first", "second"] {
         run_leaf(&rig, name);
+        clock.settle();
+        // The rest is left to the frame thread's own timer, which a skip would stand in for.
+        clock.skip(Duration::from_millis(950));
         let frame = rig.capture.wait_for_frame(|frame| tree(frame) == name);
         assert!(frame.is_partial());
         assert!(frame.cpu_end() - zone(&frame, name).submitted() >= Duration::from_secs(1));
@@ -91,9 +96,12 @@ fn a_program_that_ends_no_frame_gets_one_after_a_second() {
 
 #[test]
 fn time_ends_no_frame_once_the_program_has_ended_one() {
-    let rig = rig();
+    let clock = Clock::skippable();
+    let rig = rig_with(with_clock(GpuLayer::builder(), clock.clone()));
     run_leaf(&rig, "early");
-    std::thread::sleep(Duration::from_millis(1_300));
+    clock.settle();
+    clock.skip(Duration::from_millis(1_300));
+    clock.settle();
     run_leaf(&rig, "late");
     assert_eq!(rig.tree(), "early,late");
 }

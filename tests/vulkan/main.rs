@@ -24,8 +24,8 @@ mod prelude {
     pub use std::time::{Duration, Instant};
 
     pub use ash::vk::{self, Handle};
-    pub use testkit::Capture;
     pub use testkit::rig::*;
+    pub use testkit::{Capture, PATIENCE, wait_until};
     pub use tracing::{Level, info_span};
     pub use tracing_vulkan::{Builder, Frame, GpuLayer, LossReason, NoticeKind, Zone};
 
@@ -44,8 +44,7 @@ mod prelude {
 
     /// Keeps a slow machine from looking like a stalled queue.
     pub fn patient(builder: Builder) -> Builder {
-        let patience = Duration::from_secs(120);
-        builder.stall_timeout(patience).flush_timeout(patience)
+        builder.stall_timeout(PATIENCE).flush_timeout(PATIENCE)
     }
 
     pub fn paced(rig: Rig) -> Rig {

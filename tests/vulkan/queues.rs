@@ -103,8 +103,9 @@ fn a_submit_may_wait_on_a_value_that_is_signalled_later() {
             to().submit(&[record_leaf(&rig, queue, "before")]).wait();
             let waits = to().after(timeline, value + 1).signal(timeline, value + 2);
             let waiting = waits.submit(&[record_leaf(&rig, queue, "waiting")]);
+            // The application goes on while the resolver reads the first submission. There is no
+            // end of that to wait for, as older lavapipe blocks the read until the queue is idle.
             std::thread::sleep(Duration::from_millis(30));
-            // The application goes on while the resolver looks at the first submission.
             let behind = to()
                 .after(timeline, value + 2)
                 .submit(&[record_leaf(&rig, queue, "behind")]);
@@ -139,12 +140,10 @@ fn stall_beside(rig: &Rig, other: &Gpu, queue: Queue) {
     );
 
     // On a loaded machine the free zone may miss its frame too, but it must not need the signal.
-    let arrived = (0..3_000).any(|_| {
-        std::thread::sleep(Duration::from_millis(10));
+    wait_until("the stalled queue lets the other's zone through", || {
         rig.profiler().end_frame();
         trees(&rig.capture.take_received()).contains(&"free".into())
     });
-    assert!(arrived, "the stalled queue held up the other");
 
     rig.signal(timeline, 1);
     stalled.wait();

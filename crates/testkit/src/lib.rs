@@ -10,7 +10,7 @@
 //!
 //! The library's unit tests are another build of `tracing-vulkan` than the one that this crate
 //! links. They can use what names none of its types: `scripted::{Driver, Context}`, `rig::Gpu` and
-//! the readers, but not [`Capture`], `rig::Rig` or `scripted::App`.
+//! the readers, but not [`Capture`], `rig::Rig`, `scripted::App` or `Driver::with_clock`.
 
 #![allow(
     missing_docs,

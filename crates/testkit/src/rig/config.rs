@@ -8,6 +8,8 @@ use ash::vk;
 #[derive(Clone, Debug)]
 pub struct Config {
     pub api: u32,
+    /// Takes a driver that runs on the CPU, even where there is a real GPU.
+    pub software: bool,
     /// The validation layer, with synchronization validation. `RIG_VALIDATION=0` overrides it.
     pub validation: bool,
     pub debug_utils: bool,
@@ -49,6 +51,7 @@ impl Config {
     pub fn bare(api: u32) -> Self {
         Self {
             api,
+            software: false,
             validation: true,
             debug_utils: false,
             sync2: false,

@@ -81,7 +81,7 @@ impl Gpu {
                     .unwrap()
             }
         });
-        let (physical, properties) = best_device(&instance);
+        let (physical, properties) = best_device(&instance, config.software);
         let families = families(&instance, physical);
         let priorities = vec![1.0; config.queues_per_family as usize];
         let infos: Vec<_> = families
@@ -251,19 +251,25 @@ fn create_instance(entry: &ash::Entry, config: &Config, messages: &Messages) -> 
     }
 }
 
-fn best_device(instance: &ash::Instance) -> (vk::PhysicalDevice, vk::PhysicalDeviceProperties) {
+fn best_device(
+    instance: &ash::Instance,
+    software: bool,
+) -> (vk::PhysicalDevice, vk::PhysicalDeviceProperties) {
     // SAFETY: the instance is alive, and the physical devices are its own.
     unsafe {
         let devices = instance.enumerate_physical_devices().unwrap_or_default();
         devices
             .into_iter()
             .map(|device| (device, instance.get_physical_device_properties(device)))
+            .filter(|(_, properties)| {
+                !software || properties.device_type == vk::PhysicalDeviceType::CPU
+            })
             .min_by_key(|(_, properties)| match properties.device_type {
                 vk::PhysicalDeviceType::DISCRETE_GPU => 0,
                 vk::PhysicalDeviceType::CPU => 2,
                 _ => 1,
             })
-            .unwrap_or_else(|| panic!("no Vulkan device; {INSTALL}"))
+            .unwrap_or_else(|| panic!("no fitting Vulkan device; {INSTALL}"))
     }
 }
 

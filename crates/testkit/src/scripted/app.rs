@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::time::{Duration, Instant};
 
+use tracing_vulkan::testing::{Clock, with_clock};
 use tracing_vulkan::{Builder, Frame, GpuLayer, Value};
 
 use super::{Context, Driver, Gpu, Run};
@@ -14,6 +15,8 @@ pub struct App {
     pub context: Context,
     pub seen: Capture,
     pub driver: Driver,
+    /// The time of both the GPU and the profiler.
+    pub clock: Clock,
 }
 
 impl Deref for App {
@@ -34,14 +37,23 @@ impl App {
 
     /// `prepare` sets the faults that are there before the device is.
     pub fn with(gpu: Gpu, builder: Builder, prepare: impl FnOnce(&Driver)) -> Self {
-        let driver = Driver::new(gpu.clone());
+        let clock = Clock::skippable();
+        let driver = Driver::with_clock(gpu.clone(), clock.clone());
         prepare(&driver);
-        let seen = Capture::new(builder);
+        let seen = Capture::new(with_clock(builder, clock.clone()));
         Self {
             context: Context::new(&seen.watch(driver.entry()), &gpu),
             seen,
             driver,
+            clock,
         }
+    }
+
+    /// Skips time, with a whole round of the profiler's threads before and after.
+    pub fn advance(&self, time: Duration) {
+        self.clock.settle();
+        self.clock.skip(time);
+        self.clock.settle();
     }
 
     /// Flushes, and holds each tagged zone against a run of its own with the same tag.

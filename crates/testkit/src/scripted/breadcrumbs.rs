@@ -68,7 +68,7 @@ impl Driver {
     /// Only the next submit tells that the device is lost.
     pub fn reset_silently(&self) {
         for device in self.0.caught_up().devices.values_mut() {
-            device.abandon_work();
+            device.abandon_work(self.0.time.now());
         }
         self.fail_calls("vkQueueSubmit", 0..1, vk::Result::ERROR_DEVICE_LOST);
     }

@@ -1,6 +1,5 @@
 //! The GPU's counter, and the ways in which reading it goes wrong.
 
-use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use ash::vk;
@@ -41,11 +40,11 @@ pub struct Counter {
 }
 
 impl Counter {
-    pub fn new(gpu: &Gpu) -> Self {
+    pub fn new(gpu: &Gpu, now: Instant) -> Self {
         // Large enough to lose ticks in an `f64`, and far from a wrap at 32 and at 36 bits.
         const UPTIME: u64 = 0x1234_5671_1000_0000;
         Self {
-            zero: Instant::now() + gpu.wraps_after.unwrap_or_default(),
+            zero: now + gpu.wraps_after.unwrap_or_default(),
             at_zero: gpu.wraps_after.map_or(UPTIME, |_| 0),
             ticks_per_second: (1e9 + 1e3 * gpu.drift_ppm) / f64::from(gpu.period),
         }
@@ -77,10 +76,10 @@ pub unsafe extern "system" fn get_calibrated_timestamps(
 ) -> vk::Result {
     // SAFETY: Vulkan requires `count` infos.
     let infos = unsafe { array(infos, count) };
-    let called = Instant::now();
+    let called = device.now();
     let calibration = device.driver.lock().script.calibration;
     if let Calibration::Noisy(noise) = calibration {
-        sleep(noise);
+        device.driver.time.spend(noise);
     }
     const COMMAND: &str = "vkGetCalibratedTimestampsKHR";
     device.on_device(COMMAND, |_, script| {
@@ -89,9 +88,9 @@ pub unsafe extern "system" fn get_calibrated_timestamps(
         let bits = script.gpu.families.iter().map(|f| f.valid_bits).max();
         let read = |at, ahead| script.counter.read(at, ahead, bits.unwrap_or(0));
         let (value, noise) = match calibration {
-            Calibration::Exact => (read(Instant::now(), 0.0), 1),
+            Calibration::Exact => (read(device.now(), 0.0), 1),
             Calibration::Zero => (0, 1),
-            Calibration::Off(seconds) => (read(Instant::now(), seconds), 1),
+            Calibration::Off(seconds) => (read(device.now(), seconds), 1),
             Calibration::Noisy(noise) => {
                 // Multiples of the golden ratio spread evenly, and the same in every run.
                 let share = (script.calls[COMMAND] as f64 * 0.618_034).fract();

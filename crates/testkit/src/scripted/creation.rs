@@ -139,7 +139,7 @@ pub unsafe extern "system" fn create_device(
             rule!(request.queue_count <= offered, "too many queues");
             for index in 0..request.queue_count {
                 let handle = script.new_handle(key, physical.driver);
-                queues.push(Queue::new(handle, request, index));
+                queues.push(Queue::new(handle, request, index, physical.now()));
             }
         }
         let device = Device::new(instance.clone(), creation, queues);

@@ -77,7 +77,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(handle: u64, info: &vk::DeviceQueueCreateInfo, index: u32) -> Self {
+    pub fn new(handle: u64, info: &vk::DeviceQueueCreateInfo, index: u32, now: Instant) -> Self {
         Self {
             handle,
             family: info.queue_family_index,
@@ -86,36 +86,37 @@ impl Queue {
             batches: VecDeque::new(),
             stalled: false,
             checkpoints: Checkpoints::default(),
-            reached: Instant::now(),
+            reached: now,
             open_labels: 0,
         }
     }
 
-    pub fn resume(&mut self) {
+    pub fn resume(&mut self, now: Instant) {
         if std::mem::take(&mut self.stalled) {
-            self.reached = Instant::now();
+            self.reached = now;
         }
     }
 }
 
 impl Device {
-    pub fn catch_up(&mut self, script: &mut Script) {
-        let now = Instant::now();
-        loop {
-            let steps = (0..self.queues.len()).filter_map(|q| Some((self.next_step(q)?, q)));
-            let Some((at, queue)) = steps.min().filter(|&(at, _)| at <= now) else {
-                return;
-            };
-            let outcome = self.step(queue, at, script);
-            _ = script.settle("on the GPU", outcome);
-        }
+    pub fn catch_up(&mut self, now: Instant, script: &mut Script) {
+        while self.step_by(now, script).is_some() {}
+    }
+
+    /// Takes the earliest step of any queue, unless it ends after `limit`. Returns when it ended.
+    pub fn step_by(&mut self, limit: Instant, script: &mut Script) -> Option<Instant> {
+        let steps = (0..self.queues.len()).filter_map(|q| Some((self.next_step(q)?, q)));
+        let (at, queue) = steps.min().filter(|&(at, _)| at <= limit)?;
+        let outcome = self.step(queue, at, script);
+        _ = script.settle("on the GPU", outcome);
+        Some(at)
     }
 
     /// Completes every batch without running the rest of it.
-    pub fn abandon_work(&mut self) {
+    pub fn abandon_work(&mut self, now: Instant) {
         for queue in 0..self.queues.len() {
             for batch in std::mem::take(&mut self.queues[queue].batches) {
-                _ = self.finish(&batch, Instant::now());
+                _ = self.finish(&batch, now);
             }
         }
     }

@@ -3,7 +3,7 @@
 //! A [`Gpu`] says what the hardware is. A [`Driver`] is one such GPU, with the switches for its
 //! faults. An [`App`] is a profiled application on top of it.
 //!
-//! The GPU runs in real time, but has no thread: it catches up whenever someone asks how far it
+//! The GPU follows a clock, but has no thread: it catches up whenever someone asks how far it
 //! is. A dispatch, draw or buffer copy takes the time that its arguments name, and is logged as a
 //! [`Run`]. Every other command takes no time.
 //!
@@ -31,10 +31,12 @@ mod scopes;
 mod submit;
 mod sync;
 mod table;
+mod time;
 
 use std::time::Instant;
 
 use ash::vk::{self, Handle};
+use tracing_vulkan::testing::Clock;
 
 pub use app::App;
 pub use buffers::AFTER_BEGIN;
@@ -46,13 +48,21 @@ pub use gpu::{Family, Features, Gpu};
 use state::{Failure, Shared};
 pub use submit::BEFORE_SUBMIT;
 pub use table::UNKNOWN_COMMAND;
+use time::Time;
 
 /// One scripted GPU. Commands are named as in core Vulkan, whichever alias is called.
 pub struct Driver(&'static Shared);
 
 impl Driver {
+    /// A GPU that runs in real time.
     pub fn new(gpu: Gpu) -> Self {
-        Self(Shared::new(gpu))
+        Self(Shared::new(gpu, Time::Real))
+    }
+
+    /// A GPU that runs on `clock`, which a profiler that watches it must have too. When the
+    /// application waits for this GPU, the clock skips to the end of the wait.
+    pub fn with_clock(gpu: Gpu, clock: Clock) -> Self {
+        Self(Shared::new(gpu, Time::Skipping(clock)))
     }
 
     /// An entry for this driver, good on this thread until the next call of `entry`.
@@ -107,7 +117,8 @@ impl Driver {
 
     /// Lets a stalled queue go on from now.
     pub fn resume(&self, queue: vk::Queue) {
-        self.with_queue(queue, execute::Queue::resume);
+        let now = self.0.time.now();
+        self.with_queue(queue, |queue| queue.resume(now));
     }
 
     fn with_queue(&self, handle: vk::Queue, change: impl FnOnce(&mut execute::Queue)) {

@@ -132,6 +132,7 @@ pub unsafe extern "system" fn get_results(
     stride: u64,
     flags: vk::QueryResultFlags,
 ) -> vk::Result {
+    let time = &device.driver.time;
     device.on_device("vkGetQueryPoolResults", |device, script| {
         let waits = flags.contains(vk::QueryResultFlags::WAIT);
         rule!(!waits, "nothing bounds a WAIT");
@@ -140,7 +141,8 @@ pub unsafe extern "system" fn get_results(
         rule!(apart, "queries are read on a thread of the application");
         let aligned = data.is_aligned() && stride.is_multiple_of(8);
         rule!(aligned, "the results are not aligned (00815, 03229)");
-        device.catch_up(script);
+        let now = time.now();
+        device.catch_up(now, script);
         device.require_alive()?;
         if device.performance_pools.contains_key(&pool) {
             let slots = Slots { pool, first, count };
@@ -148,7 +150,6 @@ pub unsafe extern "system" fn get_results(
             return unsafe { device.get_counters(slots, (data, size, stride), flags) };
         }
 
-        let now = Instant::now();
         let mut outcome = Ok(());
         let queries = device.queries(Slots { pool, first, count })?;
         for (index, query) in queries.iter().enumerate() {

@@ -8,6 +8,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use ash::vk;
 
@@ -17,6 +18,7 @@ use super::device::Device;
 use super::execute::Run;
 use super::gpu::Gpu;
 use super::instance::Instance;
+use super::time::Time;
 
 /// Ends the call as a breach unless the condition holds.
 macro_rules! rule {
@@ -51,6 +53,10 @@ pub struct Handle {
 }
 
 impl Handle {
+    pub fn now(&self) -> Instant {
+        self.driver.time.now()
+    }
+
     pub fn raw(&self) -> u64 {
         std::ptr::from_ref(self).expose_provenance() as u64
     }
@@ -133,7 +139,10 @@ pub struct State {
     pub devices: HashMap<usize, Device>,
 }
 
-pub struct Shared(Mutex<State>);
+pub struct Shared {
+    state: Mutex<State>,
+    pub time: Time,
+}
 
 thread_local! {
     /// The driver behind the few commands that take no handle.
@@ -141,11 +150,11 @@ thread_local! {
 }
 
 impl Shared {
-    pub fn new(gpu: Gpu) -> &'static Self {
+    pub fn new(gpu: Gpu, time: Time) -> &'static Self {
         /// Drivers stay loaded, as real ones do. The list tells leak checkers so.
         static LOADED: Mutex<Vec<&'static Shared>> = Mutex::new(Vec::new());
         let script = Script {
-            counter: Counter::new(&gpu),
+            counter: Counter::new(&gpu, time.now()),
             gpu,
             calibration: Calibration::Exact,
             results: Results::Right,
@@ -157,24 +166,25 @@ impl Shared {
             spare_keys: Vec::new(),
             spare_handles: HashMap::new(),
         };
-        let shared = Box::leak(Box::new(Self(Mutex::new(State {
+        let state = Mutex::new(State {
             script,
             instances: HashMap::new(),
             devices: HashMap::new(),
-        }))));
+        });
+        let shared = Box::leak(Box::new(Self { state, time }));
         LOADED.lock().unwrap().push(shared);
         shared
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn caught_up(&self) -> MutexGuard<'_, State> {
         let mut guard = self.lock();
         let state = &mut *guard;
         for device in state.devices.values_mut() {
-            device.catch_up(&mut state.script);
+            device.catch_up(self.time.now(), &mut state.script);
         }
         guard
     }
@@ -215,7 +225,7 @@ impl Handle {
         let outcome = known(devices.get_mut(&self.key), "device").and_then(|device| {
             let entered = script.enter(command);
             if let Err(Stop::With(vk::Result::ERROR_DEVICE_LOST)) = entered {
-                device.catch_up(script);
+                device.catch_up(self.now(), script);
                 device.lose();
             }
             entered.and_then(|()| body(device, script))

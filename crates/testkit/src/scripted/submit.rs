@@ -1,7 +1,6 @@
 //! Checks submits, and puts their batches on a queue.
 
 use std::cell::Cell;
-use std::time::Instant;
 
 use ash::vk::{self, Handle as _};
 
@@ -37,6 +36,7 @@ impl Device {
         let thread = std::thread::current().id();
         self.application_threads.insert(thread);
         self.require_alive()?;
+        let ready = queue.now() + gpu.latency;
         let queue = self.queues.iter().position(|q| q.handle == queue.raw());
         let queue = known(queue, "queue")?;
         if fence != 0 {
@@ -45,7 +45,6 @@ impl Device {
                 requests.push(Request::default());
             }
         }
-        let ready = Instant::now() + gpu.latency;
         for (index, request) in requests.iter().enumerate() {
             let mut batch = Batch::new(ready);
             for &wait in &request.waits {

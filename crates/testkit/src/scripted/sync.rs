@@ -6,6 +6,7 @@ use ash::vk::{self, Handle as _};
 
 use super::device::Device;
 use super::state::{Chain, Handle, Ignored, Out, Outcome, Stop, array, known};
+use super::time::Time;
 
 /// A binary semaphore is a timeline whose values the driver picks.
 pub struct Semaphore {
@@ -36,24 +37,43 @@ impl Device {
     }
 }
 
+/// A wait that lasts longer than this would never end.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
 fn wait(
     handle: &Handle,
     command: &'static str,
     nanos: u64,
     mut done: impl FnMut(&mut Device) -> Outcome<bool>,
 ) -> vk::Result {
-    let start = Instant::now();
+    let (time, timeout) = (&handle.driver.time, Duration::from_nanos(nanos));
+    let (start, real_start) = (time.now(), Instant::now());
     let mut poll = |device: &mut Device, script: &mut _| {
-        device.catch_up(script);
+        let now = time.now();
+        device.catch_up(now, script);
         device.require_alive()?;
+        // The profiler's own waits must leave time alone, or a test could not hold the GPU still.
+        if let Time::Skipping(clock) = time
+            && (device.application_threads).contains(&std::thread::current().id())
+        {
+            let (limit, mut reached) = (start + timeout.min(LONGEST_WAIT), now);
+            while !done(device)?
+                && let Some(at) = device.step_by(limit, script)
+            {
+                reached = at;
+            }
+            if reached > now {
+                clock.skip(reached - time.now());
+            }
+        }
         let timeout = Stop::With(vk::Result::TIMEOUT);
         done(device)?.then_some(()).ok_or(timeout)
     };
     let mut result = handle.on_device(command, &mut poll);
-    while result == vk::Result::TIMEOUT && start.elapsed() < Duration::from_nanos(nanos) {
+    while result == vk::Result::TIMEOUT && time.now() - start < timeout {
         std::thread::sleep(Duration::from_micros(200));
         result = handle.on_device("a wait", |device, script| {
-            rule!(start.elapsed().as_secs() < 60, "{command} hangs");
+            rule!(real_start.elapsed() < LONGEST_WAIT, "{command} hangs");
             poll(device, script)
         });
     }
@@ -146,6 +166,7 @@ pub unsafe extern "system" fn create_semaphore(
     _: Ignored,
     out: Out<u64>,
 ) -> vk::Result {
+    let now = device.now();
     device.on_device("vkCreateSemaphore", |device, _| {
         // SAFETY: Vulkan requires a valid chain.
         let chain = unsafe { Chain::new(info.p_next)? };
@@ -157,7 +178,7 @@ pub unsafe extern "system" fn create_semaphore(
         let semaphore = Semaphore {
             timeline: timeline.is_some(),
             value,
-            signalled_at: Instant::now(),
+            signalled_at: now,
             promised: value,
         };
         let id = device.new_id(out);
@@ -193,12 +214,13 @@ pub extern "system" fn signal_semaphore(
     device: &Handle,
     info: &vk::SemaphoreSignalInfo,
 ) -> vk::Result {
+    let time = &device.driver.time;
     device.on_device("vkSignalSemaphore", |device, _| {
         let semaphore = device.timeline(info.semaphore)?;
         rule!(info.value > semaphore.value, "the value does not rise");
         semaphore.value = info.value;
         semaphore.promised = semaphore.promised.max(info.value);
-        semaphore.signalled_at = Instant::now();
+        semaphore.signalled_at = time.now();
         Ok(())
     })
 }
