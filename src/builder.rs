@@ -11,12 +11,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::crash::Breadcrumbs;
+use crate::crash::{Breadcrumbs, CrashReports};
+use crate::engine::extension::Extension;
 use crate::engine::frames::{CpuHook, Sink};
 use crate::engine::options::Options;
 use crate::engine::shared::{Outputs, ProfilerShared};
 use crate::frontend::spans::GpuLayer;
-use crate::profiler::Profiler;
+use crate::profiler::{Parts, Profiler};
+use crate::study::Studies;
 
 /// Sets up a [`GpuLayer`] and its [`Profiler`].
 ///
@@ -32,6 +34,8 @@ use crate::profiler::Profiler;
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct Builder {
     pub(crate) options: Options,
+    pub(crate) breadcrumbs: Option<Breadcrumbs>,
+    performance_queries: bool,
     outputs: Outputs,
 }
 
@@ -90,13 +94,13 @@ impl Builder {
     /// Whether devices are created with `VK_KHR_performance_query`, through which studies take
     /// hardware counters on AMD, Intel and others. Off by default, as it changes how some drivers run.
     pub fn performance_queries(mut self, on: bool) -> Self {
-        self.options.performance_queries = on;
+        self.performance_queries = on;
         self
     }
 
     /// Turns on crash breadcrumbs. They work while timing is paused too.
     pub fn breadcrumbs(mut self, breadcrumbs: Breadcrumbs) -> Self {
-        self.options.breadcrumbs = Some(Arc::new(breadcrumbs));
+        self.breadcrumbs = Some(breadcrumbs);
         self
     }
 
@@ -149,8 +153,21 @@ impl Builder {
 
     /// Builds the layer, to add to a subscriber, and the handle that controls it.
     pub fn build(self) -> (GpuLayer, Profiler) {
-        let profiler = ProfilerShared::start(self.options, self.outputs);
-        (GpuLayer::new(profiler.clone()), Profiler::new(profiler))
+        let studies = Studies::new(self.performance_queries);
+        let crash_reports = self.breadcrumbs.map(CrashReports::new);
+        // Breadcrumbs come first, so that a marker stands before a study's timestamps and barriers.
+        let mut extensions = Vec::<Arc<dyn Extension>>::new();
+        extensions.extend(crash_reports.clone().map(|reports| reports as _));
+        extensions.push(studies.clone());
+        let shared = ProfilerShared::start(self.options, self.outputs, extensions);
+        (
+            GpuLayer::new(shared.clone()),
+            Profiler::new(Parts {
+                shared,
+                studies,
+                crash_reports,
+            }),
+        )
     }
 }
 
@@ -158,6 +175,8 @@ impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
             .field("options", &self.options)
+            .field("breadcrumbs", &self.breadcrumbs)
+            .field("performance_queries", &self.performance_queries)
             .finish_non_exhaustive()
     }
 }

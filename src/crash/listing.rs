@@ -1,35 +1,36 @@
-//! From a queue's course to its submissions and their zone trees.
+//! From a queue's progress to its submissions and their zone trees.
 
 use std::time::Instant;
 
-use super::course::{Course, Leg, Run};
+use super::progress::{QueueProgress, RecordingProgress, SubmissionProgress};
 use super::{SubmissionReport, ZoneReport};
+use crate::engine::log::Item;
 use crate::model::SpanId;
 
-pub(super) fn list(course: &Course<'_>, now: Instant) -> Vec<SubmissionReport> {
-    let submission = |leg| {
+pub(super) fn list(progress: &QueueProgress<'_>, now: Instant) -> Vec<SubmissionReport> {
+    let submission = |submission| {
         let mut tree = Tree {
-            course,
-            leg,
+            progress,
+            submission,
             ancestors: Vec::new(),
             zones: Vec::new(),
         };
-        for primary in &leg.primaries {
+        for primary in &submission.primaries {
             tree.add_run(primary, 0);
         }
         SubmissionReport {
-            frame: leg.traced.frame,
-            age: now - leg.traced.submitted,
-            state: course.state_of_submission(leg),
+            frame: submission.tracked.frame,
+            age: now - submission.tracked.submitted,
+            state: progress.state_of_submission(submission),
             zones: tree.zones,
         }
     };
-    course.legs.iter().map(submission).collect()
+    progress.submissions.iter().map(submission).collect()
 }
 
 struct Tree<'a> {
-    course: &'a Course<'a>,
-    leg: &'a Leg<'a>,
+    progress: &'a QueueProgress<'a>,
+    submission: &'a SubmissionProgress<'a>,
     /// The level and span of each listed zone around the next.
     ancestors: Vec<(u32, SpanId)>,
     zones: Vec<ZoneReport>,
@@ -37,24 +38,30 @@ struct Tree<'a> {
 
 impl Tree<'_> {
     /// Adds a run that lies inside `level` zones of its callers.
-    fn add_run(&mut self, run: &Run<'_>, level: u32) {
+    fn add_run(&mut self, run: &RecordingProgress<'_>, level: u32) {
         let log = &run.recording.log;
         self.ancestors.retain(|&(own, _)| own < level);
-        let mut next = 0;
-        for (call, called) in log.calls.iter().zip(&run.calls) {
-            (next..call.after).for_each(|zone| self.add_zone(run, zone, level));
-            next = call.after;
-            self.add_run(called, level + call.depth);
+        for item in log.items() {
+            match item {
+                Item::Zone(index, _) => self.add_zone(run, index, level),
+                Item::Call(index, call) => {
+                    if let Some(called) = run.calls.get(index) {
+                        self.add_run(called, level + call.depth);
+                    }
+                }
+            }
         }
-        (next..log.zones.len()).for_each(|zone| self.add_zone(run, zone, level));
     }
 
-    fn add_zone(&mut self, run: &Run<'_>, index: usize, level: u32) {
+    fn add_zone(&mut self, run: &RecordingProgress<'_>, index: usize, level: u32) {
         let log = &run.recording.log;
         let zone = &log.zones[index];
         let level = level + zone.depth;
         self.ancestors.retain(|&(own, _)| own < level);
-        let Some(marks) = run.trail().and_then(|trail| *trail.zones.get(index)?) else {
+        let Some(markers) = run
+            .breadcrumbs()
+            .and_then(|breadcrumbs| *breadcrumbs.zones.get(index)?)
+        else {
             return;
         };
         if self.ancestors.iter().any(|&(_, span)| span == zone.span) {
@@ -64,8 +71,10 @@ impl Tree<'_> {
         self.zones.push(ZoneReport {
             name: packed_fields.name(zone.callsite).to_owned(),
             depth: self.ancestors.len(),
-            state: self.course.state(self.leg, run, (marks.start, marks.end)),
-            widened: marks.widened,
+            state: self
+                .progress
+                .state(self.submission, run, (markers.start, markers.end)),
+            widened: markers.widened,
             fields: packed_fields
                 .fields(zone.callsite)
                 .map(|(name, value)| (name.to_owned(), value.to_string()))

@@ -11,16 +11,18 @@
 //! let (layer, profiler) = GpuLayer::builder().breadcrumbs(breadcrumbs).build();
 //! ```
 
-mod course;
+mod history;
 mod listing;
+mod log;
+mod markers;
 mod monitor;
+mod progress;
 mod report;
 mod settings;
 mod text;
 mod watchdog;
 
-pub(crate) use monitor::Monitor;
+pub use markers::Mechanism;
+pub(crate) use monitor::CrashReports;
 pub use report::{Cause, Fault, QueueReport, Report, State, SubmissionReport, ZoneReport};
 pub use settings::Breadcrumbs;
-
-pub use crate::engine::device::Mechanism;

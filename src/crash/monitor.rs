@@ -1,24 +1,105 @@
-//! Makes one device's reports: at its loss, on request, and when the watchdog finds no progress.
+//! Attaches breadcrumbs to the engine, and makes each device's reports: at its loss, on request,
+//! and when the watchdog finds no progress.
 
 use std::cell::Cell;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use parking_lot::ReentrantMutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
-use super::course::Course;
+use super::history::{History, TrackedSubmission};
 use super::listing::list;
-use super::watchdog::{self, Front};
+use super::log::BreadcrumbLog;
+use super::markers::{self, Markers};
+use super::progress::QueueProgress;
+use super::watchdog::{self, OldestPending};
 use super::{Breadcrumbs, Cause, Fault, Mechanism, QueueReport, Report, State};
-use crate::engine::frames::spawn_own_thread;
-use crate::engine::record::Device;
-use crate::engine::resolve::{Lane, Traced};
-use crate::engine::time::Wakeup;
+use crate::engine::device::{DeviceRequest, Pages, PhysicalDevice, RawQueue};
+use crate::engine::extension::{
+    BeginInfo, DeviceExtension, Extension, NewDevice, RecordingExtension, Submit,
+};
+use crate::engine::log::{RecordingPool, Timestamps};
+use crate::engine::threads::spawn_own_thread;
+use crate::engine::time::{HostClock, Parker, Wakeup};
+use crate::model::LossReason;
 
-pub(crate) struct Monitor {
-    device: Arc<Device>,
-    lanes: Vec<Arc<Lane>>,
-    settings: Arc<Breadcrumbs>,
-    mechanism: Mechanism,
+/// The crash reports of one profiler that has breadcrumbs on.
+pub(crate) struct CrashReports {
+    settings: Breadcrumbs,
+    /// Oldest first.
+    monitors: Mutex<Vec<Weak<Monitor>>>,
+    last_loss: Mutex<Option<Report>>,
+}
+
+impl CrashReports {
+    pub(crate) fn new(settings: Breadcrumbs) -> Arc<Self> {
+        Arc::new(Self {
+            settings,
+            monitors: Mutex::default(),
+            last_loss: Mutex::default(),
+        })
+    }
+
+    /// The report of the device that was lost last.
+    pub(crate) fn last_loss(&self) -> Option<Report> {
+        self.last_loss.lock().clone()
+    }
+
+    /// Where each live device stands now.
+    pub(crate) fn snapshot(&self) -> Vec<Report> {
+        let monitors = self.monitors.lock().clone();
+        (monitors.iter())
+            .filter_map(|monitor| monitor.upgrade()?.report(Cause::Snapshot))
+            .collect()
+    }
+}
+
+impl Extension for CrashReports {
+    fn request_features(&self, physical: &PhysicalDevice<'_>, request: &mut DeviceRequest<'_>) {
+        markers::request_features(physical, self.settings.mechanism, request);
+    }
+
+    unsafe fn attach(self: Arc<Self>, device: &NewDevice<'_>) -> Arc<dyn DeviceExtension> {
+        let monitor = Arc::new(Monitor {
+            // SAFETY: the caller promises a valid create info.
+            markers: Arc::new(unsafe { Markers::load(device, self.settings.mechanism) }),
+            reports: self.clone(),
+            pages: device.pages.clone(),
+            recordings: device.recordings.clone(),
+            clock: device.clock.clone(),
+            histories: device
+                .raw
+                .queues
+                .iter()
+                .map(|_| History::default())
+                .collect(),
+            reported: ReentrantMutex::default(),
+            watchdog: Arc::default(),
+        });
+        let mut monitors = self.monitors.lock();
+        monitors.retain(|monitor| monitor.strong_count() > 0);
+        monitors.push(Arc::downgrade(&monitor));
+        if let Some(timeout) = self.settings.watchdog {
+            let (weak, parker) = (
+                Arc::downgrade(&monitor),
+                Parker::new(&monitor.watchdog, device.clock),
+            );
+            spawn_own_thread("gpu-watchdog", &device.raw.health, move || {
+                watchdog::run(&weak, parker, timeout);
+            });
+        }
+        monitor
+    }
+}
+
+/// Follows the submissions of one device, so that it can say where the GPU is.
+pub(super) struct Monitor {
+    reports: Arc<CrashReports>,
+    pub markers: Arc<Markers>,
+    pages: Arc<Pages>,
+    recordings: Arc<RecordingPool>,
+    pub clock: HostClock,
+    /// One for each of the device's queues.
+    histories: Vec<History>,
     /// Whether the loss has been reported. Other threads wait here until it has, while the
     /// callback's own Vulkan calls pass.
     reported: ReentrantMutex<Cell<bool>>,
@@ -26,93 +107,78 @@ pub(crate) struct Monitor {
 }
 
 impl Monitor {
-    /// `None` unless breadcrumbs are on. Each submit must notify `watchdog`.
-    pub(crate) fn start(
-        device: &Arc<Device>,
-        lanes: &[Arc<Lane>],
-        watchdog: Arc<Wakeup>,
-    ) -> Option<Arc<Self>> {
-        let monitor = Arc::new(Self {
-            settings: device.profiler.options.breadcrumbs.clone()?,
-            mechanism: device.gpu.mechanism(),
-            device: device.clone(),
-            lanes: lanes.to_vec(),
-            reported: ReentrantMutex::default(),
-            watchdog: watchdog.clone(),
-        });
-        let weak = Arc::downgrade(&monitor);
-        if let Some(timeout) = monitor.settings.watchdog {
-            let (weak, clock) = (weak.clone(), device.profiler.options.clock.clone());
-            let parker = crate::engine::time::Parker::new(&watchdog, &clock);
-            spawn_own_thread("gpu-watchdog", &device.profiler.health, move || {
-                watchdog::run(&weak, parker, &clock, timeout);
-            });
-        }
-        device.on_loss(Box::new(move || {
-            if let Some(monitor) = weak.upgrade() {
-                monitor.report_loss();
-            }
-        }));
-        Some(monitor)
+    /// `None` after a loss, so that the list and the markers stay as the loss left them.
+    fn history(&self, submit: &Submit<'_>) -> Option<&History> {
+        (!self.markers.raw.is_lost()).then(|| &self.histories[submit.queue])
     }
 
-    fn report_loss(&self) {
-        let reported = self.reported.lock();
-        if !reported.replace(true) {
-            self.deliver(Cause::DeviceLost);
-        }
+    fn queues(&self) -> impl Iterator<Item = (&RawQueue, Vec<TrackedSubmission>)> {
+        self.markers
+            .raw
+            .queues
+            .iter()
+            .zip(self.histories.iter().map(History::list))
     }
 
     pub(super) fn deliver(&self, cause: Cause) {
-        if let Some(report) = self.report(cause) {
-            self.settings.deliver(&report, &self.device.profiler.health);
+        let Some(report) = self.report(cause) else {
+            return;
+        };
+        if cause == Cause::DeviceLost {
+            *self.reports.last_loss.lock() = Some(report.clone());
         }
+        self.reports
+            .settings
+            .deliver(&report, &self.markers.raw.health);
     }
 
     /// `None` once the device is destroyed.
-    pub(crate) fn report(&self, cause: Cause) -> Option<Report> {
-        let gpu = &self.device.gpu;
-        let queue = |lane: &Arc<Lane>| {
-            let submissions = list(
-                &self.course(lane, &lane.traced()),
-                self.device.profiler.options.clock.now(),
-            );
+    fn report(&self, cause: Cause) -> Option<Report> {
+        let raw = &self.markers.raw;
+        let queue = |(queue, history): (&RawQueue, Vec<TrackedSubmission>)| {
+            let submissions = list(&self.progress(queue, &history), self.clock.now());
             (!submissions.is_empty()).then(|| QueueReport {
-                name: lane.info().name.clone(),
+                name: queue.info().name.clone(),
                 submissions,
             })
         };
-        gpu.while_alive(|| Report {
+        raw.while_alive(|| Report {
             cause,
-            device: gpu.support.name.clone(),
-            driver: gpu.support.driver.clone(),
-            mechanism: self.mechanism,
-            queues: self.lanes.iter().filter_map(queue).collect(),
-            fault: gpu.fault().map(|(description, details, addresses)| Fault {
-                description,
-                details,
-                addresses,
-            }),
+            device: raw.support.name.clone(),
+            driver: raw.support.driver.clone(),
+            mechanism: self.markers.mechanism(),
+            queues: self.queues().filter_map(queue).collect(),
+            fault: self
+                .markers
+                .fault()
+                .map(|(description, details, addresses)| Fault {
+                    description,
+                    details,
+                    addresses,
+                }),
         })
     }
 
-    fn course<'a>(&self, lane: &Lane, submissions: &'a [Traced]) -> Course<'a> {
-        match self.mechanism {
+    fn progress<'a>(
+        &self,
+        queue: &RawQueue,
+        history: &'a [TrackedSubmission],
+    ) -> QueueProgress<'a> {
+        match self.markers.mechanism() {
             Mechanism::Checkpoints => {
-                Course::from_checkpoints(submissions, self.device.gpu.checkpoints(lane.handle))
+                QueueProgress::from_checkpoints(history, self.markers.checkpoints(queue.handle))
             }
-            Mechanism::BufferMarkers | Mechanism::Fills => Course::from_memory(submissions),
+            Mechanism::BufferMarkers | Mechanism::Fills => QueueProgress::from_memory(history),
         }
     }
 
     /// Where each queue stands, if it is busy. This is empty once the device is lost or destroyed.
-    pub(super) fn fronts(&self) -> Vec<Option<Front>> {
-        let front = |lane: &Arc<Lane>| {
-            let submissions = lane.traced();
-            let (submission, marks, state) = self.course(lane, &submissions).front()?;
-            Some(Front {
+    pub(super) fn oldest_pending(&self) -> Vec<Option<OldestPending>> {
+        let oldest = |(queue, history): (&RawQueue, Vec<TrackedSubmission>)| {
+            let (submission, markers, state) = self.progress(queue, &history).oldest()?;
+            Some(OldestPending {
                 submitted: submission.submitted,
-                marks,
+                markers,
                 cause: match state {
                     State::Running => Cause::Hang,
                     State::NotStarted => Cause::Wait,
@@ -120,10 +186,53 @@ impl Monitor {
                 },
             })
         };
-        let gpu = &self.device.gpu;
-        let lanes = self.lanes.iter().filter(|_| !gpu.is_lost());
-        gpu.while_alive(|| lanes.map(front).collect())
+        let raw = &self.markers.raw;
+        let queues = self.queues().filter(|_| !raw.is_lost());
+        raw.while_alive(|| queues.map(oldest).collect())
             .unwrap_or_default()
+    }
+}
+
+impl DeviceExtension for Monitor {
+    fn begin_recording(self: Arc<Self>, info: &BeginInfo) -> Option<Box<dyn RecordingExtension>> {
+        let levels = self.reports.settings.depth;
+        Some(Box::new(BreadcrumbLog::new(
+            &self.markers,
+            &self.pages,
+            levels,
+            info,
+        )))
+    }
+
+    fn before_submit(&self, submit: &Submit<'_>) {
+        if let Some(history) = self.history(submit) {
+            history.push(submit);
+            self.watchdog.notify();
+        }
+    }
+
+    fn after_submit(&self, submit: &Submit<'_>, accepted: bool) {
+        if let Some(history) = self.history(submit).filter(|_| !accepted) {
+            history.pop();
+        }
+    }
+
+    fn resolved(&self, submit: &Submit<'_>, _: &Timestamps) {
+        let completed = submit.failure != Some(LossReason::DeviceDestroyed);
+        if let Some(history) = self.history(submit).filter(|_| completed) {
+            history.finish(submit.submitted, &self.recordings);
+        }
+    }
+
+    fn device_lost(&self) {
+        let reported = self.reported.lock();
+        if !reported.replace(true) {
+            self.deliver(Cause::DeviceLost);
+        }
+    }
+
+    unsafe fn destroy_objects(&self) {
+        self.histories.iter().for_each(History::clear);
     }
 }
 

@@ -4,14 +4,10 @@ use std::fmt;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use super::{Cause, Mechanism, Report};
-
+use super::{Mechanism, Report};
 use crate::engine::health::{HealthLog, panic_text};
 use crate::model::NoticeKind;
 
@@ -29,6 +25,7 @@ type Callback = Arc<dyn Fn(&Report) + Send + Sync>;
 ///     .watchdog(Duration::from_secs(5))
 ///     .on_report(|report| eprintln!("{report}"));
 /// ```
+#[derive(Clone)]
 #[must_use = "settings do nothing until they are given to `Builder::breadcrumbs`"]
 pub struct Breadcrumbs {
     pub(crate) depth: usize,
@@ -36,7 +33,6 @@ pub struct Breadcrumbs {
     pub(crate) watchdog: Option<Duration>,
     pub(crate) file: Option<PathBuf>,
     callback: Option<Callback>,
-    pub(crate) last_crash: Mutex<Option<Report>>,
 }
 
 impl Default for Breadcrumbs {
@@ -47,19 +43,6 @@ impl Default for Breadcrumbs {
             watchdog: None,
             file: None,
             callback: None,
-            last_crash: Mutex::default(),
-        }
-    }
-}
-
-impl Clone for Breadcrumbs {
-    /// The copy has the same settings, for a profiler with a report of its own.
-    fn clone(&self) -> Self {
-        Self {
-            file: self.file.clone(),
-            callback: self.callback.clone(),
-            last_crash: Mutex::default(),
-            ..*self
         }
     }
 }
@@ -105,9 +88,6 @@ impl Breadcrumbs {
 
     /// The file comes first, as a subscriber or the callback may end the process.
     pub(super) fn deliver(&self, report: &Report, health: &HealthLog) {
-        if report.cause == Cause::DeviceLost {
-            *self.last_crash.lock() = Some(report.clone());
-        }
         if let Some(path) = &self.file
             && let Err(error) = append(path, report)
         {

@@ -3,65 +3,68 @@
 use std::sync::Weak;
 use std::time::{Duration, Instant};
 
-use super::{Cause, Monitor};
+use super::Cause;
+use super::monitor::Monitor;
 use crate::engine::time::{HostClock, Parker};
 
-/// Where a busy queue stands.
+/// The first unfinished submission of a busy queue, and how far it has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Front {
+pub(super) struct OldestPending {
     /// Tells which submission is the next to finish.
     pub submitted: Instant,
-    /// How many of its marks have landed.
-    pub marks: u64,
+    /// How many of its markers have landed.
+    pub markers: u64,
     /// What it means if the queue stays here.
     pub cause: Cause,
 }
 
+/// How long one queue has stood still.
 #[derive(Clone, Default)]
-struct Queue {
-    front: Option<Front>,
+struct Stillness {
+    oldest: Option<OldestPending>,
     /// Since when it has stood there. `None` once that has been reported.
     since: Option<Instant>,
 }
 
-impl Queue {
+impl Stillness {
     fn check(
         &mut self,
-        front: Option<Front>,
+        oldest: Option<OldestPending>,
         now: Instant,
         clock: &HostClock,
         timeout: Duration,
     ) -> Option<Cause> {
-        if self.front != front {
+        if self.oldest != oldest {
             // `now` is from before the reading, and a pause of this thread may lie between.
-            (self.front, self.since) = (front, Some(clock.now()));
+            (self.oldest, self.since) = (oldest, Some(clock.now()));
             return None;
         }
         self.since.take_if(|since| now - *since >= timeout)?;
-        Some(front?.cause)
+        Some(oldest?.cause)
     }
 }
 
-/// Returns when the device is gone. Each submit notifies `wakeup`.
-pub(super) fn run(
-    monitor: &Weak<Monitor>,
-    mut parker: Parker,
-    clock: &HostClock,
-    timeout: Duration,
-) {
+/// Returns when the device is gone. Each submit notifies the parker.
+pub(super) fn run(monitor: &Weak<Monitor>, mut parker: Parker, timeout: Duration) {
     let poll = (timeout / 8).clamp(Duration::from_millis(1), Duration::from_millis(100));
     let mut queues = Vec::new();
     while let Some(monitor) = monitor.upgrade() {
-        let (now, fronts) = (clock.now(), monitor.fronts());
-        queues.resize(fronts.len(), Queue::default());
-        let causes = queues.iter_mut().zip(fronts);
-        let causes = causes.filter_map(|(queue, front)| queue.check(front, now, clock, timeout));
-        // A hang on one queue is the likely reason for a wait on another.
-        if let Some(cause) = causes.min_by_key(|&cause| cause != Cause::Hang) {
-            monitor.deliver(cause);
-        }
+        let (clock, health) = (&monitor.clock, &monitor.markers.raw.health);
+        let now = clock.now();
+        let checked = health.guard("the watchdog", || {
+            health.fail_point("watchdog");
+            let pending = monitor.oldest_pending();
+            queues.resize(pending.len(), Stillness::default());
+            let causes = queues.iter_mut().zip(pending);
+            let causes =
+                causes.filter_map(|(queue, oldest)| queue.check(oldest, now, clock, timeout));
+            // A hang on one queue is the likely reason for a wait on another.
+            if let Some(cause) = causes.min_by_key(|&cause| cause != Cause::Hang) {
+                monitor.deliver(cause);
+            }
+        });
         drop(monitor);
-        let busy = queues.iter().any(|queue| queue.front.is_some());
+        let busy = checked.is_none() || queues.iter().any(|queue| queue.oldest.is_some());
         parker.park(poll, busy.then(|| now + poll));
     }
 }

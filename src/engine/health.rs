@@ -1,5 +1,6 @@
 //! Keeps the counts behind `Health`, and the warnings that wait for a background thread.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,13 +13,15 @@ use tracing::dispatcher::WeakDispatch;
 use crate::engine::time::Wakeup;
 use crate::model::{Callsite, DeviceSupport, Health, LossReason, Notice, NoticeKind};
 
-/// Keeps memory flat when messages hold something that changes.
+/// Bounds the list when a message holds a value that keeps changing.
 const MAX_NOTICES_OF_A_KIND: usize = 128;
 
+/// Where every part of one profiler reports losses, notices and its own panics.
 #[derive(Debug)]
 pub(crate) struct HealthLog {
     state: Mutex<State>,
-    /// The thread that emits the warnings. A layer that emits events deadlocks other layers.
+    /// Wakes the frame thread, which emits the warnings. The thread that finds a fault may be
+    /// inside a `tracing` layer, where an event would deadlock other layers.
     emitter: Arc<Wakeup>,
     /// Whether `State::unknown_commands` has any, so that leaving a span need not lock.
     has_unknown_commands: AtomicBool,
@@ -33,6 +36,9 @@ struct State {
     warnings: Vec<String>,
     /// Loaded commands that are in no table, and that no warning has named yet.
     unknown_commands: Vec<String>,
+    /// The fail points that will panic when they are next reached.
+    #[cfg(test)]
+    armed: Vec<&'static str>,
 }
 
 impl HealthLog {
@@ -115,6 +121,41 @@ impl HealthLog {
             ));
             self.emitter.notify();
         }
+    }
+
+    /// Runs a part of the profiler, so that a bug in it cannot unwind into the application or end
+    /// a background thread. `None` means that it panicked, which is then listed as a notice.
+    #[inline]
+    pub(crate) fn guard<R>(&self, part: &str, run: impl FnOnce() -> R) -> Option<R> {
+        catch_unwind(AssertUnwindSafe(run))
+            .map_err(|panic| self.report_panic(part, &*panic))
+            .ok()
+    }
+
+    #[cold]
+    pub(crate) fn report_panic(&self, part: &str, panic: &(dyn std::any::Any + Send)) {
+        let message = format!("{part} panicked: {}", panic_text(panic));
+        self.notice(NoticeKind::Internal, message);
+    }
+
+    /// A place where the crate's unit tests can cause a panic. It is empty in any other build.
+    #[inline(always)]
+    pub(crate) fn fail_point(&self, _name: &str) {
+        #[cfg(test)]
+        assert!(
+            self.state
+                .lock()
+                .armed
+                .extract_if(.., |name| *name == _name)
+                .count()
+                == 0,
+            "{_name}"
+        );
+    }
+
+    #[cfg(test)]
+    pub(crate) fn arm(&self, fail_point: &'static str) {
+        self.state.lock().armed.push(fail_point);
     }
 
     pub(crate) fn add_device(&self, device: &DeviceSupport) {

@@ -1,10 +1,8 @@
 //! What the builder chose, fixed for the life of a profiler.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::time::HostClock;
-use crate::crash::Breadcrumbs;
 
 /// Whether the crate was compiled with `TRACING_VULKAN_OFF=1`.
 pub(crate) const COMPILED_OUT: bool = match option_env!("TRACING_VULKAN_OFF") {
@@ -12,13 +10,12 @@ pub(crate) const COMPILED_OUT: bool = match option_env!("TRACING_VULKAN_OFF") {
     None => false,
 };
 
+/// The engine's options. The `Builder` method of each name explains it.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
     pub write_labels: bool,
     pub label_zones: bool,
     pub all_spans: bool,
-    pub performance_queries: bool,
-    pub breadcrumbs: Option<Arc<Breadcrumbs>>,
     pub stall_timeout: Duration,
     pub flush_timeout: Duration,
     pub max_queries: usize,
@@ -35,8 +32,6 @@ impl Default for Options {
             write_labels: true,
             label_zones: false,
             all_spans: false,
-            performance_queries: false,
-            breadcrumbs: None,
             stall_timeout: Duration::from_secs(2),
             flush_timeout: Duration::from_secs(10),
             max_queries: 1 << 22,

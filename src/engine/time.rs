@@ -71,6 +71,14 @@ impl Wakeup {
         self.changed.notify_all();
     }
 
+    /// Waits for the thread to drop its [`Parker`]. Returns whether it has.
+    pub(crate) fn wait_for_end(&self, timeout: Duration) -> bool {
+        let mut state = self.state.lock();
+        self.changed
+            .wait_while_for(&mut state, |state| !state.ended, timeout);
+        state.ended
+    }
+
     /// Wakes the thread, and returns once it has done its work and parked again.
     #[cfg(feature = "_testkit")]
     pub(crate) fn run_one_round(&self) {

@@ -1,7 +1,7 @@
 //! Set-up from the environment, with no recompiling.
 
 mod outputs;
-mod settings;
+mod parse;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -10,7 +10,7 @@ use std::env::{self, VarError};
 
 use crate::builder::Builder;
 use crate::model::Error;
-use settings::Settings;
+use parse::Settings;
 
 const VARIABLE: &str = "TRACING_VULKAN";
 
@@ -66,11 +66,10 @@ impl Builder {
     }
 
     fn configure(mut self, source: &str, text: &str) -> Result<Self, Error> {
-        let settings =
-            Settings::parse(text, &mut self.options).map_err(|cause| Error::Invalid {
-                what: source.to_owned(),
-                cause,
-            })?;
+        let settings = Settings::parse(text, &mut self).map_err(|cause| Error::Invalid {
+            what: source.to_owned(),
+            cause,
+        })?;
         outputs::open(self, &settings)
     }
 }

@@ -1,6 +1,6 @@
 //! Opens the sinks that the settings ask for. Those whose feature is off were refused earlier.
 
-use super::settings::Settings;
+use super::parse::Settings;
 use crate::builder::Builder;
 use crate::model::Error;
 

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::costs::{self, Needs};
-use super::frames::Frames;
-use super::outline::Outline;
+use super::device::StudyDevice;
+use super::frames::FrameRunner;
+use super::plan::FramePlan;
+use super::reference::ReferenceFrame;
 use super::samples::Samples;
 use super::source::{Method, Selection, Source};
 use super::statistics::{self, Statistics};
 use super::{Metric, Missing, Request, counters, survey};
-use crate::engine::device::Gpu;
-use crate::engine::record::probe::Pass;
 use crate::model::Error;
 
 /// A source, and what it takes of the request.
-pub(super) struct Taker {
+pub(super) struct SelectedSource {
     pub source: Box<dyn Source>,
     pub selection: Selection,
 }
@@ -22,15 +22,15 @@ pub(super) struct Taker {
 /// The request's metrics, shared out among the sources.
 pub(super) struct Choice {
     pub costs: Vec<Metric>,
-    pub takers: Vec<Taker>,
+    pub sources: Vec<SelectedSource>,
     pub notes: Vec<String>,
 }
 
 /// All metrics that a device offers.
-pub(super) fn offered(gpu: &Arc<Gpu>, request: &Request) -> Vec<Metric> {
+pub(super) fn offered(device: &Arc<StudyDevice>, request: &Request) -> Vec<Metric> {
     let sources = [
-        Statistics::open(gpu),
-        counters::open(gpu, &request.settings),
+        Statistics::open(device),
+        counters::open(device, &request.settings),
     ];
     costs::metrics()
         .into_iter()
@@ -44,7 +44,7 @@ pub(super) fn offered(gpu: &Arc<Gpu>, request: &Request) -> Vec<Metric> {
 }
 
 impl Choice {
-    pub(super) fn new(gpu: &Arc<Gpu>, request: &Request) -> Self {
+    pub(super) fn new(device: &Arc<StudyDevice>, request: &Request) -> Self {
         let defaults = request.metrics.is_none();
         let mut names: Vec<_> = request
             .metrics
@@ -58,7 +58,7 @@ impl Choice {
         };
         let mut choice = Self {
             costs: costs::metrics().into_iter().filter(wanted).collect(),
-            takers: Vec::new(),
+            sources: Vec::new(),
             notes: Vec::new(),
         };
         names.retain(|name| choice.costs.iter().all(|metric| metric.name != *name));
@@ -66,11 +66,11 @@ impl Choice {
         let statistics = statistics::metrics();
         let is_statistic = |name: &String| statistics.iter().any(|metric| metric.name == *name);
         if defaults || names.iter().any(is_statistic) {
-            choice.offer(&mut names, defaults, Statistics::open(gpu));
+            choice.offer(&mut names, defaults, Statistics::open(device));
             names.retain(|name| !is_statistic(name));
         }
         if request.counters || !names.is_empty() || request.settings.locks_clocks {
-            let source = counters::open(gpu, &request.settings);
+            let source = counters::open(device, &request.settings);
             let why = match source {
                 Ok(_) => "is no metric of this device",
                 Err(_) => "is no cost or statistic, and no hardware counters can be taken",
@@ -92,7 +92,7 @@ impl Choice {
             Ok(mut source) => {
                 let mut selection = source.select(names, defaults);
                 self.notes.append(&mut selection.notes);
-                self.takers.push(Taker { source, selection });
+                self.sources.push(SelectedSource { source, selection });
             }
             Err(reason) => self.notes.push(reason),
         }
@@ -100,10 +100,10 @@ impl Choice {
 
     /// The frames for one repeat, given those for the costs and the levels of nesting.
     pub(super) fn frames(&self, cost_frames: usize, levels: usize) -> usize {
-        let taken = |Taker { selection, .. }: &Taker| {
+        let taken = |SelectedSource { selection, .. }: &SelectedSource| {
             selection.sets * if selection.isolates { levels } else { 1 }
         };
-        survey::FRAMES + cost_frames + self.takers.iter().map(taken).sum::<usize>()
+        survey::FRAMES + cost_frames + self.sources.iter().map(taken).sum::<usize>()
     }
 
     /// The most frames that one repeat may need, for this many targets on this many levels.
@@ -118,20 +118,20 @@ impl Choice {
 /// One metric's samples: the frame's, and then each item's.
 pub(super) type Column = Vec<Samples>;
 
-impl Taker {
+impl SelectedSource {
     pub(super) fn take(
         &mut self,
-        frames: &mut Frames<'_>,
-        outline: &mut Outline,
+        frames: &mut FrameRunner<'_>,
+        reference: &mut ReferenceFrame,
         repeats: usize,
         notes: &mut Vec<String>,
     ) -> Result<Vec<Column>, Error> {
         let mut columns =
-            vec![vec![Samples::default(); outline.len() + 1]; self.selection.metrics.len()];
+            vec![vec![Samples::default(); reference.len() + 1]; self.selection.metrics.len()];
         let mut failure = None;
         for set in 0..self.selection.sets {
             // The levels to isolate, last first.
-            let levels = 0..outline.isolation_passes().len();
+            let levels = 0..reference.isolation_plans().len();
             let mut bursts: Vec<Option<usize>> = match self.selection.isolates {
                 true => (0..repeats)
                     .flat_map(|_| levels.clone().rev())
@@ -141,14 +141,14 @@ impl Taker {
             };
             while let Some(burst) = bursts.pop() {
                 let method = failure.clone().map_or_else(|| self.source.begin(set), Err);
-                let passes = match method {
+                let plans = match method {
                     Ok(Method::Isolate) => (burst.into_iter())
-                        .map(|level| outline.isolation_passes().swap_remove(level))
+                        .map(|level| reference.isolation_plans().swap_remove(level))
                         .collect(),
-                    Ok(Method::Meter(meter)) => (0..repeats)
-                        .map(|_| Pass {
-                            meter: Some(meter.clone()),
-                            ..outline.pass([])
+                    Ok(Method::Queries(query_source)) => (0..repeats)
+                        .map(|_| FramePlan {
+                            query_source: Some(query_source.clone()),
+                            ..reference.plan([])
                         })
                         .collect(),
                     Err(reason) => {
@@ -159,8 +159,8 @@ impl Taker {
                         continue;
                     }
                 };
-                frames.run(passes, |frame| {
-                    let items = outline.match_frame(frame);
+                frames.run(plans, |frame| {
+                    let items = reference.match_frame(frame);
                     let readings = self.source.read(set, frame).unwrap_or_else(|reason| {
                         failure = Some(reason);
                         Vec::new()

@@ -2,10 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::outline::Outline;
+use super::observed::{Node, Observed, Position, Timestamp};
+use super::plan::{Action, FramePlan};
+use super::reference::ReferenceFrame;
 use super::samples::Samples;
 use super::{Measurement, Metric, Missing, Unit};
-use crate::engine::record::probe::{Action, Moment, Node, Observed, Pass, Position};
 
 /// Nanoseconds by which two timestamps of one moment may differ.
 const NOISE: f64 = 3_000.0;
@@ -71,7 +72,7 @@ pub(super) struct Costs {
     ends: FxHashMap<Point, Samples>,
 }
 
-fn nanos(from: Moment, to: Moment) -> f64 {
+fn nanos(from: Timestamp, to: Timestamp) -> f64 {
     (to.at - from.at).as_nanos() as f64
 }
 
@@ -79,7 +80,7 @@ fn nanos(from: Moment, to: Moment) -> f64 {
 fn points(frame: &Observed, node: &Node) -> Option<(Point, Point)> {
     let first_run = frame.primaries[node.primary].run;
     let point = |(run, commands): Position| (node.primary, (run - first_run, commands));
-    let position = &node.probed.as_ref()?.position;
+    let position = &node.planned.as_ref()?.position;
     Some((point(position.start), point(position.end)))
 }
 
@@ -89,30 +90,30 @@ fn is_first((_, position): Point) -> bool {
 }
 
 impl Costs {
-    pub(super) fn new(outline: &Outline) -> Self {
-        let frame = &outline.frame;
+    pub(super) fn new(reference: &ReferenceFrame) -> Self {
+        let frame = &reference.frame;
         Self {
-            items: vec![Item::default(); outline.len()],
+            items: vec![Item::default(); reference.len()],
             points: frame.nodes.iter().map(|node| points(frame, node)).collect(),
             ends: FxHashMap::default(),
         }
     }
 
     /// The frames for one repeat.
-    pub(super) fn passes(&self, outline: &Outline, needs: Needs) -> Vec<Pass> {
-        let mut passes = Vec::new();
+    pub(super) fn plans(&self, reference: &ReferenceFrame, needs: Needs) -> Vec<FramePlan> {
+        let mut plans = Vec::new();
         if needs.isolation {
-            passes.extend(outline.isolation_passes());
+            plans.extend(reference.isolation_plans());
             let in_whole_pass = |item: usize| {
-                outline.frame.nodes[item]
-                    .probed
+                reference.frame.nodes[item]
+                    .planned
                     .as_ref()
-                    .is_some_and(|probed| probed.in_whole_pass)
+                    .is_some_and(|planned| planned.in_whole_pass)
             };
-            if outline.targets().any(|(item, _)| in_whole_pass(item)) {
-                passes.push(Pass {
+            if reference.targets().any(|(item, _)| in_whole_pass(item)) {
+                plans.push(FramePlan {
                     isolate_render_passes: true,
-                    ..outline.pass([])
+                    ..reference.plan([])
                 });
             }
         }
@@ -120,7 +121,7 @@ impl Costs {
             // A timestamp may drain the pipe, so each gets a frame of its own. An item's end also
             // serves as the start of the next.
             let targets = || {
-                outline
+                reference
                     .targets()
                     .filter_map(|(item, key)| Some((key, self.points[item]?)))
             };
@@ -130,27 +131,29 @@ impl Costs {
                 let before = (!is_first(start) && known.insert(start)).then_some(Action::Before);
                 let actions = before.into_iter().chain([Action::Span]);
                 let new = actions.filter(|&action| planned.insert((key, action)));
-                passes.extend(new.map(|action| outline.pass([(key, action)])));
+                plans.extend(new.map(|action| reference.plan([(key, action)])));
             }
         }
-        passes
+        plans
     }
 
-    pub(super) fn take(&mut self, outline: &mut Outline, frame: &Observed) {
-        let items = outline.match_frame(frame);
-        let in_step = outline.in_step(frame, &items);
+    pub(super) fn take(&mut self, reference: &mut ReferenceFrame, frame: &Observed) {
+        let items = reference.match_frame(frame);
+        let in_step = reference.in_step(frame, &items);
         for ((node, item), in_step) in frame.nodes.iter().zip(items).zip(in_step) {
-            let (Some(item), Some(probed)) = (item, &node.probed) else {
+            let (Some(item), Some(planned)) = (item, &node.planned) else {
                 continue;
             };
             let origin = frame.primaries[node.primary].ends.map(|(first, _)| first);
-            let between =
-                |from: Option<Moment>, to: Option<Moment>| match (&probed.failure, from.zip(to)) {
-                    (None, Some((from, to))) => Ok(nanos(from, to)),
-                    (failure, _) => Err(Missing::because(failure.as_deref().unwrap_or(
-                        "its command buffer has no legal place for a first or last timestamp",
-                    ))),
-                };
+            let between = |from: Option<Timestamp>, to: Option<Timestamp>| match (
+                &planned.failure,
+                from.zip(to),
+            ) {
+                (None, Some((from, to))) => Ok(nanos(from, to)),
+                (failure, _) => Err(Missing::because(failure.as_deref().unwrap_or(
+                    "its command buffer has no legal place for a first or last timestamp",
+                ))),
+            };
             let mut end_of = |point: fn((Point, Point)) -> Point, moment| {
                 let (Some(own), Some(here)) = (self.points[item], points(frame, node)) else {
                     return;
@@ -163,20 +166,20 @@ impl Costs {
                 self.ends.entry(point(own)).or_default().add_value(value);
             };
             let samples = &mut self.items[item];
-            match probed.action {
-                Some(Action::Time) => samples.time.add_value(between(probed.start, probed.end)),
+            match planned.action {
+                Some(Action::Time) => samples.time.add_value(between(planned.start, planned.end)),
                 Some(Action::Isolate) => samples
                     .isolated
-                    .add_value(between(probed.start, probed.end)),
-                Some(Action::Before) => end_of(|(start, _)| start, probed.start),
+                    .add_value(between(planned.start, planned.end)),
+                Some(Action::Before) => end_of(|(start, _)| start, planned.start),
                 Some(Action::Span) => {
                     samples
                         .in_flight
-                        .add_value(between(probed.start, probed.end));
-                    samples.reached.add_value(between(origin, probed.start));
-                    end_of(|(_, end)| end, probed.end);
+                        .add_value(between(planned.start, planned.end));
+                    samples.reached.add_value(between(origin, planned.start));
+                    end_of(|(_, end)| end, planned.end);
                 }
-                None => probed
+                None => planned
                     .render_pass_nanos
                     .into_iter()
                     .for_each(|nanos| samples.render_pass.add_value(Ok(nanos))),
@@ -230,7 +233,7 @@ impl Costs {
 
     /// Whether the driver wrote the item's start only once the work before it had ended, although
     /// the item was running by then.
-    fn start_is_held(&self, outline: &Outline, item: usize) -> bool {
+    fn start_is_held(&self, reference: &ReferenceFrame, item: usize) -> bool {
         let samples = &self.items[item];
         let (Ok((Some(before), _)), Ok(reached), Ok(in_flight)) = (
             self.ends(item),
@@ -241,28 +244,32 @@ impl Costs {
         };
         let waited = reached.median + NOISE >= before.min * 0.98;
         // Nothing runs faster with neighbours than alone. With no such figure, a draw may have.
-        let follows_draws = outline.frame.nodes[item]
-            .probed
+        let follows_draws = reference.frame.nodes[item]
+            .planned
             .as_ref()
-            .is_some_and(|probed| probed.follows_draws);
+            .is_some_and(|planned| planned.follows_draws);
         waited
             && self.epc(item).map_or(follows_draws, |alone| {
                 in_flight.median + NOISE < alone.min * 0.9
             })
     }
 
-    pub(super) fn fpc(&self, outline: &Outline, item: usize) -> Result<Measurement, Missing> {
+    pub(super) fn fpc(
+        &self,
+        reference: &ReferenceFrame,
+        item: usize,
+    ) -> Result<Measurement, Missing> {
         let measured = self.items[item].in_flight.measurement()?;
-        if !self.start_is_held(outline, item) {
+        if !self.start_is_held(reference, item) {
             return Ok(measured);
         }
         // Commands start in order, so it started no sooner than the last one whose start is known.
-        let primary = outline.frame.nodes[item].primary;
+        let primary = reference.frame.nodes[item].primary;
         let earlier = (0..item)
             .rev()
-            .take_while(|&earlier| outline.frame.nodes[earlier].primary == primary);
+            .take_while(|&earlier| reference.frame.nodes[earlier].primary == primary);
         let known_start = earlier
-            .filter(|&earlier| !self.start_is_held(outline, earlier))
+            .filter(|&earlier| !self.start_is_held(reference, earlier))
             .find_map(|earlier| self.items[earlier].reached.measurement().ok());
         let lower = self
             .epc(item)

@@ -1,4 +1,4 @@
-//! Gives a study's passes to the application's frames, and waits for what they measure.
+//! Gives a study's plans to the application's frames, and waits for what they measure.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,51 +6,52 @@ use std::sync::mpsc::Receiver;
 
 use rustc_hash::FxHashSet;
 
-use super::handle::Shared;
-use crate::engine::record::probe::{Action, Event, Node, Observed, Pass};
-use crate::engine::resolve::Running;
+use super::device::RunningStudy;
+use super::handle::StudyStatus;
+use super::observed::{Event, Node, Observed};
+use super::plan::{Action, FramePlan};
 use crate::model::Error;
 
 /// Frames after its own in which a recording may still be submitted.
 const RECORD_AHEAD: u64 = 4;
 /// Frames that run only old recordings, after which no new one is expected.
-const PATIENCE: usize = 8;
+const MAX_STALE_FRAMES: usize = 8;
 
-pub(super) struct Frames<'a> {
-    pub running: &'a Running,
+pub(super) struct FrameRunner<'a> {
+    pub running: &'a RunningStudy,
     pub events: &'a Receiver<Event>,
-    pub shared: &'a Shared,
+    pub shared: &'a StudyStatus,
     pub gathered: BTreeMap<u64, Vec<Observed>>,
     /// The frames measured so far.
     pub taken: usize,
 }
 
-impl Frames<'_> {
-    /// Runs the passes, one a frame, and hands each such frame to `take`.
+impl FrameRunner<'_> {
+    /// Runs the plans, one a frame, and hands each such frame to `take`.
     ///
     /// If the application records nothing anew, it hands over one ordinary frame instead.
     pub(super) fn run(
         &mut self,
-        passes: Vec<Pass>,
+        plans: Vec<FramePlan>,
         mut take: impl FnMut(&Observed),
     ) -> Result<(), Error> {
-        let passes: Vec<_> = passes.into_iter().map(Arc::new).collect();
-        let mut unseen: Vec<_> = passes.iter().collect();
-        let own: FxHashSet<_> = passes.iter().map(Arc::as_ptr).collect();
+        let plans: Vec<_> = plans.into_iter().map(Arc::new).collect();
+        let mut unseen: Vec<_> = plans.iter().collect();
+        let own: FxHashSet<_> = plans.iter().map(Arc::as_ptr).collect();
         let schedule = self.running.schedule();
-        schedule.add(passes.iter().cloned());
+        schedule.add(plans.iter().cloned());
         let (first_frame, mut stale_frames) = (self.running.open_frame() + 1, 0);
         while !unseen.is_empty() {
             let (index, untimed, mut frame) = self.next_frame()?;
             fail_disturbed(&mut frame);
-            forget_other_passes(&mut frame, &own);
+            forget_other_plans(&mut frame, &own);
             let used: Vec<_> = frame
                 .primaries
                 .iter()
-                .filter_map(|primary| primary.pass.as_ref())
+                .filter_map(|primary| primary.plan.as_ref())
                 .collect();
             let before = unseen.len();
-            unseen.retain(|pass| used.iter().all(|used| !Arc::ptr_eq(used, pass)));
+            unseen.retain(|plan| used.iter().all(|used| !Arc::ptr_eq(used, plan)));
             self.shared.advance(before - unseen.len());
 
             let (waiting, last_begun) = schedule.position();
@@ -62,11 +63,11 @@ impl Frames<'_> {
             } else {
                 0
             };
-            if !used.is_empty() || stale_frames == PATIENCE {
+            if !used.is_empty() || stale_frames == MAX_STALE_FRAMES {
                 self.taken += 1;
                 take(&frame);
             }
-            if stale_frames == PATIENCE
+            if stale_frames == MAX_STALE_FRAMES
                 || (!waiting && last_begun.is_some_and(|begun| index >= begun + RECORD_AHEAD))
             {
                 break;
@@ -120,18 +121,18 @@ impl Frames<'_> {
 }
 
 /// What was recorded for an earlier stage, or another study, measures nothing for this one.
-fn forget_other_passes(frame: &mut Observed, own: &FxHashSet<*const Pass>) {
-    let is_other = |pass: &Arc<Pass>| !own.contains(&Arc::as_ptr(pass));
+fn forget_other_plans(frame: &mut Observed, own: &FxHashSet<*const FramePlan>) {
+    let is_other = |plan: &Arc<FramePlan>| !own.contains(&Arc::as_ptr(plan));
     let other = || Err("it was recorded for another frame of the study".to_owned());
     for primary in &mut frame.primaries {
-        if primary.pass.take_if(|pass| is_other(pass)).is_some() {
+        if primary.plan.take_if(|plan| is_other(plan)).is_some() {
             (primary.ends, primary.segments) = (None, vec![other()]);
         }
     }
     for node in &mut frame.nodes {
         if node
-            .probed
-            .take_if(|probed| is_other(&probed.pass))
+            .planned
+            .take_if(|planned| is_other(&planned.plan))
             .is_some()
         {
             node.segments = vec![other()];
@@ -139,10 +140,10 @@ fn forget_other_passes(frame: &mut Observed, own: &FxHashSet<*const Pass>) {
     }
 }
 
-/// A primary and its secondaries may be recorded for different passes. What one of them wrote
+/// A primary and its secondaries may be recorded for different plans. What one of them wrote
 /// then spoils what the other measures.
 fn fail_disturbed(frame: &mut Observed) {
-    let action = |node: &Node| node.probed.as_ref()?.action;
+    let action = |node: &Node| node.planned.as_ref()?.action;
     let mut actions = vec![0; frame.primaries.len()];
     let mut holds_action = vec![false; frame.nodes.len()];
     for (index, node) in frame.nodes.iter().enumerate().rev() {
@@ -157,9 +158,9 @@ fn fail_disturbed(frame: &mut Observed) {
             Some(Action::Isolate) => holds_action,
             Some(Action::Time) | None => false,
         };
-        if let (true, Some(probed)) = (disturbed, &mut node.probed) {
+        if let (true, Some(planned)) = (disturbed, &mut node.planned) {
             let reason = "its command buffer runs secondaries that were recorded in another frame";
-            probed.failure.get_or_insert(reason.into());
+            planned.failure.get_or_insert(reason.into());
         }
     }
 }

@@ -10,27 +10,23 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::choice::{self, Choice};
-use super::frames::Frames;
-use super::run;
-use super::{Metric, Request, Results};
-use crate::engine::frames::spawn_own_thread;
+use super::device::{RunningStudy, Studies, StudyDevice};
+use super::frames::FrameRunner;
+use super::observed::Event;
+use super::{Metric, Request, Results, run};
 use crate::engine::health::panic_text;
-use crate::engine::intercept;
-use crate::engine::record::Device;
-use crate::engine::record::probe::Event;
-use crate::engine::resolve::Running;
-use crate::model::Error;
-use crate::model::Frame;
-use crate::profiler::Profiler;
+use crate::engine::threads::spawn_own_thread;
+use crate::model::{Error, Frame};
 
+/// What a study's thread and the application's handle share.
 #[derive(Debug, Default)]
-pub(super) struct Shared {
+pub(super) struct StudyStatus {
     done: AtomicUsize,
     total: AtomicUsize,
     cancelled: AtomicBool,
 }
 
-impl Shared {
+impl StudyStatus {
     pub(super) fn advance(&self, frames: usize) {
         self.done.fetch_add(frames, Relaxed);
     }
@@ -81,7 +77,7 @@ impl Progress {
 /// ```
 #[derive(Debug)]
 pub struct Study {
-    shared: Arc<Shared>,
+    shared: Arc<StudyStatus>,
     events: Sender<Event>,
     result: Mutex<Receiver<Result<Results, Error>>>,
 }
@@ -115,104 +111,86 @@ impl Study {
     }
 }
 
-impl Profiler {
-    /// The device that ran the latest frame's first zone, or else the oldest one.
-    fn studied_device(&self) -> Result<Arc<Device>, Error> {
-        let queue = self
-            .latest_frame()
-            .and_then(|frame| Some(frame.queues().next()?.id()));
-        intercept::device_of(self.shared(), queue).ok_or_else(|| {
-            Error::Study(
-                "no device is watched; create one from the entry that `Profiler::watch` returns"
-                    .into(),
-            )
-        })
-    }
+/// The device that ran the latest frame's first zone, or else the oldest one.
+fn studied_device(studies: &Studies, latest: Option<&Frame>) -> Result<Arc<StudyDevice>, Error> {
+    let queue = latest.and_then(|frame| Some(frame.queues().next()?.id()));
+    studies.device_of(queue).ok_or_else(|| {
+        Error::Study(
+            "no device is watched; create one from the entry that `Profiler::watch` returns".into(),
+        )
+    })
+}
 
-    /// The metrics that a study can take on the device. This may load a counter library.
-    ///
-    /// # Errors
-    ///
-    /// If no device is watched.
-    pub fn metrics(&self) -> Result<Vec<Metric>, Error> {
-        Ok(choice::offered(
-            &self.studied_device()?.gpu,
-            &Request::new(),
-        ))
-    }
+/// See `Profiler::metrics`.
+pub(crate) fn metrics(studies: &Studies, latest: Option<&Frame>) -> Result<Vec<Metric>, Error> {
+    Ok(choice::offered(
+        &studied_device(studies, latest)?,
+        &Request::new(),
+    ))
+}
 
-    /// The most frames that a study would measure, if frames stay like the latest one.
-    ///
-    /// A few more pass while it waits for results, and single draws and dispatches outside every
-    /// zone are not counted. With no timed frame yet, it assumes `max_zones` zones. This may load a
-    /// counter library.
-    ///
-    /// # Errors
-    ///
-    /// If no device is watched, or the request is invalid.
-    pub fn frames_needed(&self, request: &Request) -> Result<usize, Error> {
-        request.check()?;
-        let choice = Choice::new(&self.studied_device()?.gpu, request);
-        let cap = request.max_zones.min(1 << 20);
-        let (targets, levels) = self
-            .latest_frame()
-            .map_or((cap, cap), |frame| count_targets(&frame, request));
-        Ok(choice.most_frames(targets.min(cap), levels.min(cap)) * request.repeats)
-    }
+/// See `Profiler::frames_needed`.
+pub(crate) fn frames_needed(
+    studies: &Studies,
+    latest: Option<&Frame>,
+    request: &Request,
+) -> Result<usize, Error> {
+    request.check()?;
+    let choice = Choice::new(&studied_device(studies, latest)?, request);
+    let cap = request.max_zones.min(1 << 20);
+    let (targets, levels) = latest.map_or((cap, cap), |frame| count_targets(frame, request));
+    Ok(choice.most_frames(targets.min(cap), levels.min(cap)) * request.repeats)
+}
 
-    /// Starts a study, which takes one measurement in each of the frames to come.
-    ///
-    /// It runs even while paused. Its frames reach the sinks without zones, marked as not fully
-    /// timed. With several devices, it is about the one that ran the latest frame's first zone.
-    ///
-    /// # Errors
-    ///
-    /// If no device is watched, another study is running on it, or the request is invalid.
-    pub fn study(&self, mut request: Request) -> Result<Study, Error> {
-        request.check()?;
-        let device = self.studied_device()?;
-        let (events, inbox) = mpsc::channel();
-        let running =
-            Running::start(&device, events.clone(), request.commands).ok_or_else(|| {
-                Error::Study("another study is running; wait for it, or cancel it".into())
-            })?;
-        let (shared, (answer, result)) = (Arc::<Shared>::default(), mpsc::channel());
-        let (own, health) = (shared.clone(), device.profiler.health.clone());
-        let thread = spawn_own_thread("gpu-study", &device.profiler.health.clone(), move || {
-            let mut frames = Frames {
-                running: &running,
-                events: &inbox,
-                shared: &own,
-                gathered: Default::default(),
-                taken: 0,
-            };
-            let mut result =
-                caught(|| run::run(&device.gpu, &request, &mut frames)).and_then(|result| result);
-            drop(running);
-            // The results matter more than a panic in what was to be done with them.
-            if let Ok(results) = &mut result {
-                own.done.store(own.total.load(Relaxed), Relaxed);
-                for finish in request.finishers.drain(..) {
-                    if let Err(error) = caught(|| health.with_dispatch(|| finish(results))) {
-                        results.notes.push(error.to_string());
-                    }
+/// See `Profiler::study`.
+pub(crate) fn start(
+    studies: &Studies,
+    latest: Option<&Frame>,
+    mut request: Request,
+) -> Result<Study, Error> {
+    request.check()?;
+    let device = studied_device(studies, latest)?;
+    let (events, inbox) = mpsc::channel();
+    let running =
+        RunningStudy::start(&device, events.clone(), request.commands).ok_or_else(|| {
+            Error::Study("another study is running; wait for it, or cancel it".into())
+        })?;
+    let (shared, (answer, result)) = (Arc::<StudyStatus>::default(), mpsc::channel());
+    let (own, health) = (shared.clone(), device.raw.health.clone());
+    let thread = spawn_own_thread("gpu-study", &device.raw.health.clone(), move || {
+        let mut frames = FrameRunner {
+            running: &running,
+            events: &inbox,
+            shared: &own,
+            gathered: Default::default(),
+            taken: 0,
+        };
+        let mut result =
+            caught(|| run::run(&device, &request, &mut frames)).and_then(|result| result);
+        drop(running);
+        // The results matter more than a panic in what was to be done with them.
+        if let Ok(results) = &mut result {
+            own.done.store(own.total.load(Relaxed), Relaxed);
+            for finish in request.finishers.drain(..) {
+                if let Err(error) = caught(|| health.with_dispatch(|| finish(results))) {
+                    results.notes.push(error.to_string());
                 }
             }
-            if let Some(done) = request.callback.take() {
-                let _ = caught(|| health.with_dispatch(|| done(&result)));
-            }
-            // Nobody may be polling.
-            let _ = answer.send(result);
-        });
-        thread.ok_or_else(|| {
-            Error::Study("its thread could not be started; raise the thread limit".into())
-        })?;
-        Ok(Study {
-            shared,
-            events,
-            result: Mutex::new(result),
-        })
-    }
+        }
+        if let Some(done) = request.callback.take() {
+            let _ = caught(|| health.with_dispatch(|| done(&result)));
+        }
+        // Nobody may be polling.
+        let _ = answer.send(result);
+    });
+    thread.ok_or_else(|| {
+        Error::Study("its thread could not be started; raise the thread limit".into())
+    })?;
+    Ok(Study {
+        shared,
+        events,
+        result: Mutex::new(result),
+    })
 }
 
 fn caught<R>(run: impl FnOnce() -> R) -> Result<R, Error> {

@@ -29,15 +29,22 @@
 mod buckets;
 mod choice;
 mod costs;
-pub(crate) mod counters;
+mod counters;
+mod device;
 mod frames;
 mod handle;
 mod metric;
-mod outline;
+mod objects;
+mod observed;
 mod pattern;
+mod plan;
+mod query_pool;
+mod record;
+mod reference;
 #[cfg(feature = "reports")]
 pub(crate) mod report;
 mod request;
+mod resolve;
 mod results;
 mod run;
 mod samples;
@@ -46,7 +53,9 @@ mod statistics;
 mod survey;
 
 pub use buckets::{Bucket, GroupBy};
+pub(crate) use device::Studies;
 pub use handle::{Progress, Study};
+pub(crate) use handle::{frames_needed, metrics, start};
 pub use metric::{Metric, Unit};
 #[cfg(feature = "reports")]
 pub use report::ReportWriter;

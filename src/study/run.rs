@@ -4,75 +4,80 @@ use std::sync::Arc;
 
 use super::choice::{Choice, Column};
 use super::costs::{Costs, Needs};
-use super::frames::Frames;
-use super::outline::Outline;
+use super::device::StudyDevice;
+use super::frames::FrameRunner;
+use super::reference::ReferenceFrame;
 use super::survey::{self, Survey};
 use super::{Measurement, Metric, Missing, Request, Results, RowKind};
-use crate::engine::device::Gpu;
 use crate::model::Error;
 
 pub(super) fn run(
-    gpu: &Arc<Gpu>,
+    device: &Arc<StudyDevice>,
     request: &Request,
-    frames: &mut Frames<'_>,
+    frames: &mut FrameRunner<'_>,
 ) -> Result<Results, Error> {
-    let mut choice = Choice::new(gpu, request);
-    for taker in &mut choice.takers {
-        choice.notes.extend(taker.source.start().err());
+    let mut choice = Choice::new(device, request);
+    for selected in &mut choice.sources {
+        choice.notes.extend(selected.source.start().err());
     }
     let survey = Survey::take(request, frames)?;
     let typical = survey.typical().ok_or_else(|| {
         Error::Study("nothing was submitted while it ran; keep rendering until it is done".into())
     })?;
-    let mut outline = Outline::new(typical.clone(), request);
-    let mut costs = Costs::new(&outline);
+    let mut reference = ReferenceFrame::new(typical.clone(), request);
+    let mut costs = Costs::new(&reference);
     for frame in &survey.0 {
-        costs.take(&mut outline, frame);
+        costs.take(&mut reference, frame);
     }
 
     let needs = Needs::of(&choice.costs);
     let per_repeat = choice.frames(
-        costs.passes(&outline, needs).len(),
-        outline.isolation_passes().len(),
+        costs.plans(&reference, needs).len(),
+        reference.isolation_plans().len(),
     );
     frames.shared.set_total(per_repeat * request.repeats);
-    let passes = (0..request.repeats)
-        .flat_map(|_| costs.passes(&outline, needs))
+    let plans = (0..request.repeats)
+        .flat_map(|_| costs.plans(&reference, needs))
         .collect();
-    frames.run(passes, |frame| costs.take(&mut outline, frame))?;
+    frames.run(plans, |frame| costs.take(&mut reference, frame))?;
 
     let mut columns = Vec::new();
-    for taker in &mut choice.takers {
-        columns.extend(taker.take(frames, &mut outline, request.repeats, &mut choice.notes)?);
+    for selected in &mut choice.sources {
+        columns.extend(selected.take(
+            frames,
+            &mut reference,
+            request.repeats,
+            &mut choice.notes,
+        )?);
     }
-    let mut results = merge(gpu, &choice, &outline, &costs, &columns);
+    let mut results = merge(device, &choice, &reference, &costs, &columns);
     results.frames = frames.taken;
     results.rows[0].values[0] = survey.frame_time(true);
     [results.frame_without_zones, results.frame_with_zones] =
         [false, true].map(|timed| survey.frame_time(timed).ok());
-    match survey::gaps(&outline.frame) {
+    match survey::gaps(&reference.frame) {
         Ok(gaps) => results.gaps = gaps,
         Err(why) => results
             .notes
             .push(format!("the frame's gaps are unknown: {why}")),
     }
-    if !results.gaps.is_empty() && !gpu.support.calibrated_timestamps {
+    if !results.gaps.is_empty() && !device.raw.support.calibrated_timestamps {
         let note =
             "the GPU's clock cannot be calibrated, so gaps between submissions are estimates";
         results.notes.push(note.into());
     }
-    results.notes.extend(notes(&outline, request));
-    for taker in &mut choice.takers {
-        taker.source.finish(&mut results);
+    results.notes.extend(notes(&reference, request));
+    for selected in &mut choice.sources {
+        selected.source.finish(&mut results);
     }
     Ok(results)
 }
 
 /// What the user should know about zones that have no row, or were not picked.
-fn notes(outline: &Outline, request: &Request) -> impl Iterator<Item = String> {
-    let (fitting, cap) = (outline.fitting, request.max_zones);
+fn notes(reference: &ReferenceFrame, request: &Request) -> impl Iterator<Item = String> {
+    let (fitting, cap) = (reference.fitting, request.max_zones);
     let picks = match fitting {
-        0 if outline.len() == 0 => Some(
+        0 if reference.len() == 0 => Some(
             "the frame has no zones; give spans a `gpu` field, and record their command buffers in every frame".into(),
         ),
         0 => Some("no zone fits the request; compare its patterns with the paths of the rows".into()),
@@ -80,7 +85,7 @@ fn notes(outline: &Outline, request: &Request) -> impl Iterator<Item = String> {
             format!("{cap} of the {fitting} zones that fit the request were measured; raise `Request::max_zones`")
         }),
     };
-    let strays = &outline.strays;
+    let strays = &reference.strays;
     let strays = (!strays.is_empty()).then(|| {
         let named: Vec<_> = strays
             .iter()
@@ -101,23 +106,23 @@ fn notes(outline: &Outline, request: &Request) -> impl Iterator<Item = String> {
 }
 
 fn merge(
-    gpu: &Gpu,
+    device: &StudyDevice,
     choice: &Choice,
-    outline: &Outline,
+    reference: &ReferenceFrame,
     costs: &Costs,
     columns: &[Column],
 ) -> Results {
     let taken = choice
-        .takers
+        .sources
         .iter()
-        .flat_map(|taker| &taker.selection.metrics);
+        .flat_map(|selected| &selected.selection.metrics);
     let metrics: Arc<[Metric]> = choice.costs.iter().chain(taken).cloned().collect();
-    let mut rows = outline.rows(&metrics);
+    let mut rows = reference.rows(&metrics);
     for (index, row) in rows.iter_mut().enumerate() {
         let item = index.checked_sub(1);
-        let spoiled = item.and_then(|item| outline.spoiled[item].clone());
+        let spoiled = item.and_then(|item| reference.spoiled[item].clone());
         let if_picked = |measure: &dyn Fn() -> Result<Measurement, Missing>| match item
-            .is_none_or(|item| outline.picked[item])
+            .is_none_or(|item| reference.picked[item])
         {
             true => measure(),
             false => Err(Missing::NotRequested),
@@ -129,7 +134,7 @@ fn merge(
             }
             (Some(item), Metric::TIME) => costs.time(item),
             (Some(item), Metric::EPC) => if_picked(&|| costs.epc(item)),
-            (Some(item), Metric::FPC) => if_picked(&|| costs.fpc(outline, item)),
+            (Some(item), Metric::FPC) => if_picked(&|| costs.fpc(reference, item)),
             (Some(item), _) => if_picked(&|| costs.idc(item)),
         };
         let values = choice.costs.iter().map(cost).chain(
@@ -140,7 +145,7 @@ fn merge(
         row.values = values
             .map(|value| spoiled.clone().map_or(value, Err))
             .collect();
-        if item.is_some_and(|item| outline.varies[item]) {
+        if item.is_some_and(|item| reference.varies[item]) {
             for value in row.values.iter_mut().flatten() {
                 value
                     .caveat
@@ -153,6 +158,11 @@ fn merge(
     }
     Results {
         notes: choice.notes.clone(),
-        ..Results::new(&gpu.support.name, &gpu.support.driver, metrics, rows)
+        ..Results::new(
+            &device.raw.support.name,
+            &device.raw.support.driver,
+            metrics,
+            rows,
+        )
     }
 }

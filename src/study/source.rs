@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::observed::Observed;
+use super::plan::QuerySource;
 use super::{Metric, Missing, Results};
-use crate::engine::record::probe::Meter;
-use crate::engine::record::probe::Observed;
 
 /// How a source wants a frame recorded.
 pub(super) enum Method {
@@ -17,7 +17,7 @@ pub(super) enum Method {
     )]
     Isolate,
     /// Queries around all commands, in one frame. `begin` is called once for all repeats.
-    Meter(Arc<dyn Meter>),
+    Queries(Arc<dyn QuerySource>),
 }
 
 /// What a source takes of a request.

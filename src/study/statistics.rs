@@ -5,11 +5,13 @@ use std::sync::Arc;
 use ash::vk::{self, QueryPipelineStatisticFlags as Flags};
 use parking_lot::Mutex;
 
+use super::device::StudyDevice;
+use super::observed::Observed;
+use super::plan::{QuerySource, Scope};
+use super::query_pool::{Query, QueryPool};
 use super::source::{Method, Reading, Sample, Selection, Source};
 use super::{Metric, Missing, Unit};
-use crate::engine::device::{Gpu, Query, QueryPool};
-use crate::engine::record::Command;
-use crate::engine::record::probe::{Meter, Observed, Scope};
+use crate::engine::extension::Command;
 
 const POOL_LEN: u32 = 1024;
 
@@ -75,21 +77,21 @@ pub(super) fn metrics() -> Vec<Metric> {
 }
 
 pub(super) struct Statistics {
-    gpu: Arc<Gpu>,
+    device: Arc<StudyDevice>,
     /// Indices into the list.
     selected: Vec<usize>,
 }
 
 impl Statistics {
-    pub(super) fn open(gpu: &Arc<Gpu>) -> Result<Box<dyn Source>, String> {
-        if !gpu.support.pipeline_statistics || !gpu.support.host_query_reset {
+    pub(super) fn open(device: &Arc<StudyDevice>) -> Result<Box<dyn Source>, String> {
+        if !device.raw.support.pipeline_statistics || !device.raw.support.host_query_reset {
             return Err(format!(
                 "{} has no pipeline statistics, which need the features `pipelineStatisticsQuery` and `hostQueryReset`",
-                gpu.support.name
+                device.raw.support.name
             ));
         }
         Ok(Box::new(Self {
-            gpu: gpu.clone(),
+            device: device.clone(),
             selected: Vec::new(),
         }))
     }
@@ -113,8 +115,8 @@ impl Source for Statistics {
     }
 
     fn begin(&mut self, _: usize) -> Result<Method, String> {
-        Ok(Method::Meter(Arc::new(Pools {
-            gpu: self.gpu.clone(),
+        Ok(Method::Queries(Arc::new(Pools {
+            device: self.device.clone(),
             open: Mutex::default(),
         })))
     }
@@ -163,7 +165,7 @@ impl Source for Statistics {
 
 /// Draws and dispatches have pools apart, as a compute queue may not use graphics counters.
 struct Pools {
-    gpu: Arc<Gpu>,
+    device: Arc<StudyDevice>,
     open: Mutex<[Option<OpenPool>; 2]>,
 }
 
@@ -178,7 +180,7 @@ fn counters(dispatch: bool) -> std::ops::Range<usize> {
     }
 }
 
-impl Meter for Pools {
+impl QuerySource for Pools {
     fn scope(&self) -> Scope {
         Scope::DrawsAndDispatches
     }
@@ -197,7 +199,7 @@ impl Meter for Pools {
                     .query_count(POOL_LEN)
                     .pipeline_statistics(flags);
                 (
-                    QueryPool::new(&self.gpu, &info, counters(dispatch).len())?,
+                    QueryPool::new(&self.device, &info, counters(dispatch).len())?,
                     0,
                 )
             }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::frames::Frames;
+use super::frames::FrameRunner;
+use super::observed::{Observed, Primary};
+use super::plan::FramePlan;
 use super::samples::Samples;
 use super::{Gap, Measurement, Missing, Request};
-use crate::engine::record::probe::{Observed, Pass, Primary};
 use crate::model::{Error, merge_overlaps};
 
 /// For each repeat: one with every zone timed, and one with none.
@@ -19,20 +20,20 @@ pub(super) struct Survey(pub Vec<Observed>);
 
 /// Whether a primary has every zone timed or none, if it was recorded for the survey.
 fn is_timed(primary: &Primary) -> Option<bool> {
-    Some(primary.pass.as_ref()?.time_all_zones)
+    Some(primary.plan.as_ref()?.time_all_zones)
 }
 
 impl Survey {
-    pub(super) fn take(request: &Request, frames: &mut Frames<'_>) -> Result<Self, Error> {
+    pub(super) fn take(request: &Request, frames: &mut FrameRunner<'_>) -> Result<Self, Error> {
         // Two alike in a row, for a frame that runs what two frames recorded.
-        let pass = |index: usize| Pass {
+        let plan = |index: usize| FramePlan {
             time_all_zones: matches!(index % 4, 1 | 2),
             commands: request.commands,
-            ..Pass::default()
+            ..FramePlan::default()
         };
-        let passes = (0..request.repeats * FRAMES).map(pass).collect();
+        let plans = (0..request.repeats * FRAMES).map(plan).collect();
         let mut surveyed = Vec::new();
-        frames.run(passes, |frame| surveyed.push(frame.clone()))?;
+        frames.run(plans, |frame| surveyed.push(frame.clone()))?;
         Ok(Self(surveyed))
     }
 
@@ -50,7 +51,7 @@ impl Survey {
                 frame
                     .nodes
                     .iter()
-                    .filter(|node| node.probed.is_some())
+                    .filter(|node| node.planned.is_some())
                     .count(),
             )
         })
@@ -78,7 +79,7 @@ fn all_busy_times(frame: &Observed) -> Result<Vec<Range<Instant>>, Missing> {
         .find(|primary| primary.ends.is_none())
     {
         None if !frame.primaries.is_empty() => Ok(busy_times(frame)),
-        Some(Primary { pass: Some(_), .. }) => Err(Missing::because(
+        Some(Primary { plan: Some(_), .. }) => Err(Missing::because(
             "one of its command buffers has no first or last timestamp, as when it suspends a pass",
         )),
         _ => Err(Missing::NotRecordedAnew),

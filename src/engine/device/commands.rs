@@ -1,45 +1,50 @@
 //! The commands that the profiler records.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use ash::vk;
 
-use super::{BLOCK, Block, Gpu, Page, QueryResult};
+use super::{BLOCK, Block, Page, QueryResult, RawDevice};
 
 /// The right to record into a command buffer, for the length of one of the application's calls.
 ///
-/// Which commands are legal at a place is for `record` to know.
+/// It does not check that a command is legal where it stands: `record` does.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cmd(pub(super) vk::CommandBuffer);
+pub(crate) struct Cmd<'call>(vk::CommandBuffer, PhantomData<&'call ()>);
 
-impl Cmd {
+impl Cmd<'_> {
     /// # Safety
     ///
     /// While the result is in use, the command buffer is recording, this thread has exclusive
-    /// access to it and to its pool, and it is paired only with its own device's `Gpu`.
+    /// access to it and to its pool, and it is paired only with its own device's `RawDevice`.
     pub(crate) unsafe fn new(handle: vk::CommandBuffer) -> Self {
-        Self(handle)
+        Self(handle, PhantomData)
+    }
+
+    pub(crate) fn handle(self) -> vk::CommandBuffer {
+        self.0
     }
 
     #[inline]
     pub(crate) fn timestamp(
         self,
-        gpu: &Gpu,
+        raw: &RawDevice,
         stage: vk::PipelineStageFlags,
         block: Block,
         slot: u32,
     ) {
         // SAFETY: see `new`. The recording owns the block, and writes each slot once.
         unsafe {
-            gpu.device
+            raw.device
                 .cmd_write_timestamp(self.0, stage, block.pool, block.first() + slot);
         };
     }
 
     /// `name` must hold a NUL.
     #[inline]
-    pub(crate) fn begin_label(self, gpu: &Gpu, name: &[u8], color: [f32; 4]) {
-        if let (Some(begin), Some(0)) = (gpu.functions.begin_label, name.last()) {
+    pub(crate) fn begin_label(self, raw: &RawDevice, name: &[u8], color: [f32; 4]) {
+        if let (Some(begin), Some(0)) = (raw.functions.begin_label, name.last()) {
             let label = vk::DebugUtilsLabelEXT {
                 p_label_name: name.as_ptr().cast(),
                 color,
@@ -51,19 +56,19 @@ impl Cmd {
     }
 
     #[inline]
-    pub(crate) fn end_label(self, gpu: &Gpu) {
-        if let Some(end) = gpu.functions.end_label {
+    pub(crate) fn end_label(self, raw: &RawDevice) {
+        if let Some(end) = raw.functions.end_label {
             // SAFETY: see `new`.
             unsafe { end(self.0) };
         }
     }
 
-    pub(crate) fn reset_queries(self, gpu: &Gpu, blocks: &[Block]) {
+    pub(crate) fn reset_queries(self, raw: &RawDevice, blocks: &[Block]) {
         for run in blocks.chunk_by(|a, b| a.precedes(*b)) {
             let count = run.len() as u32 * BLOCK;
             // SAFETY: see `new`. The range lies in one pool.
             unsafe {
-                gpu.device
+                raw.device
                     .cmd_reset_query_pool(self.0, run[0].pool, run[0].first(), count);
             };
         }
@@ -72,7 +77,7 @@ impl Cmd {
     /// Every slot must be written by an earlier command on this queue, as the GPU waits for it.
     ///
     /// A barrier is not enough: NVIDIA and lavapipe finish timestamps after one has passed.
-    pub(crate) fn copy_queries(self, gpu: &Gpu, block: Block, slots: Range<u32>, to: &Page) {
+    pub(crate) fn copy_queries(self, raw: &RawDevice, block: Block, slots: Range<u32>, to: &Page) {
         let stride = size_of::<QueryResult>() as vk::DeviceSize;
         let flags = vk::QueryResultFlags::TYPE_64
             | vk::QueryResultFlags::WITH_AVAILABILITY
@@ -81,7 +86,7 @@ impl Cmd {
         let (first, count) = (block.first() + slots.start, slots.len() as u32);
         // SAFETY: see `new`. A page has room for all of a block's slots.
         unsafe {
-            gpu.device.cmd_copy_query_pool_results(
+            raw.device.cmd_copy_query_pool_results(
                 self.0, block.pool, first, count, to.buffer, offset, stride, flags,
             );
         }
@@ -90,7 +95,7 @@ impl Cmd {
     /// A global memory barrier between two scopes of stages and accesses.
     pub(crate) fn barrier(
         self,
-        gpu: &Gpu,
+        raw: &RawDevice,
         from: (vk::PipelineStageFlags, vk::AccessFlags),
         to: (vk::PipelineStageFlags, vk::AccessFlags),
     ) {
@@ -100,7 +105,7 @@ impl Cmd {
         let flags = vk::DependencyFlags::empty();
         // SAFETY: see `new`.
         unsafe {
-            gpu.device
+            raw.device
                 .cmd_pipeline_barrier(self.0, from.0, to.0, flags, &memory, &[], &[]);
         };
     }

@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering;
 
 use ash::vk;
 
-use super::Gpu;
+use super::RawDevice;
 use crate::model::LossReason;
 
+/// What the GPU sets when one submission has completed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Signal {
     /// Signalled by a batch appended to the application's submit.
@@ -18,38 +19,38 @@ pub(crate) enum Signal {
 }
 
 impl Signal {
-    pub(crate) fn is_set(self, gpu: &Gpu) -> Result<bool, LossReason> {
-        if gpu.host_signals.load(Ordering::SeqCst) > 0 {
+    pub(crate) fn is_set(self, raw: &RawDevice) -> Result<bool, LossReason> {
+        if raw.host_signals.load(Ordering::SeqCst) > 0 {
             return Ok(false);
         }
-        match (self, gpu.functions.wait_semaphores) {
-            // A wait of no length, not a read of the value: that may be of a submit that has not
-            // returned yet, for which older validation layers wait ten seconds in vain.
+        match (self, raw.functions.wait_semaphores) {
+            // We wait for 0 ns rather than read the semaphore's value. The value may come
+            // from a submit that has not returned yet, and older validation layers then stall.
             (Self::Timeline(semaphore, value), Some(wait)) => {
                 let (semaphores, values) = ([semaphore], [value]);
                 let info = vk::SemaphoreWaitInfo::default()
                     .semaphores(&semaphores)
                     .values(&values);
                 // SAFETY: the semaphore lives as long as the device, and needs no exclusive access.
-                match unsafe { wait(gpu.device.handle(), &info, 0) } {
+                match unsafe { wait(raw.device.handle(), &info, 0) } {
                     vk::Result::TIMEOUT => Ok(false),
-                    result => gpu.check("vkWaitSemaphores", result.result_with_success(true)),
+                    result => raw.check("vkWaitSemaphores", result.result_with_success(true)),
                 }
             }
             (Self::Timeline(..), None) => Err(LossReason::Internal),
             // SAFETY: the fence's submit has returned, and only the caller will reset it.
-            (Self::Fence(fence), _) => gpu.check("vkGetFenceStatus", unsafe {
-                gpu.device.get_fence_status(fence)
+            (Self::Fence(fence), _) => raw.check("vkGetFenceStatus", unsafe {
+                raw.device.get_fence_status(fence)
             }),
         }
     }
 
     /// Makes a signal that has been set ready for its next use.
-    pub(crate) fn rearm(self, gpu: &Gpu) -> Result<Self, LossReason> {
+    pub(crate) fn rearm(self, raw: &RawDevice) -> Result<Self, LossReason> {
         if let Self::Fence(fence) = self {
             // SAFETY: the fence is signalled, and only the caller has it.
-            gpu.check("vkResetFences", unsafe {
-                gpu.device.reset_fences(&[fence])
+            raw.check("vkResetFences", unsafe {
+                raw.device.reset_fences(&[fence])
             })?;
         }
         Ok(self)
@@ -60,18 +61,18 @@ impl Signal {
     /// # Safety
     ///
     /// The caller has exclusive access to `queue`, which belongs to `gpu`.
-    pub(crate) unsafe fn follow(self, gpu: &Gpu, queue: vk::Queue) -> Result<(), LossReason> {
+    pub(crate) unsafe fn follow(self, raw: &RawDevice, queue: vk::Queue) -> Result<(), LossReason> {
         match self {
             Self::Timeline(..) => Ok(()),
             // SAFETY: as the caller promises; the fence is unsignalled and not in use.
-            Self::Fence(fence) => gpu.check("vkQueueSubmit", unsafe {
-                gpu.device.queue_submit(queue, &[], fence)
+            Self::Fence(fence) => raw.check("vkQueueSubmit", unsafe {
+                raw.device.queue_submit(queue, &[], fence)
             }),
         }
     }
 }
 
-/// One queue's signals.
+/// Makes one queue's signals, and keeps them for reuse.
 #[derive(Debug, Default)]
 pub(crate) struct Completion {
     timeline: Option<vk::Semaphore>,
@@ -81,13 +82,13 @@ pub(crate) struct Completion {
 }
 
 impl Completion {
-    pub(crate) fn next(&mut self, gpu: &Gpu) -> Result<Signal, LossReason> {
-        if self.timeline.is_none() && gpu.functions.wait_semaphores.is_some() {
+    pub(crate) fn next(&mut self, raw: &RawDevice) -> Result<Signal, LossReason> {
+        if self.timeline.is_none() && raw.functions.wait_semaphores.is_some() {
             let mut kind =
                 vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
             let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
             // SAFETY: timeline semaphores are enabled. On failure a fence does the job.
-            self.timeline = unsafe { gpu.device.create_semaphore(&info, None) }.ok();
+            self.timeline = unsafe { raw.device.create_semaphore(&info, None) }.ok();
         }
         if let Some(semaphore) = self.timeline {
             self.value += 1;
@@ -98,10 +99,10 @@ impl Completion {
         }
         // SAFETY: the device is alive.
         let fence = unsafe {
-            gpu.device
+            raw.device
                 .create_fence(&vk::FenceCreateInfo::default(), None)
         };
-        let fence = gpu.check("vkCreateFence", fence)?;
+        let fence = raw.check("vkCreateFence", fence)?;
         self.fences.push(fence);
         Ok(Signal::Fence(fence))
     }
@@ -116,7 +117,7 @@ impl Completion {
     /// # Safety
     ///
     /// No signal is pending, and none is used afterwards.
-    pub(crate) unsafe fn destroy(&mut self, gpu: &Gpu) {
+    pub(crate) unsafe fn destroy(&mut self, raw: &RawDevice) {
         let Self {
             timeline, fences, ..
         } = std::mem::take(self);
@@ -124,10 +125,10 @@ impl Completion {
         unsafe {
             timeline
                 .into_iter()
-                .for_each(|timeline| gpu.device.destroy_semaphore(timeline, None));
+                .for_each(|timeline| raw.device.destroy_semaphore(timeline, None));
             fences
                 .into_iter()
-                .for_each(|fence| gpu.device.destroy_fence(fence, None));
+                .for_each(|fence| raw.device.destroy_fence(fence, None));
         }
     }
 }

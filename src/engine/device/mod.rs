@@ -1,26 +1,29 @@
-//! The Vulkan objects and commands that are the profiler's own.
+//! The Vulkan side of a device: what it is created with, and the objects that are the profiler's own.
 
+pub(crate) mod chain;
 mod commands;
 mod completion;
-mod gpu;
-mod helper;
-mod markers;
+pub(crate) mod ffi;
+mod generated;
+mod instance;
+mod internal_buffers;
 mod pages;
-mod performance;
-mod pool;
+mod physical;
 mod queries;
+mod queue;
 mod quirks;
-mod rendering;
+mod raw;
+mod request;
 mod resets;
+mod struct_sizes;
 
 pub(crate) use commands::Cmd;
 pub(crate) use completion::{Completion, Signal};
-pub(crate) use gpu::{Family, Functions, Gpu, Handles};
-pub(crate) use helper::Helpers;
-pub(crate) use markers::Checkpoints;
-pub use markers::Mechanism;
-pub(crate) use pages::Page;
-pub(crate) use performance::{Counter, Hold, Performance, ProfilingLock};
-pub(crate) use pool::{Query, QueryPool};
-pub(crate) use queries::{BLOCK, Block, QueryResult};
-pub(crate) use rendering::Rendering;
+pub(crate) use instance::{ExtensionNames, RawInstance};
+pub(crate) use internal_buffers::InternalCommandBuffers;
+pub(crate) use pages::{Page, Pages};
+pub(crate) use physical::PhysicalDevice;
+pub(crate) use queries::{BLOCK, Block, QueryPools, QueryResult};
+pub(crate) use queue::{Family, RawQueue};
+pub(crate) use raw::RawDevice;
+pub(crate) use request::DeviceRequest;

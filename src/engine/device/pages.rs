@@ -1,25 +1,27 @@
 //! Host-visible memory that the GPU writes into, lent out in pages.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use ash::prelude::VkResult;
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::{BLOCK, Gpu, QueryResult};
+use super::{BLOCK, QueryResult, RawDevice};
 use crate::model::LossReason;
 
 type Contents = [QueryResult; BLOCK as usize];
 
 const PAGES_PER_BUFFER: usize = 256;
 
-/// Room for the results of one block of queries, or for marks.
-#[derive(Debug)]
+/// Room for the results of one block of queries, or for an extension's own words.
 pub(crate) struct Page {
-    pub(super) buffer: vk::Buffer,
-    pub(super) offset: vk::DeviceSize,
+    pub buffer: vk::Buffer,
+    pub offset: vk::DeviceSize,
     contents: NonNull<Contents>,
+    /// The memory is mapped for as long as this device is alive.
+    raw: Arc<RawDevice>,
 }
 
 // SAFETY: a page is the only pointer to its part of the mapping, which no thread owns.
@@ -30,31 +32,29 @@ unsafe impl Sync for Page {}
 impl Page {
     pub(crate) const WORDS: usize = size_of::<Contents>() / size_of::<u32>();
 
-    fn words(&self) -> &[AtomicU32; Self::WORDS] {
-        // SAFETY: the memory stays mapped until the device is destroyed, and is aligned.
-        unsafe { self.contents.cast().as_ref() }
-    }
-
-    /// One word, which the GPU may be about to write.
-    pub(crate) fn word(&self, index: usize) -> u32 {
-        self.words()[index].load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn clear_words(&self) {
-        self.words()
-            .iter()
-            .for_each(|word| word.store(0, Ordering::Relaxed));
+    /// Lends out the words, which the GPU may be writing. `None` once the device is destroyed.
+    pub(crate) fn with_words<R>(
+        &self,
+        access: impl FnOnce(&[AtomicU32; Self::WORDS]) -> R,
+    ) -> Option<R> {
+        // SAFETY: the memory is mapped while the device is alive, and is aligned.
+        self.raw
+            .while_alive(|| access(unsafe { self.contents.cast().as_ref() }))
     }
 
     /// What the GPU wrote, once the submission that wrote it has completed.
     pub(crate) fn results(&self) -> Contents {
-        // SAFETY: the memory stays mapped until the device is destroyed, and any bits are valid.
-        unsafe { self.contents.read() }
+        // SAFETY: the memory is mapped while the device is alive, and any bits are valid.
+        let results = self.raw.while_alive(|| unsafe { self.contents.read() });
+        results.unwrap_or([[0; 2]; BLOCK as usize])
     }
 }
 
-#[derive(Default)]
-pub(super) struct Pages(Mutex<State>);
+/// All pages of one device.
+pub(crate) struct Pages {
+    raw: Arc<RawDevice>,
+    state: Mutex<State>,
+}
 
 #[derive(Default)]
 struct State {
@@ -63,39 +63,50 @@ struct State {
 }
 
 impl Pages {
-    pub(super) unsafe fn destroy(&self, device: &ash::Device) {
-        for (buffer, memory) in std::mem::take(&mut *self.0.lock()).buffers {
-            // SAFETY: the caller promises that no work uses the buffer any more.
+    pub(crate) fn new(raw: Arc<RawDevice>) -> Self {
+        Self {
+            raw,
+            state: Mutex::default(),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The device is retired but still exists, and all of its work has completed.
+    pub(crate) unsafe fn destroy(&self) {
+        for (buffer, memory) in std::mem::take(&mut *self.state.lock()).buffers {
+            // SAFETY: as the caller promises.
             unsafe {
-                device.destroy_buffer(buffer, None);
-                device.free_memory(memory, None);
+                self.raw.device.destroy_buffer(buffer, None);
+                self.raw.device.free_memory(memory, None);
             }
         }
     }
-}
 
-impl Gpu {
     /// Lends a page of zeros, so that a result that is never written reads as unavailable.
-    pub(crate) fn take_page(&self) -> Result<Page, LossReason> {
+    pub(crate) fn take(&self) -> Result<Page, LossReason> {
         loop {
-            let page = self.pages.0.lock().free.pop();
+            let page = self.state.lock().free.pop();
             match page {
                 Some(page) => return Ok(page),
-                None => self.check("allocation of a buffer", self.add_buffer())?,
+                None => self
+                    .raw
+                    .check("allocation of a buffer", self.add_buffer())?,
             }
         }
     }
 
     /// Takes back pages that the GPU has finished writing.
-    pub(crate) fn give_back_pages(&self, pages: &mut Vec<Page>) {
+    pub(crate) fn give_back(&self, pages: &mut Vec<Page>) {
         if pages.is_empty() {
             return;
         }
         for page in pages.iter() {
             // SAFETY: the page is mapped, and neither the GPU nor another thread is using it.
-            unsafe { page.contents.write_bytes(0, 1) };
+            self.raw
+                .while_alive(|| unsafe { page.contents.write_bytes(0, 1) });
         }
-        self.pages.0.lock().free.append(pages);
+        self.state.lock().free.append(pages);
     }
 
     #[cold]
@@ -104,27 +115,28 @@ impl Gpu {
             .size((PAGES_PER_BUFFER * size_of::<Contents>()) as vk::DeviceSize)
             .usage(vk::BufferUsageFlags::TRANSFER_DST);
         // SAFETY: the device is alive. Exclusive sharing is enough, as no queue reads the buffer.
-        let buffer = unsafe { self.device.create_buffer(&info, None) }?;
+        let buffer = unsafe { self.raw.device.create_buffer(&info, None) }?;
         let mut memory = vk::DeviceMemory::null();
         let start = self
             .back_with_memory(buffer, &mut memory)
             .inspect_err(|_| {
                 // SAFETY: nothing has used them, and freeing a null handle does nothing.
                 unsafe {
-                    self.device.destroy_buffer(buffer, None);
-                    self.device.free_memory(memory, None);
+                    self.raw.device.destroy_buffer(buffer, None);
+                    self.raw.device.free_memory(memory, None);
                 }
             })?;
         // SAFETY: the mapping holds this many pages, and is aligned to at least 64 bytes.
         unsafe { start.write_bytes(0, PAGES_PER_BUFFER) };
 
-        let mut state = self.pages.0.lock();
+        let mut state = self.state.lock();
         state.buffers.push((buffer, memory));
         state.free.extend((0..PAGES_PER_BUFFER).map(|index| Page {
             buffer,
             offset: (index * size_of::<Contents>()) as vk::DeviceSize,
             // SAFETY: the page lies inside the mapping.
             contents: unsafe { start.add(index) },
+            raw: self.raw.clone(),
         }));
         Ok(())
     }
@@ -137,11 +149,11 @@ impl Gpu {
         use vk::MemoryPropertyFlags as Flags;
 
         // SAFETY: the buffer was just created on this device.
-        let needs = unsafe { self.device.get_buffer_memory_requirements(buffer) };
+        let needs = unsafe { self.raw.device.get_buffer_memory_requirements(buffer) };
         let coherent = Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
         let find = |wanted: Flags| {
-            (0..self.handles.memory.memory_type_count).find(|&index| {
-                let flags = self.handles.memory.memory_types[index as usize].property_flags;
+            (0..self.raw.memory.memory_type_count).find(|&index| {
+                let flags = self.raw.memory.memory_types[index as usize].property_flags;
                 // Device-coherent memory needs a feature that the application may not have.
                 needs.memory_type_bits & (1 << index) != 0
                     && flags.contains(wanted)
@@ -156,9 +168,10 @@ impl Gpu {
             .memory_type_index(index);
         // SAFETY: the memory suits the buffer, is host-visible, and is mapped once.
         let start = unsafe {
-            *memory = self.device.allocate_memory(&info, None)?;
-            self.device.bind_buffer_memory(buffer, *memory, 0)?;
-            self.device
+            *memory = self.raw.device.allocate_memory(&info, None)?;
+            self.raw.device.bind_buffer_memory(buffer, *memory, 0)?;
+            self.raw
+                .device
                 .map_memory(*memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?
         };
         NonNull::new(start.cast()).ok_or(vk::Result::ERROR_MEMORY_MAP_FAILED)

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::Gpu;
+use super::RawDevice;
+use super::resets::ResetCommands;
 use crate::model::LossReason;
 
 /// Slots in a block: room for a multiview timestamp, which takes up to 32.
@@ -36,7 +38,10 @@ impl Block {
     }
 }
 
-pub(super) struct Queries {
+/// All timestamp queries of one device.
+pub(crate) struct QueryPools {
+    pub raw: Arc<RawDevice>,
+    pub resets: ResetCommands,
     max_blocks: usize,
     state: Mutex<State>,
 }
@@ -49,30 +54,36 @@ struct State {
     lent: usize,
 }
 
-impl Queries {
-    pub(super) fn new(max_queries: usize) -> Self {
-        // Slot numbers must stay clear of the values that stand for lost edges.
+impl QueryPools {
+    pub(crate) fn new(raw: Arc<RawDevice>, max_queries: usize) -> Self {
+        // Slot numbers must stay clear of the values that `QuerySlot` uses for losses.
         let max_queries = max_queries.min(1 << 31);
         Self {
+            raw,
+            resets: ResetCommands::default(),
             max_blocks: max_queries.div_ceil(BLOCK as usize),
             state: Mutex::default(),
         }
     }
 
-    pub(super) unsafe fn destroy(&self, device: &ash::Device) {
-        for pool in std::mem::take(&mut *self.state.lock()).pools {
-            // SAFETY: the caller promises that no work uses the pool any more.
-            unsafe { device.destroy_query_pool(pool, None) };
+    /// # Safety
+    ///
+    /// The device is retired but still exists, and all of its work has completed.
+    pub(crate) unsafe fn destroy(&self) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.resets.destroy(&self.raw.device);
+            for pool in std::mem::take(&mut self.state.lock().pools) {
+                self.raw.device.destroy_query_pool(pool, None);
+            }
         }
     }
-}
 
-impl Gpu {
     /// Lends a block. It is already reset, on a device that can reset from the host.
     pub(crate) fn take_block(&self) -> Result<Block, LossReason> {
         loop {
-            let mut state = self.queries.state.lock();
-            if state.lent >= self.queries.max_blocks {
+            let mut state = self.state.lock();
+            if state.lent >= self.max_blocks {
                 return Err(LossReason::QueryLimit);
             }
             if let Some(Reverse(block)) = state.free.pop() {
@@ -90,12 +101,13 @@ impl Gpu {
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(BLOCKS_PER_POOL * BLOCK);
         // SAFETY: the device is alive, and timestamp pools need no feature.
-        let pool = self.check("vkCreateQueryPool", unsafe {
-            self.device.create_query_pool(&info, None)
+        let pool = self.raw.check("vkCreateQueryPool", unsafe {
+            self.raw.device.create_query_pool(&info, None)
         })?;
-        self.reset_range(pool, 0, info.query_count);
+        // SAFETY: the pool is new.
+        unsafe { self.raw.reset_queries(pool, 0, info.query_count) };
 
-        let mut state = self.queries.state.lock();
+        let mut state = self.state.lock();
         let first = state.pools.len() as u32 * BLOCKS_PER_POOL;
         state.pools.push(pool);
         // Room for every block, so that giving one back never allocates.
@@ -107,18 +119,15 @@ impl Gpu {
         Ok(())
     }
 
-    pub(super) fn reset_range(&self, pool: vk::QueryPool, first: u32, count: u32) {
-        if let Some(reset) = self.functions.reset_queries {
-            // SAFETY: the feature is enabled, and callers own the range, which no work is using.
-            unsafe { reset(self.device.handle(), pool, first, count) };
-        }
-    }
-
     /// Resets blocks whose every run has completed, if the device can do that from the host.
     pub(crate) fn reset_blocks(&self, blocks: &[Block]) {
-        for run in blocks.chunk_by(|a, b| a.precedes(*b)) {
-            self.reset_range(run[0].pool, run[0].first(), run.len() as u32 * BLOCK);
-        }
+        self.raw.while_alive(|| {
+            for run in blocks.chunk_by(|a, b| a.precedes(*b)) {
+                let count = run.len() as u32 * BLOCK;
+                // SAFETY: the device is alive, and the caller owns the blocks.
+                unsafe { self.raw.reset_queries(run[0].pool, run[0].first(), count) };
+            }
+        });
     }
 
     /// Takes back blocks whose every run has completed, and that nothing can run again.
@@ -127,7 +136,7 @@ impl Gpu {
             return;
         }
         self.reset_blocks(blocks);
-        let mut state = self.queries.state.lock();
+        let mut state = self.state.lock();
         state.lent -= blocks.len();
         state.free.extend(blocks.drain(..).map(Reverse));
     }
@@ -139,12 +148,13 @@ impl Gpu {
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
         // SAFETY: the caller owns these queries, which have been reset; nothing waits.
         let result = unsafe {
-            self.device
+            self.raw
+                .device
                 .get_query_pool_results(first.pool, first.first(), results, flags)
         };
         match result {
             Err(vk::Result::NOT_READY) => Ok(()),
-            result => self.check("vkGetQueryPoolResults", result),
+            result => self.raw.check("vkGetQueryPoolResults", result),
         }
     }
 }

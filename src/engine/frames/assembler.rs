@@ -5,19 +5,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::FrameRequest;
-use super::Worker;
-use super::boundaries::{Ended, Frames, Inbox, Resolved};
+use parking_lot::Mutex;
+
+use super::SinkQueue;
+use super::boundaries::{EndedFrame, FrameBoundaries, Inbox, ResolvedSubmission};
+use super::sampling::FrameRequest;
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::Parker;
 use crate::model::{Frame, FrameData, SubmissionData};
 
 const POLL: Duration = Duration::from_millis(4);
+const RETRY: Duration = Duration::from_millis(100);
 /// Zones and submissions after which a frame that is still open is ended as partial. A program
 /// whose window is minimized may submit for hours and present nothing.
 const MAX_OPEN: usize = 1 << 20;
 
+/// The submissions of one frame that have been resolved so far.
 #[derive(Default)]
 struct Gathered {
     arrived: usize,
@@ -26,10 +30,13 @@ struct Gathered {
     submissions: Vec<SubmissionData>,
 }
 
-pub(super) struct FrameAssembler {
-    frames: Arc<Frames>,
+/// Waits until an ended frame has all of its submissions, and then sends it to the sinks.
+pub(crate) struct FrameAssembler {
+    /// The newest fully timed frame that has zones.
+    latest: Arc<Mutex<Option<Frame>>>,
+    frames: Arc<FrameBoundaries>,
     health: Arc<HealthLog>,
-    workers: Vec<Worker>,
+    sinks: Vec<SinkQueue>,
     stall_timeout: Duration,
     inbox: Inbox,
     parker: Parker,
@@ -38,22 +45,24 @@ pub(super) struct FrameAssembler {
     gathered: BTreeMap<u64, Gathered>,
     /// Submissions that delivered frames stopped waiting for.
     overdue: usize,
-    /// Those that have arrived since, and ride on the next frame.
+    /// Those that have arrived since, and go out with the next frame.
     late: Vec<SubmissionData>,
 }
 
 impl FrameAssembler {
-    pub(super) fn new(
-        frames: Arc<Frames>,
+    pub(crate) fn new(
+        frames: Arc<FrameBoundaries>,
         options: &Options,
         health: Arc<HealthLog>,
-        workers: Vec<Worker>,
+        sinks: Vec<SinkQueue>,
+        latest: Arc<Mutex<Option<Frame>>>,
     ) -> Self {
         Self {
             parker: Parker::new(&frames.wakeup, &frames.clock),
             frames,
             health,
-            workers,
+            sinks,
+            latest,
             stall_timeout: options.stall_timeout,
             inbox: Inbox::default(),
             next: 0,
@@ -63,26 +72,37 @@ impl FrameAssembler {
         }
     }
 
-    pub(super) fn run(mut self) {
+    pub(crate) fn run(mut self) {
+        let health = self.health.clone();
         loop {
             let stopped = self.frames.is_stopped();
-            let now = self.frames.clock.now();
-            self.frames.collect(&mut self.inbox);
-            self.gather();
-            let stall = self.deliver(now);
-            let stream = self.frames.stream(now, !self.late.is_empty());
-            self.emit_warnings();
-            let flush = self.answer_flushes(now);
+            let deadline = health.guard("the frame thread", || self.run_once());
             if stopped {
                 return;
             }
-            let deadline = [stall, stream, flush].into_iter().flatten().min();
-            self.parker.park(POLL, deadline);
+            // After a panic, whatever was left undone is tried again soon.
+            let retry = || Some(self.frames.clock.deadline(RETRY));
+            self.parker.park(POLL, deadline.unwrap_or_else(retry));
         }
     }
 
+    /// Does all that is due. Returns when more will be, even if nothing new comes.
+    fn run_once(&mut self) -> Option<Instant> {
+        let now = self.frames.clock.now();
+        self.frames.collect(&mut self.inbox);
+        self.gather();
+        if !self.inbox.ended.is_empty() {
+            self.health.fail_point("assemble");
+        }
+        let stall = self.deliver(now);
+        let stream = self.frames.stream(now, !self.late.is_empty());
+        self.emit_warnings();
+        let flush = self.answer_flushes(now);
+        [stall, stream, flush].into_iter().flatten().min()
+    }
+
     fn gather(&mut self) {
-        for Resolved {
+        for ResolvedSubmission {
             frame,
             data,
             lost_zones,
@@ -124,14 +144,14 @@ impl FrameAssembler {
                     .filter(|flush| waited_for(flush))
                     .peekable();
                 // A flush that is waiting for this frame wants it whole.
-                let patience = match flushes.peek() {
+                let timeout = match flushes.peek() {
                     Some(_) if ended.index + 1 == self.frames.index() => {
                         flushes.map(|f| f.deadline).min()
                     }
                     _ => ended.end.checked_add(self.stall_timeout),
                 };
-                if patience.is_none_or(|until| now < until) {
-                    return patience;
+                if timeout.is_none_or(|until| now < until) {
+                    return timeout;
                 }
             }
             let ended = self.inbox.ended.pop_front()?;
@@ -140,7 +160,7 @@ impl FrameAssembler {
         }
     }
 
-    fn publish(&mut self, ended: &Ended, overdue: bool) {
+    fn publish(&mut self, ended: &EndedFrame, overdue: bool) {
         let Gathered {
             lost_zones,
             mut submissions,
@@ -159,7 +179,16 @@ impl FrameAssembler {
             submissions,
         }));
         self.next = ended.index + 1;
+        let health = self.health.clone();
+        health.guard("the frame thread", || self.offer(&frame));
+        for sink in &self.sinks {
+            sink.send(&frame);
+        }
+    }
 
+    /// Shows a frame to those who have asked for one, other than the sinks.
+    fn offer(&mut self, frame: &Frame) {
+        self.health.fail_point("offer");
         let has_own_zones = frame
             .0
             .submissions
@@ -167,15 +196,12 @@ impl FrameAssembler {
             .any(|submission| !submission.late);
         if has_own_zones && frame.is_fully_timed() {
             // The old frame is freed outside the lock, which the application takes.
-            let _old = self.frames.latest.lock().replace(frame.clone());
-            if !ended.partial || !self.frames.is_paced() {
-                self.inbox.requests.retain(|request| !request.offer(&frame));
+            let _old = self.latest.lock().replace(frame.clone());
+            if !frame.is_partial() || !self.frames.is_ended_by_application() {
+                self.inbox.requests.retain(|request| !request.offer(frame));
             }
         }
-        self.inbox.taps.retain_mut(|tap| tap(&frame));
-        for worker in &self.workers {
-            worker.send(&frame);
-        }
+        self.inbox.observers.retain_mut(|observer| observer(frame));
     }
 
     /// Passes on to the sinks each flush that is done waiting. Returns the next one's deadline.
@@ -194,8 +220,8 @@ impl FrameAssembler {
                 // The caller may have given up already.
                 let _ = flush.answers.send(Err(error));
             }
-            for worker in &self.workers {
-                worker.flush(flush.answers.clone());
+            for sink in &self.sinks {
+                sink.flush(flush.answers.clone());
             }
         }
         self.inbox.flushes.iter().map(|flush| flush.deadline).min()

@@ -1,4 +1,4 @@
-//! Where frames begin and end, and the desk at which submissions are announced and handed in.
+//! Where frames begin and end, and which submissions each must wait for.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::assembler::FrameAssembler;
-use super::{CpuHook, Worker, is_own_thread, spawn_own_thread};
-use super::{FrameRequest, Sampling};
+use super::sampling::FrameRequest;
+use super::{CpuHook, NextFrame, Sampling};
 use crate::engine::health::HealthLog;
-use crate::engine::options::{COMPILED_OUT, Options};
+use crate::engine::options::Options;
+use crate::engine::threads::is_own_thread;
 use crate::engine::time::{HostClock, Wakeup};
 use crate::model::Error;
 use crate::model::{Frame, SubmissionData};
@@ -31,8 +31,9 @@ pub(crate) enum Ending {
     Explicit,
 }
 
+/// A frame that has ended, and whose submissions may still be running.
 #[derive(Debug)]
-pub(super) struct Ended {
+pub(super) struct EndedFrame {
     pub index: u64,
     pub start: Instant,
     pub end: Instant,
@@ -41,14 +42,15 @@ pub(super) struct Ended {
     pub submissions: usize,
 }
 
-/// A submission's zones, for the frame in which it was announced.
+/// A submission's zones, for the frame in which it was submitted.
 #[derive(Debug)]
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedSubmission {
     pub frame: u64,
     pub data: Option<SubmissionData>,
     pub lost_zones: u64,
 }
 
+/// A call of `flush` that is waiting.
 pub(super) struct FlushRequest {
     /// The frames before this one must be delivered.
     pub before: u64,
@@ -57,59 +59,62 @@ pub(super) struct FlushRequest {
 }
 
 /// Sees each frame on the assembler's thread, until it returns `false`.
-pub(crate) type Tap = Box<dyn FnMut(&Frame) -> bool + Send>;
+pub(crate) type FrameObserver = Box<dyn FnMut(&Frame) -> bool + Send>;
 
 /// What waits for the assembler.
 #[derive(Default)]
 pub(super) struct Inbox {
-    pub ended: VecDeque<Ended>,
-    pub resolved: Vec<Resolved>,
+    pub ended: VecDeque<EndedFrame>,
+    pub resolved: Vec<ResolvedSubmission>,
     pub flushes: Vec<FlushRequest>,
     pub requests: Vec<FrameRequest>,
-    pub taps: Vec<Tap>,
+    pub observers: Vec<FrameObserver>,
 }
 
-struct Desk {
+/// The frame that has not ended yet, and all that waits for the assembler.
+struct OpenFrame {
     start: Instant,
     submissions: usize,
     first_submission: Option<Instant>,
     untimed: bool,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
-    paced_by: Ending,
+    ended_by: Ending,
     inbox: Inbox,
 }
 
-pub(crate) struct Frames {
-    desk: Mutex<Desk>,
-    /// The open frame. Written with the desk locked.
+/// The application's side of frames: it ends them, counts their submissions, and flushes.
+///
+/// What it learns waits in an [`Inbox`] for the assembler's thread.
+pub(crate) struct FrameBoundaries {
+    open: Mutex<OpenFrame>,
+    /// The open frame. Written with `open` locked.
     index: AtomicU64,
     /// Held while a frame ends, so that hooks hear of frames in order.
     hooks: Mutex<Vec<Arc<dyn CpuHook>>>,
     resolvers: Mutex<Vec<Weak<Wakeup>>>,
     flush_timeout: Duration,
     pub(super) clock: HostClock,
+    /// A sink's error that a flush met where it could not be returned.
     unreported: Mutex<Option<Error>>,
     pub(super) wakeup: Arc<Wakeup>,
-    pub(super) stopped: AtomicBool,
-    pub sampling: Arc<Sampling>,
-    pub latest: Mutex<Option<Frame>>,
+    stopped: AtomicBool,
+    health: Arc<HealthLog>,
 }
 
-impl Frames {
-    pub(crate) fn start(
+impl FrameBoundaries {
+    pub(crate) fn new(
         options: &Options,
         health: &Arc<HealthLog>,
         wakeup: Arc<Wakeup>,
-        workers: Vec<Worker>,
         hooks: Vec<Arc<dyn CpuHook>>,
-    ) -> Arc<Self> {
-        let frames = Arc::new(Self {
-            desk: Mutex::new(Desk {
+    ) -> Self {
+        Self {
+            open: Mutex::new(OpenFrame {
                 start: options.clock.now(),
                 submissions: 0,
                 first_submission: None,
                 untimed: false,
-                paced_by: Ending::Partial,
+                ended_by: Ending::Partial,
                 inbox: Inbox::default(),
             }),
             index: AtomicU64::new(0),
@@ -120,14 +125,8 @@ impl Frames {
             unreported: Mutex::default(),
             wakeup,
             stopped: AtomicBool::new(false),
-            sampling: Arc::default(),
-            latest: Mutex::default(),
-        });
-        let assembler = FrameAssembler::new(frames.clone(), options, health.clone(), workers);
-        if COMPILED_OUT || spawn_own_thread("gpu-frames", health, || assembler.run()).is_none() {
-            frames.stop();
+            health: health.clone(),
         }
-        frames
     }
 
     pub(crate) fn stop(&self) {
@@ -144,17 +143,13 @@ impl Frames {
         self.index.load(Ordering::Relaxed)
     }
 
-    /// Whether a recording begun now is timed.
-    pub(crate) fn times_now(&self) -> bool {
-        self.sampling.times(self.index())
-    }
-
-    /// Announces a submission with zones, which must then be handed in. Returns its frame.
+    /// Makes the open frame wait for a submission, until `submissions_resolved` brings it. Returns
+    /// the index of that frame.
     pub(crate) fn submission_started(&self, at: Instant) -> u64 {
-        let mut desk = self.desk.lock();
-        desk.submissions += 1;
-        if desk.first_submission.is_none() {
-            desk.first_submission = Some(at);
+        let mut open = self.open.lock();
+        open.submissions += 1;
+        if open.first_submission.is_none() {
+            open.first_submission = Some(at);
             self.wakeup.notify();
         }
         self.index()
@@ -162,16 +157,16 @@ impl Frames {
 
     /// Notes that the open frame ran a recording that has no timestamps.
     pub(crate) fn note_untimed(&self) {
-        self.desk.lock().untimed = true;
+        self.open.lock().untimed = true;
     }
 
-    pub(crate) fn submissions_resolved(&self, resolved: &mut Vec<Resolved>) {
-        self.desk.lock().inbox.resolved.append(resolved);
+    pub(crate) fn submissions_resolved(&self, resolved: &mut Vec<ResolvedSubmission>) {
+        self.open.lock().inbox.resolved.append(resolved);
         self.wakeup.wake();
     }
 
     pub(crate) fn end(&self, ending: Ending) {
-        self.end_if(ending, |desk| ending >= desk.paced_by);
+        self.end_if(ending, |open| ending >= open.ended_by);
     }
 
     /// Ends a frame to carry late zones. Returns the index of the frame that is open afterwards.
@@ -184,61 +179,63 @@ impl Frames {
         self.end_if(Ending::Partial, |_| self.index() == frame);
     }
 
-    /// Ends a frame in a program that ends none, if it is time. Returns when to ask again.
+    /// In a program that ends no frames, ends one each [`STREAM_INTERVAL`]. Returns when the next
+    /// is due.
     pub(super) fn stream(&self, now: Instant, has_late_zones: bool) -> Option<Instant> {
-        let due = |desk: &Desk| {
-            let since = desk
+        let due = |open: &OpenFrame| {
+            let since = open
                 .first_submission
-                .or(has_late_zones.then_some(desk.start));
+                .or(has_late_zones.then_some(open.start));
             since
-                .filter(|_| desk.paced_by == Ending::Partial)
+                .filter(|_| open.ended_by == Ending::Partial)
                 .map(|at| at + STREAM_INTERVAL)
         };
-        let at = due(&self.desk.lock())?;
+        let at = due(&self.open.lock())?;
         if at <= now {
-            self.end_if(Ending::Partial, |desk| {
-                due(desk).is_some_and(|at| at <= now)
+            self.end_if(Ending::Partial, |open| {
+                due(open).is_some_and(|at| at <= now)
             });
         }
         Some(at)
     }
 
     /// Whether the application has ever ended a frame.
-    pub(super) fn is_paced(&self) -> bool {
-        self.desk.lock().paced_by != Ending::Partial
+    pub(super) fn is_ended_by_application(&self) -> bool {
+        self.open.lock().ended_by != Ending::Partial
     }
 
-    fn end_if(&self, ending: Ending, wanted: impl FnOnce(&Desk) -> bool) -> u64 {
+    fn end_if(&self, ending: Ending, wanted: impl FnOnce(&OpenFrame) -> bool) -> u64 {
         let hooks = self.hooks.lock();
-        let mut desk = self.desk.lock();
+        let mut open = self.open.lock();
         let index = self.index();
-        if !wanted(&desk) || self.is_stopped() {
+        if !wanted(&open) || self.is_stopped() {
             return index;
         }
         let end = self.clock.now();
         let partial = ending == Ending::Partial;
-        let ended = Ended {
+        let ended = EndedFrame {
             index,
-            start: std::mem::replace(&mut desk.start, end),
+            start: std::mem::replace(&mut open.start, end),
             end,
             partial,
-            untimed: std::mem::take(&mut desk.untimed),
-            submissions: std::mem::take(&mut desk.submissions),
+            untimed: std::mem::take(&mut open.untimed),
+            submissions: std::mem::take(&mut open.submissions),
         };
-        desk.first_submission = None;
-        desk.paced_by = desk.paced_by.max(ending);
+        open.first_submission = None;
+        open.ended_by = open.ended_by.max(ending);
         self.index.store(index + 1, Ordering::Relaxed);
         if !hooks.is_empty() {
             // The assembler hears last, so that no sink gets a frame before its hook has ended it.
-            drop(desk);
-            hooks
-                .iter()
-                .for_each(|hook| hook.frame_ended(index, partial));
-            desk = self.desk.lock();
+            drop(open);
+            for hook in hooks.iter() {
+                self.health
+                    .guard("an output", || hook.frame_ended(index, partial));
+            }
+            open = self.open.lock();
         }
-        desk.inbox.ended.push_back(ended);
-        let backlog = desk.inbox.ended.len();
-        drop(desk);
+        open.inbox.ended.push_back(ended);
+        let backlog = open.inbox.ended.len();
+        drop(open);
         if backlog.is_multiple_of(BACKLOG) {
             self.wakeup.wake();
         }
@@ -248,21 +245,23 @@ impl Frames {
 
     /// Moves what is waiting into `into`. Both keep their capacity.
     pub(super) fn collect(&self, into: &mut Inbox) {
-        let inbox = &mut self.desk.lock().inbox;
+        let inbox = &mut self.open.lock().inbox;
         into.ended.append(&mut inbox.ended);
         into.resolved.append(&mut inbox.resolved);
         into.flushes.append(&mut inbox.flushes);
         into.requests.append(&mut inbox.requests);
-        into.taps.append(&mut inbox.taps);
+        into.observers.append(&mut inbox.observers);
     }
 
-    pub(crate) fn request(&self, request: FrameRequest) {
-        self.desk.lock().inbox.requests.push(request);
+    pub(crate) fn request_frame(&self, sampling: &Arc<Sampling>) -> NextFrame {
+        let (next, request) = NextFrame::request(sampling, self.index());
+        self.open.lock().inbox.requests.push(request);
         self.wakeup.notify();
+        next
     }
 
-    pub(crate) fn tap(&self, tap: Tap) {
-        self.desk.lock().inbox.taps.push(tap);
+    pub(crate) fn add_observer(&self, observer: FrameObserver) {
+        self.open.lock().inbox.observers.push(observer);
     }
 
     /// Lets a flush wake this resolver instead of waiting for its next poll.
@@ -283,20 +282,20 @@ impl Frames {
         self.flush_within(self.flush_timeout)
     }
 
-    /// The flush time-out applies too.
-    pub(crate) fn flush_within(&self, patience: Duration) -> Result<(), Error> {
-        let deadline = self.clock.deadline(patience.min(self.flush_timeout));
+    /// Flushes for at most `timeout`, or the flush time-out if that is shorter.
+    pub(crate) fn flush_within(&self, timeout: Duration) -> Result<(), Error> {
+        let deadline = self.clock.deadline(timeout.min(self.flush_timeout));
         if is_own_thread() {
             return Err(Error::FlushInSink);
         }
         if self.is_stopped() {
             return Ok(());
         }
-        let before = self.end_if(Ending::Partial, |desk| desk.submissions > 0);
+        let before = self.end_if(Ending::Partial, |open| open.submissions > 0);
         let (answers, answered) = mpsc::channel();
         // The assembler gives up on the GPU a little earlier, so that the sinks still save what came.
         let reserve = deadline.saturating_duration_since(self.clock.now()) / 10;
-        self.desk.lock().inbox.flushes.push(FlushRequest {
+        self.open.lock().inbox.flushes.push(FlushRequest {
             before,
             deadline: deadline - reserve,
             answers,

@@ -6,12 +6,13 @@ mod cpu;
 mod presents;
 mod sampling;
 mod sink;
-mod worker;
+mod sink_queue;
 
-pub(crate) use boundaries::{Ending, Frames, Resolved};
+pub(crate) use assembler::FrameAssembler;
+pub(crate) use boundaries::{Ending, FrameBoundaries, ResolvedSubmission};
 pub(crate) use cpu::{CpuHook, CpuSpan};
 pub(crate) use presents::Presents;
 pub use sampling::NextFrame;
-use sampling::{FrameRequest, Sampling};
+pub(crate) use sampling::Sampling;
 pub use sink::Sink;
-pub(crate) use worker::{Worker, is_own_thread, spawn_own_thread};
+pub(crate) use sink_queue::SinkQueue;

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 /// That happens when the chosen one's window is minimized.
 const TAKEOVER: u32 = 4;
 
+/// Tells whether a present ends a frame, in a program that may have several windows.
 #[derive(Debug, Default)]
 pub(crate) struct Presents(Mutex<State>);
 

@@ -6,33 +6,47 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::Frames;
 use crate::model::Frame;
 
+/// Decides whether a recording is timed.
 #[derive(Debug, Default)]
 pub(crate) struct Sampling {
-    pub paused: AtomicBool,
+    paused: AtomicBool,
     /// One frame in this many is timed. 0 means 1.
-    pub interval: AtomicU32,
+    interval: AtomicU32,
     demands: AtomicUsize,
 }
 
 impl Sampling {
-    pub(super) fn times(&self, frame: u64) -> bool {
+    pub(crate) fn set_paused(&self, paused: bool) {
+        self.paused.store(paused, Relaxed);
+    }
+
+    pub(crate) fn is_paused(&self) -> bool {
+        self.paused.load(Relaxed)
+    }
+
+    pub(crate) fn set_interval(&self, frames: u32) {
+        self.interval.store(frames, Relaxed);
+    }
+
+    /// Whether a recording that is begun in this frame is timed.
+    pub(crate) fn times(&self, frame: u64) -> bool {
         let interval = self.interval.load(Relaxed).max(1);
         self.demands.load(Relaxed) > 0
             || (!self.paused.load(Relaxed) && frame.is_multiple_of(interval.into()))
     }
 
     /// Times every recording, even while paused, until the result is dropped.
-    pub(crate) fn demand(self: &Arc<Self>) -> Demand {
+    fn demand(self: &Arc<Self>) -> Demand {
         self.demands.fetch_add(1, Relaxed);
         Demand(self.clone())
     }
 }
 
+/// Overrides pausing and sampling while it lives.
 #[derive(Debug)]
-pub(crate) struct Demand(Arc<Sampling>);
+struct Demand(Arc<Sampling>);
 
 impl Drop for Demand {
     fn drop(&mut self) {
@@ -47,32 +61,32 @@ enum Answer {
 }
 
 #[derive(Debug)]
-struct Slot {
+struct AnswerCell {
     answer: Mutex<Answer>,
     answered: Condvar,
 }
 
 /// The assembler's end of a [`NextFrame`].
-pub(crate) struct FrameRequest {
+pub(super) struct FrameRequest {
     first: u64,
-    slot: Weak<Slot>,
+    cell: Weak<AnswerCell>,
 }
 
 impl FrameRequest {
     pub(super) fn is_wanted(&self) -> bool {
-        self.slot.strong_count() > 0
+        self.cell.strong_count() > 0
     }
 
     /// Offers a fully timed frame. Returns whether the request is over.
     pub(super) fn offer(&self, frame: &Frame) -> bool {
-        let Some(slot) = self.slot.upgrade() else {
+        let Some(cell) = self.cell.upgrade() else {
             return true;
         };
         if frame.index() < self.first {
             return false;
         }
-        *slot.answer.lock() = Answer::Ready(frame.clone());
-        slot.answered.notify_all();
+        *cell.answer.lock() = Answer::Ready(frame.clone());
+        cell.answered.notify_all();
         true
     }
 }
@@ -91,21 +105,19 @@ impl FrameRequest {
 /// ```
 #[derive(Debug)]
 #[must_use = "dropping this withdraws the request"]
-pub struct NextFrame(Arc<Slot>);
+pub struct NextFrame(Arc<AnswerCell>);
 
 impl NextFrame {
-    pub(crate) fn request(frames: &Frames) -> Self {
-        let slot = Arc::new(Slot {
+    /// Asks for a fully timed frame with an index of at least `first`.
+    pub(super) fn request(sampling: &Arc<Sampling>, first: u64) -> (Self, FrameRequest) {
+        let next = Self(Arc::new(AnswerCell {
             answer: Mutex::new(Answer::Waiting {
-                _demand: frames.sampling.demand(),
+                _demand: sampling.demand(),
             }),
             answered: Condvar::new(),
-        });
-        frames.request(FrameRequest {
-            first: frames.index(),
-            slot: Arc::downgrade(&slot),
-        });
-        Self(slot)
+        }));
+        let cell = Arc::downgrade(&next.0);
+        (next, FrameRequest { first, cell })
     }
 
     /// The frame, if it has arrived. This never blocks.

@@ -4,42 +4,32 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
-use super::chain;
-use super::device::{self, Device};
+use super::device;
 use super::forward::{array, call, with_recorder};
-use crate::engine::record::probe::Pass;
-use crate::engine::record::{Inherited, Origin, Slot, Usage, lookup};
+use crate::engine::device::chain;
+use crate::engine::extension::{BeginInfo, Usage};
+use crate::engine::record::{AllocationInfo, Inherited, lookup};
+use crate::engine::shared::{CommandPool, DeviceState};
 
-pub(super) struct Pool {
-    family: u32,
-    protected: bool,
-    /// The application's exclusive access to the pool keeps this uncontended.
-    slots: Mutex<FxHashMap<vk::CommandBuffer, &'static Slot>>,
-}
-
-impl Pool {
-    /// # Safety
-    ///
-    /// This thread has exclusive access to the pool.
-    pub(super) unsafe fn release_all(&self) -> Vec<Arc<Pass>> {
-        // SAFETY: access to a pool is access to its command buffers.
-        self.slots
-            .lock()
-            .drain()
-            .filter_map(|(_, slot)| unsafe { slot.release() })
-            .collect()
-    }
+/// Forgets all of a pool's command buffers. Keep the result until the driver has freed them.
+///
+/// # Safety
+///
+/// This thread has exclusive access to the pool.
+pub(super) unsafe fn release_all(pool: &CommandPool) -> Vec<impl Sized + use<>> {
+    // SAFETY: access to a pool is access to its command buffers.
+    let release = |cmd: vk::CommandBuffer| unsafe { lookup::find(cmd.as_raw())?.release() };
+    pool.buffers.lock().drain().filter_map(release).collect()
 }
 
 /// Runs our part of a call on one of a watched device's pools.
 fn with_pool<R>(
-    device: Option<&Arc<Device>>,
+    device: Option<&Arc<DeviceState>>,
     pool: vk::CommandPool,
-    part: impl FnOnce(&Device, &Pool) -> R,
+    part: impl FnOnce(&Arc<DeviceState>, &CommandPool) -> R,
 ) -> Option<R> {
-    let pool = device?.pools.read().get(&pool)?.clone();
+    let pool = device?.command_pools.read().get(&pool)?.clone();
     device.and_then(|device| device.guard(|| part(device, &pool)))
 }
 
@@ -62,12 +52,12 @@ pub(super) unsafe extern "system" fn create_pool<const I: usize>(
     if let (Some(device), vk::Result::SUCCESS) = (device, result) {
         // SAFETY: the create info is valid, and the driver has written the handle.
         let (info, pool) = unsafe { (&*info, *pool) };
-        let state = Pool {
+        let state = CommandPool {
             family: info.queue_family_index,
             protected: info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED),
-            slots: Mutex::default(),
+            buffers: Mutex::default(),
         };
-        device.pools.write().insert(pool, Arc::new(state));
+        device.guard(|| device.command_pools.write().insert(pool, Arc::new(state)));
     }
     result
 }
@@ -79,10 +69,10 @@ pub(super) unsafe extern "system" fn destroy_pool<const I: usize>(
 ) {
     // SAFETY: the application's handle is valid.
     let (device, next) = unsafe { device::find(handle, I) };
-    let _passes = with_pool(device.as_ref(), pool, |device, state| {
-        device.pools.write().remove(&pool);
+    let _kept = with_pool(device.as_ref(), pool, |device, state| {
+        device.command_pools.write().remove(&pool);
         // SAFETY: the call has exclusive access to the pool.
-        unsafe { state.release_all() }
+        unsafe { release_all(state) }
     });
     call!(next, vk::PFN_vkDestroyCommandPool, handle, pool, allocator);
 }
@@ -97,11 +87,15 @@ pub(super) unsafe extern "system" fn reset_pool<const I: usize>(
     let result = call!(next, vk::PFN_vkResetCommandPool, handle, pool, flags);
     if result == vk::Result::SUCCESS {
         with_pool(device.as_ref(), pool, |_, pool| {
-            // SAFETY: the call has exclusive access to the pool, and so to its command buffers.
-            pool.slots
+            for state in pool
+                .buffers
                 .lock()
-                .values()
-                .for_each(|slot| unsafe { slot.recorder() }.reset());
+                .iter()
+                .filter_map(|cmd| lookup::find(cmd.as_raw()))
+            {
+                // SAFETY: the call has exclusive access to the pool, and so to its command buffers.
+                unsafe { state.recorder() }.reset();
+            }
         });
     }
     result
@@ -125,15 +119,16 @@ pub(super) unsafe extern "system" fn allocate<const I: usize>(
         // SAFETY: the allocate info is valid, and the driver has written that many handles.
         let (info, buffers) = unsafe { (&*info, array(buffers, (*info).command_buffer_count)) };
         with_pool(device.as_ref(), info.command_pool, |device, pool| {
-            let origin = Origin {
-                device: device.shared.clone(),
+            let allocation_info = AllocationInfo {
+                device: device.clone(),
                 family: pool.family,
                 protected: pool.protected,
                 secondary: info.level == vk::CommandBufferLevel::SECONDARY,
             };
-            let register =
-                |&cmd: &vk::CommandBuffer| (cmd, lookup::register(cmd.as_raw(), origin.clone()));
-            pool.slots.lock().extend(buffers.iter().map(register));
+            for cmd in buffers {
+                lookup::register(cmd.as_raw(), allocation_info.clone());
+            }
+            pool.buffers.lock().extend(buffers);
         });
     }
     result
@@ -147,14 +142,16 @@ pub(super) unsafe extern "system" fn free<const I: usize>(
 ) {
     // SAFETY: the application's handle and array are valid.
     let ((device, next), freed) = unsafe { (device::find(handle, I), array(buffers, count)) };
-    let _passes = with_pool(device.as_ref(), pool, |_, pool| {
-        let mut slots = pool.slots.lock();
+    let _kept = with_pool(device.as_ref(), pool, |_, pool| {
+        let mut known = pool.buffers.lock();
         // SAFETY: the call has exclusive access to the command buffers.
-        freed
-            .iter()
-            .filter_map(|cmd| slots.remove(cmd))
-            .filter_map(|slot| unsafe { slot.release() })
-            .collect::<Vec<_>>()
+        let release = |cmd: &vk::CommandBuffer| unsafe { lookup::find(cmd.as_raw())?.release() };
+        Vec::from_iter(
+            freed
+                .iter()
+                .filter(|cmd| known.remove(cmd))
+                .filter_map(release),
+        )
     });
     call!(
         next,
@@ -170,30 +167,41 @@ pub(super) unsafe extern "system" fn begin<const I: usize>(
     cmd: vk::CommandBuffer,
     info: *const vk::CommandBufferBeginInfo<'_>,
 ) -> vk::Result {
-    // SAFETY: the call has exclusive access to the command buffer, and nothing is recorded.
-    let next = unsafe { with_recorder(cmd, I, |recorder, _| recorder.before_begin()) };
+    let mut prepared = None;
+    // SAFETY: the call has exclusive access to the command buffer, nothing is recorded, and the
+    // begin info is valid.
+    let next = unsafe {
+        with_recorder(cmd, I, |recorder, _| {
+            let &AllocationInfo {
+                family,
+                protected,
+                secondary,
+                ..
+            } = &recorder.allocation_info;
+            // A primary's inheritance info is ignored, and may dangle.
+            let inheritance = secondary
+                .then(|| (*info).p_inheritance_info.as_ref())
+                .flatten();
+            let begin = BeginInfo {
+                family,
+                protected,
+                secondary,
+                usage: usage((*info).flags),
+                inherits_statistics: inheritance
+                    .is_some_and(|from| !from.pipeline_statistics.is_empty()),
+            };
+            let pass = inheritance.and_then(|inheritance| inherited((*info).flags, inheritance));
+            prepared = Some((begin.usage, pass, recorder.before_begin(&begin)));
+        })
+    };
     let result = call!(next, vk::PFN_vkBeginCommandBuffer, cmd, info);
-    // SAFETY: as above, and the begin info is valid.
+    // SAFETY: as above.
     unsafe {
-        with_recorder(cmd, I, |recorder, _| match result {
-            vk::Result::SUCCESS => {
-                // A primary's inheritance info is ignored, and may dangle.
-                let inheritance = recorder
-                    .origin
-                    .secondary
-                    .then(|| (*info).p_inheritance_info.as_ref())
-                    .flatten();
-                recorder.begin(
-                    usage((*info).flags),
-                    inheritance.and_then(|inheritance| inherited((*info).flags, inheritance)),
-                );
-                if inheritance
-                    .is_some_and(|inheritance| !inheritance.pipeline_statistics.is_empty())
-                {
-                    recorder.count_rival_query(true);
-                }
+        with_recorder(cmd, I, |recorder, _| {
+            match prepared.filter(|_| result == vk::Result::SUCCESS) {
+                Some((usage, pass, extensions)) => recorder.begin(usage, pass, extensions),
+                None => recorder.reset(),
             }
-            _ => recorder.reset(),
         });
     }
     result

@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_void};
 use ash::vk::{self, Handle};
 
 use super::forward::{array, call, with_recorder};
-use crate::engine::device::Cmd;
-use crate::engine::record::{Command, Recorder, lookup};
+use crate::engine::extension::Command;
+use crate::engine::record::{Recorder, lookup};
 
 /// Puts the work that `record` adds to `cmd` past the watched entry into the open zones.
 ///
@@ -58,12 +58,12 @@ before! {
     end_label() => Recorder::end_label;
     insert_label(label: *const vk::DebugUtilsLabelEXT<'_>) => Recorder::before_label;
     begin_query(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags)
-        => |recorder, cmd| at_query(recorder, cmd, pool, true);
+        => |recorder, cmd| recorder.before_query(cmd, pool, true);
     begin_query_indexed(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags, index: u32)
-        => |recorder, cmd| at_query(recorder, cmd, pool, true);
-    end_query(pool: vk::QueryPool, query: u32) => |recorder, cmd| at_query(recorder, cmd, pool, false);
+        => |recorder, cmd| recorder.before_query(cmd, pool, true);
+    end_query(pool: vk::QueryPool, query: u32) => |recorder, cmd| recorder.before_query(cmd, pool, false);
     end_query_indexed(pool: vk::QueryPool, query: u32, index: u32)
-        => |recorder, cmd| at_query(recorder, cmd, pool, false);
+        => |recorder, cmd| recorder.before_query(cmd, pool, false);
     set_attachment_locations(info: *const vk::RenderingAttachmentLocationInfoKHR<'_>)
         => |recorder, _| recorder.pin_render_pass();
     set_input_attachment_indices(info: *const vk::RenderingInputAttachmentIndexInfoKHR<'_>)
@@ -78,31 +78,6 @@ before! {
         => |recorder, _| recorder.bind_shaders(array(stages, count));
     set_topology(topology: vk::PrimitiveTopology) => |recorder, _| recorder.set_topology(topology);
     set_restart(on: vk::Bool32) => |recorder, _| recorder.set_restart(on != 0);
-}
-
-fn at_query(recorder: &mut Recorder, cmd: Cmd, pool: vk::QueryPool, begins: bool) {
-    let matters = recorder.is_probed() || !recorder.has_commands();
-    let kind = matters
-        .then(|| {
-            recorder
-                .origin
-                .device
-                .query_pools
-                .read()
-                .get(&pool)
-                .copied()
-        })
-        .flatten();
-    if kind == Some(vk::QueryType::PERFORMANCE_QUERY_KHR) && !recorder.has_commands() {
-        recorder.leave_to_performance_query();
-    }
-    recorder.before_command(cmd, Command::Query);
-    if begins {
-        recorder.pin_render_pass();
-    }
-    if kind.is_some() {
-        recorder.count_rival_query(begins);
-    }
 }
 
 /// Counts the draws of a multi-draw, given as their array, count and stride.

@@ -3,18 +3,15 @@
 //! `exit` runs the destructors of drivers, layers and Tracy while other threads go on. Windows
 //! ends those threads first, and needs none of this.
 
-use std::ffi::c_int;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::device;
+use crate::engine::resolve::stop_resolver;
+use crate::engine::threads::at_exit;
 
 /// How long an exit waits for the last frames.
-const PATIENCE: Duration = Duration::from_secs(1);
-
-unsafe extern "C" {
-    fn atexit(handler: extern "C" fn()) -> c_int;
-}
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The process that has the threads. A child that it forks has the handler, but not them.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -22,23 +19,19 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 /// Call this for each new device: handlers run newest first, and its driver may have added some.
 pub(super) fn arm() {
     OWNER.store(std::process::id(), Relaxed);
-    // SAFETY: the handler does not unwind. If there is no room for it, there is nothing else to try.
-    unsafe { atexit(at_exit) };
+    at_exit(flush_and_stop);
 }
 
-extern "C" fn at_exit() {
+extern "C" fn flush_and_stop() {
     // Once is enough, and this may have been registered many times.
     if OWNER.swap(0, Relaxed) == std::process::id() {
         for device in device::all() {
             device.guard(|| {
-                let frames = &device.shared.profiler.frames;
+                let frames = &device.profiler.frames;
                 // Nobody is left to hear of an error.
-                let _ = frames.flush_within(PATIENCE);
+                let _ = frames.flush_within(EXIT_TIMEOUT);
                 frames.stop();
-                device
-                    .resolver
-                    .lock()
-                    .stop(&device.shared.profiler.options.clock, Duration::ZERO);
+                stop_resolver(&device, Duration::ZERO);
             });
         }
     }

@@ -1,31 +1,19 @@
 //! What every wrapper needs: finding the driver's function, and keeping panics out of the call.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ash::vk::{self, Handle};
 
 use super::table::NAMES;
 use super::{device, instance};
 use crate::engine::device::Cmd;
-use crate::engine::health::{HealthLog, panic_text};
+pub(super) use crate::engine::device::ffi::{array, cast};
+use crate::engine::health::HealthLog;
 use crate::engine::record::{Recorder, lookup};
-use crate::model::{LossReason, NoticeKind};
+use crate::model::NoticeKind;
 
 /// A function whose type has been erased.
-pub(super) type Function = unsafe extern "system" fn();
-
-/// Gives an erased function its type back, or erases one.
-///
-/// # Safety
-///
-/// Both types are function pointers, and the result is called only with its true signature.
-#[inline]
-pub(super) const unsafe fn cast<From: Copy, To: Copy>(function: From) -> To {
-    const { assert!(size_of::<From>() == size_of::<To>()) };
-    // SAFETY: as the caller promises.
-    unsafe { std::mem::transmute_copy(&function) }
-}
+pub(crate) type Function = unsafe extern "system" fn();
 
 /// Calls the driver's function, which has the given type.
 ///
@@ -58,35 +46,6 @@ impl Missing for vk::PFN_vkVoidFunction {
     const MISSING: Self = None;
 }
 
-/// An array from a Vulkan call, whose pointer may be anything if it is empty.
-///
-/// # Safety
-///
-/// Unless `len` is 0 or `start` is null, the array is valid for `'a`.
-pub(super) unsafe fn array<'a, T>(start: *const T, len: u32) -> &'a [T] {
-    if len == 0 || start.is_null() {
-        return &[];
-    }
-    // SAFETY: as the caller promises.
-    unsafe { std::slice::from_raw_parts(start, len as usize) }
-}
-
-/// Runs our part of a call, so that a bug of ours cannot unwind into the application.
-#[inline]
-pub(super) fn guard<R>(health: &HealthLog, run: impl FnOnce() -> R) -> Option<R> {
-    catch_unwind(AssertUnwindSafe(run))
-        .map_err(|panic| report(health, &*panic))
-        .ok()
-}
-
-#[cold]
-fn report(health: &HealthLog, panic: &(dyn std::any::Any + Send)) {
-    health.notice(
-        NoticeKind::Internal,
-        format!("a wrapper panicked: {}", panic_text(panic)),
-    );
-}
-
 /// The first word of a dispatchable handle, which the loader makes the same for all objects of
 /// one device, and for an instance and its physical devices.
 ///
@@ -104,19 +63,27 @@ pub(super) unsafe fn dispatch_key(handle: u64) -> usize {
 ///
 /// The handle is valid.
 #[cold]
-pub(super) unsafe fn for_stranger(handle: u64, index: usize, what: &str) -> vk::PFN_vkVoidFunction {
+pub(super) unsafe fn for_unknown_handle(
+    handle: u64,
+    index: usize,
+    what: &str,
+) -> vk::PFN_vkVoidFunction {
     // SAFETY: as the caller promises.
     let (profiler, next) = match device::with_key(unsafe { dispatch_key(handle) }) {
-        Some(device) => (device.shared.profiler.clone(), device.shared.next[index]),
+        Some(device) => (device.profiler.clone(), device.next[index]),
         // The loader's instance-level functions dispatch on the handle, whoever created it.
-        None => instance::newest()
-            .map(|instance| (instance.profiler.clone(), instance.function(NAMES[index])))?,
+        None => instance::newest().map(|instance| {
+            (
+                instance.profiler.clone(),
+                instance.raw.function(NAMES[index]),
+            )
+        })?,
     };
-    note_stranger(&profiler.health, what);
+    note_unknown_handle(&profiler.health, what);
     next
 }
 
-pub(super) fn note_stranger(health: &HealthLog, what: &str) {
+pub(crate) fn note_unknown_handle(health: &HealthLog, what: &str) {
     let message = format!(
         "{what} that the watched entry did not create was used; it is forwarded, but has no zones; \
          create it through the entry that `Profiler::watch` returns"
@@ -134,17 +101,14 @@ pub(super) fn note_stranger(health: &HealthLog, what: &str) {
 pub(super) unsafe fn with_recorder(
     cmd: vk::CommandBuffer,
     index: usize,
-    part: impl FnOnce(&mut Recorder, Cmd),
+    part: impl FnOnce(&mut Recorder, Cmd<'_>),
 ) -> vk::PFN_vkVoidFunction {
     let Some(slot) = lookup::find(cmd.as_raw()) else {
         // SAFETY: as the caller promises.
-        return unsafe { for_stranger(cmd.as_raw(), index, "a command buffer") };
+        return unsafe { for_unknown_handle(cmd.as_raw(), index, "a command buffer") };
     };
     // SAFETY: as the caller promises.
     let (recorder, cmd) = unsafe { (slot.recorder(), Cmd::new(cmd)) };
-    if let Err(panic) = catch_unwind(AssertUnwindSafe(|| part(recorder, cmd))) {
-        report(&recorder.origin.device.profiler.health, &*panic);
-        recorder.give_up(LossReason::Internal);
-    }
+    recorder.guard(|recorder| part(recorder, cmd));
     recorder.next[index]
 }

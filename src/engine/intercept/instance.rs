@@ -6,28 +6,26 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 use parking_lot::RwLock;
 
-use super::features::Extensions;
-use super::forward::{array, call, dispatch_key, guard};
+use super::forward::{Function, array, call, cast, dispatch_key};
+use super::{create_device, device, table};
+use crate::engine::device::{ExtensionNames, RawInstance};
 use crate::engine::shared::ProfilerShared;
 use crate::model::NoticeKind;
 
+/// A watched instance, and the profiler that its devices belong to.
 pub(super) struct Instance {
     pub profiler: Arc<ProfilerShared>,
-    /// The driver's own functions, past our wrappers.
-    pub next: ash::Instance,
-    pub api_version: u32,
-    pub extensions: Extensions,
-    pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    pub raw: RawInstance,
     physical_devices: Vec<vk::PhysicalDevice>,
 }
 
 static INSTANCES: RwLock<Vec<Arc<Instance>>> = RwLock::new(Vec::new());
 
-pub(super) fn find(handle: vk::Instance) -> Option<Arc<Instance>> {
+fn find(handle: vk::Instance) -> Option<Arc<Instance>> {
     INSTANCES
         .read()
         .iter()
-        .find(|instance| instance.next.handle() == handle)
+        .find(|instance| instance.raw.next.handle() == handle)
         .cloned()
 }
 
@@ -46,22 +44,35 @@ pub(super) unsafe fn owner_of(physical: vk::PhysicalDevice) -> Option<Arc<Instan
     // A GPU may have been plugged in since the instance was created.
     // SAFETY: as the caller promises; an instance is unlisted before it is destroyed.
     let same_key = |instance: &&Arc<Instance>| unsafe {
-        dispatch_key(instance.next.handle().as_raw()) == dispatch_key(physical.as_raw())
+        dispatch_key(instance.raw.next.handle().as_raw()) == dispatch_key(physical.as_raw())
     };
     listed.or_else(|| instances.iter().find(same_key)).cloned()
 }
 
-impl Instance {
-    pub(super) fn function(&self, name: &CStr) -> vk::PFN_vkVoidFunction {
-        // SAFETY: the instance is alive while the application uses it or its children.
-        unsafe { (self.get_proc_addr)(self.next.handle(), name.as_ptr()) }
-    }
+pub(crate) fn is_watched(handle: vk::Instance) -> bool {
+    find(handle).is_some()
 }
 
+/// Our wrapper for a function of a watched instance, if the function needs one.
+pub(crate) fn wrapper(handle: vk::Instance, name: &CStr) -> Option<Function> {
+    let health = &find(handle)?.profiler.health;
+    // SAFETY: each wrapper has the signature of the command that it is handed out for.
+    Some(unsafe {
+        match name.to_bytes() {
+            b"vkDestroyInstance" => cast::<vk::PFN_vkDestroyInstance, _>(destroy),
+            b"vkCreateDevice" => cast::<vk::PFN_vkCreateDevice, _>(create_device::create),
+            b"vkGetDeviceProcAddr" => cast::<vk::PFN_vkGetDeviceProcAddr, _>(device::get_proc_addr),
+            _ => health.guard("a wrapper", || table::wrapper(name, health))??,
+        }
+    })
+}
+
+/// `vkCreateInstance`. With no profiler, it only forwards the call.
+///
 /// # Safety
 ///
 /// As for `vkCreateInstance`.
-pub(super) unsafe fn create(
+pub(crate) unsafe fn create(
     get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     profiler: Option<Arc<ProfilerShared>>,
     original: &vk::InstanceCreateInfo<'_>,
@@ -95,10 +106,12 @@ pub(super) unsafe fn create(
         .map_or(0, |application| application.api_version)
         .max(vk::API_VERSION_1_0);
     // SAFETY: the names are C strings.
-    let amended = guard(&profiler.health, || unsafe {
-        amend(&entry, &profiler, names, api_version)
-    })
-    .unwrap_or_default();
+    let amended = profiler
+        .health
+        .guard("a wrapper", || unsafe {
+            amend(&entry, &profiler, names, api_version)
+        })
+        .unwrap_or_default();
 
     let mut enabled = names;
     if amended.len() > names.len()
@@ -116,15 +129,17 @@ pub(super) unsafe fn create(
         }
     }
     // SAFETY: the driver has just created the instance, with these extensions.
-    guard(&profiler.health, || unsafe {
+    profiler.health.guard("a wrapper", || unsafe {
         let next = ash::Instance::load(&static_fn, *handle);
         let instance = Instance {
             profiler: profiler.clone(),
             physical_devices: next.enumerate_physical_devices().unwrap_or_default(),
-            next,
-            api_version,
-            extensions: Extensions::from_names(enabled),
-            get_proc_addr,
+            raw: RawInstance {
+                next,
+                api_version,
+                extensions: ExtensionNames::from_names(enabled),
+                get_proc_addr,
+            },
         };
         INSTANCES.write().push(Arc::new(instance));
     });
@@ -142,10 +157,10 @@ unsafe fn amend(
     let (offered, enabled) = unsafe {
         (
             entry.enumerate_instance_extension_properties(None),
-            Extensions::from_names(names),
+            ExtensionNames::from_names(names),
         )
     };
-    let offered = Extensions::from_properties(&offered.unwrap_or_default());
+    let offered = ExtensionNames::from_properties(&offered.unwrap_or_default());
     let wanted = [
         (ash::ext::debug_utils::NAME, profiler.options.write_labels),
         (
@@ -163,7 +178,7 @@ unsafe fn amend(
         .collect()
 }
 
-pub(super) unsafe extern "system" fn destroy(
+unsafe extern "system" fn destroy(
     handle: vk::Instance,
     allocator: *const vk::AllocationCallbacks<'_>,
 ) {
@@ -173,9 +188,9 @@ pub(super) unsafe extern "system" fn destroy(
     let instance = find(handle).or_else(newest);
     INSTANCES
         .write()
-        .retain(|instance| instance.next.handle() != handle);
+        .retain(|instance| instance.raw.next.handle() != handle);
     call!(
-        instance.and_then(|instance| instance.function(c"vkDestroyInstance")),
+        instance.and_then(|instance| instance.raw.function(c"vkDestroyInstance")),
         vk::PFN_vkDestroyInstance,
         handle,
         allocator

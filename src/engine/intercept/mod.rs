@@ -5,16 +5,13 @@
 //! objects as exclusively held, as Vulkan demands of the application.
 
 mod buffers;
-mod chain;
 mod commands;
 mod counts;
 mod create_device;
 mod device;
 mod device_lost;
-mod entry;
 #[cfg(unix)]
 mod exit;
-mod features;
 mod forward;
 mod generated;
 mod instance;
@@ -23,11 +20,10 @@ mod passes;
 mod pipelines;
 mod present;
 mod signal;
-mod struct_sizes;
 mod submit;
 mod table;
 mod work;
 
 pub use commands::unwatched;
-pub(crate) use device::{device_of, monitors};
-pub(crate) use entry::{entry, raw};
+pub(crate) use forward::{Function, note_unknown_handle};
+pub(crate) use instance::{create as create_instance, is_watched, wrapper};

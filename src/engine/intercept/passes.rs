@@ -4,10 +4,9 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Handle};
 
-use super::chain;
 use super::forward::{array, call, with_recorder};
-use crate::engine::device::Rendering;
-use crate::engine::record::{Boundary, Contents, Object, Recorder, lookup};
+use crate::engine::extension::PassInfo;
+use crate::engine::record::{Boundary, Contents, Recorder, lookup};
 
 fn contents(contents: vk::SubpassContents) -> Contents {
     match contents {
@@ -35,74 +34,23 @@ fn rendering(info: &vk::RenderingInfo<'_>) -> Boundary {
     }
 }
 
-fn pixels(area: vk::Rect2D, view_mask: u32) -> u64 {
-    u64::from(area.extent.width)
-        * u64::from(area.extent.height)
-        * u64::from(view_mask.count_ones().max(1))
-}
-
-/// Tells a study what a legacy render pass draws to.
-unsafe fn describe_render_pass(recorder: &mut Recorder, info: &vk::RenderPassBeginInfo<'_>) {
-    let device = &recorder.origin.device;
-    // SAFETY: the caller promises a valid begin info.
-    let views = unsafe {
-        chain::find::<vk::RenderPassAttachmentBeginInfo<'_>>(info.p_next).map_or(&[][..], |given| {
-            array(given.p_attachments, given.attachment_count)
-        })
-    };
-    let attachments = match views {
-        [] => device.objects.get(info.framebuffer),
-        views => Object::new(
-            String::new(),
-            views.iter().map(|&view| device.objects.get(view)).collect(),
-        ),
-    };
-    let view_mask = device
-        .render_passes
-        .read()
+fn render_pass<'a>(recorder: &Recorder, info: &'a vk::RenderPassBeginInfo<'a>) -> PassInfo<'a> {
+    let passes = recorder.allocation_info.device.render_passes.read();
+    let first = passes
         .get(&info.render_pass)
         .and_then(|masks| masks.first().copied());
-    recorder.describe_target(
-        attachments,
-        pixels(info.render_area, view_mask.unwrap_or(0)),
-        None,
-    );
+    PassInfo::RenderPass {
+        info,
+        view_mask: first.unwrap_or(0),
+    }
 }
 
-/// Tells a study what a dynamic render pass draws to. Returns what to begin it with instead.
-unsafe fn describe_rendering(
-    recorder: &mut Recorder,
-    info: &vk::RenderingInfo<'_>,
-) -> Option<Rendering> {
-    // SAFETY: the caller promises a valid rendering info.
-    let (colors, depth, stencil) = unsafe {
-        (
-            array(info.p_color_attachments, info.color_attachment_count),
-            info.p_depth_attachment.as_ref(),
-            info.p_stencil_attachment.as_ref(),
-        )
-    };
-    let views = colors
-        .iter()
-        .chain(depth)
-        .chain(stencil)
-        .map(|attachment| attachment.image_view)
-        .filter(|view| !view.is_null());
-    let attachments = Object::new(
-        String::new(),
-        views
-            .map(|view| recorder.origin.device.objects.get(view))
-            .collect(),
-    );
-    let rendering = Rendering::new(info, colors, [depth, stencil]);
-    recorder.describe_target(
-        attachments,
-        pixels(info.render_area, info.view_mask),
-        Some(rendering),
-    )
+fn dynamic<'a>(_: &Recorder, info: &'a vk::RenderingInfo<'a>) -> PassInfo<'a> {
+    PassInfo::Rendering(info)
 }
 
-/// Each row gives the boundary, and for a study may describe the pass and replace an argument.
+/// Each row gives the boundary. One that begins a render pass also describes it to the extensions,
+/// which may replace a rendering info.
 macro_rules! boundaries {
     ($(
         $wrapper:ident($($argument:ident: $type:ty),*) => $boundary:expr
@@ -114,18 +62,19 @@ macro_rules! boundaries {
         ) {
             $($(let mut $replaced = None;)?)?
             // SAFETY: the call has exclusive access to the command buffer, which is recording,
-            // and the application's pointers are valid.
+            // and the application's pointers are valid. What a replaced info points to stays in
+            // its extension until the recorder is next called.
             let (boundary, next) = unsafe {
                 let boundary = $boundary;
                 (boundary, with_recorder(cmd, I, |recorder, cmd| {
-                    $(if recorder.is_probed() {
-                        $($replaced =)? $describe(recorder, &*$info);
+                    let _from = recorder.before_boundary(cmd, boundary);
+                    $(if recorder.has_extensions() {
+                        let _info = recorder.describe_pass(cmd, $describe(recorder, &*$info.cast()), _from);
+                        $($replaced = _info.map(|info| std::mem::transmute::<vk::RenderingInfo<'_>, vk::RenderingInfo<'static>>(info));)?
                     })?
-                    recorder.before_boundary(cmd, boundary);
                 }))
             };
             $($(
-                let $replaced = $replaced.as_ref().map(Rendering::info);
                 let $info = $replaced.as_ref().map_or($info, |info| std::ptr::from_ref(info).cast());
             )?)?
             call!(next, unsafe extern "system" fn(vk::CommandBuffer, $($type),*), cmd, $($argument),*);
@@ -138,17 +87,17 @@ macro_rules! boundaries {
 boundaries! {
     begin_render_pass(info: *const vk::RenderPassBeginInfo<'_>, kind: vk::SubpassContents)
         => Boundary::BeginRenderPass((*info).render_pass, contents(kind)),
-        describe_render_pass(info);
+        render_pass(info);
     begin_render_pass2(
         info: *const vk::RenderPassBeginInfo<'_>,
         subpass: *const vk::SubpassBeginInfo<'_>
     ) => Boundary::BeginRenderPass((*info).render_pass, contents((*subpass).contents)),
-        describe_render_pass(info);
+        render_pass(info);
     next_subpass(kind: vk::SubpassContents) => Boundary::NextSubpass(contents(kind));
     next_subpass2(begin: *const vk::SubpassBeginInfo<'_>, end: *const vk::SubpassEndInfo<'_>)
         => Boundary::NextSubpass(contents((*begin).contents));
     begin_rendering(info: *const vk::RenderingInfo<'_>)
-        => rendering(&*info), describe_rendering(info) -> splittable;
+        => rendering(&*info), dynamic(info) -> replaced;
     end_pass() => Boundary::EndPass;
     end_pass2(info: *const vk::SubpassEndInfo<'_>) => Boundary::EndPass;
     end_rendering2(info: *const c_void) => Boundary::EndPass;

@@ -2,17 +2,14 @@
 //!
 //! They read no pointer that Vulkan says is ignored, as it may dangle.
 
-use std::ffi::CStr;
-use std::hash::BuildHasher;
-use std::sync::Arc;
-
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part, Handle};
-use rustc_hash::FxBuildHasher;
 
-use super::chain;
-use super::device::{self, Device};
+use super::device;
 use super::forward::{array, call};
-use crate::engine::record::{Object, Topology};
+use super::objects::created;
+use crate::engine::device::chain;
+use crate::engine::extension::NewObject;
+use crate::engine::shared::{DeviceState, Topology};
 
 macro_rules! create_pipelines {
     ($($wrapper:ident($info:ty, $function:ty) => $learn:ident;)*) => {$(
@@ -31,11 +28,9 @@ macro_rules! create_pipelines {
                 // SAFETY: the create infos are valid, and the driver writes every handle even if
                 // it fails.
                 device.guard(|| unsafe {
-                    let created = array(infos, count).iter().zip(array(pipelines, count));
-                    for (info, &pipeline) in created.filter(|(_, pipeline)| !pipeline.is_null()) {
-                        let name = format!("pipeline {:#x}", pipeline.as_raw());
-                        let shaders = $learn(&device, info, pipeline);
-                        device.shared.objects.insert(pipeline, Object::new(name, shaders));
+                    let pairs = array(infos, count).iter().zip(array(pipelines, count));
+                    for (info, &pipeline) in pairs.filter(|(_, pipeline)| !pipeline.is_null()) {
+                        $learn(&device, info, pipeline);
                     }
                 });
             }
@@ -51,49 +46,30 @@ create_pipelines! {
         => learn_compute;
 }
 
-/// A shader module goes by its code, as its handle is usually reused at once.
-pub(super) unsafe fn module(info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Object> {
-    // As bytes: drivers put up with the unaligned code that `include_bytes!` gives.
-    // SAFETY: the caller promises a valid create info.
-    let code = unsafe { array(info.p_code.cast::<u8>(), info.code_size as u32) };
-    Object::new(
-        format!("shader {:08x}", FxBuildHasher.hash_one(code) as u32),
-        Vec::new(),
-    )
-}
-
-unsafe fn shader(device: &Device, stage: &vk::PipelineShaderStageCreateInfo<'_>) -> Arc<Object> {
-    // SAFETY: the caller promises a valid stage, whose name is a C string.
-    let (inline, entry) = unsafe {
-        (
-            chain::find(stage.p_next).map(|info| module(info)),
-            CStr::from_ptr(stage.p_name).to_string_lossy(),
-        )
-    };
-    let module = inline
-        .filter(|_| stage.module.is_null())
-        .unwrap_or_else(|| device.shared.objects.get(stage.module));
-    Object::new(
-        format!(" ({} {entry})", format!("{:?}", stage.stage).to_lowercase()),
-        vec![module],
-    )
-}
-
 unsafe fn learn_compute(
-    device: &Device,
+    device: &DeviceState,
     info: &vk::ComputePipelineCreateInfo<'_>,
-    _: vk::Pipeline,
-) -> Vec<Arc<Object>> {
+    handle: vk::Pipeline,
+) {
+    let stages = std::slice::from_ref(&info.stage);
     // SAFETY: the caller promises a valid create info.
-    vec![unsafe { shader(device, &info.stage) }]
+    unsafe {
+        created(
+            device,
+            NewObject::Pipeline {
+                handle,
+                stages,
+                libraries: &[],
+            },
+        );
+    };
 }
 
 unsafe fn learn_graphics(
-    device: &Device,
+    device: &DeviceState,
     info: &vk::GraphicsPipelineCreateInfo<'_>,
     pipeline: vk::Pipeline,
-) -> Vec<Arc<Object>> {
-    let shared = &device.shared;
+) {
     // SAFETY: the caller promises a valid create info, and each pointer is read only where it counts.
     unsafe {
         let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next)
@@ -117,21 +93,21 @@ unsafe fn learn_graphics(
         } else {
             libraries
                 .iter()
-                .map(|&library| shared.pipelines.topology(library))
+                .map(|&library| device.pipelines.topology(library))
                 .find(|&topology| topology != Topology::UNKNOWN)
         };
-        shared
+        device
             .pipelines
             .insert(pipeline, topology.unwrap_or(Topology::UNKNOWN));
 
-        let linked = libraries
-            .iter()
-            .flat_map(|&library| shared.objects.get(library).parts.clone());
-        stages
-            .iter()
-            .map(|stage| shader(device, stage))
-            .chain(linked)
-            .collect()
+        created(
+            device,
+            NewObject::Pipeline {
+                handle: pipeline,
+                stages,
+                libraries,
+            },
+        );
     }
 }
 
@@ -153,25 +129,5 @@ unsafe fn own_topology(info: &vk::GraphicsPipelineCreateInfo<'_>) -> Topology {
             fixed(vk::DynamicState::PRIMITIVE_RESTART_ENABLE)
                 .map(|assembly| assembly.primitive_restart_enable != 0),
         )
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn code_that_is_not_aligned_is_named_like_any_other() {
-        let words = [0x0707_0707_u32; 9];
-        let name = |offset| {
-            let info = vk::ShaderModuleCreateInfo {
-                p_code: words.as_ptr().wrapping_byte_add(offset),
-                code_size: 32,
-                ..Default::default()
-            };
-            // SAFETY: that many bytes follow.
-            unsafe { module(&info) }.name()
-        };
-        assert_eq!(name(1), name(0));
     }
 }

@@ -22,7 +22,7 @@ pub(super) unsafe extern "system" fn present<const I: usize>(
     };
     // Before the call, which may block while other threads submit the next frame's work.
     device.guard(|| {
-        let profiler = &device.shared.profiler;
+        let profiler = &device.profiler;
         if profiler
             .presents
             .ends_frame(swapchains.iter().map(|swapchain| swapchain.as_raw()))

@@ -20,8 +20,8 @@ pub(super) unsafe extern "system" fn signal<const I: usize>(
     let Some(device) = device else {
         return signal();
     };
-    device.shared.gpu.host_signals.fetch_add(1, SeqCst);
+    device.raw.host_signals.fetch_add(1, SeqCst);
     let result = signal();
-    device.shared.gpu.host_signals.fetch_sub(1, SeqCst);
+    device.raw.host_signals.fetch_sub(1, SeqCst);
     device.observe(result)
 }

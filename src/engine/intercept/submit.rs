@@ -1,4 +1,4 @@
-//! `vkQueueSubmit` and `vkQueueSubmit2`: adds our helpers and our signal to the application's batches.
+//! `vkQueueSubmit` and `vkQueueSubmit2`: adds our command buffers and our signal to the application's batches.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::chain::{self, Chain};
 use super::device;
-use super::forward::{array, call, note_stranger};
+use super::forward::{array, call, note_unknown_handle};
 use crate::engine::device::Signal;
+use crate::engine::device::chain::{self, Chain};
 use crate::engine::health::HealthLog;
-use crate::engine::record::{Recording, Slot, lookup};
-use crate::engine::resolve::Plan;
+use crate::engine::log::Recording;
+use crate::engine::record::{CommandBufferState, lookup};
+use crate::engine::resolve::SubmitPlan;
 use crate::model::LossReason;
 
 /// What the two generations of submit info have in common.
@@ -25,7 +26,7 @@ trait Batch: Copy {
 
     unsafe fn items(&self) -> &[Self::Item];
     fn handle(item: &Self::Item) -> vk::CommandBuffer;
-    fn item(helper: vk::CommandBuffer) -> Self::Item;
+    fn item(own: vk::CommandBuffer) -> Self::Item;
 
     unsafe fn can_insert(&self) -> bool {
         true
@@ -50,8 +51,8 @@ impl Batch for vk::SubmitInfo<'static> {
         *item
     }
 
-    fn item(helper: vk::CommandBuffer) -> Self::Item {
-        helper
+    fn item(own: vk::CommandBuffer) -> Self::Item {
+        own
     }
 
     unsafe fn can_insert(&self) -> bool {
@@ -104,8 +105,8 @@ impl Batch for vk::SubmitInfo2<'static> {
         item.command_buffer
     }
 
-    fn item(helper: vk::CommandBuffer) -> Self::Item {
-        Self::Item::default().command_buffer(helper)
+    fn item(own: vk::CommandBuffer) -> Self::Item {
+        Self::Item::default().command_buffer(own)
     }
 
     unsafe fn replace_items(&mut self, items: &[Self::Item], _: &mut Vec<(Chain, Vec<u32>)>) {
@@ -129,32 +130,32 @@ impl Batch for vk::SubmitInfo2<'static> {
 /// Our copy of the application's batches.
 struct Amended<B: Batch> {
     batches: SmallVec<[B; 8]>,
-    /// The command buffers of the batches that gained helpers, one batch after another.
+    /// The command buffers of the batches that gained some of ours, one batch after another.
     items: SmallVec<[B::Item; 32]>,
     /// Each such batch's index, and where its command buffers end.
     grown: SmallVec<[(usize, usize); 8]>,
     /// The one-time recordings. They are taken before the driver's call, as another thread may
     /// see the fence and reset their command buffers before that call has returned.
-    taken: SmallVec<[(&'static Slot, Arc<Recording>); 32]>,
+    taken: SmallVec<[(&'static CommandBufferState, Arc<Recording>); 32]>,
 }
 
 impl<B: Batch> Amended<B> {
-    unsafe fn add(&mut self, plan: &mut Plan<'_>, batch: &B, health: &HealthLog) {
+    unsafe fn add(&mut self, plan: &mut SubmitPlan<'_>, batch: &B, health: &HealthLog) {
         // SAFETY: the caller promises a valid batch.
         let (items, can_insert) = unsafe { (batch.items(), batch.can_insert()) };
         let recordings = items.iter().map(|item| {
-            let Some(slot) = lookup::find(B::handle(item).as_raw()) else {
-                note_stranger(health, "a command buffer");
+            let Some(state) = lookup::find(B::handle(item).as_raw()) else {
+                note_unknown_handle(health, "a command buffer");
                 return None;
             };
             // SAFETY: a command buffer in a valid batch is executable.
-            let recording = unsafe { slot.executable() }.recording()?.clone();
-            if !recording.log.traits.reusable && recording.log.matters() {
+            let recording = unsafe { state.executable() }.recording()?.clone();
+            if !recording.log.flags.reusable && recording.log.matters() {
                 // SAFETY: no other thread may use a one-time command buffer that is being submitted.
                 self.taken.extend(
-                    unsafe { slot.recorder() }
+                    unsafe { state.recorder() }
                         .replace_recording(None)
-                        .map(|taken| (slot, taken)),
+                        .map(|taken| (state, taken)),
                 );
             }
             Some(recording)
@@ -162,15 +163,27 @@ impl<B: Batch> Amended<B> {
         let insertions = plan.add_batch(recordings, can_insert);
         if !insertions.is_empty() {
             let mut copied = 0;
-            for (before, helper) in insertions {
+            for (before, own) in insertions {
                 self.items.extend_from_slice(&items[copied..before]);
-                self.items.push(B::item(helper));
+                self.items.push(B::item(own));
                 copied = before;
             }
             self.items.extend_from_slice(&items[copied..]);
             self.grown.push((self.batches.len(), self.items.len()));
         }
         self.batches.push(*batch);
+    }
+
+    /// Returns the one-time recordings to their command buffers.
+    ///
+    /// # Safety
+    ///
+    /// The driver has not accepted them, so the command buffers are still this call's.
+    unsafe fn put_back(&mut self) {
+        for (state, recording) in self.taken.drain(..) {
+            // SAFETY: as the caller promises.
+            unsafe { state.recorder() }.replace_recording(Some(recording));
+        }
     }
 }
 
@@ -215,15 +228,15 @@ unsafe fn submit<B: Batch>(
             fence
         )
     };
-    let Some((device, lane)) = device
+    let Some((device, index)) = device
         .as_ref()
-        .and_then(|device| Some((device, device.lane(queue)?)))
+        .and_then(|device| Some((device, device.queue_index(queue)?)))
     else {
         return forward(original);
     };
 
-    let turn = lane.turn.as_ref().map(Mutex::lock);
-    let mut plan = Plan::new(lane);
+    let submit_lock = device.queues[index].submit_lock.as_ref().map(Mutex::lock);
+    let mut plan = SubmitPlan::new(device, index);
     let mut amended = Amended::<B> {
         batches: SmallVec::new(),
         items: SmallVec::new(),
@@ -235,12 +248,13 @@ unsafe fn submit<B: Batch>(
     let prepared = device.guard(|| unsafe {
         original
             .iter()
-            .for_each(|batch| amended.add(&mut plan, batch, &device.shared.profiler.health));
+            .for_each(|batch| amended.add(&mut plan, batch, &device.profiler.health));
         let mut start = 0;
         for &(batch, end) in &amended.grown {
             amended.batches[batch].replace_items(&amended.items[start..end], &mut keep);
             start = end;
         }
+        device.raw.health.fail_point("prepare");
         let signal = plan.seal();
         if let Some(Signal::Timeline(semaphore, value)) = signal {
             amended
@@ -249,30 +263,44 @@ unsafe fn submit<B: Batch>(
         }
         signal
     });
-    let result = forward(if prepared.is_some() {
-        &amended.batches
-    } else {
-        original
-    });
+    let Some(signal) = prepared else {
+        // SAFETY: the batches are valid, and the driver has not seen them yet.
+        device.guard(|| unsafe {
+            amended.put_back();
+            let items = original.iter().flat_map(|batch| batch.items());
+            let states = items.filter_map(|item| lookup::find(B::handle(item).as_raw()));
+            plan.abandon(states.filter_map(|state| state.executable().recording().cloned()));
+        });
+        let result = forward(original);
+        drop(submit_lock);
+        return device.observe(result);
+    };
 
-    device.guard(|| match result {
-        vk::Result::SUCCESS | vk::Result::ERROR_DEVICE_LOST => {
-            amended.taken.clear();
-            plan.submitted(match (result, prepared.flatten()) {
+    let result = forward(&amended.batches);
+    if let vk::Result::SUCCESS | vk::Result::ERROR_DEVICE_LOST = result {
+        amended.taken.clear();
+        let tracked = device.guard(|| {
+            plan.submitted(match (result, signal) {
                 (vk::Result::ERROR_DEVICE_LOST, _) => Err(LossReason::DeviceLost),
                 // SAFETY: the call has exclusive access to the queue.
-                (_, Some(signal)) => unsafe { signal.follow(&device.shared.gpu, queue) },
+                (_, Some(signal)) => unsafe { signal.follow(&device.raw, queue) },
                 (_, None) => Err(LossReason::Internal),
             });
+        });
+        // Dropping the plan would recycle queries that are pending.
+        if tracked
+            .or_else(|| device.guard(|| plan.strand(LossReason::Internal)))
+            .is_none()
+        {
+            std::mem::forget(plan);
         }
-        _ => {
-            for (slot, recording) in amended.taken.drain(..) {
-                // SAFETY: the command buffer was not submitted, so it is still this call's.
-                unsafe { slot.recorder() }.replace_recording(Some(recording));
-            }
-            plan.failed();
-        }
-    });
-    drop(turn);
+    } else {
+        device.guard(|| {
+            // SAFETY: the driver has refused the batches.
+            unsafe { amended.put_back() };
+            plan.withdraw(LossReason::SubmitFailed);
+        });
+    }
+    drop(submit_lock);
     device.observe(result)
 }

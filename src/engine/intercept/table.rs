@@ -7,7 +7,7 @@ use super::generated::state::STATE_COMMANDS;
 pub(super) use super::generated::wrappers::NAMES;
 use super::generated::wrappers::WRAPPERS;
 use crate::engine::health::HealthLog;
-use crate::engine::record::TABLE_LEN;
+use crate::engine::shared::TABLE_LEN;
 
 const _: () = assert!(NAMES.len() <= TABLE_LEN, "raise `TABLE_LEN`");
 

@@ -10,7 +10,8 @@ macro_rules! work_wrappers {
 
         use $crate::engine::intercept::counts;
         use $crate::engine::intercept::forward::{call, with_recorder};
-        use $crate::engine::record::{Command, lookup};
+        use $crate::engine::extension::Command;
+        use $crate::engine::record::lookup;
 
         $(pub(super) unsafe extern "system" fn $name<const I: usize>(
             $cmd: $handle, $($argument: $type),*
@@ -37,7 +38,7 @@ macro_rules! work_wrappers {
             let next = unsafe {
                 match lookup::cached($cmd.as_raw()).map(|slot| (slot, slot.recorder())) {
                     Some((slot, recorder)) if !slot.has_mail() && recorder.is_calm() => {
-                        counts::$count(recorder, $($counted),*);
+                        recorder.guard(|recorder| counts::$count(recorder, $($counted),*));
                         recorder.next[I]
                     }
                     _ => return at_edge::<I>($cmd, $($argument),*),

@@ -1,99 +1,9 @@
 //! Counts the primitives of a draw, from the topology in force.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use ash::vk::{self, Handle};
-use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
+use ash::vk;
 
 use super::Recorder;
-
-/// A pipeline's input assembly, packed so that it fits a cache entry beside its key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Topology(u8);
-
-impl Topology {
-    const KIND: u8 = 0x0f;
-    const RESTART: u8 = 0x10;
-    const DYNAMIC_KIND: u8 = 0x20;
-    const DYNAMIC_RESTART: u8 = 0x40;
-    pub(crate) const UNKNOWN: Self = Self(Self::KIND);
-
-    /// `None` stands for dynamic state.
-    pub(crate) fn new(kind: Option<vk::PrimitiveTopology>, restart: Option<bool>) -> Self {
-        let kind = kind.map_or(Self::DYNAMIC_KIND, |kind| {
-            u8::try_from(kind.as_raw()).map_or(Self::KIND, |kind| kind.min(Self::KIND))
-        });
-        Self(kind | restart.map_or(Self::DYNAMIC_RESTART, |on| u8::from(on) * Self::RESTART))
-    }
-
-    fn has(self, flag: u8) -> bool {
-        self.0 & flag != 0
-    }
-}
-
-const CACHE_BITS: u32 = 12;
-
-/// The topology of each graphics pipeline.
-pub(crate) struct Pipelines {
-    all: RwLock<FxHashMap<vk::Pipeline, Topology>>,
-    /// Keeps binds off the lock, whose cache line all recording threads would fight over.
-    cache: Box<[AtomicU64; 1 << CACHE_BITS]>,
-}
-
-impl Default for Pipelines {
-    fn default() -> Self {
-        Self {
-            all: RwLock::default(),
-            cache: Box::new([const { AtomicU64::new(0) }; 1 << CACHE_BITS]),
-        }
-    }
-}
-
-impl Pipelines {
-    /// The cache entry, and its key. The multiplication is a bijection, so they name one handle.
-    #[inline]
-    fn entry(&self, pipeline: vk::Pipeline) -> (&AtomicU64, u64) {
-        let mixed = pipeline.as_raw().wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (
-            &self.cache[(mixed >> (64 - CACHE_BITS)) as usize],
-            (mixed << CACHE_BITS) | 0x100,
-        )
-    }
-
-    pub(crate) fn insert(&self, pipeline: vk::Pipeline, topology: Topology) {
-        self.all.write().insert(pipeline, topology);
-        self.entry(pipeline).0.store(0, Relaxed);
-    }
-
-    pub(crate) fn remove(&self, pipeline: vk::Pipeline) {
-        self.all.write().remove(&pipeline);
-        self.entry(pipeline).0.store(0, Relaxed);
-    }
-
-    #[inline]
-    pub(crate) fn topology(&self, pipeline: vk::Pipeline) -> Topology {
-        let (entry, key) = self.entry(pipeline);
-        let cached = entry.load(Relaxed);
-        if cached & !0xff == key {
-            return Topology(cached as u8);
-        }
-        self.search(pipeline)
-    }
-
-    #[cold]
-    fn search(&self, pipeline: vk::Pipeline) -> Topology {
-        let topology = self
-            .all
-            .read()
-            .get(&pipeline)
-            .copied()
-            .unwrap_or(Topology::UNKNOWN);
-        let (entry, key) = self.entry(pipeline);
-        entry.store(key | u64::from(topology.0), Relaxed);
-        topology
-    }
-}
+use crate::engine::shared::Topology;
 
 /// Primitives are `(vertices - skip) / step`, with the division done by a reciprocal.
 #[derive(Clone, Copy, Debug)]
@@ -139,7 +49,7 @@ impl Rule {
 
 /// The input assembly state of one recording.
 #[derive(Debug)]
-pub(super) struct Assembly {
+pub(super) struct InputAssemblyState {
     /// For plain draws, and for indexed ones.
     rules: [Rule; 2],
     pipeline: Topology,
@@ -147,7 +57,7 @@ pub(super) struct Assembly {
     dynamic_restart: bool,
 }
 
-impl Default for Assembly {
+impl Default for InputAssemblyState {
     fn default() -> Self {
         Self {
             rules: [Rule::UNKNOWN; 2],
@@ -158,20 +68,12 @@ impl Default for Assembly {
     }
 }
 
-impl Assembly {
+impl InputAssemblyState {
     fn update(&mut self) {
-        let pipeline = self.pipeline;
-        let kind = if pipeline.has(Topology::DYNAMIC_KIND) {
-            self.dynamic_kind
-        } else {
-            pipeline
-        };
-        let restart = pipeline.has(Topology::RESTART)
-            || (pipeline.has(Topology::DYNAMIC_RESTART) && self.dynamic_restart);
-        let rule = Rule::BY_KIND
-            .get(usize::from(kind.0 & Topology::KIND))
-            .copied()
-            .unwrap_or(Rule::UNKNOWN);
+        let kind = self.pipeline.kind().or(self.dynamic_kind.kind());
+        let restart = self.pipeline.restart().unwrap_or(self.dynamic_restart);
+        let rule = kind.and_then(|kind| Rule::BY_KIND.get(usize::from(kind)));
+        let rule = rule.copied().unwrap_or(Rule::UNKNOWN);
         // With restart, the count depends on the indices.
         self.rules = [rule, if restart { Rule::UNKNOWN } else { rule }];
     }
@@ -182,10 +84,10 @@ impl Recorder {
     pub(crate) fn bind_pipeline(&mut self, point: vk::PipelineBindPoint, pipeline: vk::Pipeline) {
         let graphics = point == vk::PipelineBindPoint::GRAPHICS;
         if graphics {
-            self.set_assembly(self.origin.device.pipelines.topology(pipeline));
+            self.set_assembly(self.allocation_info.device.pipelines.topology(pipeline));
         }
-        if self.is_probed() && (graphics || point == vk::PipelineBindPoint::COMPUTE) {
-            self.probe_pipeline(!graphics, Some(pipeline));
+        for extension in &mut self.extensions {
+            extension.bind_pipeline(point, Some(pipeline));
         }
     }
 
@@ -194,7 +96,13 @@ impl Recorder {
             self.set_assembly(Topology::new(None, None));
         }
         for &stage in stages {
-            self.probe_pipeline(stage == vk::ShaderStageFlags::COMPUTE, None);
+            let point = match stage {
+                vk::ShaderStageFlags::COMPUTE => vk::PipelineBindPoint::COMPUTE,
+                _ => vk::PipelineBindPoint::GRAPHICS,
+            };
+            for extension in &mut self.extensions {
+                extension.bind_pipeline(point, None);
+            }
         }
     }
 

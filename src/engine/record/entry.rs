@@ -106,7 +106,7 @@ impl Entries {
 
     /// If this closes the entry, returns whether a recording saw it.
     #[inline(always)]
-    pub(super) fn exit(&mut self, span: SpanId, notes: &mut Notes) -> Option<bool> {
+    pub(super) fn exit(&mut self, span: SpanId, notes: &mut PendingUpdates) -> Option<bool> {
         let used = match self.open().last() {
             Some(&Entry {
                 span: last,
@@ -140,16 +140,16 @@ impl Entries {
     }
 
     /// Gives a span new values, if it is open.
-    pub(super) fn amend(&mut self, span: SpanId, packed_fields: &[u8], notes: &mut Notes) {
+    pub(super) fn amend(&mut self, span: SpanId, packed_fields: &[u8], notes: &mut PendingUpdates) {
         if let Some(entry) = self.find(span) {
             packed_fields.clone_into(&mut entry.packed_fields);
-            notes.push(Some(entry.id), NoteKind::PackedFields(packed_fields.into()));
+            notes.push(Some(entry.id), Update::PackedFields(packed_fields.into()));
         }
     }
 }
 
 #[derive(Debug)]
-pub(crate) enum NoteKind {
+pub(crate) enum Update {
     /// The span's values have changed to these.
     PackedFields(SmallVec<[u8; 96]>),
     Mark(SmallVec<[u8; 96]>),
@@ -158,30 +158,30 @@ pub(crate) enum NoteKind {
 
 /// Something for a zone, which waits for its command buffer's next command.
 #[derive(Debug)]
-pub(super) struct Note {
+pub(super) struct PendingUpdate {
     /// Not the span, whose last entry may still have a zone open. `None` means the innermost zone.
     pub entry: Option<u64>,
-    pub kind: NoteKind,
+    pub kind: Update,
 }
 
 /// Notes in the order in which they were made.
 #[derive(Debug, Default)]
-pub(super) struct Notes(pub Vec<Note>);
+pub(super) struct PendingUpdates(pub Vec<PendingUpdate>);
 
-impl Notes {
+impl PendingUpdates {
     /// Bounds the notes that no command ever comes for.
     const MAX: usize = 1024;
 
-    pub(super) fn push(&mut self, entry: Option<u64>, kind: NoteKind) {
+    pub(super) fn push(&mut self, entry: Option<u64>, kind: Update) {
         let last = self.0.last_mut().filter(|last| last.entry == entry);
         match (last.map(|last| &mut last.kind), kind) {
-            (Some(NoteKind::Work(sum)), NoteKind::Work(work)) => *sum += work,
-            (Some(NoteKind::PackedFields(old)), NoteKind::PackedFields(new)) => *old = new,
+            (Some(Update::Work(sum)), Update::Work(work)) => *sum += work,
+            (Some(Update::PackedFields(old)), Update::PackedFields(new)) => *old = new,
             (_, kind) => {
                 if self.0.len() == Self::MAX {
                     self.0.drain(..Self::MAX / 2);
                 }
-                self.0.push(Note { entry, kind });
+                self.0.push(PendingUpdate { entry, kind });
             }
         }
     }

@@ -5,8 +5,9 @@ use std::ffi::CStr;
 use smallvec::SmallVec;
 
 use super::stack::{Open, Stack};
-use super::{Log, Recorder, ZoneKind, thread};
-use crate::engine::device::{Cmd, Gpu};
+use super::{Recorder, thread};
+use crate::engine::device::{Cmd, RawDevice};
+use crate::engine::log::{Log, ZoneKind};
 use crate::model::{Bytes, FieldKey, SpanId, Value};
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +43,7 @@ impl Labels {
 
     /// Ends and begins labels of ours, so that they match the open zones.
     #[inline]
-    pub(super) fn follow(&mut self, stack: &mut Stack, gpu: &Gpu, cmd: Cmd) {
+    pub(super) fn follow(&mut self, stack: &mut Stack, raw: &RawDevice, cmd: Cmd<'_>) {
         let unchanged = std::mem::replace(&mut stack.unchanged, stack.open.len()).min(self.written);
         if unchanged < self.written {
             for label in self.open.iter_mut().rev() {
@@ -55,11 +56,11 @@ impl Labels {
         }
         while let Some(Label::Over) = self.open.last() {
             self.open.pop();
-            cmd.end_label(gpu);
+            cmd.end_label(raw);
         }
         for (index, open) in stack.open.iter().enumerate().skip(unchanged) {
             if open.kind == ZoneKind::Span {
-                self.name.begin_label(open, &stack.log, gpu, cmd);
+                self.name.begin_label(open, &stack.log, raw, cmd);
                 self.open.push(Label::Ours(index));
             }
         }
@@ -79,12 +80,12 @@ impl Labels {
         closed: usize,
         first_opened: usize,
         stack: &Stack,
-        gpu: &Gpu,
-        cmd: Cmd,
+        raw: &RawDevice,
+        cmd: Cmd<'_>,
     ) {
-        (0..closed).for_each(|_| cmd.end_label(gpu));
+        (0..closed).for_each(|_| cmd.end_label(raw));
         for open in &stack.open[first_opened..] {
-            self.name.begin_label(open, &stack.log, gpu, cmd);
+            self.name.begin_label(open, &stack.log, raw, cmd);
         }
         // A sibling takes the place of the last one as it is.
         if self.written != stack.open.len() {
@@ -97,27 +98,27 @@ impl Labels {
 
     /// Ends our labels above the application's innermost one, which it is about to end. Returns
     /// whether this command buffer began that one.
-    fn uncover_theirs(&mut self, gpu: &Gpu, cmd: Cmd) -> bool {
+    fn uncover_theirs(&mut self, raw: &RawDevice, cmd: Cmd<'_>) -> bool {
         while let Some(label) = self.open.pop() {
             match label {
                 Label::Theirs { .. } => return true,
                 Label::Ours(index) => self.written = index,
                 Label::Over => {}
             }
-            cmd.end_label(gpu);
+            cmd.end_label(raw);
         }
         false
     }
 
     /// Ends all of ours. One of theirs that stays open above one of ours is ended and begun again,
     /// as ours would otherwise take its place when a later command buffer ends it.
-    pub(super) fn finish(&mut self, bytes: &[u8], gpu: &Gpu, cmd: Cmd) {
+    pub(super) fn finish(&mut self, bytes: &[u8], raw: &RawDevice, cmd: Cmd<'_>) {
         let is_theirs = |label: &&Label| matches!(label, Label::Theirs { .. });
         let covered = &self.open[self.open.iter().take_while(is_theirs).count()..];
-        covered.iter().for_each(|_| cmd.end_label(gpu));
+        covered.iter().for_each(|_| cmd.end_label(raw));
         for label in covered {
             if let Label::Theirs { name, color } = *label {
-                cmd.begin_label(gpu, name.of(bytes), color);
+                cmd.begin_label(raw, name.of(bytes), color);
             }
         }
     }
@@ -132,7 +133,7 @@ struct Name {
 
 impl Name {
     #[inline(always)]
-    fn begin_label(&mut self, open: &Open, log: &Log, gpu: &Gpu, cmd: Cmd) {
+    fn begin_label(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
         let callsite = open
             .callsite
             .map_or(0, |callsite| std::ptr::from_ref(callsite).addr());
@@ -141,7 +142,7 @@ impl Name {
         } else {
             self.set(open, log, callsite)
         };
-        cmd.begin_label(gpu, &self.bytes, color);
+        cmd.begin_label(raw, &self.bytes, color);
     }
 
     /// Returns the colour.
@@ -170,13 +171,13 @@ impl Recorder {
     /// Brings our labels up to date before one of the application's.
     ///
     /// This writes no timestamp: a label may stand between a suspended pass and its resumption.
-    pub(crate) fn before_label(&mut self, cmd: Cmd) {
+    pub(crate) fn before_label(&mut self, cmd: Cmd<'_>) {
         self.catch_up();
         self.write_labels(cmd);
-        self.disturb();
+        self.invalidate();
     }
 
-    pub(crate) fn begin_label(&mut self, cmd: Cmd, name: &CStr, color: [f32; 4]) {
+    pub(crate) fn begin_label(&mut self, cmd: Cmd<'_>, name: &CStr, color: [f32; 4]) {
         self.before_label(cmd);
         let bytes = &mut self.stack.log.bytes;
         if self.writes_labels {
@@ -186,7 +187,7 @@ impl Recorder {
         if !self.makes_label_zones() {
             return;
         }
-        let max_len = self.origin.device.profiler.options.max_field_len;
+        let max_len = self.allocation_info.device.profiler.options.max_field_len;
         let packed_fields = Bytes::write(&mut self.stack.log.bytes, |bytes| {
             if name.count_bytes() > max_len {
                 return FieldKey::Overlong.push(bytes, Value::Bool(true));
@@ -209,13 +210,13 @@ impl Recorder {
         );
     }
 
-    pub(crate) fn end_label(&mut self, cmd: Cmd) {
+    pub(crate) fn end_label(&mut self, cmd: Cmd<'_>) {
         self.catch_up();
-        self.disturb();
+        self.invalidate();
         if self.writes_labels {
-            let gpu = &self.origin.device.gpu;
-            let foreign = !self.labels.uncover_theirs(gpu, cmd);
-            self.writes_labels = !(foreign && gpu.quirks.no_labels_after_foreign_end);
+            let raw = &self.allocation_info.device.raw;
+            let foreign = !self.labels.uncover_theirs(raw, cmd);
+            self.writes_labels = !(foreign && raw.quirks.no_labels_after_foreign_end);
         }
         if !self.makes_label_zones() {
             return;
@@ -228,7 +229,7 @@ impl Recorder {
         {
             let label = stack.open[index].span;
             stack.split(index, |open| open.span == label);
-        } else if !self.origin.secondary {
+        } else if !self.allocation_info.secondary {
             stack.split(0, |_| false);
             let reopened = stack.depth as usize;
             stack

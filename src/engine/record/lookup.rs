@@ -4,7 +4,6 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
@@ -12,60 +11,63 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use spin::mutex::SpinMutex;
 
-use super::mailbox::{Binding, Mailbox};
-use super::probe::Pass;
+use super::buffer_spans::{Binding, BufferSpans};
 use super::stack::Open;
-use super::{Origin, Recorder, thread};
+use super::{AllocationInfo, Recorder, thread};
+use crate::engine::hash::spread;
 
 /// The state of one command buffer.
 #[repr(C, align(128))]
-pub(crate) struct Slot {
+pub(crate) struct CommandBufferState {
     /// 0 while the slot is free.
     handle: AtomicU64,
     pub(super) has_mail: AtomicBool,
     pub(super) untimed: AtomicBool,
     profiler: AtomicU32,
-    /// Changes only with the mailbox locked.
+    /// Changes only with the buffer_spans locked.
     pub(super) allocation: AtomicU64,
     pub(super) timed_recordings: AtomicU32,
     /// Never held across a call that leaves the crate, as that might enter a span.
-    pub(super) mailbox: SpinMutex<Mailbox, spin::Yield>,
+    pub(super) buffer_spans: SpinMutex<BufferSpans, spin::Yield>,
     /// `Some` whenever `handle` is not 0.
     recorder: UnsafeCell<Option<Recorder>>,
 }
 
 // SAFETY: only `recorder` is not `Sync`, and its accessors demand Vulkan's external synchronization.
-unsafe impl Sync for Slot {}
+unsafe impl Sync for CommandBufferState {}
+
+// A recorder moves between the threads that record its command buffer, which that `Sync` assumes.
+const _: fn(&Recorder) -> &dyn Send = |recorder| recorder;
 
 const CACHE_BITS: u32 = 5;
 
 thread_local! {
-    static CACHE: [Cell<Option<&'static Slot>>; 1 << CACHE_BITS] =
+    static CACHE: [Cell<Option<&'static CommandBufferState>>; 1 << CACHE_BITS] =
         const { [const { Cell::new(None) }; 1 << CACHE_BITS] };
 }
 
-static SLOTS: RwLock<FxHashMap<u64, &'static Slot>> =
+static SLOTS: RwLock<FxHashMap<u64, &'static CommandBufferState>> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 /// Each with the buffer for open zones that its last recorder had.
-static FREE: Mutex<Vec<(&'static Slot, Vec<Open>)>> = Mutex::new(Vec::new());
+static FREE: Mutex<Vec<(&'static CommandBufferState, Vec<Open>)>> = Mutex::new(Vec::new());
 
 #[inline]
 fn cache_index(handle: u64) -> usize {
-    (handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize
+    (spread(handle) >> (64 - CACHE_BITS)) as usize
 }
 
 /// The slot, if this thread has used it lately. `handle` must not be 0.
 #[inline]
-pub(crate) fn cached(handle: u64) -> Option<&'static Slot> {
+pub(crate) fn cached(handle: u64) -> Option<&'static CommandBufferState> {
     CACHE
         .with(|cache| cache[cache_index(handle)].get())
         .filter(|slot| slot.handle.load(Acquire) == handle)
 }
 
 #[inline]
-pub(crate) fn find(handle: u64) -> Option<&'static Slot> {
+pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
     #[cold]
-    fn search(handle: u64) -> Option<&'static Slot> {
+    fn search(handle: u64) -> Option<&'static CommandBufferState> {
         let slot = *SLOTS.read().get(&handle)?;
         CACHE.with(|cache| cache[cache_index(handle)].set(Some(slot)));
         Some(slot)
@@ -87,56 +89,57 @@ pub(crate) fn bind(profiler: u32, handle: u64) -> Option<Binding> {
 }
 
 /// Gives a newly allocated command buffer a slot.
-pub(crate) fn register(handle: u64, origin: Origin) -> &'static Slot {
+pub(crate) fn register(handle: u64, allocation_info: AllocationInfo) {
     let (slot, open) = FREE.lock().pop().unwrap_or_else(|| {
-        let slot = Box::leak(Box::new(Slot {
+        let slot = Box::leak(Box::new(CommandBufferState {
             handle: AtomicU64::new(0),
             has_mail: AtomicBool::new(false),
             untimed: AtomicBool::new(false),
             profiler: AtomicU32::new(0),
             allocation: AtomicU64::new(0),
             timed_recordings: AtomicU32::new(0),
-            mailbox: SpinMutex::default(),
+            buffer_spans: SpinMutex::default(),
             recorder: UnsafeCell::new(None),
         }));
         (slot, Vec::new())
     });
-    slot.profiler.store(origin.device.profiler.id, Release);
+    slot.profiler
+        .store(allocation_info.device.profiler.id, Release);
     // SAFETY: the slot has no handle yet, so nothing else reaches its recorder.
-    unsafe { *slot.recorder.get() = Some(Recorder::new(slot, origin, open)) };
+    unsafe { *slot.recorder.get() = Some(Recorder::new(slot, allocation_info, open)) };
     slot.start_allocation();
     slot.handle.store(handle, Release);
     SLOTS.write().insert(handle, slot);
-    slot
 }
 
-impl Slot {
+impl CommandBufferState {
     /// Kills every binding made so far.
     fn start_allocation(&self) {
-        let mut mailbox = self.mailbox.lock();
-        mailbox.entries.clear();
-        mailbox.notes.0.clear();
+        let mut buffer_spans = self.buffer_spans.lock();
+        buffer_spans.entries.clear();
+        buffer_spans.notes.0.clear();
         self.untimed.store(false, Relaxed);
         self.allocation.store(thread::next_id().0, Release);
     }
 
     /// Frees the slot. Call this before the driver frees the handle, which it may reuse at once.
     ///
-    /// Keep the result until the driver has: a study's meter must outlive its command buffers.
+    /// Keep the result until the driver has freed the handle. What an extension holds for a
+    /// recording, such as the profiling lock, may have to outlive the command buffer.
     ///
     /// # Safety
     ///
     /// As for [`Self::recorder`].
-    pub(crate) unsafe fn release(&'static self) -> Option<Arc<Pass>> {
+    pub(crate) unsafe fn release(&'static self) -> Option<impl Sized + use<>> {
         SLOTS.write().remove(&self.handle.swap(0, Release));
         self.start_allocation();
         // SAFETY: as the caller promises.
         let mut recorder = unsafe { (*self.recorder.get()).take() }?;
-        let pass = recorder.study_pass();
+        let kept = recorder.take_extension_state();
         recorder.reset();
         FREE.lock()
             .push((self, std::mem::take(&mut recorder.stack.open)));
-        pass
+        (!kept.0.is_empty() || kept.1.is_some()).then_some(kept)
     }
 
     /// # Safety
@@ -161,7 +164,7 @@ impl Slot {
         unsafe { (*self.recorder.get()).as_ref().unwrap_unchecked() }
     }
 
-    /// Only with the mailbox locked.
+    /// Only with the buffer_spans locked.
     #[inline]
     pub(super) fn clear_mail(&self) {
         self.has_mail.store(false, Relaxed);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::log::{Call, Edge};
-use super::{Command, Recorder, Recording};
+use super::Recorder;
 use crate::engine::device::Cmd;
-use crate::model::LossReason;
+use crate::engine::extension::{Command, PassInfo, Place};
+use crate::engine::log::{Call, QuerySlot, Recording};
 
 /// The slots that a timestamp takes in a render pass whose view mask we never saw.
 const MOST_VIEWS: u32 = 32;
@@ -44,26 +44,11 @@ pub(crate) enum Boundary {
     EndPerTile,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
-    Outside,
-    /// A timestamp takes one slot for each view.
-    Inline {
-        views: u32,
-    },
-    /// In a subpass with secondary contents, or in per-tile execution.
-    Forbidden,
-    /// Between a suspended pass and its resumption. `clean` if no work follows the anchor.
-    Suspended {
-        clean: bool,
-    },
-}
-
 #[derive(Debug)]
 pub(super) struct Pass {
     pub place: Place,
     /// The timestamp written just before the last place where none is legal.
-    pub anchor: Edge,
+    pub anchor: QuerySlot,
     subpass: (vk::RenderPass, u32),
     views: u32,
     suspending: bool,
@@ -73,22 +58,10 @@ impl Default for Pass {
     fn default() -> Self {
         Self {
             place: Place::Outside,
-            anchor: Edge::lost(LossReason::NoLegalPlace),
+            anchor: QuerySlot::NO_LEGAL_PLACE,
             subpass: (vk::RenderPass::null(), 0),
             views: 1,
             suspending: false,
-        }
-    }
-}
-
-impl Place {
-    /// The slots that a timestamp takes here, if one is legal.
-    #[inline]
-    pub(super) fn slots(self) -> Option<u32> {
-        match self {
-            Self::Outside => Some(1),
-            Self::Inline { views } => Some(views),
-            Self::Forbidden | Self::Suspended { .. } => None,
         }
     }
 }
@@ -101,7 +74,7 @@ impl Recorder {
         contents: Contents,
     ) -> Place {
         self.pass.subpass = (render_pass, index);
-        let passes = self.origin.device.render_passes.read();
+        let passes = self.allocation_info.device.render_passes.read();
         let mask = passes
             .get(&render_pass)
             .and_then(|masks| masks.get(index as usize).copied());
@@ -131,7 +104,9 @@ impl Recorder {
     }
 
     /// Call this before the driver records the boundary, and `after_boundary` afterwards.
-    pub(crate) fn before_boundary(&mut self, cmd: Cmd, boundary: Boundary) {
+    /// Returns the place before the boundary.
+    pub(crate) fn before_boundary(&mut self, cmd: Cmd<'_>, boundary: Boundary) -> Place {
+        let from = self.pass.place;
         let next = match boundary {
             Boundary::BeginRenderPass(render_pass, contents) => {
                 self.enter_subpass(render_pass, 0, contents)
@@ -149,10 +124,9 @@ impl Recorder {
                 let next = self.enter_views(view_mask.count_ones(), contents);
                 if resuming {
                     self.note_resuming();
-                    self.disturb();
+                    self.invalidate();
                     self.pass.place = next;
-                    self.with_probe(|recorder, probe| recorder.probe_pass_begins(probe, cmd));
-                    return;
+                    return Place::Suspended { clean: false };
                 }
                 next
             }
@@ -165,13 +139,39 @@ impl Recorder {
         };
         let command = self.kind_of(boundary);
         self.before_moving(cmd, command, next);
+        from
+    }
+
+    /// Shows the extensions the render pass that begins at `from`. Returns the rendering info that
+    /// the driver must get instead of the application's, if there is one.
+    ///
+    /// # Safety
+    ///
+    /// The info is valid.
+    pub(crate) unsafe fn describe_pass(
+        &mut self,
+        cmd: Cmd<'_>,
+        info: PassInfo<'_>,
+        from: Place,
+    ) -> Option<vk::RenderingInfo<'_>> {
+        let (extensions, mut writer) = self.extensions_and_writer(cmd);
+        writer.place = from;
+        // SAFETY: as the caller promises.
+        let replaced = extensions
+            .iter_mut()
+            .map(|extension| unsafe { extension.before_pass(info, &mut writer) });
+        replaced.fold(None, Option::or)
+    }
+
+    pub(crate) fn has_extensions(&self) -> bool {
+        !self.extensions.is_empty()
     }
 
     fn kind_of(&self, boundary: Boundary) -> Command {
         let is_plain = match boundary {
-            _ if !self.is_probed() => true,
+            _ if self.extensions.is_empty() => true,
             Boundary::BeginRenderPass(pass, contents) => {
-                let passes = self.origin.device.render_passes.read();
+                let passes = self.allocation_info.device.render_passes.read();
                 contents == Contents::Inline
                     && passes
                         .get(&pass)
@@ -191,19 +191,22 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn after_boundary(&mut self, cmd: Cmd, boundary: Boundary) {
+    pub(crate) fn after_boundary(&mut self, cmd: Cmd<'_>, boundary: Boundary) {
         // Resuming does no work of its own, so the edges from before it lose nothing by moving.
         if let Boundary::BeginRendering { resuming: true, .. } = boundary {
-            self.settle(cmd, Command::Boundary, self.pass.place, true);
+            self.flush_edges(cmd, Command::Boundary, self.pass.place, true);
         }
         if let Boundary::EndPass = boundary {
-            self.with_probe(|recorder, probe| recorder.probe_pass_ended(probe, cmd));
+            let (extensions, mut writer) = self.extensions_and_writer(cmd);
+            extensions
+                .iter_mut()
+                .for_each(|extension| extension.after_pass(&mut writer));
         }
     }
 
     fn note_resuming(&mut self) {
-        if !self.stack.log.traits.has_commands {
-            self.stack.log.traits.starts_resuming = true;
+        if !self.stack.log.flags.has_commands {
+            self.stack.log.flags.starts_resuming = true;
             self.pass.place = Place::Suspended { clean: false };
             self.forbid_if_simultaneous();
         }
@@ -211,14 +214,9 @@ impl Recorder {
 
     /// Before a command that leads to `next`. A zone may yet start where no timestamp is legal,
     /// so the last legal place before that always gets one.
-    fn before_moving(&mut self, cmd: Cmd, command: Command, next: Place) {
-        let written = self.settle(cmd, command, next, false);
-        self.with_probe(|recorder, probe| recorder.probe_pass_begins(probe, cmd));
-        let widens = self
-            .probe
-            .as_ref()
-            .is_none_or(|probe| probe.findings.pass.time_all_zones);
-        if let (Some(slots), None, true) = (self.pass.place.slots(), next.slots(), widens) {
+    fn before_moving(&mut self, cmd: Cmd<'_>, command: Command, next: Place) {
+        let written = self.flush_edges(cmd, command, next, false);
+        if let (Some(slots), None) = (self.pass.place.slots(), next.slots()) {
             self.pass.anchor = written.unwrap_or_else(|| self.write_timestamp(cmd, slots));
         }
         self.pass.place = next;
@@ -227,30 +225,30 @@ impl Recorder {
     /// Before `vkCmdExecuteCommands`. A secondary that we never saw is `None`.
     pub(crate) fn execute<'a>(
         &mut self,
-        cmd: Cmd,
+        cmd: Cmd<'_>,
         secondaries: impl Iterator<Item = Option<&'a Arc<Recording>>> + Clone,
     ) {
         // With no work so far, this may stand in a pass that another command buffer suspended.
         if !self.has_commands()
             && secondaries
                 .clone()
-                .all(|known| known.is_some_and(|known| !known.log.traits.has_commands))
+                .all(|known| known.is_some_and(|known| !known.log.flags.has_commands))
         {
             return;
         }
         let secondaries = secondaries.flatten();
-        let mut traits = secondaries
+        let mut flags = secondaries
             .clone()
-            .map(|secondary| secondary.log.traits)
-            .filter(|traits| traits.has_commands);
-        if traits
+            .map(|secondary| secondary.log.flags)
+            .filter(|flags| flags.has_commands);
+        if flags
             .clone()
             .next()
             .is_some_and(|first| first.starts_resuming)
         {
             self.note_resuming();
         }
-        let next = match (self.pass.place, traits.by_ref().last()) {
+        let next = match (self.pass.place, flags.by_ref().last()) {
             (Place::Outside | Place::Suspended { .. }, Some(last)) if last.ends_suspended => {
                 Place::Suspended { clean: false }
             }
@@ -260,16 +258,15 @@ impl Recorder {
         self.before_moving(cmd, Command::Execute, next);
 
         for secondary in secondaries {
-            if let Some(probe) = &mut self.probe {
-                probe.note_call(self.stack.innermost(), &secondary.log);
+            for extension in &mut self.extensions {
+                extension.executes(&secondary.log, self.stack.innermost());
             }
             self.work += secondary.log.loose_work;
             let log = &mut self.stack.log;
-            log.traits.untimed |= secondary.log.traits.untimed;
+            log.flags.untimed |= secondary.log.flags.untimed;
             if secondary.log.matters() {
-                log.traits.holds_reusable |= secondary.log.traits.holds_reusable;
+                log.flags.holds_reusable |= secondary.log.flags.holds_reusable;
                 log.called_zones += secondary.log.zone_count();
-                log.trail.iter_mut().for_each(|trail| trail.note_call());
                 log.calls.push(Call {
                     after: log.zones.len(),
                     depth: self.stack.depth,

@@ -1,73 +1,61 @@
 //! One command buffer's recording, from its begin to its end.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::assembly::Assembly;
+use super::CommandBufferState;
+use super::assembly::InputAssemblyState;
+use super::buffer_spans::BufferSpans;
 use super::entry::Entry;
 use super::labels::Labels;
-use super::mailbox::Mailbox;
-use super::passes::{Inherited, Pass, Place};
-use super::probe::Probe;
+use super::passes::{Inherited, Pass};
 use super::stack::{Open, Stack};
-use super::thread::{self, Ambient};
-use super::{Command, Device, Edge, NextTable, Recording, Slot, ZoneKind};
+use super::thread::{self, ThreadSpans};
 use crate::engine::device::Cmd;
-use crate::model::{Bytes, LossReason, SpanId, Work};
+use crate::engine::extension::{
+    BeginInfo, Command, Edge, Needs, Place, RecordingExtension, StartedZone, Usage, Writer,
+};
+use crate::engine::log::{QuerySlot, Recording, Timing, ZoneKind};
+use crate::engine::shared::{DeviceState, NextTable};
+use crate::model::{Bytes, FieldKey, LossReason, PackedFields, SpanId, Value, Work};
 
 /// What a command buffer was allocated as.
 #[derive(Clone)]
-pub(crate) struct Origin {
-    pub device: Arc<Device>,
+pub(crate) struct AllocationInfo {
+    pub device: Arc<DeviceState>,
     pub family: u32,
     pub protected: bool,
     pub secondary: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Usage {
-    OneTime,
-    Reusable,
-    Simultaneous,
-}
+pub(crate) type Extensions = SmallVec<[Box<dyn RecordingExtension>; 2]>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Mode {
-    /// Not recording, or begun past the watched entry.
-    Idle,
-    /// Begun while paused, or in a frame that is not sampled.
-    Untimed,
-    /// Untimed, but its zones leave crash breadcrumbs.
-    Marked,
-    Timed,
-    /// Zones are kept only to be counted as lost, each time they run.
-    Untimeable(LossReason),
-}
-
+/// Turns the spans that are open during a command buffer's commands into zones and timestamps.
 #[repr(C)]
 pub(crate) struct Recorder {
     /// The thread epoch at which a command has nothing to do but count its work.
-    pub(super) calm_at: u64,
+    pub(super) up_to_date_at: u64,
     pub next: Arc<NextTable>,
     /// Counted since the last edge.
     pub work: Work,
-    pub(super) assembly: Assembly,
-    pub origin: Origin,
-    pub(super) slot: &'static Slot,
+    pub(super) assembly: InputAssemblyState,
+    pub allocation_info: AllocationInfo,
+    pub(super) slot: &'static CommandBufferState,
     /// Whether the next edge may be settled quickly, as far as the recording goes.
     pub(super) is_plain: bool,
-    mode: Mode,
+    is_recording: bool,
+    timing: Timing,
+    needs: Needs,
     pub(super) usage: Usage,
-    /// How often the profiling lock had been acquired before the driver began the recording.
-    pub(super) lock_acquisitions: u32,
     pub(super) writes_labels: bool,
     pub(super) pass: Pass,
     pub(super) stack: Stack,
     pub(super) labels: Labels,
-    pub(super) probe: Option<Box<Probe>>,
+    pub(super) extensions: Extensions,
     /// While recording, the empty shell that the log will move into. Afterwards, the result.
     recording: Option<Arc<Recording>>,
     expected_zones: usize,
@@ -77,25 +65,30 @@ impl Recorder {
     const NEVER: u64 = u64::MAX;
 
     /// `open` is a buffer which the slot's last recorder grew.
-    pub(super) fn new(slot: &'static Slot, origin: Origin, open: Vec<Open>) -> Self {
+    pub(super) fn new(
+        slot: &'static CommandBufferState,
+        allocation_info: AllocationInfo,
+        open: Vec<Open>,
+    ) -> Self {
         let mut stack = Stack::default();
         stack.open = open;
         Self {
-            calm_at: Self::NEVER,
-            next: origin.device.next.clone(),
+            up_to_date_at: Self::NEVER,
+            next: allocation_info.device.next.clone(),
             work: Work::new(),
-            assembly: Assembly::default(),
-            origin,
+            assembly: InputAssemblyState::default(),
+            allocation_info,
             slot,
             is_plain: false,
-            mode: Mode::Idle,
+            is_recording: false,
+            timing: Timing::Off,
+            needs: Needs::default(),
             usage: Usage::OneTime,
-            lock_acquisitions: 0,
             writes_labels: false,
             pass: Pass::default(),
             stack,
             labels: Labels::default(),
-            probe: None,
+            extensions: Extensions::new(),
             recording: None,
             expected_zones: 0,
         }
@@ -104,29 +97,24 @@ impl Recorder {
     /// Whether this thread's spans are as the last command left them, with nothing owed.
     #[inline]
     pub(crate) fn is_calm(&self) -> bool {
-        self.calm_at == thread::epoch()
+        self.up_to_date_at == thread::epoch()
     }
 
-    /// Sends the next command the long way.
-    pub(super) fn disturb(&mut self) {
-        (self.calm_at, self.is_plain) = (Self::NEVER, false);
+    /// Makes the next command compare the open spans with the open zones.
+    pub(super) fn invalidate(&mut self) {
+        (self.up_to_date_at, self.is_plain) = (Self::NEVER, false);
     }
 
     fn keeps_zones(&self) -> bool {
-        matches!(self.mode, Mode::Timed | Mode::Marked | Mode::Untimeable(_))
+        self.timing != Timing::Off || !self.extensions.is_empty()
     }
 
     pub(super) fn is_timed(&self) -> bool {
-        self.mode == Mode::Timed
-    }
-
-    /// A meter's queries are reset by the host, so two runs may not overlap.
-    pub(super) fn may_hold_meter(&self) -> bool {
-        self.is_timed() && self.usage != Usage::Simultaneous
+        matches!(self.timing, Timing::On { .. })
     }
 
     pub(super) fn makes_label_zones(&self) -> bool {
-        self.keeps_zones() && self.origin.device.profiler.options.label_zones
+        self.keeps_zones() && self.allocation_info.device.profiler.options.label_zones
     }
 
     /// Moves the log into its shell, or out of it.
@@ -137,58 +125,73 @@ impl Recorder {
     }
 
     fn stop(&mut self) {
-        if std::mem::replace(&mut self.mode, Mode::Idle) != Mode::Idle {
+        if std::mem::take(&mut self.is_recording) {
             self.swap_log();
         }
         self.writes_labels = false;
-        self.probe = None;
-        self.disturb();
+        self.extensions.clear();
+        self.timing = Timing::Off;
+        self.invalidate();
         self.slot.untimed.store(false, Relaxed);
     }
 
     pub(crate) fn reset(&mut self) {
         self.stop();
         if let Some(recording) = self.recording.take() {
-            self.origin.device.recycle(recording);
+            self.allocation_info.device.recordings.recycle(recording);
         }
     }
 
-    pub(crate) fn before_begin(&mut self) {
-        self.lock_acquisitions = self.origin.device.gpu.profiling_lock.acquisitions();
+    /// Asks the extensions about a recording that the driver is about to begin.
+    pub(crate) fn before_begin(&self, info: &BeginInfo) -> Extensions {
+        let extensions = self.allocation_info.device.extensions.iter();
+        extensions
+            .filter_map(|extension| extension.clone().begin_recording(info))
+            .collect()
     }
 
-    pub(crate) fn begin(&mut self, usage: Usage, inherited: Option<Inherited>) {
+    pub(crate) fn begin(
+        &mut self,
+        usage: Usage,
+        inherited: Option<Inherited>,
+        extensions: Extensions,
+    ) {
         self.reset();
         self.usage = usage;
-        let device = &self.origin.device;
-        let pass = device
-            .study()
-            .and_then(|study| study.schedule.pass_for(device.profiler.frames.index()));
-        self.probe = pass.map(|pass| Probe::new(pass, self.origin.family));
-        self.mode = self.choose_mode();
+        self.needs = Needs {
+            own_timestamps: extensions
+                .iter()
+                .any(|extension| extension.needs().own_timestamps),
+            command_zones: extensions
+                .iter()
+                .any(|extension| extension.needs().command_zones),
+        };
+        self.extensions = extensions;
+        self.timing = self.choose_timing();
+        self.is_recording = true;
+        let device = &self.allocation_info.device;
         self.writes_labels = self.keeps_zones()
             && device.profiler.options.write_labels
-            && device.gpu.support.debug_labels
-            && !self.origin.protected;
+            && device.raw.support.debug_labels
+            && !self.allocation_info.protected;
         let expected_zones = if self.keeps_zones() {
             self.expected_zones
         } else {
             0
         };
-        self.recording = Some(device.spare_recording(expected_zones));
+        self.recording = Some(device.recordings.take(expected_zones));
         self.swap_log();
 
-        self.disturb();
+        self.invalidate();
         self.work = Work::new();
-        self.assembly = Assembly::default();
+        self.assembly = InputAssemblyState::default();
         self.pass = Pass::default();
         self.stack.restart();
         self.labels.restart();
-        self.stack.log.trail = self.new_trail(usage);
         if let Some(inherited) = inherited {
             self.inherit(inherited);
         }
-        if self.makes_label_zones() && !self.origin.secondary {
+        if self.makes_label_zones() && !self.allocation_info.secondary {
             self.stack
                 .push(0, SpanId(0), None, Bytes::default(), ZoneKind::Stretch);
         }
@@ -200,57 +203,150 @@ impl Recorder {
         }
     }
 
-    fn choose_mode(&self) -> Mode {
-        let Origin {
+    fn choose_timing(&self) -> Timing {
+        let AllocationInfo {
             device,
             family,
             protected,
             secondary,
-        } = &self.origin;
-        let family = device.gpu.family(*family);
-        let can_reset = device.gpu.support.host_query_reset || family.runs_query_commands();
+        } = &self.allocation_info;
+        let (index, family) = (*family, device.raw.family(*family));
+        let can_reset = device.raw.support.host_query_reset || family.runs_query_commands();
         // Its queries must be copied and reset between any two runs.
         let runs_apart = !secondary && family.created_queues == 1 && family.runs_query_commands();
-        if !device.profiler.frames.times_now() && !self.is_probed() {
-            if device.profiler.options.breadcrumbs.is_some() {
-                Mode::Marked
-            } else {
-                Mode::Untimed
-            }
+        if !device.profiler.times_now() && !self.needs.own_timestamps {
+            Timing::Off
         } else if *protected {
-            Mode::Untimeable(LossReason::Protected)
+            Timing::Impossible(LossReason::Protected)
         } else if family.timestamp_bits == 0 || !can_reset {
-            Mode::Untimeable(LossReason::NoTimestamps)
+            Timing::Impossible(LossReason::NoTimestamps)
         } else if self.usage == Usage::Simultaneous && !runs_apart {
-            Mode::Untimeable(LossReason::SimultaneousUse)
+            Timing::Impossible(LossReason::SimultaneousUse)
         } else {
-            Mode::Timed
+            let on_gpu = !device.raw.support.host_query_reset || self.usage == Usage::Simultaneous;
+            Timing::On {
+                reset_on: on_gpu.then_some(index),
+            }
         }
     }
 
     /// For a recording that starts by resuming a pass: two of its runs may have no gap between.
     pub(super) fn forbid_if_simultaneous(&mut self) {
-        if self.usage == Usage::Simultaneous && self.mode == Mode::Timed {
-            self.mode = Mode::Untimeable(LossReason::SimultaneousUse);
+        if self.usage == Usage::Simultaneous && self.is_timed() {
+            self.timing = Timing::Impossible(LossReason::SimultaneousUse);
+        }
+    }
+
+    /// Runs our part of a command. If that panics, the recording's zones are counted as lost.
+    #[inline(always)]
+    pub(crate) fn guard(&mut self, part: impl FnOnce(&mut Self)) {
+        let run = || {
+            self.allocation_info.device.raw.health.fail_point("record");
+            part(self);
+        };
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(run)) {
+            self.allocation_info
+                .device
+                .raw
+                .health
+                .report_panic("a wrapper", &*panic);
+            self.give_up(LossReason::Internal);
         }
     }
 
     /// Records nothing more of ours. Its zones are counted as lost.
-    pub(crate) fn give_up(&mut self, reason: LossReason) {
+    fn give_up(&mut self, reason: LossReason) {
         if self.is_timed() {
-            self.mode = Mode::Untimeable(reason);
+            self.timing = Timing::Impossible(reason);
         }
-        self.stop_marking();
-        self.disturb();
+        self.extensions
+            .iter_mut()
+            .for_each(|extension| extension.stop_writing());
+        self.invalidate();
+    }
+
+    /// Before a command that begins or ends one of the application's queries.
+    pub(crate) fn before_query(&mut self, cmd: Cmd<'_>, pool: vk::QueryPool, begins: bool) {
+        let pools = &self.allocation_info.device.performance_query_pools;
+        if !self.has_commands() && pools.read().contains(&pool) {
+            self.leave_to_performance_query();
+        }
+        self.before_command(cmd, Command::Query);
+        for extension in &mut self.extensions {
+            extension.application_query(pool, begins);
+        }
+    }
+
+    /// After a command whose effect would not survive the end of the open render pass.
+    pub(crate) fn pin_render_pass(&mut self) {
+        self.extensions
+            .iter_mut()
+            .for_each(|extension| extension.pin_render_pass());
+    }
+
+    pub(super) fn extensions_and_writer<'a: 'b, 'b>(
+        &'a mut self,
+        cmd: Cmd<'b>,
+    ) -> (&'a mut Extensions, Writer<'b>) {
+        let queries = &self.allocation_info.device.queries;
+        let writer = Writer::new(
+            cmd,
+            self.pass.place,
+            self.timing,
+            queries,
+            &mut self.stack.log.slots,
+        );
+        (&mut self.extensions, writer)
+    }
+
+    /// Shows the extensions the zones that wait for an edge.
+    #[cold]
+    fn tell_extensions(&mut self, cmd: Cmd<'_>, next: Option<(Command, Place)>, widened: bool) {
+        let stack = &mut self.stack;
+        let depth = stack.depth;
+        if let Some(name) = next
+            .and_then(|(command, _)| command.name())
+            .filter(|_| self.needs.command_zones)
+        {
+            let name = Bytes::write(&mut stack.log.bytes, |bytes| {
+                FieldKey::Name.push(bytes, Value::Text(name));
+            });
+            stack.push(0, SpanId(0), None, name, ZoneKind::Command);
+        }
+        let (innermost, log) = (stack.innermost(), &mut stack.log);
+        let started = log.zones[stack.first_unstarted..]
+            .iter()
+            .map(|zone| StartedZone {
+                name: PackedFields(zone.packed_fields.of(&log.bytes)).name(zone.callsite),
+                depth: zone.depth,
+                kind: zone.kind,
+            });
+        let started = SmallVec::<[_; 8]>::from_iter(started);
+        let edge = Edge {
+            next,
+            widened,
+            ended: &stack.unended[stack.unended_told..],
+            started: &started,
+            innermost,
+            depth,
+        };
+        let queries = &self.allocation_info.device.queries;
+        let mut writer = Writer::new(cmd, self.pass.place, self.timing, queries, &mut log.slots);
+        for extension in &mut self.extensions {
+            if extension.at_edge(&edge, &mut writer) {
+                self.up_to_date_at = Self::NEVER;
+            }
+        }
+        stack.unended_told = stack.unended.len();
     }
 
     pub(crate) fn has_commands(&self) -> bool {
-        self.stack.log.traits.has_commands
+        self.stack.log.flags.has_commands
     }
 
     /// For a recording that starts with one of the application's performance queries, which may
     /// have to be its very first command and end with its very last.
-    pub(crate) fn leave_to_performance_query(&mut self) {
+    fn leave_to_performance_query(&mut self) {
         self.give_up(LossReason::NoLegalPlace);
         self.writes_labels &= self.labels.any_open();
     }
@@ -263,75 +359,58 @@ impl Recorder {
         if keeps_zones {
             stack.add_work(std::mem::take(&mut self.work));
         }
-        let mut mailbox = self.slot.mailbox.lock();
+        let mut buffer_spans = self.slot.buffer_spans.lock();
         self.slot.clear_mail();
-        stack.has_named = !mailbox.entries.is_empty();
-        if keeps_zones && thread::epoch() == 0 && mailbox.notes.0.is_empty() {
-            return stack.follow(mailbox.entries.open());
+        stack.has_named = !buffer_spans.entries.is_empty();
+        if keeps_zones && thread::epoch() == 0 && buffer_spans.notes.0.is_empty() {
+            return stack.follow(buffer_spans.entries.open());
         }
-        let profiler = self.origin.device.profiler.id;
-        let mut follow = |ambient: &mut Ambient| {
+        let profiler = self.allocation_info.device.profiler.id;
+        let mut follow = |thread_spans: &mut ThreadSpans| {
             follow_both(
                 keeps_zones.then_some(stack),
                 profiler,
-                &mut mailbox,
-                ambient,
+                &mut buffer_spans,
+                thread_spans,
             );
-            ambient.rest_if_idle();
+            thread_spans.rest_if_idle();
         };
-        if thread::with_ambient(&mut follow).is_none() {
-            follow(&mut Ambient::default());
+        if thread::with_thread_spans(&mut follow).is_none() {
+            follow(&mut ThreadSpans::default());
         }
     }
 
     #[inline]
-    pub(super) fn write_labels(&mut self, cmd: Cmd) {
+    pub(super) fn write_labels(&mut self, cmd: Cmd<'_>) {
         if self.writes_labels {
             self.labels
-                .follow(&mut self.stack, &self.origin.device.gpu, cmd);
+                .follow(&mut self.stack, &self.allocation_info.device.raw, cmd);
         }
     }
 
     #[inline]
-    pub(super) fn write_timestamp(&mut self, cmd: Cmd, views: u32) -> Edge {
-        self.write_timestamp_at(cmd, vk::PipelineStageFlags::BOTTOM_OF_PIPE, views)
-    }
-
-    #[inline]
-    pub(super) fn write_timestamp_at(
-        &mut self,
-        cmd: Cmd,
-        stage: vk::PipelineStageFlags,
-        views: u32,
-    ) -> Edge {
-        let gpu = &self.origin.device.gpu;
-        let slots = match self.mode {
-            Mode::Timed => {
-                let on_gpu = !gpu.support.host_query_reset || self.usage == Usage::Simultaneous;
-                let reset_on = on_gpu.then_some(self.origin.family);
-                self.stack.log.take_slots(gpu, views, reset_on)
-            }
-            Mode::Untimeable(reason) => Err(reason),
-            Mode::Idle | Mode::Untimed | Mode::Marked => return Edge::UNSET,
-        };
-        match slots {
-            Ok((edge, block, slot)) => {
-                cmd.timestamp(gpu, stage, block, slot);
-                edge
-            }
-            Err(reason) => Edge::lost(reason),
+    pub(super) fn write_timestamp(&mut self, cmd: Cmd<'_>, views: u32) -> QuerySlot {
+        if self.needs.own_timestamps {
+            return QuerySlot::UNSET;
         }
+        let (queries, stage) = (
+            &self.allocation_info.device.queries,
+            vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+        );
+        self.stack
+            .log
+            .slots
+            .write_timestamp(queries, self.timing, cmd, stage, views)
     }
 
     /// Before any command that does work or synchronizes.
     #[inline]
-    pub(crate) fn before_command(&mut self, cmd: Cmd, command: Command) {
-        if !self.settle_quickly(cmd) {
-            self.settle(cmd, command, self.pass.place, false);
+    pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
+        if !self.flush_edges_fast(cmd) {
+            self.flush_edges(cmd, command, self.pass.place, false);
             self.is_plain = self.is_timed()
                 && self.pass.place.slots() == Some(1)
-                && !self.is_probed()
-                && self.stack.log.trail.is_none()
+                && self.extensions.is_empty()
                 && !self.makes_label_zones()
                 && (!self.writes_labels || self.labels.is_plain(&self.stack));
         }
@@ -340,37 +419,32 @@ impl Recorder {
     /// Writes what the edges noted so far need, before a command that leads to `next`.
     /// Returns the timestamp, if it wrote one.
     #[inline(never)]
-    pub(super) fn settle(
+    pub(super) fn flush_edges(
         &mut self,
-        cmd: Cmd,
+        cmd: Cmd<'_>,
         command: Command,
         next: Place,
         widened: bool,
-    ) -> Option<Edge> {
-        self.stack.log.traits.has_commands = true;
+    ) -> Option<QuerySlot> {
+        self.stack.log.flags.has_commands = true;
         self.is_plain = false;
         self.catch_up();
-        self.calm_at = thread::epoch();
+        self.up_to_date_at = thread::epoch();
         if !self.keeps_zones() {
             return None;
         }
-        if self.stack.log.trail.is_some() {
-            self.leave_mark(cmd, Some(next));
+        if self.pass.place.slots().is_some() {
+            self.write_labels(cmd);
         }
-        if self.is_probed() {
-            self.disturb();
-            self.with_probe(|recorder, probe| {
-                recorder.probe_edge(probe, cmd, Some(command), widened);
-            });
-            return None;
+        if !self.extensions.is_empty() {
+            self.tell_extensions(cmd, Some((command, next)), widened);
         }
         let Some(views) = self.pass.place.slots() else {
             self.stack.start_at(self.pass.anchor, true);
             self.stack.end_at(None, true);
-            self.disturb();
+            self.invalidate();
             return None;
         };
-        self.write_labels(cmd);
         self.stack.wants_edge().then(|| {
             let edge = self.write_timestamp(cmd, views);
             self.stack.end_at(Some(edge), widened);
@@ -379,26 +453,30 @@ impl Recorder {
         })
     }
 
-    pub(crate) fn end(&mut self, cmd: Cmd) {
+    pub(crate) fn end(&mut self, cmd: Cmd<'_>) {
         if self.keeps_zones() {
             self.close_zones(cmd);
             self.expected_zones = self.stack.log.zones.len();
         }
         let log = &mut self.stack.log;
-        let probe = self.probe.take().filter(|_| log.traits.has_commands);
-        log.findings = probe.map(|probe| Box::new(probe.findings));
-        log.traits.reusable = self.usage != Usage::OneTime;
-        log.traits.simultaneous = self.usage == Usage::Simultaneous;
-        log.traits.holds_reusable |= log.has_reusable_queries();
-        log.trail.take_if(|_| !log.traits.has_commands);
-        log.traits.silent =
-            log.findings.is_some() || matches!(self.mode, Mode::Untimed | Mode::Marked);
-        log.traits.untimed |= log.traits.silent && log.traits.has_commands;
-        log.traits.ends_suspended = matches!(self.pass.place, Place::Suspended { .. });
+        if log.flags.has_commands {
+            log.extension_data.extend(
+                self.extensions
+                    .drain(..)
+                    .map(|extension| extension.finish()),
+            );
+            log.flags.timed_by_extension = self.needs.own_timestamps;
+        }
+        log.flags.reusable = self.usage != Usage::OneTime;
+        log.flags.simultaneous = self.usage == Usage::Simultaneous;
+        log.flags.holds_reusable |= log.has_reusable_queries();
+        log.flags.silent = log.flags.timed_by_extension || self.timing == Timing::Off;
+        log.flags.untimed |= log.flags.silent && log.flags.has_commands;
+        log.flags.ends_suspended = matches!(self.pass.place, Place::Suspended { .. });
         self.stop();
     }
 
-    fn close_zones(&mut self, cmd: Cmd) {
+    fn close_zones(&mut self, cmd: Cmd<'_>) {
         self.catch_up();
         let stack = &mut self.stack;
         let labels = stack
@@ -413,17 +491,16 @@ impl Recorder {
         stack.split(0, |_| true);
         if std::mem::take(&mut self.writes_labels) {
             self.labels
-                .finish(&stack.log.bytes, &self.origin.device.gpu, cmd);
+                .finish(&stack.log.bytes, &self.allocation_info.device.raw, cmd);
         }
-        if self.has_commands() {
-            self.leave_mark(cmd, None);
-            self.with_probe(|recorder, probe| recorder.probe_edge(probe, cmd, None, false));
+        if self.has_commands() && !self.extensions.is_empty() {
+            self.tell_extensions(cmd, None, false);
         }
         if self.stack.wants_edge() {
             let (edge, widened) = match (self.pass.place.slots(), self.pass.place) {
                 (Some(views), _) => (self.write_timestamp(cmd, views), false),
                 (None, Place::Suspended { clean: true }) => (self.pass.anchor, true),
-                (None, _) => (Edge::lost(LossReason::NoLegalPlace), true),
+                (None, _) => (QuerySlot::lost(LossReason::NoLegalPlace), true),
             };
             self.stack.end_at(Some(edge), widened);
         }
@@ -433,9 +510,17 @@ impl Recorder {
         }
     }
 
+    /// Lets go of all that an extension has noted, and returns it.
+    pub(super) fn take_extension_state(&mut self) -> (Extensions, Option<Arc<Recording>>) {
+        let finished = self
+            .recording
+            .take_if(|recording| !self.is_recording && !recording.log.extension_data.is_empty());
+        (std::mem::take(&mut self.extensions), finished)
+    }
+
     /// The finished recording, if the command buffer is executable.
     pub(crate) fn recording(&self) -> Option<&Arc<Recording>> {
-        self.recording.as_ref().filter(|_| self.mode == Mode::Idle)
+        self.recording.as_ref().filter(|_| !self.is_recording)
     }
 
     /// Replaces the finished recording. A submit takes one that can run only once, so that its
@@ -452,18 +537,18 @@ impl Recorder {
 fn follow_both(
     stack: Option<&mut Stack>,
     profiler: u32,
-    mailbox: &mut Mailbox,
-    ambient: &mut Ambient,
+    buffer_spans: &mut BufferSpans,
+    thread_spans: &mut ThreadSpans,
 ) {
     let thread = thread::number();
-    let mut own = ambient
+    let mut own = thread_spans
         .entries
         .open()
         .iter_mut()
         .filter(|entry| entry.profiler == profiler)
         .peekable();
     let mut entries = SmallVec::<[&mut Entry; 32]>::new();
-    for named in mailbox.entries.open() {
+    for named in buffer_spans.entries.open() {
         // Another thread's span counts as older: it usually waits for this thread's work.
         while let Some(older) = own.next_if(|own| named.thread == thread && own.id < named.id) {
             entries.push(older);
@@ -475,16 +560,24 @@ fn follow_both(
     let Some(stack) = stack else {
         // An untimed recording makes no zones, which is no sign of a mistake.
         entries.into_iter().for_each(|entry| entry.used = true);
-        mailbox.notes.0.clear();
-        return ambient.notes.0.clear();
+        buffer_spans.notes.0.clear();
+        return thread_spans.notes.0.clear();
     };
     let deliver = |stack: &mut Stack, notes: [&mut Vec<_>; 2], to_innermost| {
         for notes in notes.into_iter().filter(|notes| !notes.is_empty()) {
             stack.deliver(notes, to_innermost);
         }
     };
-    deliver(stack, [&mut mailbox.notes.0, &mut ambient.notes.0], false);
+    deliver(
+        stack,
+        [&mut buffer_spans.notes.0, &mut thread_spans.notes.0],
+        false,
+    );
     stack.follow(&mut entries);
-    deliver(stack, [&mut mailbox.notes.0, &mut ambient.notes.0], true);
-    mailbox.notes.0.clear();
+    deliver(
+        stack,
+        [&mut buffer_spans.notes.0, &mut thread_spans.notes.0],
+        true,
+    );
+    buffer_spans.notes.0.clear();
 }

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::entry::{Entry, Note, NoteKind};
-use super::log::{Edge, RecordedMark};
-use super::{Log, Recorded, ZoneKind, thread};
+use super::entry::{Entry, PendingUpdate, Update};
+use super::thread;
+use crate::engine::log::{Log, QuerySlot, RecordedMark, RecordedZone, ZoneKind};
 use crate::model::{Bytes, Callsite, SpanId, Work};
 
 /// An open span or label.
@@ -32,7 +32,9 @@ pub(super) struct Stack {
     pub first_unstarted: usize,
     first_unplaced_mark: usize,
     /// Closed zones that wait for a timestamp.
-    unended: SmallVec<[u32; 16]>,
+    pub unended: SmallVec<[u32; 16]>,
+    /// How many of those the extensions have been shown.
+    pub unended_told: usize,
     /// The recording thread's number, and its index in the log.
     pub thread: (u32, u16),
     /// Whether a span that names the command buffer was open at the last edge.
@@ -43,6 +45,7 @@ impl Stack {
     pub(super) fn restart(&mut self) {
         self.open.clear();
         self.unended.clear();
+        self.unended_told = 0;
         self.unchanged = 0;
         self.depth = 0;
         self.first_unstarted = 0;
@@ -53,14 +56,6 @@ impl Stack {
     #[inline]
     pub(super) fn innermost(&self) -> Option<u32> {
         self.open.iter().rev().find_map(|open| open.zone)
-    }
-
-    pub(super) fn unended_and_log(&mut self) -> (&[u32], &mut Log) {
-        (&self.unended, &mut self.log)
-    }
-
-    pub(super) fn unended(&self) -> &[u32] {
-        &self.unended
     }
 
     /// Gives work to the innermost zone.
@@ -162,13 +157,13 @@ impl Stack {
         let parent_kind = self.open.last().map_or(kind, |parent| parent.kind);
         if parent_kind == kind || kind == ZoneKind::Command || !self.yields_to_parent(&open) {
             let thread = self.thread_index();
-            open.zone = Some(self.log.push_zone(Recorded {
+            open.zone = Some(self.log.push_zone(RecordedZone {
                 callsite,
                 span,
                 own_work: Work::new(),
                 packed_fields,
-                start: Edge::UNSET,
-                end: Edge::UNSET,
+                start: QuerySlot::UNSET,
+                end: QuerySlot::UNSET,
                 depth: self.depth,
                 thread,
                 kind,
@@ -256,7 +251,7 @@ impl Stack {
 
     /// Hands each note to its entry's zone, and keeps those whose entry has none here.
     #[cold]
-    pub(super) fn deliver(&mut self, notes: &mut Vec<Note>, to_innermost: bool) {
+    pub(super) fn deliver(&mut self, notes: &mut Vec<PendingUpdate>, to_innermost: bool) {
         notes.retain(|note| {
             let addressed = |open: &&mut Open| match note.entry {
                 Some(entry) => open.entry == entry,
@@ -268,15 +263,15 @@ impl Stack {
             let Some(zone) = open.zone else { return false };
             let log = &mut self.log;
             match &note.kind {
-                NoteKind::Work(work) => log.zones[zone as usize].own_work += *work,
-                NoteKind::PackedFields(packed_fields) => {
+                Update::Work(work) => log.zones[zone as usize].own_work += *work,
+                Update::PackedFields(packed_fields) => {
                     open.packed_fields = Bytes::store(&mut log.bytes, packed_fields);
                     log.zones[zone as usize].packed_fields = open.packed_fields;
                 }
-                NoteKind::Mark(name) => log.marks.push(RecordedMark {
+                Update::Mark(name) => log.marks.push(RecordedMark {
                     zone,
                     name: Bytes::store(&mut log.bytes, name),
-                    at: Edge::UNSET,
+                    at: QuerySlot::UNSET,
                 }),
             }
             false
@@ -293,7 +288,7 @@ impl Stack {
 
     /// Starts the zones that wait for a command.
     #[inline]
-    pub(super) fn start_at(&mut self, edge: Edge, widened: bool) {
+    pub(super) fn start_at(&mut self, edge: QuerySlot, widened: bool) {
         for zone in &mut self.log.zones[self.first_unstarted..] {
             zone.start = edge;
             zone.widened = widened;
@@ -303,14 +298,15 @@ impl Stack {
 
     /// Ends the zones that were closed. With no edge yet, they will end later than they should.
     #[inline]
-    pub(super) fn end_at(&mut self, edge: Option<Edge>, widened: bool) {
+    pub(super) fn end_at(&mut self, edge: Option<QuerySlot>, widened: bool) {
         for &zone in &self.unended {
             let zone = &mut self.log.zones[zone as usize];
-            zone.end = edge.unwrap_or(Edge::UNSET);
+            zone.end = edge.unwrap_or(QuerySlot::UNSET);
             zone.widened |= widened;
         }
         if let Some(edge) = edge {
             self.unended.clear();
+            self.unended_told = 0;
             for mark in &mut self.log.marks[self.first_unplaced_mark..] {
                 mark.at = edge;
             }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use super::entry::{Entries, NoteKind, Notes, Span};
+use super::entry::{Entries, PendingUpdates, Span, Update};
 use crate::model::SpanId;
 
 const IDS_PER_CLAIM: u64 = 1 << 24;
@@ -16,12 +16,12 @@ struct Counters {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Ambient {
+pub(super) struct ThreadSpans {
     pub entries: Entries,
-    pub notes: Notes,
+    pub notes: PendingUpdates,
 }
 
-impl Ambient {
+impl ThreadSpans {
     #[inline]
     fn is_idle(&self) -> bool {
         self.entries.is_empty() && self.notes.0.is_empty()
@@ -39,7 +39,7 @@ thread_local! {
     static COUNTERS: Counters = const {
         Counters { epoch: Cell::new(0), next_id: Cell::new(0), number: Cell::new(0) }
     };
-    static AMBIENT: RefCell<Ambient> = RefCell::default();
+    static AMBIENT: RefCell<ThreadSpans> = RefCell::default();
 }
 
 #[inline]
@@ -86,17 +86,21 @@ fn claim_ids(counters: &Counters) {
 
 /// Gives `None` while the thread is being torn down.
 #[inline(always)]
-pub(super) fn with_ambient<R>(read: impl FnOnce(&mut Ambient) -> R) -> Option<R> {
+pub(super) fn with_thread_spans<R>(read: impl FnOnce(&mut ThreadSpans) -> R) -> Option<R> {
     AMBIENT
-        .try_with(|ambient| Some(read(&mut *ambient.try_borrow_mut().ok()?)))
+        .try_with(|thread_spans| Some(read(&mut *thread_spans.try_borrow_mut().ok()?)))
         .ok()?
 }
 
 #[inline(always)]
-fn change<R>(change: impl FnOnce(&mut Ambient) -> R) -> Option<R> {
-    with_ambient(|ambient| {
-        let result = change(ambient);
-        let epoch = if ambient.is_idle() { 0 } else { next_id().0 };
+fn change<R>(change: impl FnOnce(&mut ThreadSpans) -> R) -> Option<R> {
+    with_thread_spans(|thread_spans| {
+        let result = change(thread_spans);
+        let epoch = if thread_spans.is_idle() {
+            0
+        } else {
+            next_id().0
+        };
         COUNTERS.with(|counters| counters.epoch.set(epoch));
         result
     })
@@ -104,30 +108,30 @@ fn change<R>(change: impl FnOnce(&mut Ambient) -> R) -> Option<R> {
 
 #[inline]
 pub(crate) fn enter(profiler: u32, span: Span<'_>) {
-    change(|ambient| ambient.entries.enter(profiler, span));
+    change(|thread_spans| thread_spans.entries.enter(profiler, span));
 }
 
 /// If this closes the span's entry, returns whether a recording saw it.
 #[inline]
 pub(crate) fn exit(span: SpanId) -> Option<bool> {
-    change(|ambient| ambient.entries.exit(span, &mut ambient.notes))?
+    change(|thread_spans| thread_spans.entries.exit(span, &mut thread_spans.notes))?
 }
 
 pub(super) fn entry_of(span: SpanId) -> Option<u64> {
-    with_ambient(|ambient| ambient.entries.find(span).map(|entry| entry.id))?
+    with_thread_spans(|thread_spans| thread_spans.entries.find(span).map(|entry| entry.id))?
 }
 
 pub(crate) fn amend(span: SpanId, packed_fields: &[u8]) {
-    change(|ambient| {
-        ambient
+    change(|thread_spans| {
+        thread_spans
             .entries
-            .amend(span, packed_fields, &mut ambient.notes)
+            .amend(span, packed_fields, &mut thread_spans.notes);
     });
 }
 
-pub(crate) fn note(span: SpanId, kind: NoteKind) {
+pub(crate) fn note(span: SpanId, kind: Update) {
     if let Some(entry) = entry_of(span) {
-        change(|ambient| ambient.notes.push(Some(entry), kind));
+        change(|thread_spans| thread_spans.notes.push(Some(entry), kind));
     }
 }
 
@@ -136,9 +140,9 @@ pub(super) fn release(held: impl Iterator<Item = u64>) {
     if epoch() == 0 {
         return;
     }
-    with_ambient(|ambient| {
+    with_thread_spans(|thread_spans| {
         for id in held {
-            if let Some(entry) = ambient.entries.open().iter_mut().find(|e| e.id == id) {
+            if let Some(entry) = thread_spans.entries.open().iter_mut().find(|e| e.id == id) {
                 entry.holders = entry.holders.wrapping_sub(1);
             }
         }
@@ -165,9 +169,9 @@ mod tests {
                 packed_fields,
             },
         );
-        with_ambient(|ambient| ambient.entries.find(id).unwrap().hold());
+        with_thread_spans(|thread_spans| thread_spans.entries.find(id).unwrap().hold());
         release(entry_of(id).into_iter().filter(|_| recording_ends));
-        note(id, NoteKind::Work(Work::new()));
+        note(id, Update::Work(Work::new()));
         exit(id);
         epoch()
     }
@@ -177,9 +181,9 @@ mod tests {
         assert_eq!(epoch_after_a_last_note(true), 0);
         assert_ne!(epoch_after_a_last_note(false), 0);
 
-        with_ambient(|ambient| {
-            ambient.notes.0.clear();
-            ambient.rest_if_idle();
+        with_thread_spans(|thread_spans| {
+            thread_spans.notes.0.clear();
+            thread_spans.rest_if_idle();
         });
         assert_eq!(epoch(), 0);
     }

@@ -6,6 +6,8 @@ mod tests;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::engine::log::INVALID;
+
 /// At 100 ppm, clocks drift 2 µs apart in this time.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 /// A clock that cannot be read well is asked less and less often, down to this.
@@ -23,9 +25,6 @@ const SHORT_WINDOW: f64 = 50e6;
 const MAX_CORRECTION: f64 = 200_000.0;
 /// How many nanoseconds two placements may differ by noise alone.
 const JITTER: f64 = 20_000.0;
-
-/// Stands for a timestamp that cannot be right. A driver that has no time to give writes it too.
-pub(super) const INVALID: u64 = 0;
 
 /// The GPU's clock at one instant.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +64,7 @@ pub(super) enum Placement {
 }
 
 #[derive(Debug)]
-pub(super) struct Clock {
+pub(super) struct GpuClock {
     /// Ticks per nanosecond, as the device states it.
     rate: f64,
     bits: u32,
@@ -91,7 +90,7 @@ fn distance(from: u64, to: u64, bits: u32) -> i64 {
     (to.wrapping_sub(from) << unused).cast_signed() >> unused
 }
 
-impl Clock {
+impl GpuClock {
     pub(super) fn new(period: f32, bits: u32) -> Self {
         Self {
             rate: 1.0 / f64::from(period),
@@ -194,12 +193,12 @@ impl Clock {
     /// Turns one submission's ticks into nanoseconds after its submit, plus one.
     ///
     /// Those that cannot be right become [`INVALID`].
-    pub(super) fn place(&mut self, stamps: &mut [u64], window: &Window) -> Placement {
+    pub(super) fn place(&mut self, timestamps: &mut [u64], window: &Window) -> Placement {
         let length = between(window.submitted, window.completed).max(0.0);
         // Past half the counter's range, there is no telling how often it wrapped.
         let ambiguous = length * self.rate >= 2_f64.powi(window.bits as i32 - 1);
         if ambiguous || !self.rate.is_normal() {
-            stamps.fill(INVALID);
+            timestamps.fill(INVALID);
         }
         let period = self.period(window);
         let after = |from: u64, to: u64| distance(from, to, window.bits) as f64 * period;
@@ -208,14 +207,19 @@ impl Clock {
         let room = length * (1.0 + MAX_DRIFT) + period;
 
         let fits = |(_, low, high): &(u64, f64, f64)| high - low <= room;
-        let extent = extent(stamps, window.bits, period)
+        let extent = extent(timestamps, window.bits, period)
             .filter(fits)
             .or_else(|| {
-                drop_outliers(stamps, calibration.map(|(ticks, _)| ticks), length, after);
-                extent(stamps, window.bits, period).filter(fits)
+                drop_outliers(
+                    timestamps,
+                    calibration.map(|(ticks, _)| ticks),
+                    length,
+                    after,
+                );
+                extent(timestamps, window.bits, period).filter(fits)
             });
         let Some((reference, low, high)) = extent else {
-            stamps.fill(INVALID);
+            timestamps.fill(INVALID);
             return Placement::Nothing;
         };
 
@@ -245,9 +249,12 @@ impl Clock {
         }
         let time = time.clamp(earliest, latest).round();
 
-        for stamp in stamps.iter_mut().filter(|stamp| **stamp != INVALID) {
-            let nanos = (time + after(reference, *stamp) + 0.5).min(length) as i64;
-            *stamp = nanos.max(0).cast_unsigned() + 1;
+        for timestamp in timestamps
+            .iter_mut()
+            .filter(|timestamp| **timestamp != INVALID)
+        {
+            let nanos = (time + after(reference, *timestamp) + 0.5).min(length) as i64;
+            *timestamp = nanos.max(0).cast_unsigned() + 1;
         }
         if calibrated.is_some() {
             self.estimate = None;
@@ -264,11 +271,14 @@ impl Clock {
 }
 
 /// The first valid timestamp, and the nanoseconds from it to the earliest and to the latest.
-fn extent(stamps: &[u64], bits: u32, period: f64) -> Option<(u64, f64, f64)> {
-    let mut valid = stamps.iter().copied().filter(|&stamp| stamp != INVALID);
+fn extent(timestamps: &[u64], bits: u32, period: f64) -> Option<(u64, f64, f64)> {
+    let mut valid = timestamps
+        .iter()
+        .copied()
+        .filter(|&timestamp| timestamp != INVALID);
     let reference = valid.next()?;
     let (low, high) = valid
-        .map(|stamp| distance(reference, stamp, bits))
+        .map(|timestamp| distance(reference, timestamp, bits))
         .fold((0, 0), |(low, high), ticks| {
             (ticks.min(low), ticks.max(high))
         });
@@ -279,25 +289,28 @@ fn extent(stamps: &[u64], bits: u32, period: f64) -> Option<(u64, f64, f64)> {
 /// else around the timestamp in the middle.
 #[cold]
 fn drop_outliers(
-    stamps: &mut [u64],
+    timestamps: &mut [u64],
     middle: Option<u64>,
     length: f64,
     after: impl Fn(u64, u64) -> f64,
 ) {
-    let valid: Vec<u64> = stamps
+    let valid: Vec<u64> = timestamps
         .iter()
         .copied()
-        .filter(|&stamp| stamp != INVALID)
+        .filter(|&timestamp| timestamp != INVALID)
         .collect();
-    let near = |(center, radius): (u64, f64), stamp: u64| after(center, stamp).abs() <= radius;
+    let near =
+        |(center, radius): (u64, f64), timestamp: u64| after(center, timestamp).abs() <= radius;
     let calibrated = middle.map(|ticks| (ticks, length / 2.0 + JITTER));
     let around = calibrated
-        .filter(|&around| valid.iter().any(|&stamp| near(around, stamp)))
-        .or(valid.get(valid.len() / 2).map(|&stamp| (stamp, length)));
-    for stamp in stamps
+        .filter(|&around| valid.iter().any(|&timestamp| near(around, timestamp)))
+        .or(valid
+            .get(valid.len() / 2)
+            .map(|&timestamp| (timestamp, length)));
+    for timestamp in timestamps
         .iter_mut()
-        .filter(|stamp| around.is_none_or(|around| !near(around, **stamp)))
+        .filter(|timestamp| around.is_none_or(|around| !near(around, **timestamp)))
     {
-        *stamp = INVALID;
+        *timestamp = INVALID;
     }
 }

@@ -3,306 +3,226 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use ash::vk::{self, AccessFlags, PipelineStageFlags};
+use ash::vk;
 use smallvec::SmallVec;
 
-use super::lane::{InFlight, Lane, Load, Source};
-use crate::engine::device::{BLOCK, Cmd, Gpu, Page, Query, Signal};
-use crate::engine::frames::Resolved;
-use crate::engine::record::Recording;
+use super::reuse::Batch;
+use crate::engine::device::Signal;
+use crate::engine::extension::Submit;
+use crate::engine::frames::ResolvedSubmission;
+use crate::engine::log::Recording;
+use crate::engine::shared::{DeviceState, InFlight, SubmitResources};
 use crate::model::LossReason;
 
-/// Helpers for one batch, each with the index of the command buffer that it goes before.
+/// Our command buffers for one batch, each with the index of the one that it goes before.
 pub(crate) type Insertions = SmallVec<[(usize, vk::CommandBuffer); 4]>;
 
-type Helpers = SmallVec<[vk::CommandBuffer; 4]>;
-
-pub(crate) struct Plan<'a> {
-    lane: &'a Lane,
-    load: Option<Load>,
-    untimed: bool,
-    sealed: Option<(u64, Instant, Option<Signal>)>,
+/// A submission that its frame is waiting for.
+#[derive(Clone, Copy)]
+struct Started {
+    frame: u64,
+    at: Instant,
 }
 
-impl<'a> Plan<'a> {
-    pub(crate) fn new(lane: &'a Lane) -> Self {
+/// Follows one call of `vkQueueSubmit`: `add_batch` for each batch, `seal`, and after the driver's
+/// call either `submitted` or `withdraw`.
+pub(crate) struct SubmitPlan<'a> {
+    device: &'a DeviceState,
+    queue: usize,
+    /// `None` while no recording matters to the profiler.
+    resources: Option<SubmitResources>,
+    untimed: bool,
+    signal: Option<Signal>,
+    started: Option<Started>,
+}
+
+impl<'a> SubmitPlan<'a> {
+    pub(crate) fn new(device: &'a DeviceState, queue: usize) -> Self {
         Self {
-            lane,
-            load: None,
+            device,
+            queue,
+            resources: None,
             untimed: false,
-            sealed: None,
+            signal: None,
+            started: None,
         }
     }
 
-    /// Adds one batch's command buffers. Where helpers cannot be inserted, it makes none.
+    fn resources(&mut self) -> &mut SubmitResources {
+        let pool = &self.device.queues[self.queue].resource_pool;
+        self.resources
+            .get_or_insert_with(|| pool.lock().spare.pop().unwrap_or_default())
+    }
+
+    /// Adds one batch's command buffers. Unless `can_insert`, it asks for none of ours.
     pub(crate) fn add_batch(
         &mut self,
-        batch: impl Iterator<Item = Option<Arc<Recording>>>,
+        recordings: impl Iterator<Item = Option<Arc<Recording>>>,
         can_insert: bool,
     ) -> Insertions {
-        let lane = self.lane;
-        let first = self.load.as_ref().map_or(0, |load| load.primaries.len());
-        let first_source = self.load.as_ref().map_or(0, |load| load.sources.len());
+        let batch = Batch {
+            device: self.device,
+            queue: self.queue,
+            can_insert,
+        };
+        let (first, first_source) = (self.resources.as_ref()).map_or((0, 0), |resources| {
+            (resources.primaries.len(), resources.sources.len())
+        });
         let mut insertions = Insertions::new();
         let (mut uncopied, mut len) = (first, 0);
-        for recording in batch {
+        for recording in recordings {
             len += 1;
             let Some(recording) = recording else { continue };
-            let traits = recording.log.traits;
-            self.untimed |= traits.untimed;
+            let flags = recording.log.flags;
+            self.untimed |= flags.untimed;
             if !recording.log.matters() {
                 continue;
             }
-            let load = self
-                .load
-                .get_or_insert_with(|| lane.supplies.lock().loads.pop().unwrap_or_default());
-            // A barrier costs the GPU, so results are copied only at the end, and before a
-            // recording runs again. No pass is suspended there, as one that resumes is not timed.
-            if traits.simultaneous
-                && traits.holds_reusable
-                && load.primaries[uncopied..]
-                    .iter()
-                    .any(|other| Arc::ptr_eq(other, &recording))
+            let resources = self.resources();
+            // A barrier costs the GPU, so results are copied only at the end of the batch, and
+            // before a recording runs again. No render pass is suspended at that place, as a
+            // simultaneous recording that resumes one is never timed.
+            let is_same = |other: &Arc<Recording>| Arc::ptr_eq(other, &recording);
+            if flags.simultaneous
+                && flags.holds_reusable
+                && resources.primaries[uncopied..].iter().any(is_same)
             {
-                insertions.extend(
-                    copy_results(lane, load, uncopied, can_insert)
-                        .into_iter()
-                        .map(|helper| (len - 1, helper)),
-                );
-                uncopied = load.primaries.len();
+                let copies = batch.copy_results(resources, uncopied);
+                insertions.extend(copies.into_iter().map(|buffer| (len - 1, buffer)));
+                uncopied = resources.primaries.len();
             }
-            load.primaries.push(recording);
+            resources.primaries.push(recording);
         }
-        if let Some(load) = &mut self.load {
-            insertions.extend(
-                copy_results(lane, load, uncopied, can_insert)
-                    .into_iter()
-                    .map(|helper| (len, helper)),
-            );
-            insertions.insert_many(
-                0,
-                reset_queries(lane, load, first, can_insert)
-                    .into_iter()
-                    .map(|helper| (0, helper)),
-            );
-            let again = reset_again(lane, load, first, first_source);
-            insertions.insert_many(0, again.map(|helper| (0, helper)));
+        if let Some(resources) = &mut self.resources {
+            let after = batch.copy_results(resources, uncopied);
+            insertions.extend(after.into_iter().map(|buffer| (len, buffer)));
+            let resets = batch.reset_queries(resources, first);
+            let before = batch
+                .reset_again(resources, first, first_source)
+                .into_iter()
+                .chain(resets);
+            insertions.insert_many(0, before.map(|buffer| (0, buffer)));
         }
         insertions
     }
 
     /// Puts the submission in the open frame. Returns the signal that must follow its work.
     pub(crate) fn seal(&mut self) -> Option<Signal> {
-        let frames = &self.lane.device.profiler.frames;
+        let device = self.device;
         if self.untimed {
-            frames.note_untimed();
+            device.profiler.frames.note_untimed();
         }
-        let load = self.load.as_mut()?;
-        let signal = self
-            .lane
-            .supplies
-            .lock()
-            .completion
-            .next(&self.lane.device.gpu);
-        load.failure = load.failure.or(signal.err());
-        let submitted = self.lane.device.profiler.options.clock.now();
-        let frame = frames.submission_started(submitted);
-        self.lane.trace(frame, submitted, &load.primaries);
-        self.sealed = Some((frame, submitted, signal.ok()));
-        signal.ok()
+        let resources = self.resources.as_mut()?;
+        let pool = &device.queues[self.queue].resource_pool;
+        let signal = pool.lock().completion.next(&device.raw);
+        resources.failure = resources.failure.or(signal.err());
+        self.signal = signal.ok();
+        self.start();
+        let submit = self.view()?;
+        device.tell_extensions(|extension| extension.before_submit(&submit));
+        self.signal
+    }
+
+    fn start(&mut self) -> Started {
+        let profiler = &self.device.profiler;
+        *self.started.get_or_insert_with(|| {
+            let at = profiler.options.clock.now();
+            let frame = profiler.frames.submission_started(at);
+            Started { frame, at }
+        })
+    }
+
+    /// The submission as extensions see it, once it is sealed.
+    fn view(&self) -> Option<Submit<'_>> {
+        let (resources, started) = self.resources.as_ref().zip(self.started)?;
+        Some(Submit {
+            queue: self.queue,
+            frame: started.frame,
+            submitted: started.at,
+            primaries: &resources.primaries,
+            failure: resources.failure,
+        })
+    }
+
+    fn tell_outcome(&self, accepted: bool) {
+        if let Some(submit) = self.view() {
+            (self.device).tell_extensions(|extension| extension.after_submit(&submit, accepted));
+        }
     }
 
     /// The driver took the work. `signalled` says whether it took the signal too.
-    pub(crate) fn submitted(mut self, signalled: Result<(), LossReason>) {
-        let (Some(load), Some((frame, submitted, signal))) = (self.load.take(), self.sealed) else {
-            return;
-        };
-        // Only a study's recordings hold claims, and they count as untimed.
-        for primary in load.primaries.iter().filter(|_| self.untimed) {
-            primary.visit(&mut |recording| {
-                if let Some(findings) = &recording.log.findings {
-                    *findings.claim.lock() = None;
-                }
-            });
-        }
-        match signal.filter(|_| signalled.is_ok()) {
-            Some(signal) => {
-                self.lane.in_flight.lock().push_back(InFlight {
+    pub(crate) fn submitted(&mut self, signalled: Result<(), LossReason>) {
+        self.device.raw.health.fail_point("submitted");
+        self.tell_outcome(true);
+        match (self.signal.filter(|_| signalled.is_ok()), self.started) {
+            (Some(signal), Some(Started { frame, at })) => {
+                let in_flight = self.resources.take().map(|resources| InFlight {
                     frame,
-                    submitted,
+                    submitted: at,
                     signal,
-                    load,
+                    resources,
                 });
-                self.lane.resolver.notify();
+                self.device.queues[self.queue]
+                    .in_flight
+                    .lock()
+                    .extend(in_flight);
+                self.device.resolver.wakeup.notify();
             }
-            None => {
-                let reason = load
-                    .failure
-                    .or(signalled.err())
-                    .unwrap_or(LossReason::Internal);
-                self.hand_in_lost(&load, reason);
-                self.lane.supplies.lock().stranded.push(load);
-            }
+            _ => self.strand(signalled.err().unwrap_or(LossReason::Internal)),
         }
     }
 
-    /// The driver refused the work, and nothing of it runs.
-    pub(crate) fn failed(mut self) {
-        if let Some(load) = self.load.take() {
-            self.hand_in_lost(&load, LossReason::SubmitFailed);
-            if self.sealed.is_some() {
-                self.lane.untrace();
-            }
-            self.lane
-                .give_back(load, self.sealed.and_then(|(.., signal)| signal));
+    /// The driver took the work, but we will never learn when it completes.
+    pub(crate) fn strand(&mut self, reason: LossReason) {
+        if let Some(resources) = self.take_as_lost(|failure| failure.unwrap_or(reason)) {
+            self.device.queues[self.queue].strand(resources);
         }
     }
 
-    fn hand_in_lost(&self, load: &Load, reason: LossReason) {
-        let lost_zones = self.lane.lose(load, reason);
-        if let Some((frame, ..)) = self.sealed {
-            self.lane
-                .device
-                .profiler
-                .frames
-                .submissions_resolved(&mut vec![Resolved {
-                    frame,
-                    data: None,
-                    lost_zones,
-                }]);
+    /// None of our command buffers runs, nor our signal.
+    pub(crate) fn withdraw(&mut self, reason: LossReason) {
+        self.tell_outcome(false);
+        if let Some(resources) = self.take_as_lost(|_| reason) {
+            self.device
+                .give_back(self.queue, resources, self.signal.take());
         }
     }
-}
 
-/// Records a helper that saves and resets the queries of the reusable recordings from `first` on.
-fn copy_results(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) -> Helpers {
-    let gpu = &*lane.device.gpu;
-    let mut reusable = SmallVec::<[&Recording; 16]>::new();
-    for primary in load.primaries[first..]
-        .iter()
-        .filter(|primary| primary.log.traits.holds_reusable)
-    {
-        primary.visit(&mut |recording| {
-            reusable.extend(recording.log.has_reusable_queries().then_some(recording));
-        });
-    }
-    if reusable.is_empty() {
-        return Helpers::new();
-    }
-    let mut next_page = load.pages.len();
-    let helper = (can_insert && lane.family.runs_query_commands()).then(|| {
-        for _ in reusable.iter().flat_map(|recording| &recording.log.blocks) {
-            load.pages.push(gpu.take_page().ok()?);
+    /// The plan is unusable, and the driver gets the application's batches as they are.
+    ///
+    /// `recordings` are all of theirs. Their command buffers must keep them, and with them their
+    /// queries, which the application cannot reset until the work has completed.
+    pub(crate) fn abandon(&mut self, recordings: impl Iterator<Item = Arc<Recording>>) {
+        self.tell_outcome(false);
+        let primaries = Vec::from_iter(recordings.filter(|recording| recording.log.matters()));
+        for primary in &primaries {
+            primary.visit(&mut |recording| recording.host_run.lock().ran_unprepared = true);
         }
-        let commands = |cmd| copy_and_reset(cmd, gpu, &reusable, &load.pages[next_page..]);
-        lane.supplies.lock().helpers.record(gpu, commands).ok()
-    });
-    let helper = helper.flatten();
+        self.resources().primaries = primaries;
+        if let Some(resources) = self.take_as_lost(|_| LossReason::Internal) {
+            self.device
+                .give_back(self.queue, resources, self.signal.take());
+        }
+    }
 
-    let mut helpers = Helpers::from_iter(helper);
-    for recording in reusable {
-        let mut host = recording.host_run.lock();
-        if helper.is_none() && can_insert && recording.log.traits.simultaneous {
-            // Its next run may be submitted before this one ends, so the host cannot stand in.
-            helpers.extend_from_slice(&recording.log.resets);
-            load.failure.get_or_insert(LossReason::DriverError);
-        } else if std::mem::replace(&mut host.needs_reset, helper.is_none()) {
-            // The application has waited for the previous run, or it could not submit this one.
-            gpu.reset_blocks(&recording.log.blocks);
-        }
-        if host.number > 0 {
-            let segments = recording
-                .log
-                .findings
-                .iter()
-                .flat_map(|findings| &findings.segments);
-            segments
-                .flat_map(|segment| &segment.query)
-                .for_each(Query::reset);
-            load.repeats = true;
-        }
-        host.number += 1;
-        load.sources.push(match helper {
-            Some(_) => Source::Pages(next_page),
-            None => Source::Queries { run: host.number },
-        });
-        next_page += recording.log.blocks.len();
+    /// Counts the zones as lost, in `health` and in their frame.
+    fn take_as_lost(
+        &mut self,
+        reason: impl FnOnce(Option<LossReason>) -> LossReason,
+    ) -> Option<SubmitResources> {
+        let resources = self.resources.as_ref()?;
+        let lost_zones = self
+            .device
+            .record_loss(resources, reason(resources.failure));
+        let resolved = ResolvedSubmission {
+            frame: self.start().frame,
+            data: None,
+            lost_zones,
+        };
+        self.device
+            .profiler
+            .frames
+            .submissions_resolved(&mut vec![resolved]);
+        self.resources.take()
     }
-    load.helpers.extend(helper);
-    helpers
-}
-
-fn copy_and_reset(cmd: Cmd, gpu: &Gpu, recordings: &[&Recording], mut pages: &[Page]) {
-    let transfer = (PipelineStageFlags::TRANSFER, AccessFlags::TRANSFER_WRITE);
-    // The last copy into these pages must have landed.
-    cmd.barrier(gpu, transfer, transfer);
-    for log in recordings.iter().map(|recording| &recording.log) {
-        for slots in &log.written {
-            let (block, start) = ((slots.start / BLOCK) as usize, slots.start % BLOCK);
-            cmd.copy_queries(
-                gpu,
-                log.blocks[block],
-                start..start + slots.len() as u32,
-                &pages[block],
-            );
-        }
-        pages = &pages[log.blocks.len()..];
-    }
-    for recording in recordings {
-        cmd.reset_queries(gpu, &recording.log.blocks);
-    }
-    cmd.barrier(
-        gpu,
-        transfer,
-        (PipelineStageFlags::HOST, AccessFlags::HOST_READ),
-    );
-}
-
-/// On a device with no host reset, the helpers that reset the queries from `first` on.
-fn reset_queries(lane: &Lane, load: &mut Load, first: usize, can_insert: bool) -> Helpers {
-    let mut resets = Helpers::new();
-    if !lane.device.gpu.support.host_query_reset {
-        for primary in &load.primaries[first..] {
-            primary.visit(&mut |recording| resets.extend_from_slice(&recording.log.resets));
-        }
-    }
-    if !can_insert && !resets.is_empty() {
-        load.failure.get_or_insert(LossReason::NoTimestamps);
-        resets.clear();
-    }
-    resets
-}
-
-/// Records a helper that resets, ahead of the batch, the queries that `copy_results` resets after it.
-///
-/// It is for the validation layer, which forgets a reset in the batch that wrote the query, and
-/// would report 00830 at the next run. Vulkan does not need it, so a failure is no loss.
-fn reset_again(
-    lane: &Lane,
-    load: &mut Load,
-    first: usize,
-    first_source: usize,
-) -> Option<vk::CommandBuffer> {
-    let gpu = &*lane.device.gpu;
-    let sources = &load.sources[first_source..];
-    let copied = |source: &Source| matches!(source, Source::Pages(_));
-    if !gpu.support.host_query_reset
-        || !load.repeats
-        || sources.is_empty()
-        || !sources.iter().all(copied)
-    {
-        return None;
-    }
-    let commands = |cmd: Cmd| {
-        for primary in &load.primaries[first..] {
-            primary.visit(&mut |Recording { log, .. }| {
-                if log.has_reusable_queries() {
-                    cmd.reset_queries(gpu, &log.blocks);
-                }
-            });
-        }
-    };
-    let helper = lane.supplies.lock().helpers.record(gpu, commands).ok()?;
-    load.helpers.push(helper);
-    Some(helper)
 }

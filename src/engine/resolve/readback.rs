@@ -3,114 +3,14 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::clock::INVALID;
-use super::lane::{Load, Source};
-use crate::engine::device::{BLOCK, Block, Gpu, QueryResult};
-use crate::engine::record::{Log, Recording};
+use crate::engine::device::{BLOCK, Block, QueryPools, QueryResult};
+use crate::engine::log::{INVALID, Recording, Run, Timestamps};
+use crate::engine::shared::{ResultSource, SubmitResources};
 use crate::model::LossReason;
 
 const BLOCK_LEN: usize = BLOCK as usize;
 /// The pauses, in milliseconds, between reads of results that are not there yet.
 const PAUSES: [u64; 8] = [1, 1, 2, 4, 8, 16, 32, 64];
-
-/// Where one run of one recording has its timestamps.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Run {
-    /// The index of its slot 0 in [`Stamps`].
-    pub first: usize,
-    pub failure: Option<LossReason>,
-    /// Whether the recording had not run before.
-    pub is_first: bool,
-    /// Whether its timestamps are at one stage, and so in order. A study's may not be.
-    ordered: bool,
-}
-
-/// One submission's timestamps.
-#[derive(Debug, Default)]
-pub(super) struct Stamps {
-    /// In the order of `Recording::visit`.
-    pub runs: Vec<Run>,
-    /// By slot: ticks, and once placed, nanoseconds after the submit plus one.
-    pub values: Vec<u64>,
-    /// The indices of the values that the driver never gave, in order.
-    unavailable: Vec<usize>,
-}
-
-impl Stamps {
-    /// Nanoseconds after the submit.
-    #[inline]
-    pub(super) fn time(&self, run: Run, slot: usize) -> Result<u64, LossReason> {
-        match self.values[run.first + slot] {
-            INVALID => Err(self.why_not(run, slot)),
-            value => Ok(value - 1),
-        }
-    }
-
-    /// The last valid timestamp of the last recording that has one.
-    pub(super) fn last_time(&self) -> Option<u64> {
-        self.values
-            .iter()
-            .rfind(|&&value| value != INVALID)
-            .map(|value| value - 1)
-    }
-
-    #[cold]
-    fn why_not(&self, run: Run, slot: usize) -> LossReason {
-        run.failure
-            .unwrap_or(match self.unavailable.binary_search(&(run.first + slot)) {
-                Ok(_) => LossReason::ResultUnavailable,
-                Err(_) => LossReason::InvalidTimestamps,
-            })
-    }
-
-    /// Where time runs backwards within a recording, one of two timestamps is wrong, and nothing
-    /// says which. Both go.
-    pub(super) fn drop_backward_steps(&mut self) {
-        let ends = self
-            .runs
-            .iter()
-            .skip(1)
-            .map(|run| run.first)
-            .chain([self.values.len()]);
-        for (run, end) in self.runs.iter().zip(ends).filter(|(run, _)| run.ordered) {
-            let (mut previous, mut previous_index) = (INVALID, 0);
-            for index in run.first..end {
-                let value = self.values[index];
-                if value == INVALID {
-                    continue;
-                }
-                if value < previous {
-                    self.values[previous_index] = INVALID;
-                    self.values[index] = INVALID;
-                }
-                (previous, previous_index) = (value, index);
-            }
-        }
-    }
-
-    fn copy(&mut self, log: &Log, first: usize, block: usize, results: &[QueryResult]) {
-        let from = log
-            .written
-            .partition_point(|slots| ((slots.start / BLOCK) as usize) < block);
-        let written = log.written[from..]
-            .iter()
-            .take_while(|slots| (slots.start / BLOCK) as usize == block);
-        for slots in written {
-            let (start, len) = (slots.start as usize, slots.len());
-            let results = &results[start % BLOCK_LEN..][..len];
-            for (index, (value, result)) in self.values[first + start..][..len]
-                .iter_mut()
-                .zip(results)
-                .enumerate()
-            {
-                match *result {
-                    [_, 0] => self.unavailable.push(first + start + index),
-                    [ticks, _] => *value = ticks,
-                }
-            }
-        }
-    }
-}
 
 /// The results of all one-time recordings that completed together.
 ///
@@ -121,19 +21,24 @@ pub(super) struct Readback {
     blocks: Vec<(Block, usize)>,
     results: Vec<QueryResult>,
     /// By block id: its index in `blocks`, or why it could not be read.
-    places: Vec<Result<usize, LossReason>>,
-    /// Waiting did not help last time, so a driver that never answers slows nothing down.
+    positions: Vec<Result<usize, LossReason>>,
+    /// Whether the last `read` waited in vain. The next one then does not wait, so that a driver
+    /// which never answers slows nothing down.
     gave_up: bool,
 }
 
 impl Readback {
     /// Allows for a driver that makes results available a little after it signals completion.
-    pub(super) fn read<'a>(&mut self, gpu: &Gpu, loads: impl Iterator<Item = &'a Load> + Clone) {
+    pub(super) fn read<'a>(
+        &mut self,
+        queries: &QueryPools,
+        submissions: impl Iterator<Item = &'a SubmitResources> + Clone,
+    ) {
         let tries = if self.gave_up { 0 } else { PAUSES.len() };
         let mut pauses = PAUSES.into_iter().take(tries);
         self.gave_up = loop {
-            self.read_once(gpu, loads.clone());
-            if self.is_whole(loads.clone()) {
+            self.read_once(queries, submissions.clone());
+            if self.is_whole(submissions.clone()) {
                 break false;
             }
             match pauses.next() {
@@ -144,17 +49,19 @@ impl Readback {
     }
 
     /// Whether the last timestamp of each one-time recording is there, or cannot be read at all.
-    fn is_whole<'a>(&self, loads: impl Iterator<Item = &'a Load>) -> bool {
+    fn is_whole<'a>(&self, submissions: impl Iterator<Item = &'a SubmitResources>) -> bool {
         let mut whole = true;
-        for primary in loads
-            .filter(|load| load.failure.is_none())
-            .flat_map(|load| &load.primaries)
+        for primary in submissions
+            .filter(|resources| resources.failure.is_none())
+            .flat_map(|resources| &resources.primaries)
         {
             primary.visit(&mut |Recording { log, .. }| {
-                if let (false, Some(slots)) = (log.traits.reusable, log.written.last()) {
+                if let (false, Some(slots)) = (log.flags.reusable, log.slots.written.last()) {
                     let slot = slots.end as usize - 1;
-                    if let Ok(place) = self.places[log.blocks[slot / BLOCK_LEN].id as usize] {
-                        whole &= self.results[place * BLOCK_LEN + slot % BLOCK_LEN][1] != 0;
+                    if let Ok(position) =
+                        self.positions[log.slots.blocks[slot / BLOCK_LEN].id as usize]
+                    {
+                        whole &= self.results[position * BLOCK_LEN + slot % BLOCK_LEN][1] != 0;
                     }
                 }
             });
@@ -162,17 +69,22 @@ impl Readback {
         whole
     }
 
-    fn read_once<'a>(&mut self, gpu: &Gpu, loads: impl Iterator<Item = &'a Load>) {
+    fn read_once<'a>(
+        &mut self,
+        queries: &QueryPools,
+        submissions: impl Iterator<Item = &'a SubmitResources>,
+    ) {
         self.blocks.clear();
-        for primary in loads
-            .filter(|load| load.failure.is_none())
-            .flat_map(|load| &load.primaries)
+        for primary in submissions
+            .filter(|resources| resources.failure.is_none())
+            .flat_map(|resources| &resources.primaries)
         {
             primary.visit(&mut |Recording { log, .. }| {
-                if !log.traits.reusable {
-                    let taken =
-                        (0..).map(|index| (log.slots as usize - index * BLOCK_LEN).min(BLOCK_LEN));
-                    self.blocks.extend(log.blocks.iter().copied().zip(taken));
+                if !log.flags.reusable {
+                    let taken = (0..)
+                        .map(|index| (log.slots.len as usize - index * BLOCK_LEN).min(BLOCK_LEN));
+                    self.blocks
+                        .extend(log.slots.blocks.iter().copied().zip(taken));
                 }
             });
         }
@@ -184,45 +96,50 @@ impl Readback {
             .blocks
             .last()
             .map_or(0, |(block, _)| block.id as usize + 1);
-        self.places.resize(ids.max(self.places.len()), Ok(0));
+        self.positions.resize(ids.max(self.positions.len()), Ok(0));
 
         let mut index = 0;
         for run in self.blocks.chunk_by(|a, b| a.0.precedes(b.0)) {
             let len = (run.len() - 1) * BLOCK_LEN + run[run.len() - 1].1;
-            let read = gpu.read(run[0].0, &mut self.results[index * BLOCK_LEN..][..len]);
+            let read = queries.read(run[0].0, &mut self.results[index * BLOCK_LEN..][..len]);
             for (block, _) in run {
-                self.places[block.id as usize] = read.map(|()| index);
+                self.positions[block.id as usize] = read.map(|()| index);
                 index += 1;
             }
         }
     }
 
     /// Collects the ticks of one of the submissions that `read` was given.
-    pub(super) fn collect(&self, gpu: &Gpu, load: &Load, stamps: &mut Stamps) {
-        stamps.runs.clear();
-        stamps.values.clear();
-        stamps.unavailable.clear();
-        let mut sources = load.sources.iter().copied();
-        for primary in &load.primaries {
+    pub(super) fn collect(
+        &self,
+        queries: &QueryPools,
+        resources: &SubmitResources,
+        timestamps: &mut Timestamps,
+    ) {
+        timestamps.runs.clear();
+        timestamps.ticks.clear();
+        timestamps.unavailable.clear();
+        let mut sources = resources.sources.iter().copied();
+        for primary in &resources.primaries {
             primary.visit(&mut |recording| {
-                let first = stamps.values.len();
-                stamps
-                    .values
-                    .resize(first + recording.log.slots as usize, INVALID);
+                let first = timestamps.ticks.len();
+                timestamps
+                    .ticks
+                    .resize(first + recording.log.slots.len as usize, INVALID);
                 let source = recording
                     .log
                     .has_reusable_queries()
                     .then(|| sources.next())
                     .flatten();
-                let failure = load.failure.or_else(|| {
-                    self.collect_run(gpu, load, recording, source, stamps, first)
+                let failure = resources.failure.or_else(|| {
+                    self.collect_run(queries, resources, recording, source, timestamps, first)
                         .err()
                 });
-                stamps.runs.push(Run {
+                timestamps.runs.push(Run {
                     first,
                     failure,
                     is_first: !recording.has_run.swap(true, Ordering::Relaxed),
-                    ordered: recording.log.findings.is_none(),
+                    ordered: !recording.log.flags.timed_by_extension,
                 });
             });
         }
@@ -230,35 +147,35 @@ impl Readback {
 
     fn collect_run(
         &self,
-        gpu: &Gpu,
-        load: &Load,
+        queries: &QueryPools,
+        resources: &SubmitResources,
         recording: &Recording,
-        source: Option<Source>,
-        stamps: &mut Stamps,
+        source: Option<ResultSource>,
+        timestamps: &mut Timestamps,
         first: usize,
     ) -> Result<(), LossReason> {
         let log = &recording.log;
         // Held throughout, so that the next submit cannot reset the queries in mid-read.
         let host =
-            matches!(source, Some(Source::Queries { .. })).then(|| recording.host_run.lock());
-        for (index, &block) in log.blocks.iter().enumerate() {
+            matches!(source, Some(ResultSource::Queries { .. })).then(|| recording.host_run.lock());
+        for (index, &block) in log.slots.blocks.iter().enumerate() {
             match source {
                 None => {
-                    let place = self.places[block.id as usize]?;
-                    stamps.copy(log, first, index, &self.results[place * BLOCK_LEN..]);
+                    let position = self.positions[block.id as usize]?;
+                    timestamps.copy(log, first, index, &self.results[position * BLOCK_LEN..]);
                 }
-                Some(Source::Pages(page)) => {
-                    stamps.copy(log, first, index, &load.pages[page + index].results());
+                Some(ResultSource::Pages(page)) => {
+                    timestamps.copy(log, first, index, &resources.pages[page + index].results());
                 }
-                Some(Source::Queries { run })
+                Some(ResultSource::Queries { run })
                     if host.as_ref().is_some_and(|host| host.number == run) =>
                 {
                     let mut results = [[0; 2]; BLOCK_LEN];
-                    let taken = (log.slots as usize - index * BLOCK_LEN).min(BLOCK_LEN);
-                    gpu.read(block, &mut results[..taken])?;
-                    stamps.copy(log, first, index, &results);
+                    let taken = (log.slots.len as usize - index * BLOCK_LEN).min(BLOCK_LEN);
+                    queries.read(block, &mut results[..taken])?;
+                    timestamps.copy(log, first, index, &results);
                 }
-                Some(Source::Queries { .. }) => return Err(LossReason::ResubmittedUnread),
+                Some(ResultSource::Queries { .. }) => return Err(LossReason::ResubmittedUnread),
             }
         }
         Ok(())

@@ -1,21 +1,17 @@
 //! The thread that waits for one device's submissions and turns them into zones.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::clock::{Clock, Placement, Window};
-use super::lane::{InFlight, Lane};
-use super::observe::Observer;
-use super::readback::{Readback, Stamps};
-use super::tree::{Carried, Names, Tree};
-use crate::engine::frames::Resolved;
-use crate::engine::frames::spawn_own_thread;
-use crate::engine::health::panic_text;
-use crate::engine::record::Device;
-use crate::engine::record::probe::Event;
-use crate::engine::time::{HostClock, Parker, Wakeup};
+use super::clock::{GpuClock, Placement, Window};
+use super::readback::Readback;
+use super::tree::{CarriedLabels, Names, TreeBuilder};
+use crate::engine::extension::Submit;
+use crate::engine::frames::ResolvedSubmission;
+use crate::engine::log::Timestamps;
+use crate::engine::shared::{DeviceState, InFlight};
+use crate::engine::threads::spawn_own_thread;
+use crate::engine::time::Parker;
 use crate::model::{LossReason, NoticeKind, SubmissionData};
 
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
@@ -24,261 +20,234 @@ const POLL: Duration = Duration::from_millis(1);
 /// With nothing in flight.
 const IDLE_POLL: Duration = Duration::from_millis(4);
 const SLOWEST_POLL: Duration = Duration::from_millis(50);
+/// How long `stop_resolver` waits at least, so that a short time-out does not cut off reading.
+const SHORTEST_STOP: Duration = Duration::from_secs(5);
 
-/// The handle of a resolver thread.
-pub(crate) struct Resolver {
-    wakeup: Arc<Wakeup>,
-    /// When to give up on what has not completed, once the device is being destroyed.
-    closing: Arc<OnceLock<Instant>>,
-    /// Disconnects when the thread has made its last Vulkan call.
-    finished: Receiver<()>,
+/// Returns whether the thread has started. If not, `health` says why.
+pub(crate) fn start_resolver(device: &Arc<DeviceState>) -> bool {
+    let support = &device.raw.support;
+    let bits = support.timestamp_bits.iter().copied().max().unwrap_or(64);
+    let resolver = Resolver {
+        device: device.clone(),
+        queues: device
+            .queues
+            .iter()
+            .map(|_| QueueHistory::default())
+            .collect(),
+        clock: GpuClock::new(support.timestamp_period, bits),
+        readback: Readback::default(),
+        timestamps: Timestamps::default(),
+        names: Names::default(),
+        completed: Vec::new(),
+        resolved: Vec::new(),
+        estimated: false,
+    };
+    let (profiler, wakeup) = (&device.profiler, &device.resolver.wakeup);
+    profiler.frames.add_resolver(wakeup);
+    let parker = Parker::new(wakeup, &profiler.options.clock);
+    spawn_own_thread("gpu-resolver", &profiler.health, || resolver.run(parker)).is_some()
 }
 
-impl Resolver {
-    pub(crate) fn start(
-        device: &Arc<Device>,
-        wakeup: Arc<Wakeup>,
-        lanes: &[Arc<Lane>],
-    ) -> Option<Self> {
-        let closing = Arc::<OnceLock<Instant>>::default();
-        let (running, finished) = mpsc::channel();
-        let support = &device.gpu.support;
-        let worker = Worker {
-            clock: Clock::new(
-                support.timestamp_period,
-                support.timestamp_bits.iter().copied().max().unwrap_or(64),
-            ),
-            device: device.clone(),
-            queues: lanes
-                .iter()
-                .map(|lane| Queue {
-                    lane: lane.clone(),
-                    carried: Carried::default(),
-                    last_end: None,
-                })
-                .collect(),
-            readback: Readback::default(),
-            stamps: Stamps::default(),
-            names: Names::default(),
-            estimated: false,
-        };
-        let (own_wakeup, own_closing) = (
-            Parker::new(&wakeup, &device.profiler.options.clock),
-            closing.clone(),
-        );
-        device.profiler.frames.add_resolver(&wakeup);
-        spawn_own_thread("gpu-resolver", &device.profiler.health, move || {
-            worker.run(own_wakeup, &own_closing);
-            drop(running);
-        })?;
-        Some(Self {
-            wakeup,
-            closing,
-            finished,
-        })
-    }
-
-    /// Resolves what completes in time, and counts the rest as lost. Returns whether the thread
-    /// has ended; if not, it is stuck in the driver.
-    pub(crate) fn stop(&self, clock: &HostClock, patience: Duration) -> bool {
-        self.closing.get_or_init(|| clock.deadline(patience / 2));
-        self.wakeup.wake();
-        // Half is for the GPU, and the rest for reading, which a short time-out must not cut off.
-        self.finished
-            .recv_timeout(patience.max(Duration::from_secs(5)))
-            == Err(RecvTimeoutError::Disconnected)
-    }
+/// Resolves the work that completes within half of `timeout`, and counts the rest as lost.
+///
+/// Returns whether the thread has ended. If not, it is stuck in the driver.
+pub(crate) fn stop_resolver(device: &DeviceState, timeout: Duration) -> bool {
+    let control = &device.resolver;
+    (control.give_up_at).get_or_init(|| device.profiler.options.clock.deadline(timeout / 2));
+    control.wakeup.wake();
+    control.wakeup.wait_for_end(timeout.max(SHORTEST_STOP))
 }
 
-struct Queue {
-    lane: Arc<Lane>,
-    carried: Carried,
+/// What a queue's earlier submissions mean for its next one.
+#[derive(Default)]
+struct QueueHistory {
+    carried: CarriedLabels,
     last_end: Option<Instant>,
 }
 
-struct Worker {
-    device: Arc<Device>,
-    queues: Vec<Queue>,
-    clock: Clock,
+/// The resolver thread's own data. Its vectors are kept from round to round for their memory.
+struct Resolver {
+    device: Arc<DeviceState>,
+    queues: Vec<QueueHistory>,
+    clock: GpuClock,
     readback: Readback,
-    stamps: Stamps,
+    timestamps: Timestamps,
     names: Names,
+    /// Each with the index of its queue.
+    completed: Vec<(usize, InFlight)>,
+    resolved: Vec<ResolvedSubmission>,
     /// Whether `health` has been told that zones are placed by estimate.
     estimated: bool,
 }
 
-impl Worker {
-    fn run(mut self, mut parker: Parker, closing: &OnceLock<Instant>) {
-        let (mut completed, mut resolved) = (Vec::new(), Vec::new());
-        let host = self.device.profiler.options.clock.clone();
+impl Resolver {
+    fn run(mut self, mut parker: Parker) {
+        let device = self.device.clone();
+        let (health, clock) = (&device.raw.health, &device.profiler.options.clock);
         // Without an earlier reading, the drift during a long first submission would be unknown.
-        self.clock
-            .calibrate(host.now(), || self.device.gpu.read_clock(&host));
+        health.guard("the resolver", || self.calibrate(clock.now()));
         loop {
-            let close_at = closing.get().copied();
-            self.take_completed(&mut completed, close_at.is_some_and(|at| at <= host.now()));
-            if !completed.is_empty() {
-                self.resolve_all(&mut completed, &mut resolved);
-                self.device
-                    .profiler
-                    .frames
-                    .submissions_resolved(&mut resolved);
-                if self.device.gpu.is_lost() {
-                    self.device.note_loss();
-                }
+            let give_up_at = device.resolver.give_up_at.get().copied();
+            let give_up = give_up_at.is_some_and(|at| at <= clock.now());
+            health.guard("the resolver", || self.take_completed(give_up));
+            if !self.completed.is_empty() {
+                self.resolve_completed(&device);
             }
-            let oldest = self
-                .queues
-                .iter()
-                .filter_map(|queue| Some(queue.lane.in_flight.lock().front()?.submitted))
+            let oldest = (device.queues.iter())
+                .filter_map(|queue| Some(queue.in_flight.lock().front()?.submitted))
                 .min();
-            if oldest.is_none() && close_at.is_some() {
+            if oldest.is_none() && give_up_at.is_some() {
                 return;
             }
-            let next_poll = oldest
-                .map(|oldest| host.now() + ((host.now() - oldest) / 8).clamp(POLL, SLOWEST_POLL));
+            let now = clock.now();
+            let next_poll = oldest.map(|at| now + ((now - at) / 8).clamp(POLL, SLOWEST_POLL));
             parker.park(IDLE_POLL, next_poll);
         }
     }
 
+    fn calibrate(&mut self, now: Instant) {
+        let DeviceState { raw, profiler, .. } = &*self.device;
+        self.clock
+            .calibrate(now, || raw.read_clock(&profiler.options.clock));
+    }
+
     /// Moves the submissions that have completed, or never will, into `completed`.
-    fn take_completed(&self, completed: &mut Vec<(usize, InFlight)>, give_up: bool) {
-        let gpu = &self.device.gpu;
-        for (index, Queue { lane, .. }) in self.queues.iter().enumerate() {
+    fn take_completed(&mut self, give_up: bool) {
+        let raw = &self.device.raw;
+        for (index, queue) in self.device.queues.iter().enumerate() {
             // The lock is not held across the Vulkan call, so that a submit never waits for it.
-            while let Some(signal) = { lane.in_flight.lock().front().map(|next| next.signal) } {
-                let failure = match signal.is_set(gpu) {
+            while let Some(signal) = { queue.in_flight.lock().front().map(|next| next.signal) } {
+                raw.health.fail_point("poll");
+                let failure = match signal.is_set(raw) {
                     Ok(true) => None,
-                    _ if gpu.is_lost() => Some(LossReason::DeviceLost),
+                    _ if raw.is_lost() => Some(LossReason::DeviceLost),
                     _ if give_up => Some(LossReason::DeviceDestroyed),
                     _ => break,
                 };
-                completed.extend(lane.in_flight.lock().pop_front().map(|mut next| {
-                    next.load.failure = failure.or(next.load.failure);
-                    (index, next)
-                }));
+                if let Some(mut next) = queue.in_flight.lock().pop_front() {
+                    next.resources.failure = failure.or(next.resources.failure);
+                    self.completed.push((index, next));
+                }
             }
         }
     }
 
-    fn resolve_all(
-        &mut self,
-        completed: &mut Vec<(usize, InFlight)>,
-        resolved: &mut Vec<Resolved>,
-    ) {
-        let host = self.device.profiler.options.clock.clone();
-        let now = host.now();
-        let gpu = self.device.gpu.clone();
-        self.clock.calibrate(now, || gpu.read_clock(&host));
-        self.readback.read(
-            &gpu,
-            completed.iter().map(|(_, submission)| &submission.load),
-        );
+    /// Each step has its own guard, so that every submission reaches its frame, if only as a loss.
+    fn resolve_completed(&mut self, device: &DeviceState) {
+        let (raw, now) = (&device.raw, device.profiler.options.clock.now());
+        let mut completed = std::mem::take(&mut self.completed);
+        let read = raw.health.guard("the resolver", || {
+            self.calibrate(now);
+            raw.health.fail_point("readback");
+            let submissions = completed
+                .iter()
+                .map(|(_, submission)| &submission.resources);
+            self.readback.read(&device.queries, submissions);
+        });
         for (queue, submission) in completed.drain(..) {
-            let (data, lost_zones) =
-                catch_unwind(AssertUnwindSafe(|| self.resolve(queue, &submission, now)))
-                    .unwrap_or_else(|panic| {
-                        gpu.health.notice(
-                            NoticeKind::Internal,
-                            format!("the resolver panicked: {}", panic_text(&*panic)),
-                        );
-                        (
-                            None,
-                            self.queues[queue]
-                                .lane
-                                .lose(&submission.load, LossReason::Internal),
-                        )
-                    });
-            resolved.push(Resolved {
+            let resolve = || self.resolve(queue, &submission, now);
+            let (data, lost_zones) = read
+                .and_then(|()| raw.health.guard("the resolver", resolve))
+                .unwrap_or_else(|| {
+                    (
+                        None,
+                        device.record_loss(&submission.resources, LossReason::Internal),
+                    )
+                });
+            self.resolved.push(ResolvedSubmission {
                 frame: submission.frame,
                 data,
                 lost_zones,
             });
 
-            let lane = &self.queues[queue].lane;
-            if submission.load.failure != Some(LossReason::DeviceDestroyed) && !gpu.is_lost() {
-                lane.finish_traced(submission.submitted);
-            }
-            if submission.load.failure == Some(LossReason::DeviceDestroyed) {
-                lane.supplies.lock().stranded.push(submission.load);
+            let InFlight {
+                resources, signal, ..
+            } = submission;
+            if resources.failure == Some(LossReason::DeviceDestroyed) {
+                device.queues[queue].strand(resources);
             } else {
-                lane.give_back(submission.load, submission.signal.rearm(&gpu).ok());
+                let give_back = || device.give_back(queue, resources, signal.rearm(raw).ok());
+                raw.health.guard("the resolver", give_back);
             }
+        }
+        self.completed = completed;
+        device
+            .profiler
+            .frames
+            .submissions_resolved(&mut self.resolved);
+        if raw.is_lost() {
+            device.report_loss();
         }
     }
 
+    /// The submission's zones, if it has any, and the number of those that were lost.
     fn resolve(
         &mut self,
         queue: usize,
         submission: &InFlight,
         completed: Instant,
     ) -> (Option<SubmissionData>, u64) {
-        let Queue {
-            lane,
-            carried,
-            last_end,
-        } = &mut self.queues[queue];
-        let InFlight {
+        let (device, history) = (&*self.device, &mut self.queues[queue]);
+        let &InFlight {
             frame,
             submitted,
-            load,
+            ref resources,
             ..
         } = submission;
-        let Device { profiler, gpu, .. } = &*self.device;
+        let (raw, timestamps) = (&device.raw, &mut self.timestamps);
 
-        self.readback.collect(gpu, load, &mut self.stamps);
-        let study = self
-            .device
-            .study()
-            .map(|study| (study, self.stamps.values.clone()));
+        self.readback
+            .collect(&device.queries, resources, timestamps);
         let window = Window {
-            submitted: *submitted,
+            submitted,
             completed,
-            previous_end: *last_end,
-            bits: lane.family.timestamp_bits,
+            previous_end: history.last_end,
+            bits: raw.queues[queue].family.timestamp_bits,
         };
-        if self.clock.place(&mut self.stamps.values, &window) == Placement::Estimated
+        timestamps.values.clone_from(&timestamps.ticks);
+        if self.clock.place(&mut timestamps.values, &window) == Placement::Estimated
             && !std::mem::replace(&mut self.estimated, true)
         {
             let message = format!(
                 "the clock of {} cannot be calibrated, or disagrees with its timestamps; durations are right, \
                  but a zone's position is only known to lie between its submit and its completion",
-                gpu.support.name
+                raw.support.name
             );
-            profiler.health.notice(NoticeKind::Clock, message);
+            raw.health.notice(NoticeKind::Clock, message);
         }
-        self.stamps.drop_backward_steps();
-        if let Some((study, ticks)) = study {
-            let observed = Observer::observe(&lane.info(), load, &self.stamps, &ticks, *submitted);
-            // The study may just have ended.
-            let _ = study.events.send(Event::Submission {
-                frame: *frame,
-                observed,
-            });
-        }
+        timestamps.drop_backward_steps();
+        let last_end = timestamps
+            .last_time()
+            .map(|nanos| submitted + Duration::from_nanos(nanos));
+        history.last_end = last_end.or(history.last_end);
 
+        let submit = Submit {
+            queue,
+            frame,
+            submitted,
+            primaries: &resources.primaries,
+            failure: resources.failure,
+        };
+        device.tell_extensions(|extension| extension.resolved(&submit, timestamps));
+
+        raw.health.fail_point("tree");
+        let zones = resources
+            .primaries
+            .iter()
+            .map(|primary| primary.log.zone_count());
         let data = SubmissionData {
-            queue: lane.info(),
-            submitted: *submitted,
+            queue: raw.queues[queue].info(),
+            submitted,
             late: false,
-            zones: Vec::with_capacity(
-                load.primaries
-                    .iter()
-                    .map(|primary| primary.log.zone_count())
-                    .sum(),
-            ),
+            zones: Vec::with_capacity(zones.sum()),
             marks: Vec::new(),
             bytes: Vec::new(),
             threads: Vec::new(),
         };
-        let mut tree = Tree::new(profiler, &mut self.names, *frame, &self.stamps, data);
-        for primary in &load.primaries {
-            tree.add_primary(&primary.log, carried);
+        let mut tree = TreeBuilder::new(&device.profiler, &mut self.names, frame, timestamps, data);
+        for primary in &resources.primaries {
+            tree.add_primary(&primary.log, &mut history.carried);
         }
-        let last = self.stamps.last_time();
-        *last_end = last
-            .map(|nanos| *submitted + Duration::from_nanos(nanos))
-            .or(*last_end);
         tree.finish()
     }
 }

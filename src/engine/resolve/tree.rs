@@ -5,14 +5,13 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::readback::{Run, Stamps};
-use crate::engine::record::{Edge, Log, Recorded};
+use crate::engine::log::{Item, Log, QuerySlot, RecordedZone, Run, Timestamps};
 use crate::engine::shared::ProfilerShared;
 use crate::model::{
     Bytes, Callsite, LossReason, MarkData, PackedFields, SpanId, SubmissionData, Work, ZoneData,
 };
 
-/// Frames without a name, after which it makes room for another.
+/// After this many frames without it, a name no longer counts against the limit.
 const NAME_LIFETIME: u64 = 64;
 
 /// The run-time names in use: each one's hash, and the last frame that had it.
@@ -43,7 +42,7 @@ impl Names {
 ///
 /// They are forgotten when the frame ends, so that one that is never closed does not pile up.
 #[derive(Debug, Default)]
-pub(super) struct Carried {
+pub(super) struct CarriedLabels {
     frame: u64,
     labels: Vec<(SpanId, Vec<u8>)>,
 }
@@ -66,38 +65,39 @@ struct Part<'a> {
     called: bool,
 }
 
-pub(super) struct Tree<'a> {
+/// Makes one submission's zones from its recordings, and counts those that cannot be right as lost.
+pub(super) struct TreeBuilder<'a> {
     profiler: &'a ProfilerShared,
     names: &'a mut Names,
     frame: u64,
-    stamps: &'a Stamps,
+    timestamps: &'a Timestamps,
     runs: std::slice::Iter<'a, Run>,
     ancestors: SmallVec<[Ancestor; 32]>,
     data: SubmissionData,
     lost_zones: u64,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> TreeBuilder<'a> {
     pub(super) fn new(
         profiler: &'a ProfilerShared,
         names: &'a mut Names,
         frame: u64,
-        stamps: &'a Stamps,
+        timestamps: &'a Timestamps,
         data: SubmissionData,
     ) -> Self {
         Self {
             profiler,
             names,
             frame,
-            stamps,
-            runs: stamps.runs.iter(),
+            timestamps,
+            runs: timestamps.runs.iter(),
             ancestors: SmallVec::new(),
             data,
             lost_zones: 0,
         }
     }
 
-    pub(super) fn add_primary(&mut self, log: &Log, carried: &mut Carried) {
+    pub(super) fn add_primary(&mut self, log: &Log, carried: &mut CarriedLabels) {
         if std::mem::replace(&mut carried.frame, self.frame) != self.frame {
             carried.labels.clear();
         }
@@ -109,7 +109,7 @@ impl<'a> Tree<'a> {
             level: carried.labels.len() as u32,
             called: false,
         };
-        if !log.traits.silent {
+        if !log.flags.silent {
             self.continue_labels(part, carried);
         }
         self.add_part(part);
@@ -126,7 +126,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Gives each carried label a zone, from the start of the recording to where it is closed.
-    fn continue_labels(&mut self, part: Part<'_>, carried: &Carried) {
+    fn continue_labels(&mut self, part: Part<'_>, carried: &CarriedLabels) {
         let zones = &part.log.zones;
         for (level, (span, packed_fields)) in carried.labels.iter().enumerate() {
             let closed_after = part.log.labels_closed.get(carried.labels.len() - 1 - level);
@@ -135,7 +135,7 @@ impl<'a> Tree<'a> {
                 .filter(|zone| !zone.is_real());
             if let Some(first) = stretches.next() {
                 let last = stretches.next_back().unwrap_or(first);
-                let label = Recorded {
+                let label = RecordedZone {
                     span: *span,
                     own_work: Work::new(),
                     end: last.end,
@@ -161,25 +161,25 @@ impl<'a> Tree<'a> {
             .iter()
             .map(|thread| self.thread_index(thread))
             .collect();
-        let mut calls = log.calls.iter().peekable();
         let mut marks = log.marks.iter().peekable();
         let mut closed = log.labels_closed.iter().peekable();
-        for index in 0..=log.zones.len() {
-            while let Some(call) = calls.next_if(|call| call.after == index) {
-                let Some(&run) = self.runs.next() else { return };
-                self.add_part(Part {
-                    log: &call.recording.log,
-                    run,
-                    level: part.level + call.depth,
-                    called: true,
-                });
-            }
+        for item in log.items() {
+            let (index, zone) = match item {
+                Item::Zone(index, zone) => (index, zone),
+                Item::Call(_, call) => {
+                    let Some(&run) = self.runs.next() else { return };
+                    self.add_part(Part {
+                        log: &call.recording.log,
+                        run,
+                        level: part.level + call.depth,
+                        called: true,
+                    });
+                    continue;
+                }
+            };
             while closed.next_if(|&&after| after == index).is_some() {
                 part.level = part.level.saturating_sub(1);
             }
-            let Some(zone) = log.zones.get(index) else {
-                break;
-            };
             let level = part.level + zone.depth;
             self.leave_to(level);
             let repeated = part.called
@@ -187,7 +187,7 @@ impl<'a> Tree<'a> {
                     .ancestors
                     .iter()
                     .any(|ancestor| self.data.zones[ancestor.index].span == zone.span);
-            let kept = if zone.is_real() && !repeated && !log.traits.silent {
+            let kept = if zone.is_real() && !repeated && !log.flags.silent {
                 self.add_zone(
                     part,
                     zone,
@@ -215,8 +215,8 @@ impl<'a> Tree<'a> {
     }
 
     #[inline(always)]
-    fn time(&self, part: Part<'_>, edge: Edge) -> Result<u64, LossReason> {
-        self.stamps.time(part.run, edge.slot()?)
+    fn time(&self, part: Part<'_>, slot: QuerySlot) -> Result<u64, LossReason> {
+        self.timestamps.time(part.run, slot)
     }
 
     /// Returns whether the zone is kept. The children of one that is not go to its parent.
@@ -224,7 +224,7 @@ impl<'a> Tree<'a> {
     fn add_zone(
         &mut self,
         part: Part<'_>,
-        zone: &Recorded,
+        zone: &RecordedZone,
         level: u32,
         packed_fields: PackedFields<'_>,
         thread: u16,
@@ -262,7 +262,7 @@ impl<'a> Tree<'a> {
     fn check(
         &mut self,
         part: Part<'_>,
-        zone: &Recorded,
+        zone: &RecordedZone,
         packed_fields: PackedFields<'_>,
     ) -> Result<(u64, u64), LossReason> {
         let (start, end) = (self.time(part, zone.start)?, self.time(part, zone.end)?);

@@ -1,5 +1,12 @@
-//! The state that the threads of the application and of the engine share.
+//! The state that the application's threads and the engine's threads share: one type for a
+//! profiler, and one for a device.
 
+mod device;
 mod profiler;
+mod queue;
+mod topology;
 
+pub(crate) use device::{CommandPool, DeviceState, NextTable, TABLE_LEN};
 pub(crate) use profiler::{Outputs, ProfilerShared};
+pub(crate) use queue::{InFlight, QueueState, ResultSource, SubmitResources};
+pub(crate) use topology::{Pipelines, Topology};

@@ -4,12 +4,19 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
-use crate::engine::frames::{CpuHook, Sink, Worker};
-use crate::engine::frames::{Frames, Presents};
+use parking_lot::Mutex;
+
+use crate::engine::extension::Extension;
+use crate::engine::frames::{
+    CpuHook, FrameAssembler, FrameBoundaries, Presents, Sampling, Sink, SinkQueue,
+};
 use crate::engine::health::HealthLog;
 use crate::engine::options::{COMPILED_OUT, Options};
+use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::Wakeup;
+use crate::model::Frame;
 
+/// Where a profiler's frames and CPU spans go.
 #[derive(Default)]
 pub(crate) struct Outputs {
     /// Each sink, with its type's name for messages.
@@ -17,48 +24,83 @@ pub(crate) struct Outputs {
     pub hooks: Vec<Arc<dyn CpuHook>>,
 }
 
-/// The background threads end when the last owner drops this.
+/// All the state of one profiler that belongs to no single device.
+///
+/// The frame thread and the sinks' threads end when the last owner drops this.
 pub(crate) struct ProfilerShared {
     /// Tells this profiler's spans and command buffers from those of others in the process.
     pub id: u32,
     pub options: Options,
+    pub extensions: Vec<Arc<dyn Extension>>,
     pub health: Arc<HealthLog>,
-    pub frames: Arc<Frames>,
+    pub frames: Arc<FrameBoundaries>,
+    pub sampling: Arc<Sampling>,
     pub presents: Presents,
     /// The outputs that show CPU spans.
     pub span_hooks: Vec<Arc<dyn CpuHook>>,
     pub live_devices: AtomicUsize,
     pub had_device: AtomicBool,
+    latest_frame: Arc<Mutex<Option<Frame>>>,
 }
 
 impl ProfilerShared {
-    pub(crate) fn start(options: Options, outputs: Outputs) -> Arc<Self> {
+    pub(crate) fn start(
+        options: Options,
+        outputs: Outputs,
+        extensions: Vec<Arc<dyn Extension>>,
+    ) -> Arc<Self> {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
 
         let wakeup = Arc::<Wakeup>::default();
         let health = Arc::new(HealthLog::new(wakeup.clone()));
-        let workers = outputs
-            .sinks
-            .into_iter()
+        let sinks = (outputs.sinks.into_iter())
             .filter(|_| !COMPILED_OUT)
-            .map(|(name, sink)| Worker::start(name, sink, options.max_queued_frames, &health))
+            .map(|(name, sink)| SinkQueue::start(name, sink, options.max_queued_frames, &health))
             .collect();
-        let span_hooks = outputs
-            .hooks
-            .iter()
+        let span_hooks = (outputs.hooks.iter())
             .filter(|hook| hook.wants_spans())
             .cloned()
             .collect();
+        let frames = Arc::new(FrameBoundaries::new(
+            &options,
+            &health,
+            wakeup,
+            outputs.hooks,
+        ));
+        let latest_frame = Arc::<Mutex<_>>::default();
+        let assembler = FrameAssembler::new(
+            frames.clone(),
+            &options,
+            health.clone(),
+            sinks,
+            latest_frame.clone(),
+        );
+        if COMPILED_OUT || spawn_own_thread("gpu-frames", &health, || assembler.run()).is_none() {
+            frames.stop();
+        }
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            frames: Frames::start(&options, &health, wakeup, workers, outputs.hooks),
             options,
+            extensions,
             health,
-            span_hooks,
+            frames,
+            sampling: Arc::default(),
             presents: Presents::default(),
+            span_hooks,
             live_devices: AtomicUsize::new(0),
             had_device: AtomicBool::new(false),
+            latest_frame,
         })
+    }
+
+    /// Whether a recording that is begun now is timed.
+    pub(crate) fn times_now(&self) -> bool {
+        self.sampling.times(self.frames.index())
+    }
+
+    /// The newest fully timed frame that has zones.
+    pub(crate) fn latest_frame(&self) -> Option<Frame> {
+        self.latest_frame.lock().clone()
     }
 }
 

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::engine::hash::spread;
 use crate::engine::health::describe;
 use crate::engine::shared::ProfilerShared;
 use crate::model::{Callsite, NoticeKind};
 
 /// Entries with no command, and none with any, before a callsite is reported.
-const PATIENCE: u32 = 20;
+const MAX_EMPTY_ENTRIES: u32 = 20;
 const BITS: u32 = 12;
 const PROBES: usize = 8;
 
@@ -39,7 +40,7 @@ fn address(callsite: Callsite) -> usize {
 impl Callsites {
     #[inline]
     fn probes(&self, callsite: Callsite) -> impl Iterator<Item = &AtomicUsize> {
-        let first = (address(callsite) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BITS);
+        let first = spread(address(callsite) as u64) >> (64 - BITS);
         (0..PROBES).map(move |probe| &self.settled[(first as usize + probe) % (1 << BITS)])
     }
 
@@ -76,7 +77,7 @@ impl Callsites {
         if !used {
             let count = empty_entries.entry(address(callsite)).or_default();
             *count += 1;
-            if *count < PATIENCE {
+            if *count < MAX_EMPTY_ENTRIES {
                 return;
             }
             let message = format!(

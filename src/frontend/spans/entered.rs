@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use tracing::span::Id;
 
 use super::GpuLayer;
-use super::spans::{Aim, SpanState};
+use super::state::{SpanState, SpanTarget};
 use crate::engine::frames::CpuSpan;
-use crate::engine::record::{Binding, NoteKind, Span, thread};
+use crate::engine::record::{Binding, Span, Update, thread};
 use crate::model::{LossReason, PackedFields, SpanId, Work};
 
 /// What must be undone when an entry ends.
@@ -130,7 +130,7 @@ impl GpuLayer {
                 .span_hooks
                 .iter()
                 .rev()
-                .for_each(|hook| hook.end())
+                .for_each(|hook| hook.end());
         };
         let younger = younger
             .iter()
@@ -145,30 +145,30 @@ impl GpuLayer {
 
     #[inline(always)]
     fn open(&self, state: &SpanState) -> Opened {
-        match state.aim() {
-            Aim::Buffer(buffer) => match buffer.untimed() {
+        match state.target() {
+            SpanTarget::Buffer(buffer) => match buffer.untimed() {
                 Some(recording) => Opened::Skipped(buffer, recording),
                 None => {
                     state.view(|span| buffer.enter(span));
                     Opened::Buffer(buffer)
                 }
             },
-            aim => self.open_unnamed(state, aim),
+            target => self.open_unnamed(state, target),
         }
     }
 
     #[inline(never)]
-    fn open_unnamed(&self, state: &SpanState, aim: Aim) -> Opened {
-        match aim {
-            Aim::Thread { implied } => {
+    fn open_unnamed(&self, state: &SpanState, target: SpanTarget) -> Opened {
+        match target {
+            SpanTarget::Thread { implied } => {
                 state.view(|span| thread::enter(self.profiler.id, span));
                 Opened::Thread { implied }
             }
-            Aim::Cpu if state.callsite().is_some_and(super::has_gpu_field) => {
-                state.rare.lock().waiting += 1;
+            SpanTarget::Cpu if state.callsite().is_some_and(super::has_gpu_field) => {
+                state.cold.lock().waiting += 1;
                 Opened::Waiting
             }
-            Aim::Cpu | Aim::Buffer(_) => Opened::Nothing,
+            SpanTarget::Cpu | SpanTarget::Buffer(_) => Opened::Nothing,
         }
     }
 
@@ -178,10 +178,10 @@ impl GpuLayer {
             Opened::Buffer(buffer) => buffer.exit(state.id()),
             Opened::Thread { implied } => thread::exit(state.id()).filter(|_| !implied),
             Opened::Waiting => {
-                let mut rare = state.rare.lock();
-                rare.waiting -= 1;
-                let last = rare.waiting == 0;
-                rare.opened_late
+                let mut cold = state.cold.lock();
+                cold.waiting -= 1;
+                let last = cold.waiting == 0;
+                cold.opened_late
                     .take_if(|_| last)
                     .and_then(|buffer| buffer.exit(state.id()))
             }
@@ -206,11 +206,11 @@ impl GpuLayer {
     }
 
     /// Gives a span a new `gpu` value, which also applies to its open entries.
-    pub(super) fn retarget(&self, id: &Id, state: &SpanState, aim: Aim) {
-        if aim == state.aim() {
+    pub(super) fn retarget(&self, id: &Id, state: &SpanState, target: SpanTarget) {
+        if target == state.target() {
             return;
         }
-        state.set_aim(aim);
+        state.set_target(target);
         with_entered(|entered| {
             let own = |entry: &&mut Entered| {
                 entry.key == id.into_u64() && entry.profiler == self.profiler.id
@@ -223,21 +223,21 @@ impl GpuLayer {
         });
 
         // Those that still wait are on other threads.
-        let mut rare = state.rare.lock();
-        if let Some(buffer) = rare.opened_late.take() {
+        let mut cold = state.cold.lock();
+        if let Some(buffer) = cold.opened_late.take() {
             buffer.exit(state.id());
         }
-        if let (Aim::Buffer(buffer), Some(span)) = (aim, state.view_with(Some(&rare)))
-            && rare.waiting > 0
+        if let (SpanTarget::Buffer(buffer), Some(span)) = (target, state.view_with(Some(&cold)))
+            && cold.waiting > 0
         {
             buffer.enter(span);
-            rare.opened_late = Some(buffer);
+            cold.opened_late = Some(buffer);
         }
     }
 }
 
 /// Sends a note to the innermost zone of a command buffer, or else of this thread.
-pub(super) fn note(profiler: u32, buffer: Option<Binding>, kind: NoteKind) {
+pub(super) fn note(profiler: u32, buffer: Option<Binding>, kind: Update) {
     let applies = |entry: &&Entered| {
         profiler == entry.profiler
             && match entry.opened {
@@ -285,6 +285,6 @@ pub fn add_work(work: Work) {
         Some(profilers)
     });
     for profiler in profilers.unwrap_or_default() {
-        note(profiler, None, NoteKind::Work(work));
+        note(profiler, None, Update::Work(work));
     }
 }

@@ -4,7 +4,7 @@
 
 mod callsites;
 mod entered;
-mod spans;
+mod state;
 mod values;
 
 use std::fmt;
@@ -18,10 +18,10 @@ use tracing_subscriber::layer::Context;
 
 use self::callsites::Callsites;
 pub use self::entered::add_work;
-use self::spans::{Aim, SpanState, Spans};
+use self::state::{SpanState, SpanTarget, Spans};
 use self::values::{Gpu, Values};
 use crate::engine::options::COMPILED_OUT;
-use crate::engine::record::{NoteKind, lookup, thread};
+use crate::engine::record::{Update, lookup, thread};
 use crate::engine::shared::ProfilerShared;
 use crate::model::{Callsite, LossReason};
 
@@ -57,25 +57,25 @@ impl GpuLayer {
 
     /// What a `gpu` value points at. A number that names nothing is one loss for the span.
     #[inline(always)]
-    fn aim(&self, gpu: Gpu, callsite: Callsite, state: &SpanState) -> Aim {
+    fn target(&self, gpu: Gpu, callsite: Callsite, state: &SpanState) -> SpanTarget {
         match gpu {
-            Gpu::Unset if self.profiler.options.all_spans => Aim::Thread { implied: true },
-            Gpu::Unset | Gpu::Off => Aim::Cpu,
-            Gpu::Thread => Aim::Thread { implied: false },
+            Gpu::Unset if self.profiler.options.all_spans => SpanTarget::Thread { implied: true },
+            Gpu::Unset | Gpu::Off => SpanTarget::Cpu,
+            Gpu::Thread => SpanTarget::Thread { implied: false },
             Gpu::Handle(handle) => lookup::bind(self.profiler.id, handle)
-                .map_or_else(|| self.miss(callsite, state), Aim::Buffer),
+                .map_or_else(|| self.miss(callsite, state), SpanTarget::Buffer),
         }
     }
 
     #[cold]
-    fn miss(&self, callsite: Callsite, state: &SpanState) -> Aim {
+    fn miss(&self, callsite: Callsite, state: &SpanState) -> SpanTarget {
         if !state.counted_as_lost.swap(true, Relaxed) {
             self.profiler
                 .health
                 .record_loss(LossReason::UnknownCommandBuffer, Some(callsite), 1);
             self.callsites.check_for_device(&self.profiler);
         }
-        Aim::Cpu
+        SpanTarget::Cpu
     }
 
     #[inline(never)]
@@ -85,7 +85,7 @@ impl GpuLayer {
         attributes.record(&mut values);
         self.spans.insert(id, |state| {
             state.start(callsite, values.packed_fields());
-            state.set_aim(self.aim(values.gpu, callsite, state));
+            state.set_target(self.target(values.gpu, callsite, state));
         });
     }
 
@@ -105,7 +105,7 @@ impl GpuLayer {
         entered::note(
             self.profiler.id,
             buffer,
-            NoteKind::Mark(name.as_bytes().into()),
+            Update::Mark(name.as_bytes().into()),
         );
     }
 }
@@ -133,14 +133,14 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
             record.record(&mut values);
             if !values.packed_fields().0.is_empty() {
                 state.amend(values.packed_fields());
-                state.view(|span| match state.aim() {
-                    Aim::Buffer(buffer) => buffer.amend(span.id, span.packed_fields),
-                    Aim::Thread { .. } => thread::amend(span.id, span.packed_fields),
-                    Aim::Cpu => {}
+                state.view(|span| match state.target() {
+                    SpanTarget::Buffer(buffer) => buffer.amend(span.id, span.packed_fields),
+                    SpanTarget::Thread { .. } => thread::amend(span.id, span.packed_fields),
+                    SpanTarget::Cpu => {}
                 });
             }
             if let Some(callsite) = state.callsite().filter(|_| values.gpu != Gpu::Unset) {
-                self.retarget(id, state, self.aim(values.gpu, callsite, state));
+                self.retarget(id, state, self.target(values.gpu, callsite, state));
             }
         });
     }

@@ -17,7 +17,7 @@ use puffin::{
     UnpackedFrameData,
 };
 
-use crate::engine::frames::is_own_thread;
+use crate::engine::threads::is_own_thread;
 
 /// When the cuts that wait for the sink exceed this size, the oldest are dropped.
 const MAX_BYTES: usize = 64 << 20;

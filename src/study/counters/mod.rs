@@ -1,13 +1,17 @@
 //! Hardware counters.
 
 #[cfg(feature = "nvperf")]
-pub(crate) mod nvperf;
+mod nvperf;
 mod performance_query;
 
 use std::sync::Arc;
 
+#[cfg(feature = "nvperf")]
+pub(super) use self::nvperf::release_device;
+pub(super) use self::performance_query::ProfilingLock;
+
 use super::source::Source;
-use crate::engine::device::Gpu;
+use crate::study::device::StudyDevice;
 
 const NVIDIA: u32 = 0x10de;
 
@@ -21,11 +25,14 @@ pub(super) struct Settings {
 }
 
 /// The device's source of hardware counters, or why it has none, with the remedy.
-pub(super) fn open(gpu: &Arc<Gpu>, settings: &Settings) -> Result<Box<dyn Source>, String> {
-    let (name, is_nvidia) = (&gpu.support.name, gpu.handles.vendor_id == NVIDIA);
+pub(super) fn open(
+    device: &Arc<StudyDevice>,
+    settings: &Settings,
+) -> Result<Box<dyn Source>, String> {
+    let (name, is_nvidia) = (&device.raw.support.name, device.handles.vendor_id == NVIDIA);
     #[cfg(feature = "nvperf")]
     if is_nvidia || settings.nvperf.library.is_some() {
-        return nvperf::open(gpu, settings);
+        return nvperf::open(device, settings);
     }
     if is_nvidia {
         return Err(format!(
@@ -36,7 +43,10 @@ pub(super) fn open(gpu: &Arc<Gpu>, settings: &Settings) -> Result<Box<dyn Source
         let message = format!(
             "the clocks of {name} are not locked: `Request::lock_clocks` is for NVIDIA GPUs"
         );
-        gpu.health.notice(crate::model::NoticeKind::Driver, message);
+        device
+            .raw
+            .health
+            .notice(crate::model::NoticeKind::Driver, message);
     }
-    performance_query::open(gpu)
+    performance_query::open(device)
 }

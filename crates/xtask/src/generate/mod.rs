@@ -22,7 +22,7 @@ use self::registry::Registry;
 
 /// The release of `vk.xml` that the committed tables come from.
 const VERSION: &str = "1.4.366";
-const OUTPUT: &str = "src/engine/intercept/generated";
+const OUTPUT: &str = "src/engine";
 
 pub enum Mode {
     Write,

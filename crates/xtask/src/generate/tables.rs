@@ -14,6 +14,9 @@ use super::types;
 /// The structs whose `pNext` chains the library copies in order to amend them.
 const AMENDED: [&str; 2] = ["VkDeviceCreateInfo", "VkSubmitInfo"];
 
+/// Provisional, but every program on MoltenVK chains it. Its size is still held against `ash`.
+const PORTABILITY: &str = "VkPhysicalDevicePortabilitySubsetFeaturesKHR";
+
 const IMPORTS: &str = "use std::ffi::c_void;\n\nuse ash::vk;\n\n";
 
 enum Role<'a> {
@@ -70,33 +73,37 @@ pub fn files(registry: &Registry, ash: &Ash, rules: &Rules) -> Result<[(&'static
         )
     };
     let invoke = |about, name: &str, rows: &[String]| {
-        let open = format!("{IMPORTS}crate::engine::intercept::{name}! {{");
+        let open = format!("{IMPORTS}crate::engine::{name}! {{");
         file(about, &open, rows, "}")
     };
     let structs = struct_rows(registry, ash)?;
     Ok([
         (
-            "wrappers.rs",
+            "intercept/generated/wrappers.rs",
             invoke(
                 "Every wrapped command, sorted by name.",
-                "table::wrappers",
+                "intercept::table::wrappers",
                 &wrappers,
             ),
         ),
         (
-            "work.rs",
-            invoke("The commands that do work.", "work::work_wrappers", &work),
+            "intercept/generated/work.rs",
+            invoke(
+                "The commands that do work.",
+                "intercept::work::work_wrappers",
+                &work,
+            ),
         ),
         (
-            "device_lost.rs",
+            "intercept/generated/device_lost.rs",
             invoke(
                 "The commands that are wrapped only because they may report a lost device.",
-                "device_lost::device_lost_wrappers",
+                "intercept::device_lost::device_lost_wrappers",
                 &device_lost,
             ),
         ),
         (
-            "state.rs",
+            "intercept/generated/state.rs",
             file(
                 "The commands that only set state, and so need no wrapper, sorted by name.",
                 "pub(crate) static STATE_COMMANDS: &[&std::ffi::CStr] = &[",
@@ -105,10 +112,10 @@ pub fn files(registry: &Registry, ash: &Ash, rules: &Rules) -> Result<[(&'static
             ),
         ),
         (
-            "structs.rs",
+            "device/generated/structs.rs",
             invoke(
                 "The structs that may extend `VkDeviceCreateInfo` or `VkSubmitInfo`.",
-                "struct_sizes::struct_sizes",
+                "device::struct_sizes::struct_sizes",
                 &structs,
             ),
         ),
@@ -216,7 +223,7 @@ fn struct_rows(registry: &Registry, ash: &Ash) -> Result<Vec<String>> {
             .extends
             .iter()
             .any(|base| AMENDED.contains(&base.as_str()));
-        if !amended || !registry.is_stable(name) {
+        if !amended || !(registry.is_stable(name) || name == PORTABILITY) {
             continue;
         }
         let tag = found

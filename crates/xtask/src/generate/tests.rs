@@ -28,7 +28,11 @@ fn generate(xml: &str, rules: &Rules, file: &str) -> Result<String> {
     let mut ash = Ash::default();
     ash.scan(ASH);
     let files = tables::files(&Registry::parse(xml)?, &ash, rules)?;
-    Ok(files.into_iter().find(|(name, _)| *name == file).unwrap().1)
+    Ok(files
+        .into_iter()
+        .find(|(name, _)| name.ends_with(file))
+        .unwrap()
+        .1)
 }
 
 fn rows(rules: &Rules, file: &str) -> Vec<String> {

@@ -11,6 +11,5 @@
 
 mod device_lost;
 pub(super) mod state;
-pub(super) mod structs;
 mod work;
 pub(super) mod wrappers;

@@ -9,7 +9,7 @@ const HOUR: f64 = 3600.0 * SECOND;
 
 /// All times are nanoseconds since `epoch`.
 struct Simulation {
-    clock: Clock,
+    clock: GpuClock,
     epoch: Instant,
     now: f64,
     period: f32,
@@ -34,7 +34,7 @@ struct Placed {
 impl Simulation {
     fn new(period: f32, bits: u32, ppm: f64) -> Self {
         Self {
-            clock: Clock::new(period, bits),
+            clock: GpuClock::new(period, bits),
             epoch: Instant::now(),
             now: 0.0,
             period,
@@ -67,7 +67,7 @@ impl Simulation {
     }
 
     fn calibrate(&mut self) {
-        let mut clock = std::mem::replace(&mut self.clock, Clock::new(1.0, 64));
+        let mut clock = std::mem::replace(&mut self.clock, GpuClock::new(1.0, 64));
         clock.calibrate(self.instant(self.now), || {
             self.readings += 1;
             let (before, length) = (self.now, self.reading? * (0.5 + self.random() / 2.0));
@@ -90,12 +90,15 @@ impl Simulation {
             previous_end: None,
             bits: self.bits,
         };
-        let mut stamps = [self.ticks(start), self.ticks(start + duration)];
+        let mut timestamps = [self.ticks(start), self.ticks(start + duration)];
         self.calibrate();
-        let placement = self.clock.place(&mut stamps, &window);
+        let placement = self.clock.place(&mut timestamps, &window);
 
-        let [from, to] = stamps.map(|stamp| submitted + stamp as f64 - 1.0);
-        assert!(submitted <= from && from <= to, "{stamps:?} at {submitted}");
+        let [from, to] = timestamps.map(|timestamp| submitted + timestamp as f64 - 1.0);
+        assert!(
+            submitted <= from && from <= to,
+            "{timestamps:?} at {submitted}"
+        );
         assert!(self.instant(to) <= window.completed);
         Placed {
             placement,
@@ -117,10 +120,10 @@ impl Simulation {
 #[test]
 fn an_hour_of_100_ppm_stays_within_10_microseconds() {
     for (period, bits, ppm) in [(1.0, 64, 100.0), (52.08, 36, -100.0), (1.0, 32, 100.0)] {
-        let mut gpu = Simulation::new(period, bits, ppm);
-        while gpu.now < HOUR {
-            let duration = 30.0 * MILLI * gpu.random();
-            gpu.run_exactly(duration);
+        let mut raw = Simulation::new(period, bits, ppm);
+        while raw.now < HOUR {
+            let duration = 30.0 * MILLI * raw.random();
+            raw.run_exactly(duration);
         }
     }
 }
@@ -128,11 +131,11 @@ fn an_hour_of_100_ppm_stays_within_10_microseconds() {
 #[test]
 fn submissions_of_any_length_follow_the_drift_too() {
     for ppm in [100.0, -100.0] {
-        let mut gpu = Simulation::new(1.0, 64, ppm);
-        gpu.calibrate();
+        let mut raw = Simulation::new(1.0, 64, ppm);
+        raw.calibrate();
         for _ in 0..2000 {
-            let duration = MILLI * 10_f64.powf(4.0 * gpu.random());
-            gpu.run_exactly(duration);
+            let duration = MILLI * 10_f64.powf(4.0 * raw.random());
+            raw.run_exactly(duration);
         }
     }
 }
@@ -141,50 +144,50 @@ fn submissions_of_any_length_follow_the_drift_too() {
 fn a_counter_wraps_during_a_long_idle_time() {
     for (period, bits) in [(52.08, 36), (1.0, 36), (1.0, 32)] {
         let wrap = f64::from(period) * 2_f64.powi(bits as i32);
-        let mut gpu = Simulation::new(period, bits, 100.0);
+        let mut raw = Simulation::new(period, bits, 100.0);
         for wraps in [0.0, 0.49, 0.51, 1.0, 2.5, 100.25] {
-            gpu.now += wraps * wrap;
-            (0..10).for_each(|_| gpu.run_exactly(5.0 * MILLI));
+            raw.now += wraps * wrap;
+            (0..10).for_each(|_| raw.run_exactly(5.0 * MILLI));
         }
     }
 }
 
 #[test]
 fn a_clock_that_jumps_is_right_again_with_the_next_submission() {
-    let mut gpu = Simulation::new(1.0, 64, 100.0);
+    let mut raw = Simulation::new(1.0, 64, 100.0);
     for jump in [HOUR, 0.1 * SECOND, 40.0 * SECOND, 0.0] {
-        gpu.run_exactly(MILLI);
-        gpu.jump = jump;
-        assert!(gpu.run(MILLI).duration_error < MICRO);
-        gpu.run_exactly(MILLI);
+        raw.run_exactly(MILLI);
+        raw.jump = jump;
+        assert!(raw.run(MILLI).duration_error < MICRO);
+        raw.run_exactly(MILLI);
     }
 }
 
 #[test]
 fn a_clock_that_is_noisy_or_fails_gives_estimates_and_is_seldom_asked() {
     for reading in [Some(5.0 * MILLI), None] {
-        let mut gpu = Simulation::new(52.08, 36, 100.0);
-        gpu.reading = reading;
-        while gpu.now < 60.0 * SECOND {
-            let placed = gpu.run(10.0 * MILLI);
+        let mut raw = Simulation::new(52.08, 36, 100.0);
+        raw.reading = reading;
+        while raw.now < 60.0 * SECOND {
+            let placed = raw.run(10.0 * MILLI);
             assert_eq!(placed.placement, Placement::Estimated);
             assert!(placed.duration_error < 2.0 * MICRO);
         }
-        assert!(gpu.readings < 300, "{} readings", gpu.readings);
+        assert!(raw.readings < 300, "{} readings", raw.readings);
 
-        gpu.reading = Some(7.0 * MICRO);
-        gpu.now += SECOND;
-        gpu.run_exactly(10.0 * MILLI);
+        raw.reading = Some(7.0 * MICRO);
+        raw.now += SECOND;
+        raw.run_exactly(10.0 * MILLI);
     }
 }
 
 #[test]
 fn readings_that_stop_are_not_trusted_for_ever() {
-    let mut gpu = Simulation::new(1.0, 64, 100.0);
-    gpu.run_exactly(MILLI);
-    gpu.reading = None;
-    while gpu.now < 60.0 * SECOND {
-        let placed = gpu.run(10.0 * MILLI);
+    let mut raw = Simulation::new(1.0, 64, 100.0);
+    raw.run_exactly(MILLI);
+    raw.reading = None;
+    while raw.now < 60.0 * SECOND {
+        let placed = raw.run(10.0 * MILLI);
         if placed.placement == Placement::Calibrated {
             assert!(placed.error < 210.0 * MICRO, "{} ns out", placed.error);
         }
@@ -193,10 +196,10 @@ fn readings_that_stop_are_not_trusted_for_ever() {
 
 #[test]
 fn readings_with_some_noise_do_not_stretch_durations() {
-    let mut gpu = Simulation::new(1.0, 64, 0.0);
-    gpu.reading = Some(100.0 * MICRO);
+    let mut raw = Simulation::new(1.0, 64, 0.0);
+    raw.reading = Some(100.0 * MICRO);
     for _ in 0..500 {
-        let placed = gpu.run(60.0 * MILLI);
+        let placed = raw.run(60.0 * MILLI);
         assert!(placed.duration_error < MICRO, "{}", placed.duration_error);
     }
 }

@@ -4,30 +4,31 @@
 //! runs in bursts, each around one frame whose zones are isolated. A zone's value is computed from
 //! the sums of the raw counters in its samples, so ratios are weighted by their traffic.
 
-pub(crate) mod bindings;
+mod accumulator;
+mod bindings;
 mod catalog;
 mod defaults;
 mod images;
 mod options;
-mod pace;
 mod plan;
-mod tally;
+mod sampling;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 mod zones;
 
 use std::ops::Range;
 
+use self::accumulator::{Burst, CounterAccumulator};
+pub(in crate::study) use self::bindings::release_device;
 use self::catalog::Catalog;
 use self::images::Images;
 pub(super) use self::options::Options;
-use self::pace::Pace;
 use self::plan::Group;
-use self::tally::{Burst, Tally};
+use self::sampling::SamplingConfig;
 use super::Settings;
-use crate::engine::device::Gpu;
-use crate::engine::record::probe::Observed;
 use crate::study::counters::nvperf::bindings::{Device, Library, Samples};
+use crate::study::device::StudyDevice;
+use crate::study::observed::Observed;
 use crate::study::source::{Method, Reading, Selection, Source};
 use crate::study::{Metric, Results};
 
@@ -39,31 +40,31 @@ struct Sampler {
     catalog: Catalog,
     locks_clocks: bool,
     groups: Vec<Group>,
-    pace: Pace,
-    /// The pace of the session that is open.
-    session: Option<Pace>,
+    sampling: SamplingConfig,
+    /// The sampling of the session that is open.
+    session: Option<SamplingConfig>,
     /// The GPU's time at the start of the burst.
     started: u64,
     again: bool,
     /// One for each group.
-    tallies: Vec<Tally>,
+    accumulators: Vec<CounterAccumulator>,
     images: Option<Images>,
 }
 
-pub(super) fn open(gpu: &Gpu, settings: &Settings) -> Result<Box<dyn Source>, String> {
+pub(super) fn open(studied: &StudyDevice, settings: &Settings) -> Result<Box<dyn Source>, String> {
     let options = &settings.nvperf;
-    let pace = Pace::new(options.interval)?;
-    let (device, chip) = Device::open(Library::find(options.library.as_deref())?, gpu)?;
+    let sampling = SamplingConfig::new(options.interval)?;
+    let (device, chip) = Device::open(Library::find(options.library.as_deref())?, studied)?;
     Ok(Box::new(Sampler {
         device,
         catalog: Catalog::new(chip)?,
         locks_clocks: settings.locks_clocks,
         groups: Vec::new(),
-        pace,
+        sampling,
         session: None,
         started: 0,
         again: false,
-        tallies: Vec::new(),
+        accumulators: Vec::new(),
         images: options.keep_images.then(Images::default),
     }))
 }
@@ -81,13 +82,13 @@ impl Sampler {
 
     /// Ends the burst, and decodes only this part of it, which is slow.
     fn decode(&self, group: usize, time: &Range<u64>) -> Result<Samples, String> {
-        std::thread::sleep(self.pace.interval * MARGIN);
+        std::thread::sleep(self.sampling.interval * MARGIN);
         self.device.stop()?;
-        let margin = self.pace.nanos() * u64::from(MARGIN);
+        let margin = self.sampling.nanos() * u64::from(MARGIN);
         let time = time.start.saturating_sub(margin)..time.end.saturating_add(margin);
         // An interval that is counted in cycles may come out shorter than was asked for.
-        let room = ((time.end - time.start) / self.pace.nanos()).saturating_mul(2);
-        let room = room.min(2 * self.pace.samples as u64) as u32;
+        let room = ((time.end - time.start) / self.sampling.nanos()).saturating_mul(2);
+        let room = room.min(2 * self.sampling.samples as u64) as u32;
         self.device.decode(&self.groups[group].config, time, room)
     }
 }
@@ -100,7 +101,11 @@ impl Source for Sampler {
     fn select(&mut self, names: &mut Vec<String>, defaults: bool) -> Selection {
         let selection;
         (self.groups, selection) = plan::plan(&self.catalog, names, defaults);
-        self.tallies = self.groups.iter().map(|_| Tally::default()).collect();
+        self.accumulators = self
+            .groups
+            .iter()
+            .map(|_| CounterAccumulator::default())
+            .collect();
         selection
     }
 
@@ -112,13 +117,16 @@ impl Source for Sampler {
     }
 
     fn begin(&mut self, set: usize) -> Result<Method, String> {
-        if self.session != Some(self.pace) {
+        if self.session != Some(self.sampling) {
             let mut size = 0;
             for group in &self.groups {
-                size = size.max(self.device.buffer_size(&group.config, self.pace.samples)?);
+                size = size.max(
+                    self.device
+                        .buffer_size(&group.config, self.sampling.samples)?,
+                );
             }
-            self.device.begin_session(self.pace.nanos(), size)?;
-            self.session = Some(self.pace);
+            self.device.begin_session(self.sampling.nanos(), size)?;
+            self.session = Some(self.sampling);
         }
         let (group, pass) = self.locate(set);
         self.started = self.device.start(&self.groups[group].config, pass)?;
@@ -134,9 +142,9 @@ impl Source for Sampler {
         let samples = self.decode(group, &(start..end))?;
 
         if times().any(|time| zones::shares(&samples.times, time).is_none())
-            && let Some(wider) = self.pace.widened(end.saturating_sub(self.started))
+            && let Some(wider) = self.sampling.widened(end.saturating_sub(self.started))
         {
-            (self.pace, self.again) = (wider, true);
+            (self.sampling, self.again) = (wider, true);
             return Ok(Vec::new());
         }
         if let Some(images) = &mut self.images {
@@ -151,7 +159,7 @@ impl Source for Sampler {
         };
         let mut readings = Vec::new();
         for zone in &isolated {
-            readings.extend(self.tallies[group].add(&burst, zone)?);
+            readings.extend(self.accumulators[group].add(&burst, zone)?);
         }
         Ok(readings)
     }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use crate::engine::record::probe::{Action, Key, Node, Observed, Primary};
 use crate::study::Missing;
+use crate::study::observed::{Node, Observed, Primary};
+use crate::study::plan::{Action, Key};
 
 /// With fewer, the two that a zone shares with its neighbours can make it 5% wrong.
 const ENOUGH_SAMPLES: usize = 10;
@@ -18,18 +19,18 @@ pub(super) struct Isolated {
 
 pub(super) fn isolated(frame: &Observed) -> Vec<Isolated> {
     let zone = |(index, node): (usize, &Node)| {
-        let probed = node.probed.as_ref()?;
+        let planned = node.planned.as_ref()?;
         let time = match node.interval(Action::Isolate) {
             Some((start, end)) if start.ticks < end.ticks => Ok(start.ticks..end.ticks),
             Some(_) => Err("it took no time, so no sample belongs to it"),
-            None => Err(probed
+            None => Err(planned
                 .failure
                 .as_deref()
                 .unwrap_or("its timestamps were lost")),
         };
-        (probed.action == Some(Action::Isolate)).then(|| Isolated {
+        (planned.action == Some(Action::Isolate)).then(|| Isolated {
             node: index,
-            key: probed.key,
+            key: planned.key,
             time: time.map_err(Missing::because),
         })
     };
@@ -85,8 +86,8 @@ mod tests {
     use std::time::Instant;
 
     use super::*;
-    use crate::engine::record::probe::Moment;
     use crate::model::{QueueId, QueueInfo, QueueKind};
+    use crate::study::observed::Timestamp;
 
     const SAMPLES: [Range<u64>; 4] = [10..20, 20..30, 30..50, 60..70];
 
@@ -107,7 +108,7 @@ mod tests {
 
     fn primary(queue: u64, time: Option<Range<u64>>) -> Primary {
         let at = Instant::now();
-        let moment = |ticks| Moment { at, ticks };
+        let moment = |ticks| Timestamp { at, ticks };
         Primary {
             queue: Arc::new(QueueInfo {
                 id: QueueId(queue),
@@ -117,7 +118,7 @@ mod tests {
                 family: 0,
             }),
             run: 0,
-            pass: None,
+            plan: None,
             ends: time.map(|time| (moment(time.start), moment(time.end))),
             segments: Vec::new(),
             pixels: 0,

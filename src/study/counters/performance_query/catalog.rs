@@ -3,9 +3,9 @@
 use ash::vk;
 use rustc_hash::FxHashMap;
 
-use crate::engine::device::Counter;
-use crate::engine::record::probe::Scope;
+use super::vulkan::Counter;
 use crate::study::metric::Role;
+use crate::study::plan::Scope;
 use crate::study::{Metric, Unit};
 
 pub(super) type Flags = vk::PerformanceCounterDescriptionFlagsKHR;
@@ -18,7 +18,7 @@ const WHOLE_BUFFERS: &str = "the driver counts it only for whole command buffers
 const TOO_NEW: &str = "its scope or storage type is newer than this crate; update the crate";
 
 /// One hardware counter as a metric, with the driver's description of it on each queue family.
-pub(super) struct Entry {
+pub(super) struct CounterMetric {
     pub metric: Metric,
     /// The narrowest scope that all families allow, or why the counter cannot be taken.
     pub scope: Result<Scope, &'static str>,
@@ -26,7 +26,7 @@ pub(super) struct Entry {
     families: Vec<(u32, Counter)>,
 }
 
-impl Entry {
+impl CounterMetric {
     pub(super) fn on(&self, family: u32) -> Option<&Counter> {
         let found = self.families.iter().find(|(own, _)| *own == family);
         found.map(|(_, counter)| counter)
@@ -47,8 +47,8 @@ impl Entry {
 }
 
 /// Joins the families' lists by name. A name that one list repeats gets a number.
-pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
-    let (mut entries, mut indices) = (Vec::<Entry>::new(), FxHashMap::default());
+pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<CounterMetric> {
+    let (mut entries, mut indices) = (Vec::<CounterMetric>::new(), FxHashMap::default());
     for (family, counters) in lists {
         let mut seen = FxHashMap::<String, usize>::default();
         for counter in counters {
@@ -61,7 +61,7 @@ pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
             let index = *indices.entry(name).or_insert_with_key(|name| {
                 let mut metric = Metric::new(name, unit(&counter), counter.description.trim());
                 metric.role = role(name, metric.unit);
-                entries.push(Entry {
+                entries.push(CounterMetric {
                     metric,
                     scope: Ok(Scope::Commands),
                     flags: Flags::empty(),
@@ -81,7 +81,7 @@ pub(super) fn entries(lists: Vec<(u32, Vec<Counter>)>) -> Vec<Entry> {
     entries
 }
 
-fn describe(entry: &mut Entry) {
+fn describe(entry: &mut CounterMetric) {
     let flag = |flag| entry.flags.contains(flag);
     let limits = [
         (
@@ -166,7 +166,7 @@ fn role(name: &str, unit: Unit) -> Role {
 }
 
 /// Up to three names that share most of their letter pairs with `wanted`, the nearest first.
-pub(super) fn near<'a>(entries: &'a [Entry], wanted: &str) -> Vec<&'a str> {
+pub(super) fn near<'a>(entries: &'a [CounterMetric], wanted: &str) -> Vec<&'a str> {
     let letters = |name: &str| {
         name.to_lowercase()
             .replace(|c: char| !c.is_alphanumeric(), "")

@@ -4,17 +4,21 @@
 //! twice. So a request is split into sets that need one pass, and each gets frames of its own.
 
 mod catalog;
-mod meter;
+mod queries;
+mod vulkan;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
 
-use self::catalog::Entry;
-use self::meter::{Pools, RIVAL};
-use crate::engine::device::{Gpu, Hold, Performance};
-use crate::engine::record::probe::{Observed, Scope};
+use self::catalog::CounterMetric;
+use self::queries::{APPLICATION_HAS_LOCK, Pools};
+pub(in crate::study) use self::vulkan::ProfilingLock;
+use self::vulkan::{Performance, ProfilingLockGuard};
+use crate::study::device::StudyDevice;
+use crate::study::observed::Observed;
+use crate::study::plan::Scope;
 use crate::study::source::{Method, Reading, Selection, Source};
 use crate::study::{Metric, Results};
 
@@ -35,34 +39,34 @@ struct Set {
 }
 
 struct Counters {
-    gpu: Arc<Gpu>,
+    device: Arc<StudyDevice>,
     performance: Performance,
     families: Vec<u32>,
-    entries: Vec<Entry>,
+    entries: Vec<CounterMetric>,
     sets: Vec<Set>,
     /// Kept from set to set, as some drivers change the clocks with the lock.
-    hold: Option<Arc<Hold>>,
+    hold: Option<Arc<ProfilingLockGuard>>,
     skipped_attachments: bool,
 }
 
 /// The device's counters, or why it has none, with the remedy.
-pub(super) fn open(gpu: &Arc<Gpu>) -> Result<Box<dyn Source>, String> {
-    let name = &gpu.support.name;
+pub(super) fn open(device: &Arc<StudyDevice>) -> Result<Box<dyn Source>, String> {
+    let name = &device.raw.support.name;
     let lacks = |why: &str| format!("{name} offers no hardware counters: {why}");
-    let performance = match gpu.handles.performance_query {
+    let performance = match device.handles.performance_query {
         (false, _) => Err("its driver lacks `VK_KHR_performance_query`"),
         (true, false) => Err(
             "the device was created without `VK_KHR_performance_query`; \
             set `Builder::performance_queries(true)`",
         ),
-        _ if gpu.profiling_lock.is_left_to_application() => Err(RIVAL),
-        _ if !gpu.support.host_query_reset => Err("they need the feature `hostQueryReset`"),
-        _ => Performance::load(gpu).ok_or("its driver lacks a function of the extension"),
+        _ if device.profiling_lock.is_left_to_application() => Err(APPLICATION_HAS_LOCK),
+        _ if !device.raw.support.host_query_reset => Err("they need the feature `hostQueryReset`"),
+        _ => Performance::load(device).ok_or("its driver lacks a function of the extension"),
     };
     let performance = performance.map_err(lacks)?;
 
     let mut lists = Vec::new();
-    for (family, properties) in (0..).zip(&gpu.families) {
+    for (family, properties) in (0..).zip(&device.raw.families) {
         if properties.created_queues > 0 && properties.runs_query_commands() {
             let list = performance.counters(family);
             let list = list.map_err(|error| lacks(&format!("listing them failed with {error:?}")));
@@ -76,7 +80,7 @@ pub(super) fn open(gpu: &Arc<Gpu>) -> Result<Box<dyn Source>, String> {
         return Err(lacks(&why));
     }
     Ok(Box::new(Counters {
-        gpu: gpu.clone(),
+        device: device.clone(),
         performance,
         families,
         entries,
@@ -87,7 +91,7 @@ pub(super) fn open(gpu: &Arc<Gpu>) -> Result<Box<dyn Source>, String> {
 }
 
 impl Counters {
-    fn members(&self, set: usize) -> Vec<&Entry> {
+    fn members(&self, set: usize) -> Vec<&CounterMetric> {
         let members = self.sets[set].members.iter();
         members.map(|&entry| &self.entries[entry]).collect()
     }
@@ -138,13 +142,13 @@ impl Counters {
         Ok(())
     }
 
-    fn hold(&mut self) -> Result<Arc<Hold>, String> {
+    fn hold(&mut self) -> Result<Arc<ProfilingLockGuard>, String> {
         if let Some(hold) = &self.hold {
             return Ok(hold.clone());
         }
-        let lock = &self.gpu.profiling_lock;
+        let lock = &self.device.profiling_lock;
         if lock.is_left_to_application() {
-            return Err(RIVAL.into());
+            return Err(APPLICATION_HAS_LOCK.into());
         }
         let hold = self.performance.lock(lock, LOCK_TIMEOUT).map_err(|error| {
             let what = match error {
@@ -154,7 +158,7 @@ impl Counters {
             format!(
                 "the profiling lock of {} {what}, so no hardware counters were taken; \
                 close other GPU profilers, and {PERMISSION}",
-                self.gpu.support.name
+                self.device.raw.support.name
             )
         })?;
         Ok(self.hold.insert(Arc::new(hold)).clone())
@@ -208,16 +212,16 @@ impl Source for Counters {
     }
 
     fn begin(&mut self, set: usize) -> Result<Method, String> {
-        let lock = (self.gpu.profiling_lock.clone(), self.hold()?);
+        let lock = (self.device.profiling_lock.clone(), self.hold()?);
         let set = (self.sets[set].scope, &*self.members(set));
         let pools = Pools::new(&self.performance, &self.families, set, lock)?;
-        Ok(Method::Meter(Arc::new(pools)))
+        Ok(Method::Queries(Arc::new(pools)))
     }
 
     fn read(&mut self, set: usize, frame: &Observed) -> Result<Vec<Reading>, String> {
         self.skipped_attachments |= self.sets[set].scope == Scope::Commands && frame.pixels() > 0;
         let first = self.sets[..set].iter().map(|set| set.members.len()).sum();
-        Ok(meter::readings(&self.members(set), first, frame))
+        Ok(queries::readings(&self.members(set), first, frame))
     }
 
     fn finish(&mut self, results: &mut Results) {

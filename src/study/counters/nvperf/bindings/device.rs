@@ -7,25 +7,28 @@ use parking_lot::Mutex;
 
 use super::api::{GPU_PeriodicSampler_IsGpuSupported as Support, call};
 use super::chip::Chip;
-use super::hold::{DEVICE_GONE, Held, Hold, Session};
 use super::image::Image;
 use super::library::Library;
-use crate::engine::device::Gpu;
+use super::session::{DEVICE_GONE, Session, SessionGuard, SessionState};
+use crate::study::device::StudyDevice;
 
 /// Dropping it undoes all that was done to the GPU.
 pub(crate) struct Device {
-    pub(super) hold: Arc<Hold>,
+    pub(super) guard: Arc<SessionGuard>,
 }
 
 impl Device {
-    pub(crate) fn open(library: &'static Library, gpu: &Gpu) -> Result<(Self, Chip), String> {
+    pub(crate) fn open(
+        library: &'static Library,
+        studied: &StudyDevice,
+    ) -> Result<(Self, Chip), String> {
         let open = || {
-            let index = find(library, gpu)?;
+            let index = find(library, studied)?;
             // SAFETY: the index is the library's own, and its names live as long as it does.
             let mut chip = unsafe {
                 let support = call!(library, GPU_PeriodicSampler_IsGpuSupported { index })?;
                 if support.supported == 0 {
-                    let (name, why) = (&gpu.support.name, refusal(&support));
+                    let (name, why) = (&studied.raw.support.name, refusal(&support));
                     return Err(format!(
                         "NVIDIA's counters cannot be sampled on {name}: {why}"
                     ));
@@ -43,34 +46,35 @@ impl Device {
                 }
                 .map(|got| got.size)
             })?);
-            let held = Held {
+            let state = SessionState {
                 library,
                 index,
                 session: Session::None,
                 locked_clocks: false,
             };
-            let hold = Hold::new(held, gpu.handles.device, gpu.health.clone());
-            Ok((Self { hold }, chip))
+            let guard =
+                SessionGuard::new(state, studied.handles.device, studied.raw.health.clone());
+            Ok((Self { guard }, chip))
         };
-        gpu.while_alive(open).ok_or(DEVICE_GONE)?
+        studied.raw.while_alive(open).ok_or(DEVICE_GONE)?
     }
 
     /// Leaves clocks alone that somebody else has locked, as unlocking could not restore them.
     pub(crate) fn lock_clocks(&self) -> Result<(), String> {
-        self.hold.with(|held| match clocks(held)? {
+        self.guard.with(|state| match clocks(state)? {
             (1 | 4, _) => Ok(()),
-            _ => held.lock_clocks(),
+            _ => state.lock_clocks(),
         })
     }
 
     pub(crate) fn unlock_clocks(&self) -> Result<(), String> {
-        self.hold.with(Held::unlock_clocks)
+        self.guard.with(SessionState::unlock_clocks)
     }
 
     pub(crate) fn clock_state(&self) -> Result<&'static str, String> {
-        self.hold.with(|held| {
-            Ok(match clocks(held)? {
-                (1 | 4, _) if held.locked_clocks => "locked to the rated base for this study",
+        self.guard.with(|state| {
+            Ok(match clocks(state)? {
+                (1 | 4, _) if state.locked_clocks => "locked to the rated base for this study",
                 (1, _) | (4, 1) => "locked to the rated base",
                 (4, 2) => "locked to the boost clock",
                 (4, _) => "locked",
@@ -85,22 +89,24 @@ impl Device {
 
 impl Drop for Device {
     fn drop(&mut self) {
-        self.hold.release();
+        self.guard.release();
     }
 }
 
 /// The library's numbers for the status and the level.
-fn clocks(&mut Held { library, index, .. }: &mut Held) -> Result<(u32, u32), String> {
+fn clocks(
+    &mut SessionState { library, index, .. }: &mut SessionState,
+) -> Result<(u32, u32), String> {
     // SAFETY: the index is the library's own.
     let clocks = unsafe { call!(library, Device_GetClockStatus { index }) }?;
     Ok((clocks.status, clocks.level))
 }
 
 /// Call it while the device is alive.
-fn find(library: &Library, gpu: &Gpu) -> Result<usize, String> {
+fn find(library: &Library, studied: &StudyDevice) -> Result<usize, String> {
     static START_UP: Mutex<()> = Mutex::new(());
     let _alone = START_UP.lock();
-    let handles = gpu.handles;
+    let handles = studied.handles;
     // SAFETY: the handles and functions are those of one live device.
     let found = unsafe {
         call!(library, InitializeTarget {})
@@ -129,7 +135,7 @@ fn find(library: &Library, gpu: &Gpu) -> Result<usize, String> {
         true => failure.into(),
         false => format!(
             "{} is not an NVIDIA GPU, so {} has no counters for it; leave out `Request::nvperf_library`",
-            gpu.support.name,
+            studied.raw.support.name,
             library.path.display()
         ),
     })

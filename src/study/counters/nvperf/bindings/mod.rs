@@ -8,19 +8,19 @@ mod api;
 mod chip;
 mod config;
 mod device;
-mod hold;
 mod image;
 mod library;
 mod sampler;
 mod search;
+mod session;
 mod total;
 
 pub(crate) use chip::{Chip, Formula, Kind};
 pub(crate) use config::Config;
 pub(crate) use device::Device;
-pub(crate) use hold::release_device;
 pub(crate) use library::Library;
 pub(crate) use sampler::Samples;
+pub(crate) use session::release_device;
 pub(crate) use total::Total;
 
 const VENDOR_ID: u32 = 0x10de;

@@ -6,9 +6,9 @@ use std::ptr::null_mut;
 use super::api::{DataOptions, call};
 use super::config::Config;
 use super::device::Device;
-use super::hold::{Held, Session};
 use super::image::Image;
 use super::library::Failure;
+use super::session::{Session, SessionState};
 
 const TRIGGER_CYCLES: u32 = 2;
 const TRIGGER_TIME: u32 = 3;
@@ -32,7 +32,7 @@ impl Device {
     /// The bytes of record buffer that hold this many samples of any of the passes.
     pub(crate) fn buffer_size(&self, config: &Config, samples: usize) -> Result<usize, String> {
         let (config, config_size) = (config.image.as_ptr(), config.image.len());
-        self.hold.with(|&mut Held { library, index, .. }| {
+        self.guard.with(|&mut SessionState { library, index, .. }| {
             // SAFETY: the image is the library's own.
             let got = unsafe {
                 call!(
@@ -51,19 +51,19 @@ impl Device {
 
     /// Ends the session if there is one, and begins another. A full buffer takes no more samples.
     pub(crate) fn begin_session(&self, nanos: u64, buffer_size: usize) -> Result<(), String> {
-        self.hold.with(|held| {
-            held.end_session()?;
+        self.guard.with(|state| {
+            state.end_session()?;
             // Before Ampere there is only the system clock, of about 1.5 GHz under load.
-            let (trigger, interval) = match triggers(held)?.contains(&TRIGGER_TIME) {
+            let (trigger, interval) = match triggers(state)?.contains(&TRIGGER_TIME) {
                 true => (TRIGGER_TIME, nanos),
                 false => (TRIGGER_CYCLES, nanos * 3 / 2),
             };
             // SAFETY: there is one trigger.
             unsafe {
                 call!(
-                    held.library,
+                    state.library,
                     GPU_PeriodicSampler_BeginSession_V2 {
-                        index: held.index,
+                        index: state.index,
                         undecoded_ranges: 1,
                         triggers: &raw const trigger,
                         trigger_count: 1,
@@ -72,21 +72,21 @@ impl Device {
                     }
                 )
             }?;
-            held.session = Session::Idle;
+            state.session = Session::Idle;
             Ok(())
         })
     }
 
     pub(crate) fn end_session(&self) -> Result<(), String> {
-        self.hold.with(Held::end_session)
+        self.guard.with(SessionState::end_session)
     }
 
     /// Starts a burst within a session, and returns the GPU's time.
     pub(crate) fn start(&self, config: &Config, pass: usize) -> Result<u64, String> {
         let (config, size) = (config.image.as_ptr(), config.image.len());
-        self.hold.with(|held| {
-            held.stop_sampling()?;
-            let (library, index) = (held.library, held.index);
+        self.guard.with(|state| {
+            state.stop_sampling()?;
+            let (library, index) = (state.library, state.index);
             // SAFETY: the image is the library's own; it refuses these calls outside a session.
             unsafe {
                 // This also empties the record buffer, and clears an overflow.
@@ -100,14 +100,14 @@ impl Device {
                     }
                 )?;
                 call!(library, GPU_PeriodicSampler_StartSampling { index })?;
-                held.session = Session::Sampling;
+                state.session = Session::Sampling;
                 Ok(call!(library, GPU_PeriodicSampler_GetGpuTimestamp { index })?.timestamp)
             }
         })
     }
 
     pub(crate) fn stop(&self) -> Result<(), String> {
-        self.hold.with(Held::stop_sampling)
+        self.guard.with(SessionState::stop_sampling)
     }
 
     /// Decodes at most `room` samples of the last burst. The first and the last are left out, as
@@ -127,57 +127,60 @@ impl Device {
         };
         let (options, from, until) = (&raw const options, time.start, time.end);
         // SAFETY: the image has the size asked for, and only its populated ranges are read.
-        self.hold.with(|&mut Held { library, index, .. }| unsafe {
-            let size = call!(
-                library,
-                GPU_PeriodicSampler_CounterDataImage_CalculateSize { index, options }
-            )?
-            .size;
-            let mut image = Image::new(size);
-            let data = image.as_mut_ptr();
-            call!(
-                library,
-                GPU_PeriodicSampler_CounterDataImage_Initialize {
-                    index,
-                    options,
-                    data,
-                    size
-                }
-            )?;
-            call!(
-                library,
-                GPU_PeriodicSampler_DecodeCounters_V3 {
-                    index,
-                    data,
-                    size,
-                    from,
-                    until
-                }
-            )?;
-            // The library calls no sample of one pass among several complete.
-            let count =
-                call!(library, PeriodicSampler_CounterData_GetInfo { data, size })?.populated;
-            let (mut ranges, mut times) = (Vec::new(), Vec::new());
-            for range in 1..count.saturating_sub(1) {
-                let time = call!(
+        self.guard
+            .with(|&mut SessionState { library, index, .. }| unsafe {
+                let size = call!(
                     library,
-                    PeriodicSampler_CounterData_GetSampleTime { data, range }
+                    GPU_PeriodicSampler_CounterDataImage_CalculateSize { index, options }
+                )?
+                .size;
+                let mut image = Image::new(size);
+                let data = image.as_mut_ptr();
+                call!(
+                    library,
+                    GPU_PeriodicSampler_CounterDataImage_Initialize {
+                        index,
+                        options,
+                        data,
+                        size
+                    }
                 )?;
-                if 0 < time.start && time.start < time.end {
-                    ranges.push(range);
-                    times.push(time.start..time.end);
+                call!(
+                    library,
+                    GPU_PeriodicSampler_DecodeCounters_V3 {
+                        index,
+                        data,
+                        size,
+                        from,
+                        until
+                    }
+                )?;
+                // The library calls no sample of one pass among several complete.
+                let count =
+                    call!(library, PeriodicSampler_CounterData_GetInfo { data, size })?.populated;
+                let (mut ranges, mut times) = (Vec::new(), Vec::new());
+                for range in 1..count.saturating_sub(1) {
+                    let time = call!(
+                        library,
+                        PeriodicSampler_CounterData_GetSampleTime { data, range }
+                    )?;
+                    if 0 < time.start && time.start < time.end {
+                        ranges.push(range);
+                        times.push(time.start..time.end);
+                    }
                 }
-            }
-            Ok(Samples {
-                data: image,
-                ranges,
-                times,
+                Ok(Samples {
+                    data: image,
+                    ranges,
+                    times,
+                })
             })
-        })
     }
 }
 
-fn triggers(&mut Held { library, index, .. }: &mut Held) -> Result<Vec<u32>, Failure> {
+fn triggers(
+    &mut SessionState { library, index, .. }: &mut SessionState,
+) -> Result<Vec<u32>, Failure> {
     let get = |triggers, count| {
         // SAFETY: the list is null, or has room for `count`.
         unsafe {

@@ -1,0 +1,259 @@
+//! The ways in which a GPU can leave markers, and what a driver tells after a loss.
+
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
+
+use crate::engine::device::ffi::cast;
+use crate::engine::device::{
+    Cmd, DeviceRequest, ExtensionNames, Page, PhysicalDevice, RawDevice, chain,
+};
+use crate::engine::extension::NewDevice;
+
+/// What a marker in memory holds. Few accidents look like it, and memory is undefined after a loss.
+const MARKER: u32 = u32::from_be_bytes(*b"MARK");
+
+/// How zones leave their breadcrumbs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mechanism {
+    /// `VK_AMD_buffer_marker`, which NVIDIA has too. It is the first choice.
+    BufferMarkers,
+    /// `VK_NV_device_diagnostic_checkpoints`, which can be read only after a loss.
+    Checkpoints,
+    /// `vkCmdFillBuffer` between barriers. It works everywhere, but not inside render passes.
+    Fills,
+}
+
+/// The last checkpoints that one queue had reached when the device was lost.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Checkpoints {
+    pub started: Option<usize>,
+    pub finished: Option<usize>,
+}
+
+/// How many of a page's words lie up to its last marker.
+pub(super) fn last_marker(page: &Page) -> Option<usize> {
+    page.with_words(|words| words.iter().rposition(|word| word.load(Relaxed) == MARKER))?
+        .map(|index| index + 1)
+}
+
+pub(super) fn clear_markers(page: &Page) {
+    page.with_words(|words| words.iter().for_each(|word| word.store(0, Relaxed)));
+}
+
+/// The extension that writes markers on this device, if the wanted mechanism needs one.
+fn extension(physical: &PhysicalDevice<'_>, wanted: Option<Mechanism>) -> Option<&'static CStr> {
+    let markers = ash::amd::buffer_marker::NAME;
+    let checkpoints = ash::nv::device_diagnostic_checkpoints::NAME;
+    let choices = match wanted {
+        Some(Mechanism::Fills) => return None,
+        Some(Mechanism::Checkpoints) => [checkpoints, markers],
+        _ => [markers, checkpoints],
+    };
+    choices
+        .into_iter()
+        .find(|extension| physical.offers(extension))
+}
+
+pub(super) fn request_features(
+    physical: &PhysicalDevice<'_>,
+    wanted: Option<Mechanism>,
+    request: &mut DeviceRequest<'_>,
+) {
+    if let Some(extension) = extension(physical, wanted) {
+        request.add_extension(extension);
+    }
+    request.add_feature::<vk::PhysicalDeviceFaultFeaturesEXT<'_>>(
+        physical,
+        "fault descriptions",
+        ash::ext::device_fault::NAME,
+        |features| &mut features.device_fault,
+    );
+}
+
+/// One device's functions for writing markers, and for reading what a loss has left.
+pub(super) struct Markers {
+    pub raw: Arc<RawDevice>,
+    pub api_version: u32,
+    /// At most one of these two is present.
+    buffer_marker: Option<vk::PFN_vkCmdWriteBufferMarkerAMD>,
+    checkpoints: Option<(
+        vk::PFN_vkCmdSetCheckpointNV,
+        vk::PFN_vkGetQueueCheckpointDataNV,
+    )>,
+    device_fault: Option<vk::PFN_vkGetDeviceFaultInfoEXT>,
+}
+
+impl Markers {
+    /// # Safety
+    ///
+    /// The device's create info is valid.
+    pub(super) unsafe fn load(device: &NewDevice<'_>, wanted: Option<Mechanism>) -> Self {
+        let (info, physical) = (device.info, device.physical);
+        // SAFETY: as the caller promises, and each function has its field's type.
+        unsafe {
+            let enabled = ExtensionNames::of_device(info);
+            let chosen = extension(physical, wanted).filter(|extension| enabled.has(extension));
+            let load = |extension: &CStr, name| {
+                (chosen == Some(extension))
+                    .then(|| device.function(name))
+                    .flatten()
+            };
+            let checkpoint = |name| load(ash::nv::device_diagnostic_checkpoints::NAME, name);
+            let has_faults = chain::find::<vk::PhysicalDeviceFaultFeaturesEXT<'_>>(info.p_next)
+                .is_some_and(|features| features.device_fault != 0);
+            Self {
+                raw: device.raw.clone(),
+                api_version: physical.api_version,
+                buffer_marker: cast(load(
+                    ash::amd::buffer_marker::NAME,
+                    c"vkCmdWriteBufferMarkerAMD",
+                )),
+                checkpoints: checkpoint(c"vkCmdSetCheckpointNV")
+                    .zip(checkpoint(c"vkGetQueueCheckpointDataNV"))
+                    .map(|(set, get)| (cast(set), cast(get))),
+                device_fault: cast(
+                    has_faults
+                        .then(|| device.function(c"vkGetDeviceFaultInfoEXT"))
+                        .flatten(),
+                ),
+            }
+        }
+    }
+
+    /// Sets one word of a page once all earlier work has finished.
+    pub(super) fn write_to_memory(&self, cmd: Cmd<'_>, page: &Page, word: usize) {
+        let raw = &self.raw;
+        let offset = page.offset + (word * size_of::<u32>()) as vk::DeviceSize;
+        if let Some(write) = self.buffer_marker {
+            // SAFETY: see `Cmd::new`. The extension is enabled, and the word lies in the page.
+            return unsafe {
+                write(
+                    cmd.handle(),
+                    Stage::BOTTOM_OF_PIPE,
+                    page.buffer,
+                    offset,
+                    MARKER,
+                );
+            };
+        }
+        let fill = (Stage::TRANSFER, AccessFlags::TRANSFER_WRITE);
+        // A fill is unordered against other work, so alone it would prove nothing.
+        cmd.barrier(
+            raw,
+            (Stage::ALL_COMMANDS, AccessFlags::TRANSFER_WRITE),
+            fill,
+        );
+        // SAFETY: see `Cmd::new`. The word lies in the page.
+        unsafe {
+            raw.device
+                .cmd_fill_buffer(cmd.handle(), page.buffer, offset, 4, MARKER);
+        };
+        cmd.barrier(
+            raw,
+            fill,
+            (Stage::ALL_COMMANDS | Stage::HOST, AccessFlags::HOST_READ),
+        );
+    }
+
+    pub(super) fn write_checkpoint(&self, cmd: Cmd<'_>, value: usize) {
+        if let Some((set, _)) = self.checkpoints {
+            // SAFETY: see `Cmd::new`. The extension is enabled, and never follows the pointer.
+            unsafe { set(cmd.handle(), ptr::without_provenance(value)) };
+        }
+    }
+
+    pub(super) fn mechanism(&self) -> Mechanism {
+        match (self.buffer_marker, self.checkpoints) {
+            (Some(_), _) => Mechanism::BufferMarkers,
+            (None, Some(_)) => Mechanism::Checkpoints,
+            (None, None) => Mechanism::Fills,
+        }
+    }
+
+    /// `None` unless the device is lost (VUID 02025), and the driver has checkpoints to give.
+    pub(super) fn checkpoints(&self, queue: vk::Queue) -> Option<Checkpoints> {
+        let (_, get) = self.checkpoints.filter(|_| self.raw.is_lost())?;
+        let mut count = 0;
+        // SAFETY: the queue is the device's, and the driver is told how much room there is.
+        let data = unsafe {
+            get(queue, &mut count, ptr::null_mut());
+            let mut data = vec![vk::CheckpointDataNV::default(); count as usize];
+            get(queue, &mut count, data.as_mut_ptr());
+            data.truncate(count as usize);
+            data
+        };
+        let at = |stage| {
+            data.iter()
+                .rfind(|data| data.stage == stage)
+                .map(|data| data.p_checkpoint_marker.addr())
+        };
+        // Which stages there are is up to the driver. Any but the last says only that work began.
+        let started = at(Stage::TOP_OF_PIPE).or(Some(data.first()?.p_checkpoint_marker.addr()));
+        Some(Checkpoints {
+            started,
+            finished: at(Stage::BOTTOM_OF_PIPE),
+        })
+    }
+
+    /// The driver's description of the loss, a line for each of its findings, and their addresses.
+    pub(super) fn fault(&self) -> Option<(String, Vec<String>, Vec<u64>)> {
+        let get = self.device_fault.filter(|_| self.raw.is_lost())?;
+        let succeeds = |result| matches!(result, vk::Result::SUCCESS | vk::Result::INCOMPLETE);
+        let mut counts = vk::DeviceFaultCountsEXT::default();
+        // SAFETY: the feature is enabled, and the device is lost (VUID 07336).
+        succeeds(unsafe { get(self.raw.device.handle(), &mut counts, ptr::null_mut()) })
+            .then_some(())?;
+
+        counts.vendor_binary_size = 0;
+        let mut addresses =
+            vec![vk::DeviceFaultAddressInfoEXT::default(); counts.address_info_count as usize];
+        let mut vendor =
+            vec![vk::DeviceFaultVendorInfoEXT::default(); counts.vendor_info_count as usize];
+        let mut info = vk::DeviceFaultInfoEXT {
+            p_address_infos: if addresses.is_empty() {
+                ptr::null_mut()
+            } else {
+                addresses.as_mut_ptr()
+            },
+            p_vendor_infos: if vendor.is_empty() {
+                ptr::null_mut()
+            } else {
+                vendor.as_mut_ptr()
+            },
+            ..Default::default()
+        };
+        // SAFETY: as above, and the arrays have the room that `counts` states.
+        succeeds(unsafe { get(self.raw.device.handle(), &mut counts, &mut info) }).then_some(())?;
+        addresses.truncate(counts.address_info_count as usize);
+        vendor.truncate(counts.vendor_info_count as usize);
+
+        let text = |text: Result<&CStr, _>| {
+            text.map(|text| text.to_string_lossy().into_owned())
+                .unwrap_or_default()
+        };
+        let address_lines = addresses.iter().map(|at| {
+            format!(
+                "{:?} at {:#x}, to a precision of {} bytes",
+                at.address_type, at.reported_address, at.address_precision
+            )
+        });
+        let vendor_lines = vendor.iter().map(|found| {
+            format!(
+                "{} (code {:#x}, data {:#x})",
+                text(found.description_as_c_str()),
+                found.vendor_fault_code,
+                found.vendor_fault_data
+            )
+        });
+        Some((
+            text(info.description_as_c_str()),
+            address_lines.chain(vendor_lines).collect(),
+            addresses.iter().map(|at| at.reported_address).collect(),
+        ))
+    }
+}

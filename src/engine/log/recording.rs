@@ -1,0 +1,126 @@
+//! A finished recording, and the pool in which empty ones keep their memory.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use parking_lot::Mutex;
+
+use super::{Log, RecordedZone};
+use crate::engine::device::QueryPools;
+
+/// Bounds the memory that waits in empty recordings.
+const MAX_SPARE_BYTES: usize = 128 << 20;
+
+/// The state of a reusable recording's queries where the host has to read and reset them.
+#[derive(Debug, Default)]
+pub(crate) struct HostRun {
+    /// Counts the runs. A reader that finds another number than its own is too late.
+    pub number: u64,
+    /// Its last run left results in the queries, which the host must reset.
+    pub needs_reset: bool,
+    /// Its last run went to the driver without our commands, so nothing has reset the queries.
+    pub ran_unprepared: bool,
+}
+
+/// A finished recording, shared by its command buffer and the submissions that run it.
+///
+/// Its queries return to the device when the last of those lets go.
+pub(crate) struct Recording {
+    pub log: Log,
+    pub host_run: Mutex<HostRun>,
+    /// Whether the resolver has seen a run of it.
+    pub has_run: AtomicBool,
+    queries: Arc<QueryPools>,
+}
+
+impl Recording {
+    /// Visits this recording, and then each secondary that it runs, in order.
+    pub(crate) fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
+        visitor(self);
+        for call in &self.log.calls {
+            call.recording.visit(visitor);
+        }
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        self.log.slots.give_back(&self.queries);
+    }
+}
+
+/// Keeps one device's empty recordings, so that a warm frame allocates nothing.
+pub(crate) struct RecordingPool {
+    queries: Arc<QueryPools>,
+    spares: Mutex<Spares>,
+}
+
+/// Empty recordings by the logarithm of their capacity, so that large ones go to large users.
+#[derive(Default)]
+struct Spares {
+    by_size: [Vec<Arc<Recording>>; 32],
+    bytes: usize,
+}
+
+fn size_class(zones: usize) -> usize {
+    zones.max(1).ilog2().min(31) as usize
+}
+
+fn footprint(log: &Log) -> usize {
+    size_of::<Recording>() + log.zones.capacity() * size_of::<RecordedZone>() + log.bytes.capacity()
+}
+
+impl RecordingPool {
+    pub(crate) fn new(queries: Arc<QueryPools>) -> Self {
+        Self {
+            queries,
+            spares: Mutex::default(),
+        }
+    }
+
+    /// An empty recording that nothing else refers to.
+    pub(crate) fn take(&self, expected_zones: usize) -> Arc<Recording> {
+        let mut spares = self.spares.lock();
+        let (smaller, larger) = spares.by_size.split_at_mut(size_class(expected_zones));
+        let spare = larger
+            .iter_mut()
+            .chain(smaller.iter_mut().rev())
+            .find_map(Vec::pop);
+        spares.bytes -= spare.as_ref().map_or(0, |spare| footprint(&spare.log));
+        drop(spares);
+        spare.unwrap_or_else(|| {
+            Arc::new(Recording {
+                log: Log::default(),
+                host_run: Mutex::default(),
+                has_run: AtomicBool::new(false),
+                queries: self.queries.clone(),
+            })
+        })
+    }
+
+    /// Lets go of a recording. If this was its last holder, it is emptied and kept.
+    pub(crate) fn recycle(&self, mut recording: Arc<Recording>) {
+        let Some(Recording {
+            log,
+            host_run,
+            has_run,
+            ..
+        }) = Arc::get_mut(&mut recording)
+        else {
+            return;
+        };
+        log.slots.give_back(&self.queries);
+        for call in log.calls.drain(..) {
+            self.recycle(call.recording);
+        }
+        log.clear();
+        (*host_run, *has_run) = Default::default();
+
+        let (class, bytes) = (size_class(log.zones.capacity()), footprint(log));
+        let mut spares = self.spares.lock();
+        if spares.bytes + bytes <= MAX_SPARE_BYTES {
+            spares.bytes += bytes;
+            spares.by_size[class].push(recording);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The queries that one recording writes its timestamps into.
+
+use std::ops::Range;
+
+use ash::vk;
+
+use crate::engine::device::{BLOCK, Block, Cmd, QueryPools};
+use crate::model::LossReason;
+
+/// The slot of a timestamp among the recording's blocks, or why there is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct QuerySlot(u32);
+
+impl QuerySlot {
+    const REASONS: [LossReason; 8] = [
+        LossReason::Internal,
+        LossReason::NoLegalPlace,
+        LossReason::Protected,
+        LossReason::NoTimestamps,
+        LossReason::SimultaneousUse,
+        LossReason::QueryLimit,
+        LossReason::DriverError,
+        LossReason::DeviceLost,
+    ];
+    /// No timestamp was wanted, or none is written yet.
+    pub(crate) const UNSET: Self = Self(u32::MAX);
+    pub(crate) const NO_LEGAL_PLACE: Self = Self(u32::MAX - 1);
+
+    pub(crate) fn lost(reason: LossReason) -> Self {
+        let index = Self::REASONS.iter().position(|known| *known == reason);
+        Self(u32::MAX - index.unwrap_or(0) as u32)
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> Result<usize, LossReason> {
+        match Self::REASONS.get((u32::MAX - self.0) as usize) {
+            Some(&reason) => Err(reason),
+            None => Ok(self.0 as usize),
+        }
+    }
+}
+
+/// Whether a recording writes timestamps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Timing {
+    /// It was begun while paused, or in a frame that is not sampled.
+    Off,
+    On {
+        /// The queue family on which its queries are reset, if the host may be unable to.
+        reset_on: Option<u32>,
+    },
+    /// Its zones are counted as lost, each time they run.
+    Impossible(LossReason),
+}
+
+/// The blocks of queries that one recording owns. Slots are numbered through all of them.
+#[derive(Default)]
+pub(crate) struct Slots {
+    pub blocks: Vec<Block>,
+    /// A command buffer that resets each block, if [`Timing::On`] asked for that.
+    pub resets: Vec<vk::CommandBuffer>,
+    /// The slots that hold timestamps. No range crosses from one block into the next.
+    pub written: Vec<Range<u32>>,
+    /// The slots taken, with those that multiview skips.
+    pub len: u32,
+}
+
+impl Slots {
+    /// Records a timestamp, which takes a slot for each of the render pass's `views`.
+    #[inline]
+    pub(crate) fn write_timestamp(
+        &mut self,
+        queries: &QueryPools,
+        timing: Timing,
+        cmd: Cmd<'_>,
+        stage: vk::PipelineStageFlags,
+        views: u32,
+    ) -> QuerySlot {
+        let taken = match timing {
+            Timing::Off => return QuerySlot::UNSET,
+            Timing::On { reset_on } => self.take(queries, views, reset_on),
+            Timing::Impossible(reason) => Err(reason),
+        };
+        match taken {
+            Ok(slot) => {
+                let block = self.blocks[(slot / BLOCK) as usize];
+                cmd.timestamp(&queries.raw, stage, block, slot % BLOCK);
+                QuerySlot(slot)
+            }
+            Err(reason) => QuerySlot::lost(reason),
+        }
+    }
+
+    #[inline]
+    fn take(
+        &mut self,
+        queries: &QueryPools,
+        views: u32,
+        reset_on: Option<u32>,
+    ) -> Result<u32, LossReason> {
+        let capacity = self.blocks.len() as u32 * BLOCK;
+        if self.len + views > capacity {
+            self.add_block(queries, reset_on)?;
+            self.len = capacity;
+        }
+        let slot = self.len;
+        self.len += views;
+        match self.written.last_mut() {
+            Some(range) if range.end == slot && !slot.is_multiple_of(BLOCK) => range.end += 1,
+            _ => self.written.push(slot..slot + 1),
+        }
+        Ok(slot)
+    }
+
+    #[cold]
+    fn add_block(&mut self, queries: &QueryPools, reset_on: Option<u32>) -> Result<(), LossReason> {
+        let block = queries.take_block()?;
+        if let Some(family) = reset_on {
+            let reset = queries.resets.for_block(&queries.raw, block, family);
+            self.resets
+                .push(reset.inspect_err(|_| queries.give_back(&mut vec![block]))?);
+        }
+        self.blocks.push(block);
+        Ok(())
+    }
+
+    /// The slot for a timestamp of one view, if it just extends the last range that was written.
+    #[inline]
+    pub(crate) fn peek_next(&self) -> Option<(QuerySlot, Block, u32)> {
+        let extends = self.written.last()?.end == self.len && !self.len.is_multiple_of(BLOCK);
+        extends.then_some((QuerySlot(self.len), *self.blocks.last()?, self.len % BLOCK))
+    }
+
+    #[inline]
+    pub(crate) fn take_next(&mut self) {
+        self.len += 1;
+        if let Some(range) = self.written.last_mut() {
+            range.end = self.len;
+        }
+    }
+
+    /// Returns the blocks. Every run of the recording must have completed.
+    pub(super) fn give_back(&mut self, queries: &QueryPools) {
+        queries.give_back(&mut self.blocks);
+        self.resets.clear();
+        self.written.clear();
+        self.len = 0;
+    }
+}

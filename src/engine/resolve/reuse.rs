@@ -1,0 +1,167 @@
+//! Our own command buffers around a batch, which save and reset queries between two runs.
+
+use ash::vk::{self, AccessFlags, PipelineStageFlags};
+use smallvec::SmallVec;
+
+use crate::engine::device::{BLOCK, Cmd, Page, RawDevice};
+use crate::engine::log::Recording;
+use crate::engine::shared::{DeviceState, ResultSource, SubmitResources};
+use crate::model::LossReason;
+
+type CommandBuffers = SmallVec<[vk::CommandBuffer; 4]>;
+
+/// One batch of a submit. In each method, `first` is the index of a primary of that batch.
+#[derive(Clone, Copy)]
+pub(super) struct Batch<'a> {
+    pub device: &'a DeviceState,
+    pub queue: usize,
+    /// Whether command buffers can be added to it.
+    pub can_insert: bool,
+}
+
+impl Batch<'_> {
+    fn record(self, commands: impl FnOnce(Cmd<'_>)) -> Option<vk::CommandBuffer> {
+        let mut pool = self.device.queues[self.queue].resource_pool.lock();
+        pool.internal_buffers
+            .record(&self.device.raw, commands)
+            .ok()
+    }
+
+    /// What must run after the reusable recordings from `first` on, to save and reset their queries.
+    pub(super) fn copy_results(
+        self,
+        resources: &mut SubmitResources,
+        first: usize,
+    ) -> CommandBuffers {
+        let device = self.device;
+        let mut reusable = SmallVec::<[&Recording; 16]>::new();
+        let primaries = resources.primaries[first..].iter();
+        for primary in primaries.filter(|primary| primary.log.flags.holds_reusable) {
+            primary.visit(&mut |recording| {
+                reusable.extend(recording.log.has_reusable_queries().then_some(recording));
+            });
+        }
+        if reusable.is_empty() {
+            return CommandBuffers::new();
+        }
+        let mut next_page = resources.pages.len();
+        let can_copy =
+            self.can_insert && device.raw.queues[self.queue].family.runs_query_commands();
+        let copy = can_copy.then(|| {
+            for _ in reusable
+                .iter()
+                .flat_map(|recording| &recording.log.slots.blocks)
+            {
+                resources.pages.push(device.pages.take().ok()?);
+            }
+            self.record(|cmd| {
+                copy_and_reset(cmd, &device.raw, &reusable, &resources.pages[next_page..]);
+            })
+        });
+        let copy = copy.flatten();
+
+        let mut buffers = CommandBuffers::from_iter(copy);
+        for recording in reusable {
+            let (mut host, slots) = (recording.host_run.lock(), &recording.log.slots);
+            if copy.is_none() && self.can_insert && recording.log.flags.simultaneous {
+                // Its next run may be submitted before this one ends, so the host cannot reset it.
+                buffers.extend_from_slice(&slots.resets);
+                resources.failure.get_or_insert(LossReason::DriverError);
+            } else if std::mem::replace(&mut host.needs_reset, copy.is_none()) {
+                // The application has waited for the previous run, or it could not submit this one.
+                device.queries.reset_blocks(&slots.blocks);
+            }
+            resources.repeats |= host.number > 0;
+            host.number += 1;
+            resources.sources.push(match copy {
+                Some(_) => ResultSource::Pages(next_page),
+                None => ResultSource::Queries { run: host.number },
+            });
+            next_page += slots.blocks.len();
+        }
+        resources.internal_buffers.extend(copy);
+        buffers
+    }
+
+    /// What must run before the recordings from `first` on, where nothing has reset their queries.
+    pub(super) fn reset_queries(
+        self,
+        resources: &mut SubmitResources,
+        first: usize,
+    ) -> CommandBuffers {
+        let on_host = self.device.raw.support.host_query_reset;
+        let mut resets = CommandBuffers::new();
+        let primaries = resources.primaries[first..].iter();
+        for primary in primaries.filter(|primary| !on_host || primary.log.flags.holds_reusable) {
+            primary.visit(&mut |recording| {
+                let slots = &recording.log.slots;
+                if !on_host || std::mem::take(&mut recording.host_run.lock().ran_unprepared) {
+                    // It has resetting command buffers unless its last run is certainly over.
+                    if slots.resets.is_empty() {
+                        self.device.queries.reset_blocks(&slots.blocks);
+                    }
+                    resets.extend_from_slice(&slots.resets);
+                }
+            });
+        }
+        if !self.can_insert && !resets.is_empty() {
+            resources.failure.get_or_insert(LossReason::NoTimestamps);
+            resets.clear();
+        }
+        resets
+    }
+
+    /// For `Quirks::reset_queries_twice`: resets before the batch what `copy_results` has reset
+    /// after the last one. Vulkan does not need it, so a failure is no loss.
+    pub(super) fn reset_again(
+        self,
+        resources: &mut SubmitResources,
+        first: usize,
+        first_source: usize,
+    ) -> Option<vk::CommandBuffer> {
+        let raw = &*self.device.raw;
+        let sources = &resources.sources[first_source..];
+        let copied = |source: &ResultSource| matches!(source, ResultSource::Pages(_));
+        if !raw.quirks.reset_queries_twice
+            || !raw.support.host_query_reset
+            || !resources.repeats
+            || sources.is_empty()
+            || !sources.iter().all(copied)
+        {
+            return None;
+        }
+        let buffer = self.record(|cmd| {
+            for primary in &resources.primaries[first..] {
+                primary.visit(&mut |Recording { log, .. }| {
+                    if log.has_reusable_queries() {
+                        cmd.reset_queries(raw, &log.slots.blocks);
+                    }
+                });
+            }
+        })?;
+        resources.internal_buffers.push(buffer);
+        Some(buffer)
+    }
+}
+
+fn copy_and_reset(cmd: Cmd<'_>, raw: &RawDevice, recordings: &[&Recording], mut pages: &[Page]) {
+    let transfer = (PipelineStageFlags::TRANSFER, AccessFlags::TRANSFER_WRITE);
+    // The last copy into these pages must have landed.
+    cmd.barrier(raw, transfer, transfer);
+    for slots in recordings.iter().map(|recording| &recording.log.slots) {
+        for written in &slots.written {
+            let (block, start) = ((written.start / BLOCK) as usize, written.start % BLOCK);
+            let range = start..start + written.len() as u32;
+            cmd.copy_queries(raw, slots.blocks[block], range, &pages[block]);
+        }
+        pages = &pages[slots.blocks.len()..];
+    }
+    for recording in recordings {
+        cmd.reset_queries(raw, &recording.log.slots.blocks);
+    }
+    cmd.barrier(
+        raw,
+        transfer,
+        (PipelineStageFlags::HOST, AccessFlags::HOST_READ),
+    );
+}

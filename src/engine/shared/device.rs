@@ -1,0 +1,192 @@
+//! All the state of one watched device.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use ash::vk;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::{Pipelines, ProfilerShared, QueueState, SubmitResources};
+use crate::engine::device::{Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
+use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
+use crate::engine::log::RecordingPool;
+use crate::engine::time::Wakeup;
+use crate::model::LossReason;
+
+pub(crate) const TABLE_LEN: usize = 256;
+
+/// The driver's function for each wrapped command, in the order of `intercept`'s table.
+pub(crate) type NextTable = [vk::PFN_vkVoidFunction; TABLE_LEN];
+
+/// One of the application's command pools.
+pub(crate) struct CommandPool {
+    pub family: u32,
+    pub protected: bool,
+    /// The application's exclusive access to the pool keeps this lock uncontended.
+    pub buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
+}
+
+/// How `vkDestroyDevice` stops the resolver's thread.
+#[derive(Default)]
+pub(crate) struct ResolverControl {
+    pub wakeup: Arc<Wakeup>,
+    /// Once this is set, the thread ends when no work is left, and gives up on work at this time.
+    pub give_up_at: OnceLock<Instant>,
+}
+
+/// All that the profiler keeps for one `VkDevice`, from its creation to its destruction.
+pub(crate) struct DeviceState {
+    pub profiler: Arc<ProfilerShared>,
+    pub raw: Arc<RawDevice>,
+    pub next: Arc<NextTable>,
+    pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    pub extensions: Vec<Arc<dyn DeviceExtension>>,
+
+    // The profiler's own resources.
+    pub queries: Arc<QueryPools>,
+    pub pages: Arc<Pages>,
+    pub recordings: Arc<RecordingPool>,
+    /// In the order of [`RawDevice::queues`].
+    pub queues: Vec<QueueState>,
+    pub resolver: ResolverControl,
+
+    // What is known of the application's objects.
+    pub command_pools: RwLock<FxHashMap<vk::CommandPool, Arc<CommandPool>>>,
+    pub pipelines: Pipelines,
+    /// The view mask of each subpass.
+    pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
+    pub performance_query_pools: RwLock<FxHashSet<vk::QueryPool>>,
+}
+
+impl DeviceState {
+    /// # Safety
+    ///
+    /// `raw` was made from `physical` and `info`, and `destroy_objects` is called in the end.
+    pub(crate) unsafe fn new(
+        profiler: &Arc<ProfilerShared>,
+        physical: &PhysicalDevice<'_>,
+        info: &vk::DeviceCreateInfo<'_>,
+        raw: RawDevice,
+        next: NextTable,
+    ) -> Self {
+        let raw = Arc::new(raw);
+        let queries = Arc::new(QueryPools::new(raw.clone(), profiler.options.max_queries));
+        let pages = Arc::new(Pages::new(raw.clone()));
+        let recordings = Arc::new(RecordingPool::new(queries.clone()));
+        let device = NewDevice {
+            physical,
+            info,
+            raw: &raw,
+            pages: &pages,
+            recordings: &recordings,
+            frames: &profiler.frames,
+            clock: &profiler.options.clock,
+        };
+        // SAFETY: as the caller promises.
+        let attach = |extension: &Arc<dyn Extension>| unsafe { extension.clone().attach(&device) };
+        Self {
+            extensions: profiler.extensions.iter().map(attach).collect(),
+            queues: raw.queues.iter().map(QueueState::new).collect(),
+            profiler: profiler.clone(),
+            next: Arc::new(next),
+            get_proc_addr: physical.instance.next.fp_v1_0().get_device_proc_addr,
+            raw,
+            queries,
+            pages,
+            recordings,
+            resolver: ResolverControl::default(),
+            command_pools: RwLock::default(),
+            pipelines: Pipelines::default(),
+            render_passes: RwLock::default(),
+            performance_query_pools: RwLock::default(),
+        }
+    }
+
+    pub(crate) fn queue_index(&self, handle: vk::Queue) -> Option<usize> {
+        self.raw
+            .queues
+            .iter()
+            .position(|queue| queue.handle == handle)
+    }
+
+    /// Runs our part of one of the application's calls. `None` if it panicked.
+    #[inline]
+    pub(crate) fn guard<R>(&self, run: impl FnOnce() -> R) -> Option<R> {
+        self.raw.health.guard("a wrapper", run)
+    }
+
+    /// Tells each extension of something. A panic in one keeps it from nothing else.
+    pub(crate) fn tell_extensions(&self, tell: impl Fn(&dyn DeviceExtension)) {
+        for extension in &self.extensions {
+            self.raw.health.guard("an extension", || tell(&**extension));
+        }
+    }
+
+    /// Looks at what the driver answered the application, and passes it on.
+    pub(crate) fn observe(&self, result: vk::Result) -> vk::Result {
+        // One of our own calls may have met the loss first.
+        if result == vk::Result::ERROR_DEVICE_LOST || self.raw.is_lost() {
+            self.report_loss();
+        }
+        result
+    }
+
+    /// A call has met `VK_ERROR_DEVICE_LOST`. Returns once the extensions have reported that.
+    #[cold]
+    pub(crate) fn report_loss(&self) {
+        self.raw.set_lost();
+        self.tell_extensions(|extension| extension.device_lost());
+    }
+
+    /// Counts all of a submission's zones as lost, and returns their number.
+    pub(crate) fn record_loss(&self, resources: &SubmitResources, reason: LossReason) -> u64 {
+        let mut lost = 0;
+        for primary in &resources.primaries {
+            primary.visit(&mut |recording| {
+                let log = &recording.log;
+                for zone in log
+                    .zones
+                    .iter()
+                    .filter(|zone| zone.is_real() && !log.flags.silent)
+                {
+                    self.raw.health.record_loss(reason, zone.callsite, 1);
+                    lost += 1;
+                }
+            });
+        }
+        lost
+    }
+
+    /// Takes back what a submission borrowed, once it has completed or if it never ran.
+    pub(crate) fn give_back(
+        &self,
+        queue: usize,
+        mut resources: SubmitResources,
+        signal: Option<Signal>,
+    ) {
+        for primary in resources.primaries.drain(..) {
+            self.recordings.recycle(primary);
+        }
+        self.pages.give_back(&mut resources.pages);
+        self.queues[queue].give_back(resources, signal);
+    }
+
+    /// Destroys every Vulkan object of the profiler's.
+    ///
+    /// # Safety
+    ///
+    /// The device is retired but still exists, its work has completed, and the resolver has ended.
+    pub(crate) unsafe fn destroy_objects(&self) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.tell_extensions(|extension| extension.destroy_objects());
+            self.queues
+                .iter()
+                .for_each(|queue| queue.destroy(&self.raw));
+            self.queries.destroy();
+            self.pages.destroy();
+        }
+    }
+}

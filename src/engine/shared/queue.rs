@@ -1,0 +1,120 @@
+//! One queue's submissions in flight, and the resources that they borrow.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use crate::engine::device::{
+    Completion, InternalCommandBuffers, Page, RawDevice, RawQueue, Signal,
+};
+use crate::engine::log::Recording;
+use crate::model::LossReason;
+
+/// Of `VK_KHR_internally_synchronized_queues`, which is newer than `ash`.
+const INTERNALLY_SYNCHRONIZED: vk::DeviceQueueCreateFlags =
+    vk::DeviceQueueCreateFlags::from_raw(0b100);
+
+/// Where the results of one run of a reusable recording are.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ResultSource {
+    /// In the submission's pages, from this one on.
+    Pages(usize),
+    /// In its queries, for as long as this run is the latest.
+    Queries { run: u64 },
+}
+
+/// What one submission runs and has borrowed. It is reused, so that its vectors keep their memory.
+#[derive(Default)]
+pub(crate) struct SubmitResources {
+    pub primaries: Vec<Arc<Recording>>,
+    /// For each reusable recording that has queries, in the order of `Recording::visit`.
+    pub sources: Vec<ResultSource>,
+    pub pages: Vec<Page>,
+    pub internal_buffers: Vec<vk::CommandBuffer>,
+    /// Whether it runs a recording that has run before.
+    pub repeats: bool,
+    /// Why its results cannot be trusted.
+    pub failure: Option<LossReason>,
+}
+
+/// A submission that the driver has accepted, and that the resolver has not yet seen complete.
+pub(crate) struct InFlight {
+    pub frame: u64,
+    pub submitted: Instant,
+    pub signal: Signal,
+    pub resources: SubmitResources,
+}
+
+/// What one queue lends to its submissions.
+pub(crate) struct ResourcePool {
+    pub completion: Completion,
+    pub internal_buffers: InternalCommandBuffers,
+    pub spare: Vec<SubmitResources>,
+    /// Submissions whose completion we will never learn of. Their queries may be pending, so they
+    /// are kept until the device is destroyed.
+    pub stranded: Vec<SubmitResources>,
+}
+
+/// The profiler's state for one of the application's queues.
+pub(crate) struct QueueState {
+    /// Present if threads may submit at once. It makes our signals reach the queue in their order.
+    pub submit_lock: Option<Mutex<()>>,
+    /// Only a thread that is inside the queue's submit holds this across a Vulkan call.
+    pub resource_pool: Mutex<ResourcePool>,
+    pub in_flight: Mutex<VecDeque<InFlight>>,
+}
+
+impl QueueState {
+    pub(super) fn new(raw: &RawQueue) -> Self {
+        Self {
+            submit_lock: raw
+                .flags
+                .contains(INTERNALLY_SYNCHRONIZED)
+                .then(Mutex::default),
+            resource_pool: Mutex::new(ResourcePool {
+                completion: Completion::default(),
+                internal_buffers: InternalCommandBuffers::new(raw.info().family),
+                spare: Vec::new(),
+                stranded: Vec::new(),
+            }),
+            in_flight: Mutex::default(),
+        }
+    }
+
+    /// Takes back resources that hold no recording and no page any more.
+    pub(super) fn give_back(&self, mut resources: SubmitResources, signal: Option<Signal>) {
+        resources.sources.clear();
+        resources.failure = None;
+        resources.repeats = false;
+
+        let mut pool = self.resource_pool.lock();
+        for buffer in resources.internal_buffers.drain(..) {
+            pool.internal_buffers.give_back(buffer);
+        }
+        if let Some(signal) = signal {
+            pool.completion.give_back(signal);
+        }
+        pool.spare.push(resources);
+    }
+
+    pub(crate) fn strand(&self, resources: SubmitResources) {
+        self.resource_pool.lock().stranded.push(resources);
+    }
+
+    /// # Safety
+    ///
+    /// The queue is `raw`'s, its work has completed, and nothing uses it afterwards.
+    pub(super) unsafe fn destroy(&self, raw: &RawDevice) {
+        self.in_flight.lock().clear();
+        let mut pool = self.resource_pool.lock();
+        pool.stranded.clear();
+        // SAFETY: as the caller promises.
+        unsafe {
+            pool.completion.destroy(raw);
+            pool.internal_buffers.destroy(raw);
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The application's handle to a running profiler.
+
+#[cfg(test)]
+mod panic_tests;
+
+use std::fmt;
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::crash::{CrashReports, Report};
+use crate::engine::frames::{Ending, NextFrame};
+use crate::engine::shared::ProfilerShared;
+use crate::frontend::entry;
+use crate::model::{Error, Frame, Health};
+use crate::study::{self, Metric, Request, Studies, Study};
+
+/// Watches Vulkan for a [`GpuLayer`](crate::GpuLayer), and controls it at run time.
+///
+/// Dropping the last clone flushes, so a program that ends normally keeps its last frames.
+/// Profiling goes on afterwards.
+///
+/// ```no_run
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let (layer, profiler) = tracing_vulkan::GpuLayer::builder().build();
+/// let entry = unsafe { profiler.watch(ash::Entry::load()?) };
+/// // Create the instance from `entry`, record and submit.
+/// profiler.end_frame();
+/// profiler.flush()?;
+/// println!("{}", profiler.health());
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Profiler(Arc<Parts>);
+
+/// The engine and its extensions. Dropping this flushes.
+pub(crate) struct Parts {
+    pub shared: Arc<ProfilerShared>,
+    pub studies: Arc<Studies>,
+    /// `None` unless breadcrumbs are on.
+    pub crash_reports: Option<Arc<CrashReports>>,
+}
+
+impl fmt::Debug for Parts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shared.fmt(f)
+    }
+}
+
+impl Drop for Parts {
+    fn drop(&mut self) {
+        self.shared.frames.flush_quietly();
+    }
+}
+
+impl Profiler {
+    pub(crate) fn new(parts: Parts) -> Self {
+        Self(Arc::new(parts))
+    }
+
+    fn shared(&self) -> &Arc<ProfilerShared> {
+        &self.0.shared
+    }
+
+    /// Returns an entry from which everything created is profiled.
+    ///
+    /// The Vulkan loader then stays loaded for the rest of the process. An entry that is watched
+    /// already, and any after the thousandth, is returned unchanged, and `health` says so.
+    ///
+    /// # Safety
+    ///
+    /// For a command buffer begun through the returned entry, its render-pass boundaries, end,
+    /// reset, free, execution and submission must go through that entry too, as must the
+    /// destruction of its pool and its device.
+    #[must_use = "only what is created from the returned entry is profiled"]
+    pub unsafe fn watch(&self, entry: ash::Entry) -> ash::Entry {
+        // SAFETY: the caller keeps the contract above, and the entry keeps its loader loaded.
+        unsafe { entry::watch(self.shared(), entry) }
+    }
+
+    /// Like [`watch`](Self::watch), for other bindings and other versions of `ash`.
+    ///
+    /// # Safety
+    ///
+    /// As for `watch`. The function must be a `vkGetInstanceProcAddr` that stays callable for as
+    /// long as the returned one is used.
+    #[must_use = "only what is created from the returned function is profiled"]
+    pub unsafe fn watch_raw(
+        &self,
+        get_instance_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    ) -> vk::PFN_vkGetInstanceProcAddr {
+        // SAFETY: the caller keeps the contract above.
+        unsafe { entry::watch_raw(self.shared(), get_instance_proc_addr) }
+            .unwrap_or(get_instance_proc_addr)
+    }
+
+    /// Ends a frame. From the first call on, presents end none.
+    pub fn end_frame(&self) {
+        self.shared().frames.end(Ending::Explicit);
+    }
+
+    /// Returns when all that was submitted has reached the sinks and their files are whole.
+    ///
+    /// If the open frame has zones, it is ended and marked partial. This also works after the
+    /// device is destroyed.
+    ///
+    /// # Errors
+    ///
+    /// If the GPU or a sink takes longer than [`flush_timeout`](crate::Builder::flush_timeout),
+    /// if a sink has failed since the last flush, or if called from inside a sink.
+    pub fn flush(&self) -> Result<(), Error> {
+        self.shared().frames.flush()
+    }
+
+    /// Every loss by reason, likely mistakes, and what each device supports.
+    pub fn health(&self) -> Health {
+        self.shared().health.snapshot()
+    }
+
+    /// The number of zones lost so far, for whatever reason.
+    pub fn lost_zones(&self) -> u64 {
+        self.health().lost_zones()
+    }
+
+    /// Stops timing the command buffers begun from now on. Frames and CPU spans go on.
+    pub fn pause(&self) {
+        self.shared().sampling.set_paused(true);
+    }
+
+    /// Undoes [`pause`](Self::pause).
+    pub fn resume(&self) {
+        self.shared().sampling.set_paused(false);
+    }
+
+    /// Whether timing is paused.
+    pub fn is_paused(&self) -> bool {
+        self.shared().sampling.is_paused()
+    }
+
+    /// Times only the command buffers begun in one frame out of `frames`. 0 and 1 time them all.
+    pub fn time_one_frame_in(&self, frames: u32) {
+        self.shared().sampling.set_interval(frames);
+    }
+
+    /// Asks for the next fully timed frame that has zones, even while paused.
+    ///
+    /// A command buffer that was recorded while paused stays untimed, so a program that keeps
+    /// submitting one gets no answer until it records it anew.
+    pub fn next_frame(&self) -> NextFrame {
+        self.shared().frames.request_frame(&self.shared().sampling)
+    }
+
+    /// The newest fully timed frame that has zones. Its age is `frame.cpu_end().elapsed()`, or
+    /// [`frame_index`](Self::frame_index) less its index.
+    pub fn latest_frame(&self) -> Option<Frame> {
+        self.shared().latest_frame()
+    }
+
+    /// The report of the device that was lost last. It stays after the device is destroyed.
+    pub fn crash_report(&self) -> Option<Report> {
+        self.0.crash_reports.as_ref()?.last_loss()
+    }
+
+    /// Where each live device stands now. This is empty unless breadcrumbs are on.
+    pub fn crash_snapshot(&self) -> Vec<Report> {
+        (self.0.crash_reports.as_ref()).map_or_else(Vec::new, |reports| reports.snapshot())
+    }
+
+    /// The index of the frame that is open now.
+    pub fn frame_index(&self) -> u64 {
+        self.shared().frames.index()
+    }
+}
+
+/// Studies.
+impl Profiler {
+    /// The metrics that a study can take on the device.
+    ///
+    /// With the feature `nvperf`, on an NVIDIA GPU, this searches for NVIDIA's counter library and
+    /// loads it, which runs that library's code.
+    ///
+    /// # Errors
+    ///
+    /// If no device is watched.
+    pub fn metrics(&self) -> Result<Vec<Metric>, Error> {
+        study::metrics(&self.0.studies, self.latest_frame().as_ref())
+    }
+
+    /// The most frames that a study would measure, if frames stay like the latest one.
+    ///
+    /// A few more pass while it waits for results, and single draws and dispatches outside every
+    /// zone are not counted. With no timed frame yet, it assumes `max_zones` zones. This may load a
+    /// counter library.
+    ///
+    /// # Errors
+    ///
+    /// If no device is watched, or the request is invalid.
+    pub fn frames_needed(&self, request: &Request) -> Result<usize, Error> {
+        study::frames_needed(&self.0.studies, self.latest_frame().as_ref(), request)
+    }
+
+    /// Starts a study, which takes one measurement in each of the frames to come.
+    ///
+    /// It runs even while paused. Its frames reach the sinks without zones, marked as not fully
+    /// timed. With several devices, it is about the one that ran the latest frame's first zone.
+    ///
+    /// # Errors
+    ///
+    /// If no device is watched, another study is running on it, or the request is invalid.
+    pub fn study(&self, request: Request) -> Result<Study, Error> {
+        study::start(&self.0.studies, self.latest_frame().as_ref(), request)
+    }
+}
