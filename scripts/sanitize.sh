@@ -16,6 +16,9 @@ if [[ ${1:-} == address || ${1:-} == thread ]]; then
     shift
 fi
 
+# A real driver is not instrumented, and the other two tests would take minutes.
+skipped=(--skip live:: --skip a_million_frames --skip zones_past_the_end_of_the_pool)
+
 host=$(rustc --print host-tuple)
 work=${CARGO_TARGET_DIR:-target}/sanitize
 mkdir -p "$work"
@@ -47,9 +50,8 @@ for sanitizer in "${sanitizers[@]}"; do
     fi
     echo "==> $sanitizer sanitizer"
     # Sanitizers are unstable, hence RUSTC_BOOTSTRAP. With a target named, build scripts and
-    # procedural macros stay uninstrumented. The tests that are skipped use a real driver, which
-    # is not instrumented, or would take many minutes.
+    # procedural macros stay uninstrumented.
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="${RUSTFLAGS:-} -Zsanitizer=$sanitizer" \
         cargo test "${options[@]}" --target "$host" --target-dir "$work/$sanitizer" --no-fail-fast \
-        --test drivers --test counters --test crash -- --skip live:: --skip a_million_frames "$@"
+        --test drivers --test counters --test crash -- "${skipped[@]}" "$@"
 done

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use ash::vk;
 
@@ -24,7 +25,8 @@ pub struct Buffer {
 }
 
 impl Device {
-    /// Writes to a buffer as a transfer command does.
+    /// Writes to a buffer as a transfer command does: in whole words, which the host may read
+    /// meanwhile.
     pub fn write(&self, buffer: u64, offset: u64, bytes: &[u8]) -> Outcome {
         let buffer = known(self.buffers.get(&buffer), "buffer")?;
         let writable = buffer.usage.contains(vk::BufferUsageFlags::TRANSFER_DST);
@@ -34,11 +36,14 @@ impl Device {
         let (memory, base) = known(buffer.bound, "buffer's binding")?;
         let words = &known(self.memories.get(&memory), "buffer's memory")?.words;
         let start = words.as_ptr().cast::<u8>().cast_mut();
-        // SAFETY: the range lies in the buffer, which lies in the memory, which is made of cells.
-        unsafe {
-            start
-                .add((base + offset) as usize)
-                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        rule!(
+            (base + offset).is_multiple_of(4),
+            "the write is not aligned"
+        );
+        for (at, word) in (base + offset..).step_by(4).zip(bytes.as_chunks().0) {
+            // SAFETY: the word is aligned and lies in the memory, which is made of cells.
+            let target = unsafe { AtomicU32::from_ptr(start.add(at as usize).cast()) };
+            target.store(u32::from_ne_bytes(*word), Relaxed);
         }
         Ok(())
     }
