@@ -7,11 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use tracing::callsite::Identifier;
 use tracing::dispatcher::WeakDispatch;
 
 use crate::engine::time::Wakeup;
-use crate::model::{Callsite, DeviceSupport, Health, LossReason, Notice, NoticeKind};
+use crate::model::{
+    Callsite, CallsiteIndex, DeviceSupport, Health, LossReason, Notice, NoticeKind,
+};
 
 /// Bounds the list when a message holds a value that keeps changing.
 const MAX_NOTICES_OF_A_KIND: usize = 128;
@@ -32,7 +33,7 @@ pub(crate) struct HealthLog {
 #[derive(Debug, Default)]
 struct State {
     health: Health,
-    warned: FxHashSet<(Option<Identifier>, LossReason)>,
+    warned: FxHashSet<(Option<CallsiteIndex>, LossReason)>,
     warnings: Vec<String>,
     /// Loaded commands that are in no table, and that no warning has named yet.
     unknown_commands: Vec<String>,
@@ -59,10 +60,7 @@ impl HealthLog {
         }
         let mut state = self.state.lock();
         *state.health.losses.entry(reason).or_default() += zones;
-        if state
-            .warned
-            .insert((callsite.map(|c| c.callsite()), reason))
-        {
+        if state.warned.insert((callsite.map(|c| c.index()), reason)) {
             let what = callsite.map_or_else(
                 || "GPU zones were".to_owned(),
                 |callsite| format!("the GPU zone of {} was", describe(callsite)),

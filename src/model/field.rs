@@ -151,9 +151,7 @@ impl<'a> PackedFields<'a> {
         callsite: Option<Callsite>,
     ) -> impl Iterator<Item = (&'a str, Value<'a>)> + Clone {
         self.filter_map(move |(key, value)| match key {
-            FieldKey::Field(index) => {
-                Some((callsite?.fields().iter().nth(index.into())?.name(), value))
-            }
+            FieldKey::Field(index) => Some((callsite?.field_name(index)?, value)),
             _ => None,
         })
     }

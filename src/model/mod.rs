@@ -1,5 +1,6 @@
 //! Plain data: frames, zones, queues and health. Nothing here knows Vulkan or a viewer.
 
+mod callsite;
 mod error;
 mod field;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod text;
 mod work;
 mod zone;
 
+pub(crate) use callsite::{Callsite, CallsiteIndex, CallsiteInfo};
 pub use error::{Error, SinkError};
 pub use field::Value;
 pub(crate) use field::{FieldKey, PackedFields};
@@ -27,6 +29,3 @@ pub(crate) use text::OneLine;
 pub use work::Work;
 pub(crate) use zone::{Bytes, MarkData, ZoneData};
 pub use zone::{Mark, SpanId, Zone};
-
-/// The static description of a span, which also identifies its callsite.
-pub(crate) type Callsite = &'static tracing::Metadata<'static>;

@@ -158,7 +158,7 @@ impl<'a> Zone<'a> {
 
     /// The span's level. A label has none.
     pub fn level(self) -> Option<tracing::Level> {
-        Some(*self.data().callsite?.level())
+        Some(self.data().callsite?.level())
     }
 
     /// The span's source file. A label has none.

@@ -326,7 +326,7 @@ mod tests {
         for job in 0..20 {
             let span = CpuSpan {
                 id: SpanId(job),
-                callsite,
+                callsite: crate::model::CallsiteInfo::of(callsite),
                 packed_fields: PackedFields::default(),
             };
             let shared = buffers.clone();

@@ -160,7 +160,7 @@ mod tests {
             tracing::info_span!("span").metadata().unwrap()
         });
         let id = SpanId(next_id().0);
-        let (callsite, packed_fields) = (span, &[][..]);
+        let (callsite, packed_fields) = (crate::model::CallsiteInfo::of(span), &[][..]);
         enter(
             1,
             Span {

@@ -1,111 +1,77 @@
-//! Finds the likely mistakes behind `gpu` spans that make no zones.
+//! From the address of a span's metadata to our copy of it, without a lock.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use tracing::Metadata;
 
 use crate::engine::hash::spread;
-use crate::engine::health::describe;
-use crate::engine::shared::ProfilerShared;
-use crate::model::{Callsite, NoticeKind};
+use crate::engine::record::StaticRef;
+use crate::model::{Callsite, CallsiteInfo};
 
-/// Entries with no command, and none with any, before a callsite is reported.
-const MAX_EMPTY_ENTRIES: u32 = 20;
 const BITS: u32 = 12;
-const PROBES: usize = 8;
+const PROBES: usize = 32;
 
-pub(super) struct Callsites {
-    /// The addresses of the callsites that have made a zone or have been reported.
-    settled: Box<[AtomicUsize; 1 << BITS]>,
-    empty_entries: Mutex<FxHashMap<usize, u32>>,
-    reported_no_device: AtomicBool,
+/// One place in the table. Once it has an address, it keeps that.
+#[derive(Default)]
+struct Known {
+    address: AtomicUsize,
+    callsite: StaticRef<CallsiteInfo>,
 }
+
+/// The callsites that a layer has met. One that finds no place is described anew each time.
+pub(super) struct Callsites(Box<[Known]>);
 
 impl Default for Callsites {
     fn default() -> Self {
-        Self {
-            settled: Box::new([const { AtomicUsize::new(0) }; 1 << BITS]),
-            empty_entries: Mutex::default(),
-            reported_no_device: AtomicBool::new(false),
-        }
+        Self(
+            (0..(1 << BITS) + PROBES)
+                .map(|_| Known::default())
+                .collect(),
+        )
     }
 }
 
-fn address(callsite: Callsite) -> usize {
-    std::ptr::from_ref(callsite).addr()
+fn address(metadata: &Metadata<'_>) -> usize {
+    std::ptr::from_ref(metadata).addr()
 }
 
 impl Callsites {
     #[inline]
-    fn probes(&self, callsite: Callsite) -> impl Iterator<Item = &AtomicUsize> {
-        let first = spread(address(callsite) as u64) >> (64 - BITS);
-        (0..PROBES).map(move |probe| &self.settled[(first as usize + probe) % (1 << BITS)])
+    fn probes(&self, metadata: &Metadata<'_>) -> &[Known] {
+        let first = spread(address(metadata) as u64) >> (64 - BITS);
+        &self.0[first as usize..][..PROBES]
     }
 
-    /// Notes that an entry has closed, and whether a command was recorded during it.
     #[inline]
-    pub(super) fn note(&self, profiler: &ProfilerShared, callsite: Callsite, used: bool) {
-        if !used {
-            profiler.health.note_empty_span(callsite);
-        }
-        if self
-            .probes(callsite)
-            .next()
-            .is_none_or(|first| first.load(Relaxed) != address(callsite))
-        {
-            self.search(profiler, callsite, used);
-        }
+    fn find(&self, metadata: &Metadata<'_>) -> Option<&Known> {
+        let mut probes = self.probes(metadata).iter();
+        probes.find(|known| known.address.load(Relaxed) == address(metadata))
     }
 
-    #[inline(never)]
-    fn search(&self, profiler: &ProfilerShared, callsite: Callsite, used: bool) {
-        let mut probes = self.probes(callsite).map(|probe| probe.load(Relaxed));
-        // With no room left in the table, a callsite gets the benefit of the doubt.
-        if probes.find(|&known| known == address(callsite) || known == 0) == Some(0) {
-            self.judge(profiler, callsite, used);
-        }
+    #[inline]
+    pub(super) fn of(&self, metadata: &Metadata<'_>) -> Callsite {
+        let known = self.find(metadata).and_then(|known| known.callsite.get());
+        known.unwrap_or_else(|| self.add(metadata))
     }
 
     #[cold]
-    fn judge(&self, profiler: &ProfilerShared, callsite: Callsite, used: bool) {
-        if !used && !self.check_for_device(profiler) {
-            return;
+    fn add(&self, metadata: &Metadata<'_>) -> Callsite {
+        let (callsite, address) = (CallsiteInfo::of(metadata), address(metadata));
+        let claim = |known: &&Known| {
+            let before = known.address.compare_exchange(0, address, Relaxed, Relaxed);
+            before.err().is_none_or(|other| other == address)
+        };
+        if let Some(known) = self.probes(metadata).iter().find(claim) {
+            known.callsite.set(callsite);
         }
-        let mut empty_entries = self.empty_entries.lock();
-        if !used {
-            let count = empty_entries.entry(address(callsite)).or_default();
-            *count += 1;
-            if *count < MAX_EMPTY_ENTRIES {
-                return;
-            }
-            let message = format!(
-                "the span {} keeps making no GPU zone, as no command is recorded while it is entered; \
-                 check that it names the right command buffer, and for a library that records later \
-                 use `Builder::label_zones`",
-                describe(callsite)
-            );
-            profiler.health.notice(NoticeKind::EmptyCallsite, message);
-        }
-        if let Some(free) = self.probes(callsite).find(|probe| probe.load(Relaxed) == 0) {
-            free.store(address(callsite), Relaxed);
-        }
+        callsite
     }
 
-    /// Whether a watched device exists. Says so once if there has never been one.
-    pub(super) fn check_for_device(&self, profiler: &ProfilerShared) -> bool {
-        let exists = profiler.live_devices.load(Relaxed) > 0;
-        if !exists
-            && !profiler.had_device.load(Relaxed)
-            && !self.reported_no_device.swap(true, Relaxed)
-        {
-            profiler.health.notice(
-                NoticeKind::NoWatchedDevice,
-                "spans have a `gpu` field, but no device is watched; create the instance and the \
-                 device from the entry that `Profiler::watch` returns",
-            );
+    /// A callsite has been registered. After a plug-in was unloaded, it may have an old address.
+    pub(super) fn refresh(&self, metadata: &Metadata<'_>) {
+        if let Some(known) = self.find(metadata) {
+            known.callsite.set(CallsiteInfo::of(metadata));
         }
-        exists
     }
 }

@@ -164,7 +164,7 @@ impl GpuLayer {
                 state.view(|span| thread::enter(self.profiler.id, span));
                 Opened::Thread { implied }
             }
-            SpanTarget::Cpu if state.callsite().is_some_and(super::has_gpu_field) => {
+            SpanTarget::Cpu if state.callsite().is_some_and(|c| c.has_gpu_field()) => {
                 state.cold.lock().waiting += 1;
                 Opened::Waiting
             }
@@ -201,7 +201,7 @@ impl GpuLayer {
     #[inline(always)]
     fn note_use(&self, state: &SpanState, used: Option<bool>) {
         if let (Some(used), Some(callsite)) = (used, state.callsite()) {
-            self.callsites.note(&self.profiler, callsite, used);
+            self.empty_spans.note(&self.profiler, callsite, used);
         }
     }
 

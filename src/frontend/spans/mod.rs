@@ -3,6 +3,7 @@
 //! The layer never calls Vulkan and never emits an event.
 
 mod callsites;
+mod empty;
 mod entered;
 mod state;
 mod values;
@@ -12,11 +13,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::span::{Attributes, Id, Record};
-use tracing::{Dispatch, Event, Subscriber};
+use tracing::subscriber::Interest;
+use tracing::{Dispatch, Event, Metadata, Subscriber};
 use tracing_subscriber::Layer;
 use tracing_subscriber::layer::Context;
 
 use self::callsites::Callsites;
+use self::empty::EmptySpans;
 pub use self::entered::add_work;
 use self::state::{SpanState, SpanTarget, Spans};
 use self::values::{Gpu, Values};
@@ -39,6 +42,7 @@ pub struct GpuLayer {
     profiler: Arc<ProfilerShared>,
     spans: Spans,
     callsites: Callsites,
+    empty_spans: EmptySpans,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
     shows_cpu_spans: bool,
@@ -51,6 +55,7 @@ impl GpuLayer {
             shows_cpu_spans: !profiler.span_hooks.is_empty(),
             spans: Spans::default(),
             callsites: Callsites::default(),
+            empty_spans: EmptySpans::default(),
             profiler,
         }
     }
@@ -73,14 +78,14 @@ impl GpuLayer {
             self.profiler
                 .health
                 .record_loss(LossReason::UnknownCommandBuffer, Some(callsite), 1);
-            self.callsites.check_for_device(&self.profiler);
+            self.empty_spans.check_for_device(&self.profiler);
         }
         SpanTarget::Cpu
     }
 
     #[inline(never)]
     fn new_span(&self, attributes: &Attributes<'_>, id: &Id) {
-        let callsite = attributes.metadata();
+        let callsite = self.callsites.of(attributes.metadata());
         let mut values = Values::new(self.profiler.options.max_field_len);
         attributes.record(&mut values);
         self.spans.insert(id, |state| {
@@ -101,7 +106,7 @@ impl GpuLayer {
                 buffer => buffer,
             },
         };
-        let name = values.event_name(event.metadata());
+        let name = values.event_name(self.callsites.of(event.metadata()));
         entered::note(
             self.profiler.id,
             buffer,
@@ -111,13 +116,20 @@ impl GpuLayer {
 }
 
 #[inline]
-fn has_gpu_field(callsite: Callsite) -> bool {
-    callsite.fields().field("gpu").is_some()
+fn has_gpu_field(metadata: &Metadata<'_>) -> bool {
+    metadata.fields().field("gpu").is_some()
 }
 
 impl<S: Subscriber> Layer<S> for GpuLayer {
     fn on_register_dispatch(&self, dispatch: &Dispatch) {
         *self.profiler.health.dispatch.lock() = Some(dispatch.downgrade());
+    }
+
+    /// Asking for `sometimes` makes `tracing` call `enabled` before each span and event. Without
+    /// that, a verdict which `enabled!` left in another layer's filter would swallow the next one.
+    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
+        self.callsites.refresh(metadata);
+        Interest::sometimes()
     }
 
     #[inline]

@@ -9,12 +9,11 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use spin::mutex::SpinMutex;
-use tracing::Metadata;
 use tracing::span::Id;
 
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::record::{Binding, CommandBufferState, Span, StaticRef, thread};
-use crate::model::{Callsite, PackedFields, SpanId};
+use crate::model::{Callsite, CallsiteInfo, PackedFields, SpanId};
 
 /// Which commands belong to a span.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +42,7 @@ pub(super) struct SpanState {
     /// The subscriber's id, or 0.
     key: AtomicU64,
     id: AtomicU64,
-    callsite: StaticRef<Metadata<'static>>,
+    callsite: StaticRef<CallsiteInfo>,
     slot: StaticRef<CommandBufferState>,
     /// An allocation, or one of the small numbers that no allocation has.
     target: AtomicU64,

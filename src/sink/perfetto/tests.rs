@@ -2,7 +2,7 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::engine::frames::CpuSpan;
-use crate::model::{Callsite, FieldKey, PackedFields, SpanId, Value, Work, fixture};
+use crate::model::{Callsite, CallsiteInfo, FieldKey, PackedFields, SpanId, Value, Work, fixture};
 
 const ODD_NAME: &str = "a \"b\",\n\\ 影 </script>";
 
@@ -16,7 +16,7 @@ impl Rig {
     fn new() -> Self {
         let directory = tempfile::tempdir().unwrap();
         let callsite = tracing::subscriber::with_default(tracing_subscriber::registry(), || {
-            tracing::info_span!("pass", size = 0).metadata().unwrap()
+            CallsiteInfo::of(tracing::info_span!("pass", size = 0).metadata().unwrap())
         });
         Self {
             sink: Perfetto::create(directory.path().join("new/trace.json")).unwrap(),

@@ -6,9 +6,8 @@ use std::sync::{Arc, mpsc};
 
 use puffin::{GlobalProfiler, ScopeCollection, ScopeDetails, ScopeId, StreamInfoRef, ThreadInfo};
 use rustc_hash::FxHashMap;
-use tracing::callsite::Identifier;
 
-use crate::model::{Callsite, PackedFields};
+use crate::model::{Callsite, CallsiteIndex, PackedFields};
 
 /// How many run-time names get a scope of their own. Further names become text on the scope of
 /// their callsite.
@@ -35,7 +34,7 @@ struct CallsiteScopes {
 #[derive(Default)]
 pub(super) struct ScopeRegistry {
     pub table: ScopeTable,
-    callsites: FxHashMap<(Side, Option<Identifier>), CallsiteScopes>,
+    callsites: FxHashMap<(Side, Option<CallsiteIndex>), CallsiteScopes>,
     names: usize,
 }
 
@@ -48,7 +47,7 @@ impl ScopeRegistry {
         packed_fields: PackedFields<'_>,
         mut text: ScopeText,
     ) -> (ScopeId, ScopeText) {
-        let key = (side, callsite.map(|callsite| callsite.callsite()));
+        let key = (side, callsite.map(|callsite| callsite.index()));
         let scopes = self.callsites.entry(key).or_default();
         let mut add = |name: &str| self.table.add(details(side, callsite, name));
 

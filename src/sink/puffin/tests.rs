@@ -72,7 +72,7 @@ impl Bench {
         for _ in 0..count {
             self.hook.begin(CpuSpan {
                 id: SpanId(1),
-                callsite: &SPAN,
+                callsite: crate::model::CallsiteInfo::of(&SPAN),
                 packed_fields: PackedFields::default(),
             });
             self.hook.end();
@@ -305,7 +305,7 @@ fn a_puffin_sink_of_the_application_may_enter_a_span_during_our_cut() {
     assert!(ends(move || {
         hook.begin(CpuSpan {
             id: SpanId(1),
-            callsite: &SPAN,
+            callsite: crate::model::CallsiteInfo::of(&SPAN),
             packed_fields: PackedFields::default(),
         });
         hook.end();

@@ -1,0 +1,119 @@
+//! The static description of a span, copied out of the code that made it.
+//!
+//! A plug-in's metadata goes away when the plug-in is unloaded, but frames outlive it.
+
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use tracing::{Level, Metadata};
+
+/// A callsite that stays valid for as long as the process runs.
+pub(crate) type Callsite = &'static CallsiteInfo;
+
+/// Callsites with the same description share one of these, so reloading a plug-in adds none.
+#[derive(Debug)]
+pub(crate) struct CallsiteInfo {
+    index: CallsiteIndex,
+    has_gpu_field: bool,
+    label: CString,
+    description: Arc<Description>,
+}
+
+/// Numbers the callsites of the process from 0, with no gaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CallsiteIndex(u32);
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Description {
+    name: Box<str>,
+    target: Box<str>,
+    file: Option<Box<str>>,
+    line: Option<u32>,
+    level: Level,
+    fields: Box<[Box<str>]>,
+}
+
+static ALL: boxcar::Vec<CallsiteInfo> = boxcar::Vec::new();
+static BY_DESCRIPTION: Mutex<FxHashMap<Arc<Description>, Callsite>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+impl CallsiteInfo {
+    /// Allocates and takes a lock, so callers keep the result.
+    #[cold]
+    pub(crate) fn of(metadata: &Metadata<'_>) -> Callsite {
+        let fields = metadata.fields().iter();
+        let description = Arc::new(Description {
+            name: metadata.name().into(),
+            target: metadata.target().into(),
+            file: metadata.file().map(Into::into),
+            line: metadata.line(),
+            level: *metadata.level(),
+            fields: fields.map(|field| field.name().into()).collect(),
+        });
+        let mut known = BY_DESCRIPTION.lock();
+        let new = || {
+            let before_nul = metadata.name().split('\0').next();
+            let index = ALL.push_with(|index| Self {
+                index: CallsiteIndex(index as u32),
+                has_gpu_field: metadata.fields().field("gpu").is_some(),
+                label: CString::new(before_nul.unwrap_or_default()).unwrap_or_default(),
+                description: description.clone(),
+            });
+            &ALL[index]
+        };
+        known.entry(description.clone()).or_insert_with(new)
+    }
+
+    #[inline]
+    pub(crate) fn index(&self) -> CallsiteIndex {
+        self.index
+    }
+
+    #[inline]
+    pub(crate) fn has_gpu_field(&self) -> bool {
+        self.has_gpu_field
+    }
+
+    /// The name, as Vulkan takes it.
+    #[inline]
+    pub(crate) fn label(&self) -> &CStr {
+        &self.label
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.description.name
+    }
+
+    pub(crate) fn target(&self) -> &str {
+        &self.description.target
+    }
+
+    pub(crate) fn file(&self) -> Option<&str> {
+        self.description.file.as_deref()
+    }
+
+    pub(crate) fn line(&self) -> Option<u32> {
+        self.description.line
+    }
+
+    pub(crate) fn level(&self) -> Level {
+        self.description.level
+    }
+
+    pub(crate) fn field_name(&self, index: u16) -> Option<&str> {
+        Some(self.description.fields.get(usize::from(index))?)
+    }
+}
+
+impl CallsiteIndex {
+    pub(crate) fn callsite(self) -> Callsite {
+        &ALL[self.0 as usize]
+    }
+
+    #[inline]
+    pub(crate) fn get(self) -> usize {
+        self.0 as usize
+    }
+}
