@@ -1,6 +1,6 @@
 //! The names of pipelines, shaders and render targets, by which a study groups its results.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -16,15 +16,25 @@ use crate::engine::extension::NewObject;
 #[derive(Debug)]
 pub(crate) struct Object {
     debug_name: Mutex<String>,
-    /// What it is called with no debug name. If this is empty or starts with a space, it follows
-    /// the names of its parts.
-    description: String,
+    description: Description,
     /// A pipeline's shaders, a framebuffer's views, or a view's image.
     pub parts: Vec<Arc<Object>>,
 }
 
+/// What an object is called with no debug name. Only a study turns it into text.
+#[derive(Debug)]
+enum Description {
+    Handle(vk::ObjectType, u64),
+    /// The hash of a module's code. Buckets go by name, so the name holds all of its bits.
+    Code(u64),
+    /// The names of its parts.
+    Parts,
+    /// Its module's name, with the stage and the entry point.
+    Stage(vk::ShaderStageFlags, CString),
+}
+
 impl Object {
-    pub(crate) fn new(description: String, parts: Vec<Arc<Self>>) -> Arc<Self> {
+    fn new(description: Description, parts: Vec<Arc<Self>>) -> Arc<Self> {
         Arc::new(Self {
             debug_name: Mutex::default(),
             description,
@@ -34,8 +44,8 @@ impl Object {
 
     /// Whether both are nameless lists of the same parts, as two passes' attachments may be.
     pub(crate) fn is_made_like(&self, other: &Self) -> bool {
-        self.description.is_empty()
-            && other.description.is_empty()
+        matches!(self.description, Description::Parts)
+            && matches!(other.description, Description::Parts)
             && self
                 .parts
                 .iter()
@@ -48,13 +58,26 @@ impl Object {
         if !debug_name.is_empty() {
             return debug_name;
         }
-        if self.description.starts_with(|first| first != ' ') {
-            return self.description.clone();
+        match &self.description {
+            Description::Handle(kind, handle) => {
+                let kind = format!("{kind:?}").to_lowercase().replace('_', " ");
+                format!("{kind} {handle:#x}")
+            }
+            Description::Code(hash) => format!("shader {hash:016x}"),
+            Description::Parts => self.names_of_parts(),
+            Description::Stage(stage, entry) => {
+                let stage = format!("{stage:?}").to_lowercase();
+                let (module, entry) = (self.names_of_parts(), entry.to_string_lossy());
+                format!("{module} ({stage} {entry})")
+            }
         }
+    }
+
+    fn names_of_parts(&self) -> String {
         let mut names: Vec<_> = self.parts.iter().map(|part| part.name()).collect();
         // Depth and stencil are usually one image.
         names.dedup();
-        names.join(" + ") + &self.description
+        names.join(" + ")
     }
 }
 
@@ -73,7 +96,7 @@ impl Objects {
                 NewObject::ShaderModule(handle, info) => self.insert(handle, module(info)),
                 NewObject::ImageView(handle, info) => self.insert(
                     handle,
-                    Object::new(String::new(), vec![self.get(info.image)]),
+                    Object::new(Description::Parts, vec![self.get(info.image)]),
                 ),
                 NewObject::Framebuffer(handle, info) => {
                     let imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
@@ -92,7 +115,7 @@ impl Objects {
                         .iter()
                         .flat_map(|&library| self.get(library).parts.clone());
                     let shaders = stages.iter().map(|stage| shader(self, stage)).chain(linked);
-                    let name = format!("pipeline {:#x}", handle.as_raw());
+                    let name = Description::Handle(vk::ObjectType::PIPELINE, handle.as_raw());
                     self.insert(handle, Object::new(name, shaders.collect()));
                 }
                 NewObject::QueryPool(..) => {}
@@ -102,7 +125,10 @@ impl Objects {
 
     /// A render target that is made of these views.
     pub(crate) fn attachments(&self, views: impl Iterator<Item = vk::ImageView>) -> Arc<Object> {
-        Object::new(String::new(), views.map(|view| self.get(view)).collect())
+        Object::new(
+            Description::Parts,
+            views.map(|view| self.get(view)).collect(),
+        )
     }
 
     fn insert<H: Handle>(&self, handle: H, object: Arc<Object>) {
@@ -122,15 +148,7 @@ impl Objects {
         if let Some(object) = self.0.read().get(&(kind, handle)) {
             return object.clone();
         }
-        let new = || {
-            Object::new(
-                format!(
-                    "{} {handle:#x}",
-                    format!("{kind:?}").to_lowercase().replace('_', " ")
-                ),
-                Vec::new(),
-            )
-        };
+        let new = || Object::new(Description::Handle(kind, handle), Vec::new());
         self.0
             .write()
             .entry((kind, handle))
@@ -155,14 +173,14 @@ impl Objects {
 }
 
 /// A shader module goes by its code, as its handle is usually reused at once.
+///
+/// The hash cannot wait for a study: the code is readable only during this call, and keeping a copy
+/// would cost more than hashing it.
 unsafe fn module(info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Object> {
     // As bytes: drivers put up with the unaligned code that `include_bytes!` gives.
     // SAFETY: the caller promises a valid create info.
     let code = unsafe { array(info.p_code.cast::<u8>(), info.code_size as u32) };
-    Object::new(
-        format!("shader {:08x}", FxBuildHasher.hash_one(code) as u32),
-        Vec::new(),
-    )
+    Object::new(Description::Code(FxBuildHasher.hash_one(code)), Vec::new())
 }
 
 unsafe fn shader(objects: &Objects, stage: &vk::PipelineShaderStageCreateInfo<'_>) -> Arc<Object> {
@@ -170,16 +188,13 @@ unsafe fn shader(objects: &Objects, stage: &vk::PipelineShaderStageCreateInfo<'_
     let (inline, entry) = unsafe {
         (
             chain::find(stage.p_next).map(|info| module(info)),
-            CStr::from_ptr(stage.p_name).to_string_lossy(),
+            CStr::from_ptr(stage.p_name).to_owned(),
         )
     };
     let module = inline
         .filter(|_| stage.module.is_null())
         .unwrap_or_else(|| objects.get(stage.module));
-    Object::new(
-        format!(" ({} {entry})", format!("{:?}", stage.stage).to_lowercase()),
-        vec![module],
-    )
+    Object::new(Description::Stage(stage.stage, entry), vec![module])
 }
 
 #[cfg(test)]
@@ -199,5 +214,18 @@ mod tests {
             unsafe { module(&info) }.name()
         };
         assert_eq!(name(1), name(0));
+    }
+
+    /// Enough modules that some would share a hash of 32 bits.
+    #[test]
+    fn modules_that_differ_have_different_names() {
+        const MODULES: u32 = 400_000;
+        let name = |index: u32| {
+            let code = [0x0723_0203, index, 1, 2, index.wrapping_mul(index), 3];
+            // SAFETY: the create info points at the code.
+            unsafe { module(&vk::ShaderModuleCreateInfo::default().code(&code)) }.name()
+        };
+        let names: rustc_hash::FxHashSet<_> = (0..MODULES).map(name).collect();
+        assert_eq!(names.len(), MODULES as usize);
     }
 }
