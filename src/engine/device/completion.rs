@@ -12,7 +12,7 @@ use crate::model::LossReason;
 /// What the GPU sets when one submission has completed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Signal {
-    /// Signalled by a batch appended to the application's submit.
+    /// Signalled by the last batch of the application's submit, or by one appended to it.
     Timeline(vk::Semaphore, u64),
     /// Signalled by an empty submit after the application's.
     Fence(vk::Fence),

@@ -22,6 +22,7 @@ mod present;
 mod signal;
 mod submit;
 mod table;
+mod timeline;
 mod work;
 
 pub use commands::unwatched;

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::device;
 use super::forward::{array, call, note_unknown_handle};
+use super::timeline::Signalling;
 use crate::engine::device::Signal;
 use crate::engine::device::chain::{self, Chain};
 use crate::engine::health::HealthLog;
@@ -19,10 +20,8 @@ use crate::model::LossReason;
 /// What the two generations of submit info have in common.
 ///
 /// Every method needs the batch to be valid.
-trait Batch: Copy {
+trait Batch: Signalling {
     type Item: Copy;
-    /// What the batch that signals our timeline points at.
-    type Signalling: Default;
 
     unsafe fn items(&self) -> &[Self::Item];
     fn handle(item: &Self::Item) -> vk::CommandBuffer;
@@ -34,13 +33,10 @@ trait Batch: Copy {
 
     /// Points the batch at other command buffers. Anything else that it needs goes in `keep`.
     unsafe fn replace_items(&mut self, items: &[Self::Item], keep: &mut Vec<(Chain, Vec<u32>)>);
-
-    fn signalling(storage: &mut Self::Signalling, semaphore: vk::Semaphore, value: u64) -> Self;
 }
 
 impl Batch for vk::SubmitInfo<'static> {
     type Item = vk::CommandBuffer;
-    type Signalling = (vk::Semaphore, u64, vk::TimelineSemaphoreSubmitInfo<'static>);
 
     unsafe fn items(&self) -> &[Self::Item] {
         // SAFETY: the batch is valid.
@@ -78,23 +74,10 @@ impl Batch for vk::SubmitInfo<'static> {
             keep.push((chain, masks));
         }
     }
-
-    fn signalling(storage: &mut Self::Signalling, semaphore: vk::Semaphore, value: u64) -> Self {
-        (storage.0, storage.1) = (semaphore, value);
-        storage.2.signal_semaphore_value_count = 1;
-        storage.2.p_signal_semaphore_values = &raw const storage.1;
-        Self {
-            p_next: (&raw const storage.2).cast(),
-            signal_semaphore_count: 1,
-            p_signal_semaphores: &raw const storage.0,
-            ..Self::default()
-        }
-    }
 }
 
 impl Batch for vk::SubmitInfo2<'static> {
     type Item = vk::CommandBufferSubmitInfo<'static>;
-    type Signalling = vk::SemaphoreSubmitInfo<'static>;
 
     unsafe fn items(&self) -> &[Self::Item] {
         // SAFETY: the batch is valid.
@@ -112,18 +95,6 @@ impl Batch for vk::SubmitInfo2<'static> {
     unsafe fn replace_items(&mut self, items: &[Self::Item], _: &mut Vec<(Chain, Vec<u32>)>) {
         (self.p_command_buffer_infos, self.command_buffer_info_count) =
             (items.as_ptr(), items.len() as u32);
-    }
-
-    fn signalling(storage: &mut Self::Signalling, semaphore: vk::Semaphore, value: u64) -> Self {
-        *storage = storage
-            .semaphore(semaphore)
-            .value(value)
-            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
-        Self {
-            signal_semaphore_info_count: 1,
-            p_signal_semaphore_infos: storage,
-            ..Self::default()
-        }
     }
 }
 
@@ -243,7 +214,7 @@ unsafe fn submit<B: Batch>(
         grown: SmallVec::new(),
         taken: SmallVec::new(),
     };
-    let (mut keep, mut signalling) = (Vec::new(), B::Signalling::default());
+    let (mut keep, mut signalling) = (Vec::new(), B::Storage::default());
     // SAFETY: the batches are valid, and what the copies point at stays in place until the end.
     let prepared = device.guard(|| unsafe {
         original
@@ -257,9 +228,11 @@ unsafe fn submit<B: Batch>(
         device.raw.health.fail_point("prepare");
         let signal = plan.seal();
         if let Some(Signal::Timeline(semaphore, value)) = signal {
-            amended
-                .batches
-                .push(B::signalling(&mut signalling, semaphore, value));
+            if !amended.batches.last().is_some_and(|last| last.has_room()) {
+                amended.batches.push(B::default());
+            }
+            let last = amended.batches.len() - 1;
+            amended.batches[last].add_signal(&mut signalling, semaphore, value);
         }
         signal
     });
