@@ -1,6 +1,6 @@
 //! Command buffers that run again, on queues where that is hard to time.
 
-use testkit::scripted::{App, Family, Gpu};
+use testkit::scripted::{App, Commands, Family, Gpu};
 use tracing_vulkan::LossReason;
 
 use crate::{ANYWHERE, REUSABLE, SCENE, SIMULTANEOUS, scene};
@@ -122,4 +122,83 @@ fn a_reusable_buffer_moves_between_the_queues_of_its_family() {
         assert_eq!(app.seen.paths(), SCENE.repeat(20));
         app.assert_true_times(ANYWHERE);
     }
+}
+
+/// Submits the buffers as one batch, and returns once the profiler has read their results.
+fn run_and_read(app: &App, buffers: &[Commands]) {
+    app.submit(app.queue(0, 0), buffers).unwrap();
+    app.wait_idle().unwrap();
+    app.seen.flushed();
+}
+
+#[test]
+fn from_the_third_run_on_the_profiler_records_nothing() {
+    for gpu in [Gpu::default(), Gpu::vulkan(1)] {
+        let app = App::new(gpu);
+        let cmds = [(); 2].map(|()| app.primary(0).record(REUSABLE, scene));
+        let frames = |count| {
+            (0..count)
+                .flat_map(|_| cmds)
+                .for_each(|cmd| run_and_read(&app, &[cmd]));
+        };
+        frames(2);
+        let recorded = app.driver.calls("vkBeginCommandBuffer");
+        frames(10);
+
+        assert_eq!(app.driver.calls("vkBeginCommandBuffer"), recorded);
+        assert_eq!(app.seen.paths(), SCENE.repeat(24));
+        app.assert_true_times(ANYWHERE);
+    }
+}
+
+#[test]
+fn buffers_that_change_places_keep_their_own_times() {
+    let app = App::new(Gpu::default());
+    let a = app.primary(0).record(REUSABLE, scene);
+    let b = app.primary(0).record(REUSABLE, |cmd| cmd.zone("other", 50));
+    for _ in 0..3 {
+        for batch in [&[a, b][..], &[b, a], &[a], &[b]] {
+            run_and_read(&app, batch);
+        }
+    }
+
+    assert_eq!(app.seen.paths().len(), 36);
+    assert_eq!(app.seen.losses(), []);
+    app.assert_true_times(App::CALIBRATED);
+}
+
+#[test]
+fn a_new_recording_in_the_same_queries_replaces_the_copy_of_the_old_one() {
+    let app = App::new(Gpu::default());
+    let cmd = app.primary(0);
+    let mut allocated = Vec::new();
+    for zones in 1..=12 {
+        cmd.record(REUSABLE, |cmd| {
+            (0..zones).for_each(|_| cmd.zone("draw", 40));
+        });
+        (0..3).for_each(|_| run_and_read(&app, &[cmd]));
+        allocated.push(app.driver.calls("vkAllocateCommandBuffers"));
+    }
+
+    assert_eq!(allocated[4], allocated[11]);
+    assert_eq!(app.seen.paths(), ["draw"; 3 * 78]);
+    app.assert_true_times(App::CALIBRATED);
+}
+
+#[test]
+fn only_so_many_copies_are_kept() {
+    let app = App::new(Gpu::default());
+    let (queue, cmd) = (app.queue(0, 0), app.primary(0).record(SIMULTANEOUS, scene));
+    let burst = || {
+        let before = app.driver.calls("vkBeginCommandBuffer");
+        app.driver.stall(queue);
+        (0..300).for_each(|_| app.submit(queue, &[cmd]).unwrap());
+        app.driver.resume(queue);
+        app.seen.flushed();
+        app.driver.calls("vkBeginCommandBuffer") - before
+    };
+
+    assert_eq!([burst(), burst()], [300, 300 - 256]);
+    assert_eq!(app.seen.paths(), SCENE.repeat(600));
+    app.assert_true_times(ANYWHERE);
 }

@@ -27,11 +27,11 @@ impl InternalCommandBuffers {
     pub(crate) fn record(
         &mut self,
         raw: &RawDevice,
+        usage: vk::CommandBufferUsageFlags,
         commands: impl FnOnce(Cmd<'_>),
     ) -> Result<vk::CommandBuffer, LossReason> {
         let buffer = raw.check("allocation of a command buffer", self.take(raw))?;
-        let begin = vk::CommandBufferBeginInfo::default()
-            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let begin = vk::CommandBufferBeginInfo::default().flags(usage);
         // SAFETY: `&mut self` is exclusive access to the pool, and a free command buffer is not pending.
         let result = unsafe {
             raw.device

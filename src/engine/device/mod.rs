@@ -3,6 +3,7 @@
 pub(crate) mod chain;
 mod commands;
 mod completion;
+mod copies;
 pub(crate) mod ffi;
 mod generated;
 mod instance;
@@ -19,6 +20,7 @@ mod struct_sizes;
 
 pub(crate) use commands::Cmd;
 pub(crate) use completion::{Completion, Signal};
+pub(crate) use copies::{CopyCache, CopyKey, CopyParts, ResultCopy};
 pub(crate) use instance::{ExtensionNames, RawInstance};
 pub(crate) use internal_buffers::InternalCommandBuffers;
 pub(crate) use pages::{Page, Pages};

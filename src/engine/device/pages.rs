@@ -96,17 +96,26 @@ impl Pages {
         }
     }
 
-    /// Takes back pages that the GPU has finished writing.
-    pub(crate) fn give_back(&self, pages: &mut Vec<Page>) {
-        if pages.is_empty() {
-            return;
-        }
-        for page in pages.iter() {
+    /// Zeroes pages that the GPU has finished writing.
+    pub(crate) fn clear(&self, pages: &mut [Page]) {
+        for page in pages {
             // SAFETY: the page is mapped, and neither the GPU nor another thread is using it.
             self.raw
                 .while_alive(|| unsafe { page.contents.write_bytes(0, 1) });
         }
-        self.state.lock().free.append(pages);
+    }
+
+    /// Takes back pages that the GPU has finished writing.
+    pub(crate) fn give_back(&self, pages: &mut Vec<Page>) {
+        self.clear(pages);
+        self.give_back_cleared(pages);
+    }
+
+    /// Takes back pages that nothing has written since `clear`.
+    pub(super) fn give_back_cleared(&self, pages: &mut Vec<Page>) {
+        if !pages.is_empty() {
+            self.state.lock().free.append(pages);
+        }
     }
 
     #[cold]

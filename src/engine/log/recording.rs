@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::Mutex;
 
 use super::{Log, RecordedZone};
-use crate::engine::device::QueryPools;
+use crate::engine::device::{CopyKey, QueryPools};
 
 /// Bounds the memory that waits in empty recordings.
 const MAX_SPARE_BYTES: usize = 128 << 20;
 
-/// The state of a reusable recording's queries where the host has to read and reset them.
+/// What the host knows of a reusable recording's queries between its runs.
 #[derive(Debug, Default)]
 pub(crate) struct HostRun {
     /// Counts the runs. A reader that finds another number than its own is too late.
@@ -20,6 +20,8 @@ pub(crate) struct HostRun {
     pub needs_reset: bool,
     /// Its last run went to the driver without our commands, so nothing has reset the queries.
     pub ran_unprepared: bool,
+    /// Finds the command buffers that copied its earlier runs.
+    pub copy_key: Option<CopyKey>,
 }
 
 /// A finished recording, shared by its command buffer and the submissions that run it.

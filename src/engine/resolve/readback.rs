@@ -164,8 +164,9 @@ impl Readback {
                     let position = self.positions[block.id as usize]?;
                     timestamps.copy(log, first, index, &self.results[position * BLOCK_LEN..]);
                 }
-                Some(ResultSource::Pages(page)) => {
-                    timestamps.copy(log, first, index, &resources.pages[page + index].results());
+                Some(ResultSource::Pages { copy, first: page }) => {
+                    let results = resources.copies[copy].pages[page + index].results();
+                    timestamps.copy(log, first, index, &results);
                 }
                 Some(ResultSource::Queries { run })
                     if host.as_ref().is_some_and(|host| host.number == run) =>

@@ -3,7 +3,7 @@
 use ash::vk::{self, AccessFlags, PipelineStageFlags};
 use smallvec::SmallVec;
 
-use crate::engine::device::{BLOCK, Cmd, Page, RawDevice};
+use crate::engine::device::{BLOCK, Cmd, CopyKey, CopyParts, Page, RawDevice, ResultCopy};
 use crate::engine::log::Recording;
 use crate::engine::shared::{DeviceState, ResultSource, SubmitResources};
 use crate::model::LossReason;
@@ -20,11 +20,31 @@ pub(super) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    fn record(self, commands: impl FnOnce(Cmd<'_>)) -> Option<vk::CommandBuffer> {
-        let mut pool = self.device.queues[self.queue].resource_pool.lock();
-        pool.internal_buffers
-            .record(&self.device.raw, commands)
-            .ok()
+    /// A copy of these recordings' results: one that an earlier run left, or else a new one.
+    fn copy_for(self, recordings: &[&Recording]) -> Option<ResultCopy> {
+        let DeviceState { raw, pages, .. } = self.device;
+        // Many reusable recordings run only once, so a copy is kept from the second run on.
+        let key = |recording: &&Recording| {
+            let mut host = recording.host_run.lock();
+            let new = || CopyKey::new(recording.log.slots.blocks[0]);
+            (host.number > 0).then(|| *host.copy_key.get_or_insert_with(new))
+        };
+        let keys: Option<SmallVec<[CopyKey; 16]>> = recordings.iter().map(key).collect();
+
+        let pool = &mut *self.device.queues[self.queue].resource_pool.lock();
+        if let Some(kept) = keys.as_ref().and_then(|keys| pool.copies.take(keys)) {
+            return Some(kept);
+        }
+        let buffers = &mut pool.internal_buffers;
+        let blocks = recordings.iter().map(|it| it.log.slots.blocks.len());
+        let copy = pool.copies.record(
+            raw,
+            CopyParts { buffers, pages },
+            keys.as_deref().unwrap_or_default(),
+            blocks.sum(),
+            |cmd, pages| copy_and_reset(cmd, raw, recordings, pages),
+        );
+        copy.ok()
     }
 
     /// What must run after the reusable recordings from `first` on, to save and reset their queries.
@@ -44,23 +64,12 @@ impl Batch<'_> {
         if reusable.is_empty() {
             return CommandBuffers::new();
         }
-        let mut next_page = resources.pages.len();
         let can_copy =
             self.can_insert && device.raw.queues[self.queue].family.runs_query_commands();
-        let copy = can_copy.then(|| {
-            for _ in reusable
-                .iter()
-                .flat_map(|recording| &recording.log.slots.blocks)
-            {
-                resources.pages.push(device.pages.take().ok()?);
-            }
-            self.record(|cmd| {
-                copy_and_reset(cmd, &device.raw, &reusable, &resources.pages[next_page..]);
-            })
-        });
-        let copy = copy.flatten();
+        let copy = can_copy.then(|| self.copy_for(&reusable)).flatten();
 
-        let mut buffers = CommandBuffers::from_iter(copy);
+        let mut buffers = CommandBuffers::from_iter(copy.as_ref().map(|copy| copy.buffer));
+        let mut next_page = 0;
         for recording in reusable {
             let (mut host, slots) = (recording.host_run.lock(), &recording.log.slots);
             if copy.is_none() && self.can_insert && recording.log.flags.simultaneous {
@@ -74,12 +83,15 @@ impl Batch<'_> {
             resources.repeats |= host.number > 0;
             host.number += 1;
             resources.sources.push(match copy {
-                Some(_) => ResultSource::Pages(next_page),
+                Some(_) => ResultSource::Pages {
+                    copy: resources.copies.len(),
+                    first: next_page,
+                },
                 None => ResultSource::Queries { run: host.number },
             });
             next_page += slots.blocks.len();
         }
-        resources.internal_buffers.extend(copy);
+        resources.copies.extend(copy);
         buffers
     }
 
@@ -121,7 +133,7 @@ impl Batch<'_> {
     ) -> Option<vk::CommandBuffer> {
         let raw = &*self.device.raw;
         let sources = &resources.sources[first_source..];
-        let copied = |source: &ResultSource| matches!(source, ResultSource::Pages(_));
+        let copied = |source: &ResultSource| matches!(source, ResultSource::Pages { .. });
         if !raw.quirks.reset_queries_twice
             || !raw.support.host_query_reset
             || !resources.repeats
@@ -130,7 +142,9 @@ impl Batch<'_> {
         {
             return None;
         }
-        let buffer = self.record(|cmd| {
+        let mut pool = self.device.queues[self.queue].resource_pool.lock();
+        let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+        let buffer = pool.internal_buffers.record(raw, once, |cmd| {
             for primary in &resources.primaries[first..] {
                 primary.visit(&mut |Recording { log, .. }| {
                     if log.has_reusable_queries() {
@@ -138,7 +152,8 @@ impl Batch<'_> {
                     }
                 });
             }
-        })?;
+        });
+        let buffer = buffer.ok()?;
         resources.internal_buffers.push(buffer);
         Some(buffer)
     }

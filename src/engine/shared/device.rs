@@ -169,8 +169,7 @@ impl DeviceState {
         for primary in resources.primaries.drain(..) {
             self.recordings.recycle(primary);
         }
-        self.pages.give_back(&mut resources.pages);
-        self.queues[queue].give_back(resources, signal);
+        self.queues[queue].give_back(&self.pages, resources, signal);
     }
 
     /// Destroys every Vulkan object of the profiler's.

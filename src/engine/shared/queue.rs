@@ -8,7 +8,8 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use crate::engine::device::{
-    Completion, InternalCommandBuffers, Page, RawDevice, RawQueue, Signal,
+    Completion, CopyCache, CopyParts, InternalCommandBuffers, Pages, RawDevice, RawQueue,
+    ResultCopy, Signal,
 };
 use crate::engine::log::Recording;
 use crate::model::LossReason;
@@ -20,8 +21,8 @@ const INTERNALLY_SYNCHRONIZED: vk::DeviceQueueCreateFlags =
 /// Where the results of one run of a reusable recording are.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ResultSource {
-    /// In the submission's pages, from this one on.
-    Pages(usize),
+    /// In the pages of one of the submission's copies, from `first` on.
+    Pages { copy: usize, first: usize },
     /// In its queries, for as long as this run is the latest.
     Queries { run: u64 },
 }
@@ -32,7 +33,7 @@ pub(crate) struct SubmitResources {
     pub primaries: Vec<Arc<Recording>>,
     /// For each reusable recording that has queries, in the order of `Recording::visit`.
     pub sources: Vec<ResultSource>,
-    pub pages: Vec<Page>,
+    pub copies: Vec<ResultCopy>,
     pub internal_buffers: Vec<vk::CommandBuffer>,
     /// Whether it runs a recording that has run before.
     pub repeats: bool,
@@ -52,6 +53,7 @@ pub(crate) struct InFlight {
 pub(crate) struct ResourcePool {
     pub completion: Completion,
     pub internal_buffers: InternalCommandBuffers,
+    pub copies: CopyCache,
     pub spare: Vec<SubmitResources>,
     /// Submissions whose completion we will never learn of. Their queries may be pending, so they
     /// are kept until the device is destroyed.
@@ -62,7 +64,8 @@ pub(crate) struct ResourcePool {
 pub(crate) struct QueueState {
     /// Present if threads may submit at once. It makes our signals reach the queue in their order.
     pub submit_lock: Option<Mutex<()>>,
-    /// Only a thread that is inside the queue's submit holds this across a Vulkan call.
+    /// Only a thread that is inside the queue's submit holds this across a Vulkan call. It is
+    /// taken before the lock of [`Pages`].
     pub resource_pool: Mutex<ResourcePool>,
     pub in_flight: Mutex<VecDeque<InFlight>>,
 }
@@ -77,6 +80,7 @@ impl QueueState {
             resource_pool: Mutex::new(ResourcePool {
                 completion: Completion::default(),
                 internal_buffers: InternalCommandBuffers::new(raw.info().family),
+                copies: CopyCache::default(),
                 spare: Vec::new(),
                 stranded: Vec::new(),
             }),
@@ -84,13 +88,26 @@ impl QueueState {
         }
     }
 
-    /// Takes back resources that hold no recording and no page any more.
-    pub(super) fn give_back(&self, mut resources: SubmitResources, signal: Option<Signal>) {
+    /// Takes back resources that hold no recording any more.
+    pub(super) fn give_back(
+        &self,
+        pages: &Pages,
+        mut resources: SubmitResources,
+        signal: Option<Signal>,
+    ) {
         resources.sources.clear();
         resources.failure = None;
         resources.repeats = false;
+        // The next run of a copy must not find this run's results.
+        for copy in &mut resources.copies {
+            pages.clear(&mut copy.pages);
+        }
 
-        let mut pool = self.resource_pool.lock();
+        let pool = &mut *self.resource_pool.lock();
+        for copy in resources.copies.drain(..) {
+            let buffers = &mut pool.internal_buffers;
+            pool.copies.give_back(copy, CopyParts { buffers, pages });
+        }
         for buffer in resources.internal_buffers.drain(..) {
             pool.internal_buffers.give_back(buffer);
         }
@@ -111,6 +128,7 @@ impl QueueState {
         self.in_flight.lock().clear();
         let mut pool = self.resource_pool.lock();
         pool.stranded.clear();
+        pool.copies = CopyCache::default();
         // SAFETY: as the caller promises.
         unsafe {
             pool.completion.destroy(raw);
