@@ -9,7 +9,8 @@ use tracing_vulkan::{Builder, GpuLayer};
 use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan, span_location};
 
 use crate::lab::{Lab, Subject};
-use crate::tracy_cpp::TracyCpp;
+use crate::subscriber::Choice;
+use crate::tracy_cpp::{Macros, TracyCpp};
 
 pub const UNPROFILED: &str = "No profiling";
 pub const PAIR: &str = "Hand-written timestamp pair, read and reset";
@@ -17,9 +18,13 @@ pub const BARE: &str = "Bare span";
 pub const FLOOR: &str = "Bare span and one timestamp, never read";
 pub const CPP: &str = "`TracyVkZone` + `TracyVkCollect`";
 pub const CPP_SCOPED: &str = "`ZoneScoped` + `TracyVkZone` + `TracyVkCollect`";
+pub const CPP_FIELDS: &str =
+    "`ZoneScoped` + `ZoneValue` + `ZoneText` + `TracyVkZone` + `TracyVkCollect`";
 pub const NO_SINK: &str = "This crate, no sink";
 pub const TRACY_GPU_ONLY: &str = "This crate, `tracy_gpu_only()`";
 pub const TRACY: &str = "This crate, `tracy()`";
+pub const TRACY_GPU_ONLY_FIELDS: &str = "This crate, `tracy_gpu_only()`, two fields";
+pub const TRACY_FIELDS: &str = "This crate, `tracy()`, two fields";
 pub const PAUSED: &str = "This crate, paused";
 
 const BREADCRUMBS: [(&str, Mechanism); 3] = [
@@ -77,18 +82,19 @@ impl Contender {
     }
 }
 
-pub fn all(lab: &Lab) -> Vec<Contender> {
+/// Every contender, ready for frames of this many zones.
+pub fn all(lab: &Lab, zones: u32) -> Vec<Contender> {
     let plain = lab.unwatched();
     let queries = |count| Queries::new(&plain.gpu, count);
     let ours = |name, builder: Builder| Contender::new(name, lab.watched(builder), Stage::spans);
-    let cpp = |name, cpu_zones| {
-        let method = TracyCpp::new(&plain.gpu, cpu_zones)?;
+    let cpp = |name, macros| {
+        let method = TracyCpp::new(&plain.gpu, macros)?;
         Some(Contender::new(name, plain.clone(), method).feeding_tracy())
     };
     let by_hand = Contender::new(
         "`tracy-client` GPU span + `tracing-tracy`, wired by hand",
-        lab.unwatched_with(tracing_tracy::TracyLayer::default()),
-        ByHand::new(queries(2 * lab.zones())),
+        lab.unwatched_with(Choice::Tracy(tracing_tracy::TracyLayer::default())),
+        ByHand::new(queries(2 * zones)),
     );
     let no_sink = ours(NO_SINK, GpuLayer::builder());
     let by_thread = Contender::new(
@@ -96,6 +102,12 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
         no_sink.subject.clone(),
         thread_spans,
     );
+    let gpu_only = ours(TRACY_GPU_ONLY, GpuLayer::builder().tracy_gpu_only());
+    let tracy = ours(TRACY, GpuLayer::builder().tracy());
+    let with_fields =
+        |name, like: &Contender| Contender::new(name, like.subject.clone(), spans_with_fields);
+    let gpu_only_fields = with_fields(TRACY_GPU_ONLY_FIELDS, &gpu_only);
+    let tracy_fields = with_fields(TRACY_FIELDS, &tracy);
     let paused = ours(PAUSED, GpuLayer::builder());
     paused.subject.profiler.as_ref().unwrap().pause();
     let mut puffin = Puffin::new();
@@ -104,13 +116,15 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
 
     let mut all = vec![
         Contender::new(UNPROFILED, plain.clone(), Stage::draws),
-        Contender::new(PAIR, plain.clone(), Pair(queries(2 * lab.zones()))),
+        Contender::new(PAIR, plain.clone(), Pair(queries(2 * zones))),
         Contender::new(BARE, plain.clone(), Stage::spans),
-        Contender::new(FLOOR, plain.clone(), Floor(queries(lab.zones() + 1))),
+        Contender::new("Bare span, two fields", plain.clone(), spans_with_fields),
+        Contender::new(FLOOR, plain.clone(), Floor(queries(zones + 1))),
         by_hand.feeding_tracy(),
     ];
-    all.extend(cpp(CPP, false));
-    all.extend(cpp(CPP_SCOPED, true));
+    all.extend(cpp(CPP, Macros::Gpu));
+    all.extend(cpp(CPP_SCOPED, Macros::CpuAndGpu));
+    all.extend(cpp(CPP_FIELDS, Macros::WithFields));
     all.extend([
         no_sink,
         by_thread,
@@ -118,8 +132,10 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
             "This crate, no sink, no labels",
             GpuLayer::builder().write_labels(false),
         ),
-        ours(TRACY_GPU_ONLY, GpuLayer::builder().tracy_gpu_only()).feeding_tracy(),
-        ours(TRACY, GpuLayer::builder().tracy()).feeding_tracy(),
+        gpu_only.feeding_tracy(),
+        gpu_only_fields.feeding_tracy(),
+        tracy.feeding_tracy(),
+        tracy_fields.feeding_tracy(),
         ours("This crate, `puffin()`", GpuLayer::builder().puffin(puffin)),
         paused,
     ]);
@@ -136,6 +152,14 @@ pub fn all(lab: &Lab) -> Vec<Contender> {
 fn thread_spans(stage: &Stage, count: u32) {
     for _ in 0..count {
         let _span = info_span!("draw", gpu = true).entered();
+        stage.draw();
+    }
+}
+
+fn spans_with_fields(stage: &Stage, count: u32) {
+    for index in 0..count {
+        let gpu = stage.cmd.as_raw();
+        let _span = info_span!("draw", gpu, index, material = "brushed steel").entered();
         stage.draw();
     }
 }

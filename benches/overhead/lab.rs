@@ -1,15 +1,13 @@
-//! The devices, subscribers and time budgets that the parts share.
+//! The devices, layers and time budgets that the parts share.
 
 use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
 use testkit::rig::{self, Config, Gpu};
-use tracing::{Dispatch, Subscriber};
-use tracing_subscriber::prelude::*;
-use tracing_subscriber::{Layer, Registry};
 use tracing_vulkan::{Builder, Profiler};
 
+use crate::subscriber::{Choice, Chosen, Idle};
 use crate::viewer::Viewer;
 
 pub struct Lab {
@@ -19,19 +17,13 @@ pub struct Lab {
     pub viewer: Viewer,
 }
 
-/// An application's set-up: its device, its subscriber, and our profiler if it has one.
+/// An application's set-up: its device, its layer, and our profiler if it has one.
 #[derive(Clone)]
 pub struct Subject {
     pub gpu: Arc<Gpu>,
-    pub dispatch: Dispatch,
-    subscriber: Arc<dyn Subscriber + Send + Sync>,
+    layer: Arc<Choice>,
     pub profiler: Option<Profiler>,
 }
-
-/// A `Registry` with no layer at all never frees a span, which would make it a slow baseline.
-struct Idle;
-
-impl<S: Subscriber> Layer<S> for Idle {}
 
 impl Lab {
     pub fn new(quick: bool, validation: bool) -> Self {
@@ -48,12 +40,12 @@ impl Lab {
         }
     }
 
-    /// The unwatched device, and a subscriber that does nothing with its spans.
+    /// The unwatched device, and a layer that does nothing with its spans.
     pub fn unwatched(&self) -> Subject {
-        self.unwatched_with(Idle)
+        self.unwatched_with(Choice::Idle(Idle))
     }
 
-    pub fn unwatched_with(&self, layer: impl Layer<Registry> + Send + Sync) -> Subject {
+    pub fn unwatched_with(&self, layer: Choice) -> Subject {
         Subject::new(self.plain.clone(), layer, None)
     }
 
@@ -73,7 +65,7 @@ impl Lab {
         let entry = unsafe { profiler.watch(entry) };
         Subject::new(
             Arc::new(Gpu::new(entry, &self.config)),
-            layer,
+            Choice::Ours(layer),
             Some(profiler),
         )
     }
@@ -108,24 +100,17 @@ impl Lab {
 }
 
 impl Subject {
-    fn new(
-        gpu: Arc<Gpu>,
-        layer: impl Layer<Registry> + Send + Sync,
-        profiler: Option<Profiler>,
-    ) -> Self {
-        let subscriber = Arc::new(tracing_subscriber::registry().with(layer));
+    fn new(gpu: Arc<Gpu>, layer: Choice, profiler: Option<Profiler>) -> Self {
         Self {
             gpu,
-            dispatch: Dispatch::new(subscriber.clone()),
-            subscriber,
+            layer: Arc::new(layer),
             profiler,
         }
     }
 
-    /// The same subscriber, for one thread. Each span counts a reference to a scoped dispatcher,
-    /// which threads would fight over; a global one, as programs have, has no such count.
-    pub fn own_dispatch(&self) -> Dispatch {
-        Dispatch::new(self.subscriber.clone())
+    /// Sends this thread's spans to the subject's layer.
+    pub fn choose_layer(&self) -> Chosen {
+        Chosen::new(&self.layer)
     }
 
     pub fn end_frame(&self) {

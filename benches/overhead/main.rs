@@ -5,6 +5,7 @@ mod contenders;
 mod lab;
 mod parts;
 mod samples;
+mod subscriber;
 mod table;
 mod tracy_cpp;
 mod viewer;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
     if is_trial {
         println!("An unoptimized or validated run: its times mean nothing.\n");
     }
+    subscriber::install();
     let lab = Lab::new(arguments.quick || is_trial, arguments.validate);
     let mut table = Table::default();
     let mut status = ExitCode::SUCCESS;

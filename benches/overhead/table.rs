@@ -5,7 +5,7 @@ use std::fmt;
 #[derive(Default)]
 pub struct Table {
     targets: Vec<[String; 5]>,
-    contenders: Vec<[String; 3]>,
+    contenders: Vec<[String; 4]>,
 }
 
 /// Nanoseconds, in a unit that suits them.
@@ -32,14 +32,16 @@ impl Table {
     }
 
     /// A time that may be at most `limit` times the baseline's.
-    pub fn ratio(&mut self, what: &str, ours: f64, (name, base): (&str, f64), limit: f64) {
+    pub fn ratio(&mut self, what: &str, ours: f64, (name, base): (&str, f64), limit: Option<f64>) {
         self.row(
             what,
             &format!("{}, {:.2} ×", duration(ours), ours / base),
             &format!("{name}: {}", duration(base)),
-            &format!("≤ {limit} ×"),
+            &limit.map_or_else(String::new, |limit| format!("≤ {limit} ×")),
             // Noise can make a difference negative, and a ratio of those says nothing.
-            (ours > 0.0 && base > 0.0).then_some(ours <= limit * base),
+            limit
+                .filter(|_| ours > 0.0 && base > 0.0)
+                .map(|limit| ours <= limit * base),
         );
     }
 
@@ -54,8 +56,9 @@ impl Table {
         );
     }
 
-    pub fn contender(&mut self, name: &str, cpu: String, gpu: String) {
-        self.contenders.push([name.to_owned(), cpu, gpu]);
+    pub fn contender(&mut self, name: &str, cpu: String, cpu_in_small_frame: String, gpu: String) {
+        self.contenders
+            .push([name.to_owned(), cpu, cpu_in_small_frame, gpu]);
     }
 }
 
@@ -77,7 +80,12 @@ impl fmt::Display for Table {
             return Ok(());
         }
         f.write_str("\n\n")?;
-        let heading = ["Per zone around a small draw", "Application thread", "GPU"];
+        let heading = [
+            "Per zone around a small draw",
+            "Application thread",
+            "The same in a small frame",
+            "GPU",
+        ];
         write(f, heading, &self.contenders)
     }
 }

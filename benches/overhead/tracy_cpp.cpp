@@ -50,12 +50,26 @@ static void cpu_and_gpu_zones(TracyVkCtx context, VkCommandBuffer cmd, uint32_t 
     }
 }
 
+static void zones_with_fields(TracyVkCtx context, VkCommandBuffer cmd, uint32_t count) {
+    static const char material[] = "brushed steel";
+    for (uint32_t index = 0; index < count; index++) {
+        ZoneScoped;
+        ZoneValue(index);
+        ZoneText(material, sizeof material - 1);
+        TracyVkZone(context, cmd, "draw");
+        vkCmdDraw(cmd, 3, 1, 0, 0);
+    }
+}
+
 struct Api {
     decltype(&::create) create;
     decltype(&::destroy) destroy;
     decltype(&::collect) collect;
     decltype(&::gpu_zones) gpu_zones;
     decltype(&::cpu_and_gpu_zones) cpu_and_gpu_zones;
+    decltype(&::zones_with_fields) zones_with_fields;
 };
 
-extern "C" const Api TRACY_CPP = {create, destroy, collect, gpu_zones, cpu_and_gpu_zones};
+extern "C" const Api TRACY_CPP = {
+    create, destroy, collect, gpu_zones, cpu_and_gpu_zones, zones_with_fields,
+};

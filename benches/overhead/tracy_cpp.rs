@@ -26,6 +26,7 @@ struct Api {
     collect: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer),
     gpu_zones: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer, u32),
     cpu_and_gpu_zones: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer, u32),
+    zones_with_fields: unsafe extern "C" fn(*mut c_void, vk::CommandBuffer, u32),
 }
 
 #[cfg(tracy_cpp)]
@@ -41,16 +42,25 @@ fn api() -> Option<&'static Api> {
     None
 }
 
+/// Which macros stand around each draw.
+#[derive(Clone, Copy)]
+pub enum Macros {
+    Gpu,
+    CpuAndGpu,
+    /// The CPU zone also gets a number and a text.
+    WithFields,
+}
+
 pub struct TracyCpp {
     api: &'static Api,
     context: *mut c_void,
-    cpu_zones: bool,
+    macros: Macros,
     _gpu: Arc<Gpu>,
 }
 
 impl TracyCpp {
     /// Every one of these must be on the same device, whose functions the C++ file keeps.
-    pub fn new(gpu: &Arc<Gpu>, cpu_zones: bool) -> Option<Self> {
+    pub fn new(gpu: &Arc<Gpu>, macros: Macros) -> Option<Self> {
         let api = api()?;
         let functions = gpu.instance.fp_v1_0();
         // SAFETY: the handles are one device's, and no other thread uses its queue.
@@ -67,7 +77,7 @@ impl TracyCpp {
         Some(Self {
             api,
             context,
-            cpu_zones,
+            macros,
             _gpu: gpu.clone(),
         })
     }
@@ -80,10 +90,10 @@ impl Method for TracyCpp {
     }
 
     fn zones(&mut self, stage: &Stage, count: u32) {
-        let zones = if self.cpu_zones {
-            self.api.cpu_and_gpu_zones
-        } else {
-            self.api.gpu_zones
+        let zones = match self.macros {
+            Macros::Gpu => self.api.gpu_zones,
+            Macros::CpuAndGpu => self.api.cpu_and_gpu_zones,
+            Macros::WithFields => self.api.zones_with_fields,
         };
         // SAFETY: the command buffer is recording, in a pass with a pipeline bound.
         unsafe { zones(self.context, stage.cmd, count) };

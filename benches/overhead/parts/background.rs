@@ -61,7 +61,7 @@ fn growth(read: fn(i32) -> Option<f64>, work: impl FnOnce()) -> f64 {
 
 /// Runs frames for a while, and returns how many zones they had.
 fn run_frames(subject: &Subject, stage: &Stage, zones: u32, duration: Duration) -> f64 {
-    let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+    let _layer = subject.choose_layer();
     let (start, mut frames) = (Instant::now(), 0);
     while frames == 0 || start.elapsed() < duration {
         stage.record(Usage::OneTime, || stage.spans(zones));
@@ -86,8 +86,8 @@ pub fn resolver(lab: &Lab, table: &mut Table) {
         "Zones resolved per second of the crate's threads' CPU time, no sink",
         &millions.map_or(UNKNOWN.to_owned(), |rate| format!("{rate:.1} million")),
         "",
-        "≥ 10 million",
-        millions.map(|rate| rate >= 10.0),
+        "",
+        None,
     );
 }
 

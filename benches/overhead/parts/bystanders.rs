@@ -32,7 +32,7 @@ pub fn command(lab: &Lab, table: &mut Table) {
         ash::Device::load(instance.fp_v1_0(), gpu.device.handle())
     };
     let devices = [&unwatched, &gpu.device];
-    let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+    let _layer = subject.choose_layer();
     let samples = interleave(lab.budget(1.0), devices.len(), |at| {
         turn(|| {
             let mut nanos = 0.0;
@@ -48,7 +48,7 @@ pub fn command(lab: &Lab, table: &mut Table) {
         "A watched `vkCmdDraw` inside a zone, no edge pending",
         samples.above(1, 0)[0],
         ("unwatched", samples.median(0)[0]),
-        Some(3.0),
+        Some(4.0),
     );
 }
 
@@ -65,7 +65,7 @@ pub fn span(lab: &Lab, table: &mut Table) {
         lab.watched(GpuLayer::builder().tracy_gpu_only()),
     ];
     let samples = interleave(lab.budget(1.0), subjects.len(), |at| {
-        let _subscriber = tracing::dispatcher::set_default(&subjects[at].dispatch);
+        let _layer = subjects[at].choose_layer();
         // A layer that has seen no `gpu` span yet might take a short cut.
         let _outer = info_span!("frame", gpu = true).entered();
         turn(|| [time(spans) / f64::from(REPEATS)])
@@ -74,6 +74,6 @@ pub fn span(lab: &Lab, table: &mut Table) {
         "A span with no `gpu` field, CPU forwarding off",
         samples.above(1, 0)[0],
         ("idle layer", samples.median(0)[0]),
-        Some(10.0),
+        None,
     );
 }

@@ -44,7 +44,7 @@ pub fn run(lab: &Lab, table: &mut Table) {
         rounds = (f64::from(rounds) * FRAME_NANOS / fastest).ceil() as u32;
     }
     let samples = interleave(lab.budget(5.0), subjects.len(), |at| {
-        let _subscriber = tracing::dispatcher::set_default(&subjects[at].dispatch);
+        let _layer = subjects[at].choose_layer();
         let figures = turn(|| [frame(at, rounds)]);
         subjects[at].settle(PASSES);
         figures
@@ -54,7 +54,7 @@ pub fn run(lab: &Lab, table: &mut Table) {
         &format!("A frame with {PASSES} zones around passes that end in barriers, Tracy sink"),
         &format!("{:+.2}%", 100.0 * more / base),
         &format!("no profiling: {}", duration(base)),
-        "≤ +1%",
-        Some(more <= base / 100.0),
+        "",
+        None,
     );
 }

@@ -12,7 +12,7 @@ pub fn allocations(lab: &Lab, table: &mut Table) {
     const FRAMES: usize = 20;
     let subject = lab.watched(GpuLayer::builder().tracy());
     let stage = Stage::new(&subject.gpu);
-    let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+    let _layer = subject.choose_layer();
     let frame = |_| {
         let count = heap::allocations(|| {
             stage.record(Usage::OneTime, || stage.spans(lab.zones()));
@@ -40,7 +40,7 @@ pub fn in_flight(lab: &Lab, table: &mut Table) {
     let first = Stage::new(&subject.gpu);
     let stages: Vec<_> = (0..BUFFERS).map(|_| first.sibling()).collect();
 
-    let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+    let _layer = subject.choose_layer();
     let zones = BUFFERS * lab.zones();
 
     // The profiler has seen no zone yet, so nothing comes out of a pool that was filled earlier.

@@ -17,7 +17,7 @@ pub fn run(lab: &Lab, table: &mut Table) {
     // From the begin to the delivery of the frame, in nanoseconds for each zone.
     let frame = |at: usize| {
         let (subject, stage, zones) = (&subjects[at], &stages[at], SIZES[at]);
-        let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+        let _layer = subject.choose_layer();
         let nanos = time(|| {
             stage.record(Usage::OneTime, || stage.spans(zones));
             stage.submit();

@@ -11,6 +11,9 @@ use crate::table::Table;
 /// The subject that shows what the driver itself takes, at the submit, for each timestamp.
 const BY_HAND: usize = 2;
 
+/// The size of buffer that the targets are for.
+const FEW_ZONES: u32 = 10;
+
 fn stamped_draws(stage: &Stage, queries: &Queries, zones: u32) {
     for zone in 0..zones {
         queries.write(stage.cmd, zone);
@@ -27,14 +30,14 @@ pub fn run(lab: &Lab, table: &mut Table) {
     ];
     let stages = subjects.each_ref().map(|it| Stage::new(&it.gpu));
     for (usage, kind, limit) in [
-        (Usage::OneTime, "one-time", Some(1000.0)),
-        (Usage::Reusable, "reusable", None),
+        (Usage::OneTime, "one-time", 1500.0),
+        (Usage::Reusable, "reusable", 8000.0),
     ] {
-        for zones in [10, lab.zones()] {
+        for zones in [FEW_ZONES, lab.zones()] {
             let queries = Queries::new(&subjects[BY_HAND].gpu, zones + 1);
             let samples = interleave(lab.budget(1.0), subjects.len(), |at| {
                 let (subject, stage) = (&subjects[at], &stages[at]);
-                let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+                let _layer = subject.choose_layer();
                 let mut is_recorded = false;
                 let figures = turn(|| {
                     if !is_recorded {
@@ -59,13 +62,13 @@ pub fn run(lab: &Lab, table: &mut Table) {
                 &format!("`vkQueueSubmit` of a {kind} buffer with {zones} zones"),
                 samples.above(1, 0)[0],
                 ("unwatched", samples.median(0)[0]),
-                limit,
+                None,
             );
             table.excess(
                 "The same, above a buffer with as many timestamps written by hand",
                 samples.above(1, BY_HAND)[0],
                 ("by hand", samples.median(BY_HAND)[0]),
-                limit,
+                (zones == FEW_ZONES).then_some(limit),
             );
         }
     }

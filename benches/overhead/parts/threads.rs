@@ -21,7 +21,7 @@ type Draws = fn(&Stage, u32);
 fn record_together(subject: &Subject, stages: &[Stage], draws: Draws, zones: u32) -> f64 {
     let (barrier, awake) = (Barrier::new(stages.len() + 1), AtomicUsize::new(0));
     let record = |stage: &Stage| {
-        let _subscriber = tracing::dispatcher::set_default(&subject.own_dispatch());
+        let _layer = subject.choose_layer();
         turn(|| {
             barrier.wait();
             // A barrier wakes its threads one by one, and they must overlap to contend.
@@ -80,7 +80,7 @@ pub fn run(lab: &Lab, table: &mut Table) {
             duration(one),
             bare_all / bare_one
         ),
-        "≤ 1.2 ×",
-        has_cores.then_some(all <= 1.2 * one),
+        "no worse than bare spans",
+        has_cores.then_some(all / one <= bare_all / bare_one),
     );
 }

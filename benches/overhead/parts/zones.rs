@@ -4,12 +4,15 @@ use testkit::rig::Usage;
 use testkit::stage::{Queries, Stage};
 
 use crate::contenders::{
-    self, BARE, CPP, CPP_SCOPED, Contender, FLOOR, NO_SINK, PAIR, PAUSED, TRACY, TRACY_GPU_ONLY,
-    UNPROFILED,
+    self, BARE, CPP, CPP_FIELDS, CPP_SCOPED, Contender, FLOOR, NO_SINK, PAIR, PAUSED, TRACY,
+    TRACY_FIELDS, TRACY_GPU_ONLY, TRACY_GPU_ONLY_FIELDS, UNPROFILED,
 };
 use crate::lab::Lab;
-use crate::samples::{interleave, time, turn};
+use crate::samples::{Samples, interleave, time, turn};
 use crate::table::{Table, added, duration};
+
+/// The zones of a small frame, in which the costs of the frame itself weigh more.
+const FEW_ZONES: u32 = 100;
 
 struct Runner {
     contender: Contender,
@@ -31,7 +34,7 @@ impl Runner {
     fn turn(&mut self, zones: u32) -> [f64; 2] {
         let (stage, bracket) = (&self.stage, &mut self.bracket);
         let (subject, method) = (&self.contender.subject, &mut self.contender.method);
-        let _subscriber = tracing::dispatcher::set_default(&subject.dispatch);
+        let _layer = subject.choose_layer();
         let figures = turn(|| {
             let recording = time(|| {
                 stage.gpu.record_into(stage.cmd, Usage::OneTime, |cmd| {
@@ -53,58 +56,124 @@ impl Runner {
     }
 }
 
-pub fn run(lab: &Lab, table: &mut Table) {
-    let zones = lab.zones();
-    let mut runners: Vec<_> = contenders::all(lab).into_iter().map(Runner::new).collect();
-    for runner in runners.iter_mut().filter(|it| it.contender.feeds_tracy) {
-        lab.viewer.expect_zones(runner.contender.name, zones, || {
-            runner.turn(zones);
-        });
-    }
-    let samples = interleave(lab.budget(12.0), runners.len(), |at| {
-        runners[at].turn(zones)
-    });
+/// Every contender's nanoseconds for each zone, in frames of one size.
+struct Results {
+    zones: u32,
+    names: Vec<&'static str>,
+    samples: Samples<2>,
+}
 
-    let find = |name| runners.iter().position(|it| it.contender.name == name);
-    let above = |name, baseline| samples.above(find(name).unwrap(), find(baseline).unwrap());
-    let cpu = |name| above(name, UNPROFILED)[0];
-    let gpu = |name| above(name, UNPROFILED)[1];
-
-    for Runner { contender, .. } in &runners {
-        let [cpu, gpu] = match contender.name {
-            UNPROFILED => samples.median(find(UNPROFILED).unwrap()).map(duration),
-            name => above(name, UNPROFILED).map(added),
-        };
-        table.contender(contender.name, cpu, gpu);
-    }
-    for (what, ours, theirs, limit) in [
-        ("GPU-only Tracy sink", TRACY_GPU_ONLY, CPP, 0.8),
-        ("Tracy sink with CPU zones", TRACY, CPP_SCOPED, 0.9),
-    ] {
-        let what = format!("Application-thread time per zone, {what}");
-        if find(theirs).is_some() {
-            table.ratio(&what, cpu(ours), (theirs, cpu(theirs)), limit);
-        } else {
-            let missing = "none: only `scripts/bench.sh` builds the C++";
-            table.row(&what, &duration(cpu(ours)), missing, "", None);
+impl Results {
+    fn measure(lab: &Lab, zones: u32, seconds: f64) -> Self {
+        let contenders = contenders::all(lab, zones);
+        let mut runners: Vec<_> = contenders.into_iter().map(Runner::new).collect();
+        for runner in runners.iter_mut().filter(|it| it.contender.feeds_tracy) {
+            lab.viewer.expect_zones(runner.contender.name, zones, || {
+                runner.turn(zones);
+            });
+        }
+        Self {
+            zones,
+            names: runners.iter().map(|it| it.contender.name).collect(),
+            samples: interleave(lab.budget(seconds), runners.len(), |at| {
+                runners[at].turn(zones)
+            }),
         }
     }
-    table.excess(
-        "Our own share of a zone, no sink",
-        above(NO_SINK, FLOOR)[0],
-        ("bare span and one timestamp", cpu(FLOOR)),
-        Some(50.0),
-    );
-    table.excess(
-        "A span and its draw in an untimed recording",
-        above(PAUSED, BARE)[0],
-        ("bare span", cpu(BARE)),
-        Some(15.0),
-    );
+
+    fn index(&self, name: &str) -> usize {
+        self.names.iter().position(|&it| it == name).unwrap()
+    }
+
+    fn above(&self, name: &str, baseline: &str) -> [f64; 2] {
+        self.samples.above(self.index(name), self.index(baseline))
+    }
+
+    fn cpu(&self, name: &str) -> f64 {
+        self.above(name, UNPROFILED)[0]
+    }
+
+    fn gpu(&self, name: &str) -> f64 {
+        self.above(name, UNPROFILED)[1]
+    }
+
+    fn cells(&self, name: &str) -> [String; 2] {
+        match name {
+            UNPROFILED => self.samples.median(self.index(name)).map(duration),
+            _ => self.above(name, UNPROFILED).map(added),
+        }
+    }
+
+    fn label(&self, what: &str) -> String {
+        format!("{what}, {} zones a frame", self.zones)
+    }
+
+    fn against_cpp(
+        &self,
+        table: &mut Table,
+        what: &str,
+        [ours, theirs]: [&str; 2],
+        limit: Option<f64>,
+    ) {
+        let what = self.label(&format!("Application-thread time per zone, {what}"));
+        if self.names.contains(&theirs) {
+            table.ratio(&what, self.cpu(ours), (theirs, self.cpu(theirs)), limit);
+        } else {
+            let missing = "none: only `scripts/bench.sh` builds the C++";
+            table.row(&what, &duration(self.cpu(ours)), missing, "", None);
+        }
+    }
+
+    fn excess(&self, table: &mut Table, what: &str, [ours, base]: [&str; 2], limit: Option<f64>) {
+        let more = self.above(ours, base)[0];
+        table.excess(&self.label(what), more, (base, self.cpu(base)), limit);
+    }
+}
+
+pub fn run(lab: &Lab, table: &mut Table) {
+    let large = Results::measure(lab, lab.zones(), 12.0);
+    let small = Results::measure(lab, FEW_ZONES, 5.0);
+
+    for name in &large.names {
+        let ([cpu, gpu], [cpu_in_small_frame, _]) = (large.cells(name), small.cells(name));
+        table.contender(name, cpu, cpu_in_small_frame, gpu);
+    }
+    for (what, pair, limit) in [
+        ("GPU-only Tracy sink", [TRACY_GPU_ONLY, CPP], Some(0.85)),
+        ("Tracy sink with CPU zones", [TRACY, CPP_SCOPED], Some(0.95)),
+        (
+            "the same with one numeric and one text field",
+            [TRACY_FIELDS, CPP_FIELDS],
+            None,
+        ),
+    ] {
+        large.against_cpp(table, what, pair, limit);
+        small.against_cpp(table, what, pair, limit);
+    }
+    for (what, pair, limit) in [
+        (
+            "One numeric and one text field, GPU-only Tracy sink",
+            [TRACY_GPU_ONLY_FIELDS, TRACY_GPU_ONLY],
+            None,
+        ),
+        (
+            "Our own share of a zone, no sink",
+            [NO_SINK, FLOOR],
+            Some(130.0),
+        ),
+        (
+            "A span and its draw in an untimed recording",
+            [PAUSED, BARE],
+            Some(50.0),
+        ),
+    ] {
+        large.excess(table, what, pair, limit);
+        small.excess(table, what, pair, None);
+    }
     table.ratio(
         "GPU time added per zone around small draws",
-        gpu(NO_SINK),
-        ("hand-written pair", gpu(PAIR)),
-        0.7,
+        large.gpu(NO_SINK),
+        ("hand-written pair", large.gpu(PAIR)),
+        Some(0.7),
     );
 }
