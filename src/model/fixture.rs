@@ -10,6 +10,16 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 /// A zone's depth, name, start and end, in microseconds after the submit.
 pub(crate) type Row<'a> = (u32, &'a str, u64, u64);
 
+/// The packed fields of a span.
+#[cfg(any(feature = "puffin", feature = "reports", feature = "tracy-custom"))]
+pub(crate) fn pack(values: &[(FieldKey, Value<'_>)]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for &(key, value) in values {
+        key.push(&mut bytes, value);
+    }
+    bytes
+}
+
 /// One submission on the given queue. Each zone is a span of its own.
 pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> SubmissionData {
     let mut bytes = Vec::new();

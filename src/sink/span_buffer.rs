@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use thread_local::ThreadLocal;
 
 use crate::engine::frames::CpuSpan;
-use crate::model::{Bytes, Callsite, PackedFields, SpanId};
+use crate::model::{Bytes, CallsiteIndex, PackedFields, SpanId};
 
 /// The bytes that a buffer first takes from the budget. Each time it grows, its share doubles.
 const FIRST_SHARE: usize = 4 << 10;
@@ -127,14 +127,19 @@ impl<P: BufferPolicy> SpanBuffers<P> {
         writer.open.push(is_stored);
     }
 
-    /// Ends the calling thread's innermost span. An end ignores the limits, so spans stay whole.
+    /// Ends the calling thread's innermost span. An end ignores the limits, so spans stay whole:
+    /// a full buffer grows only by the ends and the amended fields of the spans that are open.
     #[inline]
-    pub(super) fn end(&self) {
+    pub(super) fn end(&self, amended: Option<CpuSpan<'_>>) {
         if let Some(Ok(mut writer)) = self.writers.get().map(RefCell::try_borrow_mut)
             && let (Some(true), Some(buffer)) = (writer.open.pop(), &writer.buffer)
         {
             let at = self.policy.now();
-            self.push(&mut buffer.lock(), StoredEvent { at, begins: None });
+            let mut buffer = buffer.lock();
+            let edge = amended.map_or(Edge::End, |span| {
+                Edge::AmendedEnd(span.id, span.callsite.index(), buffer.store_fields(span))
+            });
+            self.push(&mut buffer, StoredEvent { at, edge });
         }
     }
 
@@ -147,9 +152,9 @@ impl<P: BufferPolicy> SpanBuffers<P> {
             && buffer.used() < P::MAX_THREAD_BYTES
             && buffer.make_room(span.packed_fields.0.len())
         {
-            let fields = Bytes::store(&mut buffer.field_bytes, span.packed_fields.0);
-            let (at, begins) = (self.policy.now(), Some((span.id, span.callsite, fields)));
-            self.push(&mut buffer, StoredEvent { at, begins });
+            let edge = Edge::Begin(span.id, span.callsite.index(), buffer.store_fields(span));
+            let at = self.policy.now();
+            self.push(&mut buffer, StoredEvent { at, edge });
             return true;
         }
         self.dropped.fetch_add(1, Relaxed);
@@ -183,8 +188,8 @@ impl<P: BufferPolicy> SpanBuffers<P> {
 /// What a [`SpanReader`] yields. On one thread, begins and ends nest strictly.
 pub(super) enum SpanEvent<'a, T> {
     Begin(T, CpuSpan<'a>),
-    /// The innermost open span ends.
-    End(T),
+    /// The innermost open span ends, with all of its fields again if any has changed.
+    End(T, Option<CpuSpan<'a>>),
 }
 
 /// The output's end of one thread's buffer.
@@ -206,17 +211,20 @@ impl<T: Copy + Ord> SpanReader<T> {
         if self.taken.events.is_empty() {
             self.swap_buffers();
         }
-        let StoredEvent { at, begins } = *self.taken.events.front().filter(|e| e.at <= until)?;
+        let StoredEvent { at, edge } = *self.taken.events.front().filter(|e| e.at <= until)?;
         self.taken.events.pop_front();
-        let Some((id, callsite, fields)) = begins else {
-            return Some(SpanEvent::End(at));
-        };
-        let span = CpuSpan {
+        let span = |id, callsite: CallsiteIndex, fields: Bytes| CpuSpan {
             id,
-            callsite,
+            callsite: callsite.callsite(),
             packed_fields: PackedFields(fields.of(&self.taken.field_bytes)),
         };
-        Some(SpanEvent::Begin(at, span))
+        Some(match edge {
+            Edge::Begin(id, callsite, fields) => SpanEvent::Begin(at, span(id, callsite, fields)),
+            Edge::End => SpanEvent::End(at, None),
+            Edge::AmendedEnd(id, callsite, fields) => {
+                SpanEvent::End(at, Some(span(id, callsite, fields)))
+            }
+        })
     }
 
     fn swap_buffers(&mut self) {
@@ -252,11 +260,19 @@ impl<T> Drop for SpanReader<T> {
     }
 }
 
-/// A [`SpanEvent`] as a buffer holds it. Without `begins`, it is an end.
+/// A [`SpanEvent`] as a buffer holds it.
 #[derive(Clone, Copy)]
 struct StoredEvent<T> {
     at: T,
-    begins: Option<(SpanId, Callsite, Bytes)>,
+    edge: Edge,
+}
+
+/// The parts of a span stand in the variants themselves, so that the tag fits between them.
+#[derive(Clone, Copy)]
+enum Edge {
+    Begin(SpanId, CallsiteIndex, Bytes),
+    End,
+    AmendedEnd(SpanId, CallsiteIndex, Bytes),
 }
 
 /// One thread's events in order. The buffer holds its share of the budget until it is dropped.
@@ -275,6 +291,11 @@ impl<T> Buffer<T> {
             share: 0,
             budget: budget.clone(),
         }
+    }
+
+    #[inline]
+    fn store_fields(&mut self, span: CpuSpan<'_>) -> Bytes {
+        Bytes::store(&mut self.field_bytes, span.packed_fields.0)
     }
 
     fn used(&self) -> usize {

@@ -7,6 +7,7 @@ use puffin::{GlobalProfiler, profile_scope};
 use testkit::Capture;
 use testkit::puffin::{self as read, Shown};
 use testkit::wait_until;
+use tracing::field::Empty;
 use tracing::info_span;
 use tracing_vulkan::sink::{Puffin, PuffinView};
 
@@ -52,6 +53,24 @@ fn spans_and_puffin_scopes_nest_in_a_program_that_never_calls_new_frame() {
         end_frame(&capture);
     }
     assert_eq!(own_trees(&capture, &view), [MIXED; 3]);
+}
+
+#[test]
+#[ignore = "the layer does not pass late fields yet"]
+fn fields_recorded_after_entry_reach_the_scope() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    let span = info_span!("cull", gpu.name = Empty, stage = "early", kept = Empty);
+    span.in_scope(|| {
+        span.record("stage", "late").record("kept", 7);
+        span.record("gpu.name", "shadows");
+    });
+    end_frame(&capture);
+
+    let frames = shown(&capture, &view);
+    assert_eq!(frames[0].own_tree(), "shadows");
+    let lane = frames[0].lane(std::thread::current().name().unwrap());
+    assert_eq!(lane[0].text, "stage=late, kept=7");
 }
 
 #[test]

@@ -3,6 +3,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
+use tracing::field::Empty;
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Perfetto;
@@ -59,6 +60,25 @@ fn a_trace_has_spans_by_thread_zones_by_queue_and_an_arrow_between_them() {
         json!({"size": 512, "note": ODD_NAME})
     );
     assert_eq!(slice["args"]["work"], json!({"copies": 1, "barriers": 1}));
+}
+
+#[test]
+#[ignore = "the layer does not pass late fields yet"]
+fn fields_recorded_after_entry_reach_the_end_of_the_slice() {
+    let out = tempfile::tempdir().unwrap();
+    let path = out.path().join("trace.json");
+    let app = testkit::Capture::new(GpuLayer::builder().perfetto(Perfetto::create(&path).unwrap()));
+    let span = info_span!("cull", gpu.name = Empty, stage = "early", kept = Empty);
+    span.in_scope(|| {
+        span.record("stage", "late").record("kept", 7);
+        span.record("gpu.name", "shadows");
+    });
+    app.profiler.flush().unwrap();
+
+    let events = events(&path);
+    let end = events.iter().find(|event| event["ph"] == "E").unwrap();
+    let fields = json!({"stage": "late", "kept": 7});
+    assert_eq!(end["args"], json!({"fields": fields, "name": "shadows"}));
 }
 
 #[test]

@@ -9,8 +9,7 @@ use testkit::tracy::{Viewer, outline};
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 
-use crate::process::alone;
-use crate::{frame_of, pass, tracy};
+use crate::{alone, frame_of, pass, tracy};
 
 #[test]
 fn three_hundred_devices_all_get_their_zones_onto_truthful_tracks() {

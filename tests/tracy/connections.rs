@@ -3,8 +3,7 @@
 use testkit::rig::Rig;
 use testkit::tracy::{Viewer, outline};
 
-use crate::process::alone;
-use crate::{frame_of, tracy};
+use crate::{alone, frame_of, tracy};
 
 #[test]
 fn a_late_viewer_gets_the_past_unless_the_client_is_on_demand() {

@@ -3,10 +3,10 @@
 use testkit::Capture;
 use testkit::rig::Rig;
 use testkit::tracy::{Viewer, outline};
+use tracing::field::Empty;
 use tracing::info_span;
 
-use crate::process::alone;
-use crate::{pass, tracy};
+use crate::{alone, pass, tracy};
 
 #[test]
 fn spans_nest_on_their_threads_with_the_applications_own_zones() {
@@ -28,6 +28,33 @@ fn spans_nest_on_their_threads_with_the_applications_own_zones() {
         let update = zones.iter().find(|zone| zone.at.name == "update").unwrap();
         assert_eq!(update.text, "level = cave\nactors = 7");
         assert_eq!(update.at.file, file!());
+    });
+}
+
+#[test]
+#[ignore = "the layer does not pass late fields yet"]
+fn fields_recorded_after_entry_reach_the_cpu_zone() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let _app = Capture::new(tracy());
+        let span = info_span!(
+            "cull",
+            gpu.name = Empty,
+            gpu.color = Empty,
+            stage = "early",
+            kept = Empty
+        );
+        span.in_scope(|| {
+            span.record("stage", "late").record("kept", 7);
+            span.record("gpu.name", "shadows")
+                .record("gpu.color", 0xff8800);
+        });
+
+        let capture = viewer.catch_up();
+        let zone = capture.cpu_zones()[0];
+        assert_eq!(zone.text, "stage = late\nkept = 7");
+        assert_eq!(zone.own_name.as_deref(), Some("shadows"));
+        assert_eq!(zone.own_color, Some(0xff8800));
     });
 }
 

@@ -10,8 +10,7 @@ use tracing::info_span;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::GpuLayer;
 
-use crate::process::alone;
-use crate::{frame_of, pass, tracy};
+use crate::{alone, frame_of, pass, tracy};
 
 #[test]
 fn a_tree_arrives_with_its_times_locations_and_colours() {

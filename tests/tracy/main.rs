@@ -6,12 +6,16 @@ mod bounds;
 mod connections;
 mod cpu;
 mod gpu;
-mod process;
 
 use ash::vk::{self, Handle};
 use testkit::rig::{Gpu, Rig};
 use tracing::info_span;
 use tracing_vulkan::{Builder, GpuLayer};
+
+/// With `tracy`, keeping to loopback is the feature's job, and under test.
+fn alone(story: impl FnOnce()) {
+    testkit::tracy::alone(cfg!(feature = "tracy"), story);
+}
 
 fn tracy() -> Builder {
     GpuLayer::builder().tracy()

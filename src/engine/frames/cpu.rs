@@ -2,7 +2,7 @@
 
 use crate::model::{Callsite, PackedFields, SpanId};
 
-/// A span as it is entered.
+/// A span as it is entered or left.
 #[derive(Clone, Copy, Debug)]
 #[allow(dead_code, reason = "only outputs behind features show CPU spans")]
 pub(crate) struct CpuSpan<'a> {
@@ -26,7 +26,9 @@ pub(crate) trait CpuHook: Send + Sync + 'static {
     fn begin(&self, span: CpuSpan<'_>);
 
     /// Ends the innermost span that this thread began.
-    fn end(&self);
+    ///
+    /// `amended` is that span with all of its current fields, if any has changed since `begin`.
+    fn end(&self, amended: Option<CpuSpan<'_>>);
 
     /// A frame has just ended, and its zones are still to come.
     ///

@@ -83,7 +83,7 @@ impl GpuLayer {
                 .span_hooks
                 .iter()
                 .rev()
-                .for_each(|hook| hook.end());
+                .for_each(|hook| hook.end(None));
         }
     }
 
@@ -130,7 +130,7 @@ impl GpuLayer {
                 .span_hooks
                 .iter()
                 .rev()
-                .for_each(|hook| hook.end());
+                .for_each(|hook| hook.end(None));
         };
         let younger = younger
             .iter()

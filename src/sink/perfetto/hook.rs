@@ -42,7 +42,7 @@ impl CpuHook for PerfettoHook {
         SpanBuffers::begin(self, span);
     }
 
-    fn end(&self) {
-        SpanBuffers::end(self);
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
+        SpanBuffers::end(self, amended);
     }
 }

@@ -56,7 +56,7 @@ fn a_zone_has_its_counts_and_an_arrow_from_the_last_entry_before_its_submit() {
     let mut rig = Rig::new();
     let enter = |rig: &Rig, size| {
         rig.begin(0, size);
-        rig.sink.hook.end();
+        rig.sink.hook.end(None);
     };
     enter(&rig, Value::F64(f64::NAN));
     enter(&rig, Value::Text(ODD_NAME));
@@ -77,6 +77,31 @@ fn a_zone_has_its_counts_and_an_arrow_from_the_last_entry_before_its_submit() {
     assert_eq!(zones[0]["args"]["work"], json!({"draws": 3}));
     assert_eq!(zones[0]["bind_id"], entries[1]["bind_id"]);
     assert_eq!(zones[1]["bind_id"], Json::Null);
+}
+
+#[test]
+fn the_end_of_an_amended_span_has_its_last_fields_and_name_as_arguments() {
+    let mut rig = Rig::new();
+    let late = fixture::pack(&[
+        (FieldKey::Field(0), Value::U64(2)),
+        (FieldKey::Name, Value::Text(ODD_NAME)),
+    ]);
+    rig.begin(0, Value::U64(1));
+    rig.begin(1, Value::U64(1));
+    rig.sink.hook.end(Some(CpuSpan {
+        id: SpanId(1),
+        callsite: rig.callsite,
+        packed_fields: PackedFields(&late),
+    }));
+    rig.sink.hook.end(None);
+    rig.sink.flush().unwrap();
+
+    let ends = rig.events("E");
+    assert_eq!(
+        ends[0]["args"],
+        json!({"fields": {"size": 2}, "name": ODD_NAME})
+    );
+    assert_eq!([&ends[0]["name"], &ends[1]["args"]], [&Json::Null; 2]);
 }
 
 #[test]
@@ -123,9 +148,9 @@ fn spans_that_outrun_the_writer_are_dropped_whole_and_counted() {
     rig.begin(0, Value::Bool(true));
     for id in 1..=20 {
         rig.begin(id, Value::Text(&large));
-        rig.sink.hook.end();
+        rig.sink.hook.end(None);
     }
-    rig.sink.hook.end();
+    rig.sink.hook.end(None);
     drop(stalled_writer);
 
     let error = rig.sink.flush().unwrap_err().to_string();

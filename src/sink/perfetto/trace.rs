@@ -199,13 +199,22 @@ impl ThreadTrack {
                     self.open += 1;
                     self.last = at;
                 }
-                SpanEvent::End(at) if self.open > 0 => {
-                    events.start('E', self.track, at);
+                SpanEvent::End(at, amended) if self.open > 0 => {
+                    let mut end = events.start('E', self.track, at);
+                    // An end's arguments replace its begin's. Its name cannot: Perfetto would look
+                    // for an open slice of that name.
+                    if let Some(span) = amended {
+                        end.args()
+                            .fields(span.packed_fields.fields(Some(span.callsite)));
+                        if let Some(name) = span.packed_fields.dynamic_name() {
+                            end.put("name", name);
+                        }
+                    }
                     self.open -= 1;
                     self.last = at;
                 }
                 // `start_over` has closed this span's slice already.
-                SpanEvent::End(_) => {}
+                SpanEvent::End(..) => {}
             }
         }
     }

@@ -71,8 +71,8 @@ impl CpuHook for PuffinHook {
         self.buffers.begin(span);
     }
 
-    fn end(&self) {
-        self.buffers.end();
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
+        self.buffers.end(amended);
     }
 
     fn frame_ended(&self, index: u64, _partial: bool) {

@@ -12,7 +12,7 @@ use super::scopes::{MAX_NAMES, ScopeText};
 use super::stream::{CpuScope, TimeRange, nest};
 use super::*;
 use crate::engine::frames::{CpuHook, CpuSpan, Sink};
-use crate::model::{Frame, PackedFields, SpanId, fixture};
+use crate::model::{FieldKey, Frame, PackedFields, SpanId, Value, fixture};
 
 /// A scope's name, text, start and duration, with times in microseconds into the frame.
 type Row = (String, String, i64, i64);
@@ -70,12 +70,8 @@ impl Bench {
 
     fn spans(&self, count: usize) {
         for _ in 0..count {
-            self.hook.begin(CpuSpan {
-                id: SpanId(1),
-                callsite: crate::model::CallsiteInfo::of(&SPAN),
-                packed_fields: PackedFields::default(),
-            });
-            self.hook.end();
+            self.hook.begin(span(&[]));
+            self.hook.end(None);
         }
     }
 }
@@ -86,10 +82,18 @@ static SPAN: tracing::Metadata<'static> = tracing::metadata! {
     name: "span",
     target: "test",
     level: tracing::Level::INFO,
-    fields: &[],
+    fields: &["kept"],
     callsite: &CALLSITE,
     kind: tracing::metadata::Kind::SPAN,
 };
+
+fn span(packed_fields: &[u8]) -> CpuSpan<'_> {
+    CpuSpan {
+        id: SpanId(1),
+        callsite: crate::model::CallsiteInfo::of(&SPAN),
+        packed_fields: PackedFields(packed_fields),
+    }
+}
 
 fn row(name: &str, text: &str, start: i64, duration: i64) -> Row {
     (name.to_owned(), text.to_owned(), start, duration)
@@ -101,6 +105,26 @@ fn frame_since(index: u64, cpu_start: Instant) -> crate::model::FrameData {
         cpu_end: Instant::now(),
         ..fixture::frame_data(index, &[])
     }
+}
+
+#[test]
+fn a_span_shows_its_last_name_and_fields_from_the_frame_in_which_it_ends() {
+    let mut bench = Bench::new(Puffin::new(), BUDGET);
+    let kept = |count| (FieldKey::Field(0), Value::U64(count));
+    let start = Instant::now();
+    let show = |bench: &mut Bench, index| {
+        // The frames' clock and puffin's are matched only to some nanoseconds.
+        std::thread::sleep(Duration::from_millis(1));
+        let frame = bench.show(frame_since(index, start));
+        let roots = bench.roots(&frame, std::thread::current().name().unwrap());
+        Vec::from_iter(roots.iter().map(|row| format!("{}: {}", row.0, row.1)))
+    };
+    bench.hook.begin(span(&fixture::pack(&[kept(1)])));
+    assert_eq!(show(&mut bench, 0), ["span: kept=1"]);
+
+    let late = fixture::pack(&[kept(2), (FieldKey::Name, Value::Text("shadows"))]);
+    bench.hook.end(Some(span(&late)));
+    assert_eq!(show(&mut bench, 1), ["shadows: kept=2"]);
 }
 
 #[test]
@@ -303,11 +327,7 @@ fn a_puffin_sink_of_the_application_may_enter_a_span_during_our_cut() {
     let hook = bench.hook.clone();
     let _in_new_frame = puffin::GlobalProfiler::lock();
     assert!(ends(move || {
-        hook.begin(CpuSpan {
-            id: SpanId(1),
-            callsite: crate::model::CallsiteInfo::of(&SPAN),
-            packed_fields: PackedFields::default(),
-        });
-        hook.end();
+        hook.begin(span(&[]));
+        hook.end(None);
     }));
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::global::{self, ReportedScopes};
 use super::scopes::{ScopeRegistry, ScopeText, Side};
 use super::stream::{CpuScope, LaneWriter, TimeRange, nest};
+use crate::engine::frames::CpuSpan;
 use crate::sink::span_buffer::{SpanEvent, SpanReader};
 
 /// The end of a span that is still open.
@@ -28,15 +29,14 @@ impl SpanScopes {
     fn take(&mut self, until: NanoSecond, scopes: &mut ScopeRegistry) -> Vec<CpuScope> {
         let mut spans = std::mem::take(&mut self.open);
         let mut open: Vec<_> = (0..spans.len()).collect();
+        let mut describe = |span: CpuSpan<'_>| {
+            let text = ScopeText::default();
+            scopes.of(Side::Cpu, Some(span.callsite), span.packed_fields, text)
+        };
         while let Some(event) = self.reader.next(until) {
             match event {
                 SpanEvent::Begin(start, span) => {
-                    let (id, text) = scopes.of(
-                        Side::Cpu,
-                        Some(span.callsite),
-                        span.packed_fields,
-                        ScopeText::default(),
-                    );
+                    let (id, text) = describe(span);
                     open.push(spans.len());
                     spans.push(CpuScope {
                         id,
@@ -45,9 +45,13 @@ impl SpanScopes {
                         end: OPEN,
                     });
                 }
-                SpanEvent::End(end) => {
+                SpanEvent::End(end, amended) => {
                     if let Some(index) = open.pop() {
-                        spans[index].end = end;
+                        let scope = &mut spans[index];
+                        scope.end = end;
+                        if let Some(span) = amended {
+                            (scope.id, scope.text) = describe(span);
+                        }
                     }
                 }
             }

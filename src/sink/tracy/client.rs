@@ -20,6 +20,11 @@ pub(super) fn truncate(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+/// To Tracy, black means no colour.
+pub(super) fn visible(color: u32) -> u32 {
+    color.max(1)
+}
+
 /// A string for Tracy to read at any later time.
 pub(super) fn leak(text: &str) -> &'static CStr {
     let text =
@@ -129,7 +134,7 @@ impl Client {
     }
 }
 
-/// An open CPU zone. The client drops its text and its end if the viewer has changed since.
+/// An open CPU zone. The client drops all that follows its begin if the viewer has changed since.
 pub(super) struct CpuZone(sys::___tracy_c_zone_context);
 
 impl CpuZone {
@@ -137,6 +142,18 @@ impl CpuZone {
         let text = truncate(text, MAX_TEXT);
         // SAFETY: the zone is open, and the client copies the text.
         unsafe { sys::___tracy_emit_zone_text(self.0, text.as_ptr().cast(), text.len()) }
+    }
+
+    /// Shows this zone alone under another name than its source location's.
+    pub(super) fn rename(&self, name: &str) {
+        let name = truncate(name, MAX_TEXT);
+        // SAFETY: the zone is open, and the client copies the name.
+        unsafe { sys::___tracy_emit_zone_name(self.0, name.as_ptr().cast(), name.len()) }
+    }
+
+    pub(super) fn set_color(&self, color: u32) {
+        // SAFETY: the zone is open.
+        unsafe { sys::___tracy_emit_zone_color(self.0, visible(color)) }
     }
 
     #[inline]

@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use super::client::{Client, CpuZone, leak};
-use super::location::locate;
+use super::client::{Client, CpuZone, leak, truncate};
+use super::location::{MAX_NAME, locate};
 use crate::engine::frames::{CpuHook, CpuSpan};
 
 /// Whether we send CPU zones and own Tracy's main frame set, or leave both to the application.
@@ -39,13 +39,21 @@ impl TracyHook {
 /// One thread's open CPU zones. All profilers share it, as Tracy has one stack for each thread.
 struct ThreadZones {
     /// `None` for a span that was entered while Tracy was not collecting.
-    open: Vec<Option<CpuZone>>,
-    text: String,
+    open: Vec<Option<OpenZone>>,
+    /// The texts of the open zones, outermost first. Tracy can only add to a zone's text, so each
+    /// is held until its zone ends, when no field can change any more.
+    texts: String,
+}
+
+struct OpenZone {
+    zone: CpuZone,
+    /// Where its text starts in [`ThreadZones::texts`].
+    text_start: usize,
 }
 
 thread_local! {
     static THREAD_ZONES: RefCell<ThreadZones> = const {
-        RefCell::new(ThreadZones { open: Vec::new(), text: String::new() })
+        RefCell::new(ThreadZones { open: Vec::new(), texts: String::new() })
     };
 }
 
@@ -67,20 +75,24 @@ impl CpuHook for TracyHook {
                 return zones.open.push(None);
             }
             let location = locate(Some(span.callsite), span.packed_fields);
+            let text_start = zones.texts.len();
             let zone = self.client.begin_zone(location);
-            if let Some(zone) = &zone
-                && !span.packed_fields.0.is_empty()
-            {
-                send_fields(zone, span, &mut zones.text);
+            if zone.is_some() && !span.packed_fields.0.is_empty() {
+                write_fields(span, &mut zones.texts);
             }
-            zones.open.push(zone);
+            zones
+                .open
+                .push(zone.map(|zone| OpenZone { zone, text_start }));
         });
     }
 
-    fn end(&self) {
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
         with_thread_zones(|zones| {
-            if let Some(Some(zone)) = zones.open.pop() {
-                zone.end();
+            if let Some(Some(open)) = zones.open.pop() {
+                if amended.is_some() || zones.texts.len() > open.text_start {
+                    open.send_fields(amended, &mut zones.texts);
+                }
+                open.zone.end();
             }
         });
     }
@@ -94,18 +106,35 @@ impl CpuHook for TracyHook {
     }
 }
 
-/// Sends the span's fields as the zone's text. In the zone's name, each value would use up a source
-/// location and split Tracy's statistics.
+impl OpenZone {
+    /// Sends the span's fields as the zone's text. In the zone's name, each value would use up a
+    /// source location and split Tracy's statistics.
+    #[inline(never)]
+    fn send_fields(&self, amended: Option<CpuSpan<'_>>, texts: &mut String) {
+        if let Some(span) = amended {
+            texts.truncate(self.text_start);
+            write_fields(span, texts);
+            if let Some(name) = span.packed_fields.dynamic_name() {
+                self.zone.rename(truncate(name, MAX_NAME));
+            }
+            if let Some(color) = span.packed_fields.color() {
+                self.zone.set_color(color);
+            }
+        }
+        if let Some(text) = texts[self.text_start..].strip_suffix('\n') {
+            self.zone.text(text);
+        }
+        texts.truncate(self.text_start);
+    }
+}
+
+/// Appends a line for each field.
 #[inline(never)]
-fn send_fields(zone: &CpuZone, span: CpuSpan<'_>, text: &mut String) {
-    text.clear();
+fn write_fields(span: CpuSpan<'_>, text: &mut String) {
     for (name, value) in span.packed_fields.fields(Some(span.callsite)) {
         text.extend([name, " = "]);
         let _ = write!(text, "{value}");
         text.push('\n');
-    }
-    if text.pop().is_some() {
-        zone.text(text);
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxBuildHasher;
 
-use super::client::{SourceLocation, leak, truncate};
+use super::client::{SourceLocation, leak, truncate, visible};
 use crate::model::{Callsite, FieldKey, PackedFields, Value};
 
 /// A Tracy capture fails at 32,767 source locations. The two quotas leave some to the application.
@@ -15,7 +15,7 @@ static RUN_TIME: Quota = Quota::new(8_192);
 
 /// More than both quotas together, so that a search always comes to a free slot.
 const SLOTS: usize = 1 << 15;
-const MAX_NAME: usize = 1024;
+pub(super) const MAX_NAME: usize = 1024;
 
 static TABLE: [OnceLock<&StoredLocation>; SLOTS] = [const { OnceLock::new() }; SLOTS];
 static OTHER: SourceLocation = SourceLocation::new(c"other", c"", c"", 0, 0);
@@ -92,8 +92,7 @@ impl StoredLocation {
             leak(callsite.map_or("label", |callsite| callsite.target())),
             leak(callsite.and_then(|c| c.file()).unwrap_or_default()),
             callsite.and_then(|c| c.line()).unwrap_or(0),
-            // To Tracy, black means no colour.
-            key.color.map_or(0, |color| color.max(1)),
+            key.color.map_or(0, visible),
         );
         let key = LocationKey {
             callsite: key.callsite,

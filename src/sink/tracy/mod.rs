@@ -7,6 +7,8 @@ mod client;
 mod fit;
 mod hook;
 mod location;
+#[cfg(all(test, unix))]
+mod tests;
 mod track;
 
 use std::sync::Arc;

@@ -38,6 +38,9 @@ pub struct Zone {
     /// `None` while it is open.
     pub end: Option<i64>,
     pub text: String,
+    /// What the viewer shows in place of the location's name and colour.
+    pub own_name: Option<String>,
+    pub own_color: Option<u32>,
 }
 
 impl Capture {

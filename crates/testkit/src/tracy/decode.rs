@@ -62,10 +62,20 @@ impl Lane {
             start,
             end: None,
             text: String::new(),
+            own_name: None,
+            own_color: None,
         };
         self.open.push(self.zones.len());
         self.zones.push((address, zone));
         self.zones.len() - 1
+    }
+
+    fn innermost(&mut self) -> &mut Zone {
+        let zone = *self
+            .open
+            .last()
+            .expect("a text, name or colour with no zone");
+        &mut self.zones[zone].1
     }
 
     fn end(&mut self) -> usize {
@@ -120,7 +130,9 @@ impl Decoder {
         let mut fields = Fields(block);
         while !fields.0.is_empty() {
             match fields.int(1) {
-                kind @ (0 | 7 | 19..=21 | 25..=27 | 57 | 75 | 83) => self.cpu(kind, &mut fields),
+                kind @ (0 | 1 | 7 | 19..=21 | 25..=27 | 57 | 75 | 81 | 83) => {
+                    self.cpu(kind, &mut fields);
+                }
                 kind @ (50 | 54 | 60 | 61 | 77 | 95) => self.gpu(kind, &mut fields),
                 kind => self.other(kind, &mut fields),
             }
@@ -131,10 +143,11 @@ impl Decoder {
         match kind {
             // ZoneText
             0 => {
-                let lane = self.threads.entry(self.thread).or_default();
-                let zone = *lane.open.last().expect("text with no zone");
-                lane.zones[zone].1.text += &self.text;
+                let text = self.text.clone();
+                self.thread_lane().innermost().text += &text;
             }
+            // ZoneName
+            1 => self.thread_lane().innermost().own_name = Some(self.text.clone()),
             // ZoneBeginAllocSrcLoc
             7 => {
                 let (start, at) = (self.advance(fields.signed()), self.inline_location.clone());
@@ -163,6 +176,8 @@ impl Decoder {
             }
             // ThreadContext
             75 => (self.thread, self.thread_tick) = (fields.int(4), 0),
+            // ZoneColor
+            81 => self.thread_lane().innermost().own_color = Some(fields.int(3) as u32),
             // FrameMarkMsg
             _ => {
                 let (time, name) = (self.nanos(fields.signed()), fields.int(8));

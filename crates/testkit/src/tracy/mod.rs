@@ -2,6 +2,7 @@
 
 mod capture;
 mod decode;
+mod process;
 mod sockets;
 
 use std::io::{Read, Write};
@@ -11,6 +12,7 @@ use tracy_client::{Client, frame_name};
 
 pub use self::capture::{Capture, Location, Track, Zone, outline};
 use self::decode::{Decoder, Fields};
+pub use self::process::alone;
 use self::sockets::client_address;
 pub use self::sockets::sockets;
 use crate::{PATIENCE, wait_for};

@@ -6,7 +6,9 @@ use std::process::Command;
 const IN_CHILD: &str = "TRACING_VULKAN_TEST_CHILD";
 
 /// Runs the calling test again in a new process, where it runs `story`.
-pub fn alone(story: impl FnOnce()) {
+///
+/// The client is told to keep to loopback, unless its features are to see to that.
+pub fn alone(has_only_localhost: bool, story: impl FnOnce()) {
     if std::env::var_os(IN_CHILD).is_some() {
         return story();
     }
@@ -16,12 +18,11 @@ pub fn alone(story: impl FnOnce()) {
 
     let mut child = Command::new(std::env::current_exe().unwrap());
     child
-        .args(["--exact", "--nocapture"])
+        .args(["--exact", "--nocapture", "--include-ignored"])
         .arg(std::thread::current().name().unwrap())
         .env(IN_CHILD, "1")
         .env("TRACY_PORT", port.to_string());
-    // With `tracy`, keeping to loopback is the feature's job, and under test.
-    if !cfg!(feature = "tracy") {
+    if !has_only_localhost {
         child.env("TRACY_ONLY_LOCALHOST", "1");
     }
     let output = child.output().unwrap();
