@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 
 use super::client::{Client, CpuZone, leak, truncate};
-use super::location::{MAX_NAME, locate};
+use super::location::{MAX_NAME, known_location, locate};
 use crate::engine::frames::{CpuHook, CpuSpan};
+use crate::model::Value;
 
 /// Whether we send CPU zones and own Tracy's main frame set, or leave both to the application.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +34,19 @@ impl TracyHook {
             coverage,
             frames: OnceLock::new(),
         }
+    }
+
+    /// Begins the zone of a span that has fields, or whose callsite has no location yet. With no
+    /// viewer, it spends neither time nor a source location on it.
+    #[inline(never)]
+    fn describe_and_begin(&self, span: CpuSpan<'_>, texts: &mut String) -> Option<CpuZone> {
+        if !self.client.is_collecting() {
+            return None;
+        }
+        let location = locate(Some(span.callsite), span.packed_fields);
+        let zone = self.client.begin_zone(location)?;
+        write_fields(span, texts);
+        Some(zone)
     }
 }
 
@@ -71,15 +85,14 @@ impl CpuHook for TracyHook {
 
     fn begin(&self, span: CpuSpan<'_>) {
         with_thread_zones(|zones| {
-            if !self.client.is_collecting() {
-                return zones.open.push(None);
-            }
-            let location = locate(Some(span.callsite), span.packed_fields);
             let text_start = zones.texts.len();
-            let zone = self.client.begin_zone(location);
-            if zone.is_some() && !span.packed_fields.0.is_empty() {
-                write_fields(span, &mut zones.texts);
-            }
+            let zone = match known_location(span.callsite) {
+                // The client itself refuses the zone if it is not collecting.
+                Some(location) if span.packed_fields.0.is_empty() => {
+                    self.client.begin_zone(location)
+                }
+                _ => self.describe_and_begin(span, &mut zones.texts),
+            };
             zones
                 .open
                 .push(zone.map(|zone| OpenZone { zone, text_start }));
@@ -129,11 +142,13 @@ impl OpenZone {
 }
 
 /// Appends a line for each field.
-#[inline(never)]
 fn write_fields(span: CpuSpan<'_>, text: &mut String) {
     for (name, value) in span.packed_fields.fields(Some(span.callsite)) {
         text.extend([name, " = "]);
-        let _ = write!(text, "{value}");
+        match value {
+            Value::Text(value) => text.push_str(value),
+            _ => drop(write!(text, "{value}")),
+        }
         text.push('\n');
     }
 }

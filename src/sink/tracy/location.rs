@@ -9,8 +9,10 @@ use rustc_hash::FxBuildHasher;
 use super::client::{SourceLocation, leak, truncate, visible};
 use crate::model::{Callsite, FieldKey, PackedFields, Value};
 
+const MAX_CALLSITES: usize = 16_384;
+
 /// A Tracy capture fails at 32,767 source locations. The two quotas leave some to the application.
-static CALLSITES: Quota = Quota::new(16_384);
+static CALLSITES: Quota = Quota::new(MAX_CALLSITES);
 static RUN_TIME: Quota = Quota::new(8_192);
 
 /// More than both quotas together, so that a search always comes to a free slot.
@@ -19,6 +21,16 @@ pub(super) const MAX_NAME: usize = 1024;
 
 static TABLE: [OnceLock<&StoredLocation>; SLOTS] = [const { OnceLock::new() }; SLOTS];
 static OTHER: SourceLocation = SourceLocation::new(c"other", c"", c"", 0, 0);
+
+/// The plain locations in `TABLE` by callsite index, which spares most zones the search.
+static BY_INDEX: [OnceLock<&SourceLocation>; MAX_CALLSITES] =
+    [const { OnceLock::new() }; MAX_CALLSITES];
+
+/// The callsite's plain location, if it can be had without a search.
+#[inline]
+pub(super) fn known_location(callsite: Callsite) -> Option<&'static SourceLocation> {
+    BY_INDEX.get(callsite.index().get())?.get().copied()
+}
 
 /// The source location of a span or a label. Once the quota for run-time names and colours is
 /// spent, a new one gets its callsite's plain location.
@@ -45,7 +57,11 @@ pub(super) fn locate(
     {
         return location;
     }
-    find_or_add(plain, callsite, &CALLSITES).unwrap_or(&OTHER)
+    let search = || find_or_add(plain, callsite, &CALLSITES).unwrap_or(&OTHER);
+    match callsite.and_then(|callsite| BY_INDEX.get(callsite.index().get())) {
+        Some(known) => known.get_or_init(search),
+        None => search(),
+    }
 }
 
 /// What makes two source locations differ. `callsite` is an address, or 0 for a label.
