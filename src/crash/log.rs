@@ -199,15 +199,6 @@ impl BreadcrumbLog {
 impl RecordingExtension for BreadcrumbLog {
     /// Where no marker is legal, a zone starts at the last one and ends at the next.
     fn at_edge(&mut self, edge: &Edge<'_>, writer: &mut Writer<'_>) -> bool {
-        // The zone that stands for the labels of earlier command buffers takes no level.
-        if self.zones.is_empty()
-            && edge
-                .started
-                .first()
-                .is_some_and(|zone| zone.kind == ZoneKind::Stretch)
-        {
-            self.levels = self.levels.saturating_add(1);
-        }
         let levels = self.levels;
         let starting = (edge.started.iter()).map(|zone| {
             matches!(zone.kind, ZoneKind::Span | ZoneKind::Label) && zone.depth < levels
@@ -245,10 +236,8 @@ impl RecordingExtension for BreadcrumbLog {
         self.owed && next.is_some_and(|next| self.is_legal(next))
     }
 
-    fn executes(&mut self, secondary: &Log, _: Option<u32>) {
-        if secondary.matters() {
-            self.calls.push(self.written);
-        }
+    fn executes(&mut self, _: &Log, _: Option<u32>) {
+        self.calls.push(self.written);
     }
 
     fn stop_writing(&mut self) {

@@ -17,7 +17,7 @@ use crate::engine::device::{DeviceRequest, Pages, PhysicalDevice, RawQueue};
 use crate::engine::extension::{
     BeginInfo, DeviceExtension, Extension, NewDevice, RecordingExtension, Submit,
 };
-use crate::engine::log::{RecordingPool, Timestamps};
+use crate::engine::log::{RecordingPool, Timestamps, Tree};
 use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::{HostClock, Parker, Wakeup};
 use crate::model::LossReason;
@@ -217,7 +217,7 @@ impl DeviceExtension for Monitor {
         }
     }
 
-    fn resolved(&self, submit: &Submit<'_>, _: &Timestamps) {
+    fn resolved(&self, submit: &Submit<'_>, _: &Tree, _: &Timestamps) {
         let completed = submit.failure != Some(LossReason::DeviceDestroyed);
         if let Some(history) = self.history(submit).filter(|_| completed) {
             history.finish(submit.submitted, &self.recordings);

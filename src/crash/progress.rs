@@ -46,7 +46,7 @@ impl<'a> RecordingProgress<'a> {
         };
         for (call, &markers) in recording.log.calls.iter().zip(&breadcrumbs.calls) {
             run.after += u64::from(markers - run.markers_before_calls(run.calls.len()));
-            let call = Self::new(&call.recording, numbers, run.after, gate);
+            let call = Self::new(call, numbers, run.after, gate);
             run.after = call.after;
             run.calls.push(call);
         }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use tracing::dispatcher::WeakDispatch;
+use tracing::dispatcher::{Dispatch, WeakDispatch};
 
 use crate::engine::time::Wakeup;
 use crate::model::{
@@ -26,8 +26,15 @@ pub(crate) struct HealthLog {
     emitter: Arc<Wakeup>,
     /// Whether `State::unknown_commands` has any, so that leaving a span need not lock.
     has_unknown_commands: AtomicBool,
-    /// The subscriber that holds the layer.
-    pub dispatch: Mutex<Option<WeakDispatch>>,
+    pub holder: Mutex<Option<Holder>>,
+}
+
+/// The subscriber that holds the layer.
+#[derive(Clone, Debug)]
+pub(crate) struct Holder {
+    pub dispatch: WeakDispatch,
+    /// Whether a subscriber holds the layer that reports to this log.
+    pub holds: fn(&Dispatch, &HealthLog) -> bool,
 }
 
 #[derive(Debug, Default)]
@@ -48,7 +55,7 @@ impl HealthLog {
             state: Mutex::default(),
             emitter,
             has_unknown_commands: AtomicBool::new(false),
-            dispatch: Mutex::default(),
+            holder: Mutex::default(),
         }
     }
 
@@ -69,6 +76,11 @@ impl HealthLog {
             state.warnings.push(warning);
             self.emitter.notify();
         }
+    }
+
+    #[cold]
+    pub(crate) fn record_lost_marks(&self, marks: u64) {
+        self.state.lock().health.lost_marks += marks;
     }
 
     /// Lists a notice and warns about it, unless it is listed already.
@@ -171,12 +183,13 @@ impl HealthLog {
     ///
     /// Never call this from inside the layer.
     pub(crate) fn with_dispatch<R>(&self, emit: impl FnOnce() -> R) -> R {
-        let dispatch = self
-            .dispatch
-            .lock()
-            .as_ref()
-            .and_then(WeakDispatch::upgrade);
-        match dispatch {
+        let holder = self.holder.lock().clone();
+        // While any thread has a scoped subscriber, every span in the process costs more.
+        let is_default = |holder: &Holder| {
+            tracing::dispatcher::get_default(|default| (holder.holds)(default, self))
+        };
+        let scoped = holder.filter(|holder| !is_default(holder));
+        match scoped.and_then(|holder| holder.dispatch.upgrade()) {
             Some(dispatch) => tracing::dispatcher::with_default(&dispatch, emit),
             None => emit(),
         }

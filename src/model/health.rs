@@ -72,6 +72,8 @@ loss_reasons! {
         "see the notices in `Profiler::health`";
     Internal: "the profiler met a bug of its own",
         "report it, with the notices in `Profiler::health`";
+    NeverExited: "the span was entered in frame after frame, and never left",
+        "drop each guard that `Span::enter` returns; until this count rose, such a span was the parent of later zones";
 }
 
 /// What a [`Notice`] is about.
@@ -211,6 +213,7 @@ impl fmt::Display for DeviceSupport {
 #[derive(Clone, Debug, Default)]
 pub struct Health {
     pub(crate) losses: BTreeMap<LossReason, u64>,
+    pub(crate) lost_marks: u64,
     pub(crate) notices: Vec<Notice>,
     pub(crate) devices: Vec<DeviceSupport>,
 }
@@ -231,6 +234,12 @@ impl Health {
         self.losses.iter().map(|(&reason, &count)| (reason, count))
     }
 
+    /// The marks that were left out: those where Vulkan allows no timestamp, and those past 1,024
+    /// between two commands.
+    pub fn lost_marks(&self) -> u64 {
+        self.lost_marks
+    }
+
     /// Likely mistakes and failures, each once.
     pub fn notices(&self) -> &[Notice] {
         &self.notices
@@ -247,6 +256,13 @@ impl fmt::Display for Health {
         write!(f, "{} zones lost", self.lost_zones())?;
         for (reason, count) in self.losses() {
             write!(f, "\n  {count} because {reason}: {}", reason.remedy())?;
+        }
+        if self.lost_marks > 0 {
+            write!(
+                f,
+                "\n{} marks lost: a mark needs a place where a timestamp is legal, and at most 1,024 fit between two commands",
+                self.lost_marks
+            )?;
         }
         for notice in &self.notices {
             write!(f, "\nnotice: {notice}")?;

@@ -89,25 +89,6 @@ impl Work {
     pub fn new() -> Self {
         Self::default()
     }
-
-    #[inline]
-    fn count_workgroups(&mut self, size: [u32; 3]) {
-        let groups = size.into_iter().map(u64::from).fold(1, u64::wrapping_mul);
-        self.workgroups = self.workgroups.wrapping_add(groups);
-    }
-
-    #[inline]
-    pub(crate) fn count_dispatch(&mut self, size: [u32; 3]) {
-        self.dispatches = self.dispatches.wrapping_add(1);
-        self.count_workgroups(size);
-    }
-
-    #[inline]
-    pub(crate) fn count_mesh_draw(&mut self, size: [u32; 3]) {
-        self.draws = self.draws.wrapping_add(1);
-        self.draws_of_unknown_topology = self.draws_of_unknown_topology.wrapping_add(1);
-        self.count_workgroups(size);
-    }
 }
 
 impl Add for Work {

@@ -19,7 +19,7 @@ use crate::engine::extension::{
     BeginInfo, DeviceExtension, Extension, NewDevice, NewObject, RecordingExtension, Submit,
 };
 use crate::engine::frames::FrameBoundaries;
-use crate::engine::log::Timestamps;
+use crate::engine::log::{Timestamps, Tree};
 use crate::model::QueueId;
 
 type PerformanceFeatures<'a> = vk::PhysicalDevicePerformanceQueryFeaturesKHR<'a>;
@@ -228,9 +228,14 @@ impl DeviceExtension for StudyDevice {
         }
     }
 
-    fn resolved(&self, submit: &Submit<'_>, timestamps: &Timestamps) {
+    fn resolved(&self, submit: &Submit<'_>, tree: &Tree, timestamps: &Timestamps) {
         if let Some(link) = self.link() {
-            let observed = observe(&self.raw.queues[submit.queue].info(), submit, timestamps);
+            let observed = observe(
+                &self.raw.queues[submit.queue].info(),
+                submit,
+                tree,
+                timestamps,
+            );
             // The study may just have ended.
             let _ = link.events.send(Event::Submission {
                 frame: submit.frame,

@@ -80,6 +80,9 @@ pub(crate) struct Node {
     pub pixels: u64,
     /// Whether its recording has run before.
     pub replayed: bool,
+    /// Whether a label of an earlier command buffer makes it or splits it. Where that label ends
+    /// was not known while recording, so nothing was measured for it.
+    pub crosses_command_buffers: bool,
     /// `None` unless it was recorded for the study, and this is its first run.
     pub planned: Option<PlannedZone>,
     /// Its own segments, without its children's.

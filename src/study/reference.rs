@@ -37,6 +37,15 @@ fn paths(frame: &Observed) -> Vec<(String, usize)> {
     numbered_paths(frame.nodes.iter().map(|node| (node.parent, &*node.name)))
 }
 
+fn why_unmeasured(node: &Node) -> Option<Missing> {
+    let reason =
+        "a label from an earlier command buffer makes or splits it; study the zones inside it";
+    let replayed = node.replayed.then_some(Missing::NotRecordedAnew);
+    replayed.or(node
+        .crosses_command_buffers
+        .then(|| Missing::because(reason)))
+}
+
 impl ReferenceFrame {
     pub(super) fn new(frame: Observed, request: &Request) -> Self {
         let paths = paths(&frame);
@@ -68,11 +77,7 @@ impl ReferenceFrame {
             .take(request.max_zones)
             .for_each(|&item| picked[item] = true);
         Self {
-            spoiled: frame
-                .nodes
-                .iter()
-                .map(|node| node.replayed.then_some(Missing::NotRecordedAnew))
-                .collect(),
+            spoiled: frame.nodes.iter().map(why_unmeasured).collect(),
             varies: vec![false; paths.len()],
             strays: BTreeSet::new(),
             frame,

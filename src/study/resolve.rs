@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashSet;
+
 use super::observed::{
     CommonObject, Node, Observed, PlannedZone, Primary, SegmentValues, Timestamp,
 };
@@ -10,53 +12,70 @@ use super::plan::Action;
 use super::query_pool::Query;
 use super::record::{Segment, StudiedPass, StudyLog};
 use crate::engine::extension::Submit;
-use crate::engine::log::{Item, QuerySlot, Recording, Run, Timestamps, ZoneKind};
-use crate::model::{LossReason, QueueInfo, SpanId, Work};
+use crate::engine::log::{self, QuerySlot, Recording, Run, Timestamps, Tree, ZoneKind};
+use crate::model::{LossReason, QueueInfo};
 
 const NOT_RECORDED: &str = "it runs commands that were not recorded for this frame of the study";
 
-/// Walks the recordings of one submission, and makes a node of each zone.
+/// Makes a node of each zone of one submission, with what the study measured for it.
 struct Observer<'a> {
+    tree: &'a Tree,
     timestamps: &'a Timestamps,
     submitted: Instant,
-    next_run: usize,
+    /// In the order of the tree's.
+    runs: Vec<StudiedRun<'a>>,
+    /// For each of the tree's nodes, ours that stands for it.
+    nodes: Vec<usize>,
     observed: Observed,
-    /// For each node, its span and the last render pass that its pixels count.
-    spans: Vec<(SpanId, *const StudiedPass)>,
 }
 
 /// A render pass, and the run whose timestamps it names.
 type InPass<'a> = Option<(&'a StudiedPass, Run)>;
 
+/// One run of one recording.
+#[derive(Clone, Copy)]
+struct StudiedRun<'a> {
+    run: Run,
+    /// `None` unless it was recorded for the study, and this is its first run.
+    study_log: Option<&'a StudyLog>,
+    /// The index of its primary, unless that holds only labels.
+    primary: Option<usize>,
+    /// The render pass in which a secondary runs.
+    around: InPass<'a>,
+}
+
+impl<'a> StudiedRun<'a> {
+    fn in_pass(&self, pass: Option<usize>) -> InPass<'a> {
+        let own = self.study_log.zip(pass);
+        own.map(|(study_log, pass)| (&study_log.passes[pass], self.run))
+            .or(self.around)
+    }
+}
+
 /// What the study learns from one submission.
 pub(super) fn observe(
     queue: &Arc<QueueInfo>,
     submit: &Submit<'_>,
+    tree: &Tree,
     timestamps: &Timestamps,
 ) -> Observed {
     let mut observer = Observer {
+        tree,
         timestamps,
         submitted: submit.submitted,
-        next_run: 0,
+        runs: Vec::new(),
+        nodes: Vec::new(),
         observed: Observed::default(),
-        spans: Vec::new(),
     };
     for recording in submit.primaries {
-        let run = timestamps.runs[observer.next_run];
-        let study_log = recording
-            .log
-            .extension_data::<StudyLog>()
-            .filter(|_| run.is_first);
-        let ends = study_log.and_then(|study_log| observer.interval(run, study_log.ends));
-        observer.observed.primaries.push(Primary {
-            queue: queue.clone(),
-            run: observer.next_run,
-            plan: study_log.map(|study_log| study_log.plan.clone()),
-            ends,
-            segments: Vec::new(),
-            pixels: 0,
-        });
-        observer.add(recording, None, None);
+        observer.add_primary(queue, recording);
+    }
+    for node in &tree.nodes {
+        observer.add_node(node);
+    }
+    let mut counted_passes = FxHashSet::default();
+    for run in 0..observer.runs.len() {
+        observer.add_measurements(run, &mut counted_passes);
     }
     let nodes = &mut observer.observed.nodes;
     for index in (0..nodes.len()).rev() {
@@ -96,114 +115,143 @@ impl<'a> Observer<'a> {
         std::iter::successors(node, |&node| self.observed.nodes[node].parent).collect()
     }
 
-    /// Adds one run of a recording, inside the node `caller` and the render pass `around`.
-    fn add(&mut self, recording: &'a Recording, caller: Option<usize>, around: InPass<'a>) {
-        let (log, run_index) = (&recording.log, self.next_run);
-        let run = self.timestamps.runs[run_index];
-        self.next_run += 1;
-        let study_log = log.extension_data::<StudyLog>().filter(|_| run.is_first);
-        let in_pass = |pass: Option<usize>| {
-            study_log
-                .zip(pass)
-                .map(|(study_log, pass)| (&study_log.passes[pass], run))
-                .or(around)
-        };
-        let outer_spans: Vec<_> = self
-            .ancestors(caller)
-            .into_iter()
-            .map(|node| self.spans[node].0)
-            .collect();
-
-        // The node that stands for each zone, and for each open one by depth.
-        let (mut nodes, mut open) = (Vec::new(), Vec::<Option<usize>>::new());
-        let inside = |open: &[Option<usize>], depth: u32| {
-            depth
-                .checked_sub(1)
-                .map_or(caller, |above| open[above as usize])
-        };
-        for item in log.items() {
-            let (index, zone) = match item {
-                Item::Zone(index, zone) => (index, zone),
-                Item::Call(number, call) => {
-                    let pass =
-                        study_log.and_then(|study_log| *study_log.call_passes.get(number)?);
-                    self.add(&call.recording, inside(&open, call.depth), in_pass(pass));
-                    continue;
-                }
-            };
-            let mut node = inside(&open, zone.depth);
-            if zone.is_real()
-                && (zone.kind == ZoneKind::Command || !outer_spans.contains(&zone.span))
-            {
-                let packed_fields = log.packed_fields(zone.packed_fields);
-                let planned = study_log.and_then(|study_log| {
-                    let found = study_log.zones.get(index)?;
-                    Some(self.planned(study_log, index, (run_index, run), in_pass(found.pass)))
-                });
-                self.spans.push((zone.span, std::ptr::null()));
-                self.observed.nodes.push(Node {
-                    name: packed_fields.name(zone.callsite).to_owned(),
-                    callsite: zone.callsite,
-                    fields: packed_fields
-                        .fields(zone.callsite)
-                        .map(|(name, value)| (name.to_owned(), value.to_string()))
-                        .collect(),
-                    is_command: zone.kind == ZoneKind::Command,
-                    parent: node,
-                    primary: self.observed.primaries.len() - 1,
-                    work: Work::new(),
-                    pipeline: CommonObject::None,
-                    attachments: CommonObject::None,
-                    pixels: 0,
-                    replayed: !run.is_first,
-                    segments: Vec::from_iter(
-                        planned.is_none().then(|| Err(NOT_RECORDED.to_owned())),
-                    ),
-                    planned,
-                });
-                node = Some(self.observed.nodes.len() - 1);
-            }
-            if let Some(node) = node {
-                self.observed.nodes[node].work += zone.own_work;
-            }
-            open.truncate(zone.depth as usize);
-            open.push(node);
-            nodes.push(node);
+    fn add_primary(&mut self, queue: &Arc<QueueInfo>, recording: &'a Recording) {
+        let (first, index) = (self.runs.len(), self.observed.primaries.len());
+        let primary = recording.log.flags.has_commands.then_some(index);
+        self.add_runs(recording, primary, None);
+        let StudiedRun { run, study_log, .. } = self.runs[first];
+        if primary.is_some() {
+            self.observed.primaries.push(Primary {
+                queue: queue.clone(),
+                run: first,
+                plan: study_log.map(|study_log| study_log.plan.clone()),
+                ends: study_log.and_then(|study_log| self.interval(run, study_log.ends)),
+                segments: Vec::new(),
+                pixels: 0,
+            });
         }
+    }
 
-        let node_of = |zone: Option<u32>| zone.map_or(caller, |zone| nodes[zone as usize]);
-        let Some(study_log) = study_log else {
+    fn add_runs(&mut self, recording: &'a Recording, primary: Option<usize>, around: InPass<'a>) {
+        let run = self.timestamps.runs[self.runs.len()];
+        let study_log = recording
+            .log
+            .extension_data::<StudyLog>()
+            .filter(|_| run.is_first);
+        let studied = StudiedRun {
+            run,
+            study_log,
+            primary,
+            around,
+        };
+        self.runs.push(studied);
+        for (number, call) in recording.log.calls.iter().enumerate() {
+            let pass = study_log.and_then(|study_log| *study_log.call_passes.get(number)?);
+            self.add_runs(call, primary, studied.in_pass(pass));
+        }
+    }
+
+    fn add_node(&mut self, node: &log::Node) {
+        let parent = node.parent.map(|parent| self.nodes[parent]);
+        if let (Some(_), Some(parent)) = (node.repeats, parent) {
+            self.observed.nodes[parent].work += node.own_work;
+            return self.nodes.push(parent);
+        }
+        let (studied, packed_fields) = (self.runs[node.run], self.tree.packed_fields(node));
+        let zone = node
+            .zone
+            .filter(|_| !node.is_split)
+            .map(|zone| zone as usize);
+        let planned = studied.study_log.zip(zone).and_then(|(study_log, zone)| {
+            let in_pass = studied.in_pass(study_log.zones.get(zone)?.pass);
+            Some(self.planned(study_log, zone, (node.run, studied.run), in_pass))
+        });
+        let unknown = || {
+            if zone.is_some() {
+                CommonObject::None
+            } else {
+                CommonObject::Several
+            }
+        };
+        self.nodes.push(self.observed.nodes.len());
+        self.observed.nodes.push(Node {
+            name: packed_fields.name(node.callsite).to_owned(),
+            callsite: node.callsite,
+            fields: packed_fields
+                .fields(node.callsite)
+                .map(|(name, value)| (name.to_owned(), value.to_string()))
+                .collect(),
+            is_command: node.kind == ZoneKind::Command,
+            parent,
+            primary: studied.primary.unwrap_or_default(),
+            work: node.own_work,
+            pipeline: unknown(),
+            attachments: unknown(),
+            pixels: 0,
+            replayed: !studied.run.is_first,
+            crosses_command_buffers: zone.is_none(),
+            segments: Vec::from_iter(
+                studied
+                    .study_log
+                    .is_none()
+                    .then(|| Err(NOT_RECORDED.to_owned())),
+            ),
+            planned,
+        });
+    }
+
+    /// Gives the nodes what a run used and measured. A render pass's pixels count once for each.
+    fn add_measurements(
+        &mut self,
+        run: usize,
+        counted_passes: &mut FxHashSet<(usize, *const StudiedPass)>,
+    ) {
+        let studied = self.runs[run];
+        let Some(primary) = studied.primary else {
+            return;
+        };
+        let Some(study_log) = studied.study_log else {
+            let caller = self.node_of(run, None);
             for index in self.ancestors(caller) {
                 let node = &mut self.observed.nodes[index];
                 (node.pipeline, node.attachments) = (CommonObject::Several, CommonObject::Several);
             }
-            return self.segments_of(caller).push(Err(NOT_RECORDED.to_owned()));
+            return self
+                .segments_of(primary, caller)
+                .push(Err(NOT_RECORDED.to_owned()));
         };
         for used in &study_log.uses {
-            let pass = in_pass(used.pass)
+            let pass = studied
+                .in_pass(used.pass)
                 .map(|(pass, _)| pass)
                 .filter(|_| used.draws);
-            for index in self.ancestors(node_of(used.zone)) {
+            for index in self.ancestors(self.node_of(run, used.zone)) {
                 let node = &mut self.observed.nodes[index];
                 node.pipeline.add(used.pipeline.as_ref());
                 node.attachments.add(pass.map(|pass| &pass.attachments));
-                node.pixels += new_pixels(&mut self.spans[index].1, pass);
+                let new = pass.filter(|&pass| counted_passes.insert((index, pass)));
+                node.pixels += new.map_or(0, |pass| pass.pixels);
             }
         }
-        if let Some(primary) = self.observed.primaries.last_mut() {
-            primary.pixels += study_log.passes.iter().map(|pass| pass.pixels).sum::<u64>();
-        }
-        for (segment, metered) in study_log
-            .segments
-            .iter()
-            .zip(self.read_segments(study_log, run))
+        self.observed.primaries[primary].pixels +=
+            study_log.passes.iter().map(|pass| pass.pixels).sum::<u64>();
+        for (segment, values) in
+            (study_log.segments.iter()).zip(self.read_segments(study_log, studied.run))
         {
-            self.segments_of(node_of(segment.zone)).push(metered);
+            let node = self.node_of(run, segment.zone);
+            self.segments_of(primary, node).push(values);
         }
     }
 
-    fn segments_of(&mut self, node: Option<usize>) -> &mut Vec<Result<SegmentValues, String>> {
-        let primary = self.observed.primaries.len() - 1;
+    fn node_of(&self, run: usize, zone: Option<u32>) -> Option<usize> {
+        Some(self.nodes[self.tree.node_of(run, zone)?])
+    }
+
+    fn segments_of(
+        &mut self,
+        primary: usize,
+        node: Option<usize>,
+    ) -> &mut Vec<Result<SegmentValues, String>> {
         match node {
             Some(node) => &mut self.observed.nodes[node].segments,
             None => &mut self.observed.primaries[primary].segments,
@@ -266,7 +314,7 @@ impl<'a> Observer<'a> {
             .filter(|_| failure.is_none())
             .collect();
         let mut slots = read_all(&queries).into_iter();
-        let metered = |segment: &Segment| {
+        let values_of = |segment: &Segment| {
             segment.query.as_ref().map_err(String::clone)?;
             if let Some(failure) = failure {
                 return Err(failure.to_string());
@@ -289,14 +337,8 @@ impl<'a> Observer<'a> {
                 nanos: segment.slots.and_then(|slots| self.nanos(run, slots)),
             })
         };
-        study_log.segments.iter().map(metered).collect()
+        study_log.segments.iter().map(values_of).collect()
     }
-}
-
-/// The pixels of a render pass, the first time that it is met.
-fn new_pixels(last: &mut *const StudiedPass, pass: Option<&StudiedPass>) -> u64 {
-    pass.filter(|&pass| !std::ptr::eq(std::mem::replace(last, pass), pass))
-        .map_or(0, |pass| pass.pixels)
 }
 
 /// Each query's slots. Neighbours are read in one call, as each waits for the device on lavapipe.

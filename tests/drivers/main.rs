@@ -1,15 +1,19 @@
 //! Hardware and faults that only a scripted driver can give, and the profiler's limits.
 
 mod calibration;
+mod carried;
 mod counters;
 mod creation;
 mod endless;
 mod entries;
 #[cfg(unix)]
 mod exit;
+mod exits;
 mod failures;
 mod limits;
 mod memory;
+mod notes;
+mod plugins;
 mod presents;
 mod queues;
 mod random;
@@ -18,6 +22,7 @@ mod reuse;
 mod rules;
 mod shared_queue;
 mod sinks;
+mod small_stack;
 mod tables;
 mod versions;
 mod watching;

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use ash::vk;
+use proptest::bool::weighted;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use testkit::scripted::{App, Commands, Family, Gpu};
-use tracing::span::EnteredSpan;
+use tracing::{Span, info_span};
 use tracing_vulkan::{GpuLayer, LossReason};
 
 use crate::{ONCE, REUSABLE, SIMULTANEOUS};
@@ -19,10 +20,19 @@ const BUFFERS: usize = 3;
 enum Step {
     /// Also on a buffer that holds a recording, which is then dropped.
     Begin(vk::CommandBufferUsageFlags),
-    Enter,
+    /// A span that names the buffer, or else one with `gpu = true`.
+    Enter {
+        named: bool,
+    },
     /// Leaves any open span, not only the innermost.
-    Leave(usize),
-    Work(u32),
+    Leave {
+        back: usize,
+        on_other_thread: bool,
+    },
+    Work {
+        micros: u32,
+        on_other_thread: bool,
+    },
     /// A pass with this view mask, and one span in it.
     Pass(u32),
     /// A secondary with one span in it.
@@ -43,9 +53,9 @@ enum Step {
 fn step() -> impl Strategy<Value = Step> {
     prop_oneof![
         4 => prop::sample::select(vec![ONCE, REUSABLE, SIMULTANEOUS]).prop_map(Step::Begin),
-        12 => Just(Step::Enter),
-        7 => (0..4_usize).prop_map(Step::Leave),
-        12 => (1..40_u32).prop_map(Step::Work),
+        10 => weighted(0.8).prop_map(|named| Step::Enter { named }),
+        8 => (0..4_usize, weighted(0.1)).prop_map(|(back, on_other_thread)| Step::Leave { back, on_other_thread }),
+        12 => (1..40_u32, weighted(0.1)).prop_map(|(micros, on_other_thread)| Step::Work { micros, on_other_thread }),
         2 => prop::sample::select(vec![0, 0b11, 0b10101]).prop_map(Step::Pass),
         2 => Just(Step::Execute),
         1 => Just(Step::End),
@@ -88,15 +98,44 @@ struct Buffer<'a> {
     cmd: Commands<'a>,
     phase: Phase,
     usage: vk::CommandBufferUsageFlags,
-    /// These outlive recordings.
-    spans: Vec<(String, EnteredSpan)>,
+    /// Differs for each allocation, even with the same handle.
+    allocation: usize,
     recording: Recording,
 }
 
+/// An entry that the player has made with no guard, so that any thread can leave it.
+struct Entered {
+    name: String,
+    /// The allocation that it names.
+    target: Option<usize>,
+    span: Span,
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        self.span
+            .with_subscriber(|(id, dispatch)| dispatch.exit(id));
+    }
+}
+
 impl Buffer<'_> {
-    fn note(&mut self, inner: Option<&str>, micros: u32) {
-        let open = self.spans.iter().map(|span| span.0.as_str());
-        let spans = open.chain(inner).map(String::from).collect();
+    /// Notes a command. Spans that held the last one stay outside those that did not.
+    fn note<'s>(
+        &mut self,
+        entered: impl Iterator<Item = &'s Entered>,
+        inner: Option<&str>,
+        micros: u32,
+    ) {
+        let own = entered.filter(|span| span.target.is_none_or(|target| target == self.allocation));
+        let mut spans = Vec::from_iter(own.map(|span| span.name.clone()));
+        let before = self.recording.last().map_or(&[][..], |last| &last.0);
+        spans.sort_by_key(|span| {
+            before
+                .iter()
+                .position(|old| old == span)
+                .unwrap_or(usize::MAX)
+        });
+        spans.extend(inner.map(String::from));
         self.recording.push((spans, micros));
     }
 
@@ -123,11 +162,19 @@ struct Player<'a> {
     passes: bool,
     expected: Frames,
     failed: u64,
-    /// Spans of freed buffers. They stay open, and must not bind to the handle's next owner.
-    orphans: Vec<EnteredSpan>,
+    /// They outlive recordings. One whose buffer is freed must not bind to the handle's next owner.
+    spans: Vec<Entered>,
+    allocations: usize,
 }
 
 impl<'a> Player<'a> {
+    fn run(&self, on_other_thread: bool, body: impl FnOnce() + Send) {
+        match on_other_thread {
+            true => self.app.seen.on_thread("other", body),
+            false => body(),
+        }
+    }
+
     fn record(&self, buffer: &mut Buffer<'a>, step: &Step, name: &str) {
         if buffer.phase == Phase::Empty {
             self.app.wait_idle().unwrap();
@@ -136,21 +183,25 @@ impl<'a> Player<'a> {
         let cmd = buffer.cmd;
         match *step {
             _ if buffer.phase != Phase::Recording => {}
-            Step::Work(micros) => {
-                cmd.work(0, micros);
-                buffer.note(None, micros);
+            Step::Work {
+                micros,
+                on_other_thread,
+            } => {
+                self.run(on_other_thread, || cmd.work(0, micros));
+                let applies = |span: &&Entered| !on_other_thread || span.target.is_some();
+                buffer.note(self.spans.iter().filter(applies), None, micros);
             }
             Step::Pass(views) if self.passes && cmd.family == 0 => {
                 cmd.pass(views, vk::RenderingFlags::empty(), || {
                     let _span = cmd.enter(name);
                     cmd.draw(0, 7);
                 });
-                buffer.note(Some(name), 7);
+                buffer.note(self.spans.iter(), Some(name), 7);
             }
             Step::Execute if buffer.usage != SIMULTANEOUS => {
                 let secondary = self.app.secondary(cmd.family);
                 cmd.execute(secondary.record(buffer.usage, |cmd| cmd.zone(name, 11)));
-                buffer.note(Some(name), 11);
+                buffer.note(self.spans.iter(), Some(name), 11);
             }
             _ => {}
         }
@@ -201,8 +252,8 @@ impl<'a> Player<'a> {
         .unwrap();
         if let Step::FreeAndAllocate = step {
             buffer.cmd = self.app.primary(cmd.family);
-            self.orphans
-                .extend(buffer.spans.drain(..).map(|span| span.1));
+            buffer.allocation = self.allocations;
+            self.allocations += 1;
         }
     }
 
@@ -212,16 +263,25 @@ impl<'a> Player<'a> {
                 self.app.wait_idle().unwrap();
                 buffer.begin(usage);
             }
-            Step::Enter => {
-                let span = buffer.cmd.enter(&name);
-                buffer.spans.push((name, span));
+            Step::Enter { named } => {
+                let span = match named {
+                    true => info_span!("named", gpu = buffer.cmd.raw(), gpu.name = name),
+                    false => info_span!("thread", gpu = true, gpu.name = name),
+                };
+                span.with_subscriber(|(id, dispatch)| dispatch.enter(id));
+                let target = named.then_some(buffer.allocation);
+                self.spans.push(Entered { name, target, span });
             }
-            Step::Leave(back) => {
-                if let Some(index) = buffer.spans.len().checked_sub(back + 1) {
-                    drop(buffer.spans.remove(index));
+            Step::Leave {
+                back,
+                on_other_thread,
+            } => {
+                if let Some(index) = self.spans.len().checked_sub(back + 1) {
+                    let span = self.spans.remove(index);
+                    self.run(on_other_thread, || drop(span));
                 }
             }
-            Step::Work(_) | Step::Pass(_) | Step::Execute => self.record(buffer, step, &name),
+            Step::Work { .. } | Step::Pass(_) | Step::Execute => self.record(buffer, step, &name),
             Step::End => buffer.end(),
             Step::Submit { twice } => {
                 let twice = twice && buffer.usage == SIMULTANEOUS;
@@ -246,13 +306,14 @@ fn check(gpu: Gpu, steps: &[(usize, Step)]) {
         passes,
         expected: Frames::new(),
         failed: 0,
-        orphans: Vec::new(),
+        spans: Vec::new(),
+        allocations: BUFFERS,
     };
     let mut buffers: [Buffer; BUFFERS] = std::array::from_fn(|index| Buffer {
         cmd: app.primary(index as u32 % 2),
         phase: Phase::Empty,
         usage: ONCE,
-        spans: Vec::new(),
+        allocation: index,
         recording: Recording::new(),
     });
     for (index, (buffer, step)) in steps.iter().enumerate() {

@@ -56,7 +56,6 @@ fn spans_and_puffin_scopes_nest_in_a_program_that_never_calls_new_frame() {
 }
 
 #[test]
-#[ignore = "the layer does not pass late fields yet"]
 fn fields_recorded_after_entry_reach_the_scope() {
     let _alone = alone();
     let (capture, view) = start(Puffin::new());

@@ -63,7 +63,6 @@ fn a_trace_has_spans_by_thread_zones_by_queue_and_an_arrow_between_them() {
 }
 
 #[test]
-#[ignore = "the layer does not pass late fields yet"]
 fn fields_recorded_after_entry_reach_the_end_of_the_slice() {
     let out = tempfile::tempdir().unwrap();
     let path = out.path().join("trace.json");

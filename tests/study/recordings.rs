@@ -238,3 +238,49 @@ fn the_applications_labels_are_studied_like_spans() {
     );
     assert_eq!(median(row(&results, "label"), "input_vertices"), 6.0);
 }
+
+#[test]
+fn a_span_around_labels_that_cross_command_buffers_has_the_paths_of_a_frame() {
+    let builder = patient().label_zones(true);
+    let app = App::with(scripted::Gpu::default(), builder, |_| {});
+    app.seen.profiler.end_frame();
+    let frame = || {
+        let record = |body: fn(Commands)| app.primary(0).record(ONCE, body);
+        let buffers = named("finish", || {
+            [
+                record(|cmd| cmd.begin_label("simulation")),
+                record(|cmd| {
+                    cmd.begin_label("heavy");
+                    cmd.work(0, 500);
+                    cmd.end_label();
+                }),
+                record(|cmd| cmd.end_label()),
+            ]
+        });
+        app.submit(app.queue(0, 0), &buffers).unwrap();
+        app.wait_idle().unwrap();
+    };
+    frame();
+    let in_frame = Vec::from_iter(app.seen.frame().zones().map(|zone| zone.path()));
+    assert_eq!(
+        in_frame,
+        ["finish", "finish/simulation", "finish/simulation/heavy"]
+    );
+
+    let results = run(&app.seen.profiler, quick(), frame);
+    assert!(results.rows()[1..].iter().map(Row::path).eq(&in_frame));
+    for row in [
+        &results.rows()[0],
+        row(&results, "finish"),
+        row(&results, "finish/simulation/heavy"),
+    ] {
+        assert_eq!(micros(row, Metric::TIME), 500, "{}", row.path());
+    }
+    let missing = row(&results, "finish/simulation")
+        .get(Metric::TIME)
+        .unwrap_err();
+    assert!(
+        missing.to_string().contains("earlier command buffer"),
+        "{missing}"
+    );
+}

@@ -32,7 +32,6 @@ fn spans_nest_on_their_threads_with_the_applications_own_zones() {
 }
 
 #[test]
-#[ignore = "the layer does not pass late fields yet"]
 fn fields_recorded_after_entry_reach_the_cpu_zone() {
     alone(|| {
         let mut viewer = Viewer::connect();

@@ -131,3 +131,22 @@ fn the_filter_of_this_layer_may_be_reloaded_in_mid_span() {
     }));
     reload_in_mid_span(&rig, |level| handle.reload(level).unwrap());
 }
+
+#[test]
+fn a_test_for_a_disabled_level_does_not_swallow_the_next_event_of_a_filtered_layer() {
+    fn log() {
+        // The first round registers the callsites, which hides the fault.
+        for _ in 0..3 {
+            let _ = tracing::enabled!(Level::DEBUG);
+            tracing::error!("must arrive");
+        }
+    }
+    let filtered = || {
+        let witness = Witness::default();
+        (witness.clone().with_filter(LevelFilter::INFO), witness)
+    };
+    let (layer, witness) = filtered();
+    let gpu_layer = || builder().build().0;
+    tracing::subscriber::with_default(registry().with(layer).with(gpu_layer()), log);
+    assert_eq!(witness.seen(), "event,event,event");
+}

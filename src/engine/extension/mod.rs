@@ -23,7 +23,7 @@ pub(crate) use self::recording::{
 };
 use super::device::{DeviceRequest, Pages, PhysicalDevice, RawDevice};
 use super::frames::FrameBoundaries;
-use super::log::{Recording, RecordingPool, Timestamps};
+use super::log::{Recording, RecordingPool, Timestamps, Tree};
 use super::time::HostClock;
 use crate::model::LossReason;
 
@@ -111,7 +111,7 @@ pub(crate) trait DeviceExtension: Send + Sync {
     fn after_submit(&self, submit: &Submit<'_>, accepted: bool) {}
 
     /// Called on the resolver's thread, once the work has completed or has been given up.
-    fn resolved(&self, submit: &Submit<'_>, timestamps: &Timestamps) {}
+    fn resolved(&self, submit: &Submit<'_>, tree: &Tree, timestamps: &Timestamps) {}
 
     /// A call has met `VK_ERROR_DEVICE_LOST`, and returns after this. It may come many times.
     fn device_lost(&self) {}

@@ -1,12 +1,8 @@
 //! What a command that does work adds to its recording. Each row of `generated::work` names one.
 
 pub(super) use super::commands::count_multi_draw as multi_draw;
+use crate::engine::log::Event;
 use crate::engine::record::Recorder;
-
-#[inline]
-fn add_one(counter: &mut u32) {
-    *counter = counter.wrapping_add(1);
-}
 
 #[inline]
 pub(super) fn draw(recorder: &mut Recorder, vertices: u32, instances: u32) {
@@ -20,38 +16,38 @@ pub(super) fn indexed_draw(recorder: &mut Recorder, indices: u32, instances: u32
 
 #[inline]
 pub(super) fn mesh_draw(recorder: &mut Recorder, workgroups: [u32; 3]) {
-    recorder.work.count_mesh_draw(workgroups);
+    recorder.count(Event::MeshDraw(workgroups));
 }
 
 #[inline]
 pub(super) fn indirect_draw(recorder: &mut Recorder) {
-    add_one(&mut recorder.work.indirect_draws);
+    recorder.count(Event::IndirectDraw);
 }
 
 #[inline]
 pub(super) fn dispatch(recorder: &mut Recorder, workgroups: [u32; 3]) {
-    recorder.work.count_dispatch(workgroups);
+    recorder.count(Event::Dispatch(workgroups));
 }
 
 /// A direct dispatch whose arguments give no number of workgroups, such as a launch of rays.
 #[inline]
 pub(super) fn launch(recorder: &mut Recorder) {
-    add_one(&mut recorder.work.dispatches);
+    recorder.count(Event::Dispatch([0; 3]));
 }
 
 #[inline]
 pub(super) fn indirect_dispatch(recorder: &mut Recorder) {
-    add_one(&mut recorder.work.indirect_dispatches);
+    recorder.count(Event::IndirectDispatch);
 }
 
 #[inline]
 pub(super) fn copy(recorder: &mut Recorder) {
-    add_one(&mut recorder.work.copies);
+    recorder.count(Event::Copy);
 }
 
 #[inline]
 pub(super) fn barrier(recorder: &mut Recorder) {
-    add_one(&mut recorder.work.barriers);
+    recorder.count(Event::Barrier);
 }
 
 #[inline]

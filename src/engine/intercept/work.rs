@@ -36,8 +36,8 @@ macro_rules! work_wrappers {
 
             // SAFETY: as in `at_edge`.
             let next = unsafe {
-                match lookup::cached($cmd.as_raw()).map(|slot| (slot, slot.recorder())) {
-                    Some((slot, recorder)) if !slot.has_mail() && recorder.is_calm() => {
+                match lookup::cached($cmd.as_raw()).map(|buffer| buffer.recorder()) {
+                    Some(recorder) if recorder.is_up_to_date() => {
                         recorder.guard(|recorder| counts::$count(recorder, $($counted),*));
                         recorder.next[I]
                     }

@@ -1,70 +1,35 @@
-//! What a recording leaves behind: its zones, its queries, and the secondaries that it runs.
+//! What a recording leaves behind: its events, its queries, and the secondaries that it runs.
 //!
-//! `record` writes a [`Log`], and `resolve` reads it with the [`Timestamps`] of each run.
+//! `record` appends to a [`Log`]. Off the application's threads, the one [`interpreter`] turns logs
+//! into a [`Tree`], and `resolve` gives that the [`Timestamps`] of each run.
 
+mod event;
+mod interpreter;
 mod recording;
 mod slots;
 mod timestamps;
+mod tree;
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 use std::thread::Thread;
 
 use smallvec::SmallVec;
 
+pub(crate) use self::event::{Assembly, Event, Placement, ZoneKind};
 pub(crate) use self::recording::{Recording, RecordingPool};
 pub(crate) use self::slots::{QuerySlot, Slots, Timing};
 pub(crate) use self::timestamps::{INVALID, Run, Timestamps};
-use crate::model::{Bytes, Callsite, PackedFields, SpanId, Work};
+pub(crate) use self::tree::{CarriedLabels, Node, Tree};
+use crate::model::{Bytes, PackedFields, SpanId, Work};
 
-/// What made a zone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ZoneKind {
-    Span,
-    Label,
-    /// A root that stands for the labels that earlier command buffers left open. A new one starts
-    /// each time one of them is closed.
-    Stretch,
-    /// A single draw or dispatch, in a study.
-    Command,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct RecordedZone {
-    pub callsite: Option<Callsite>,
+/// One of the application's labels that a recording begins and does not end.
+pub(crate) struct LabelLeftOpen {
     pub span: SpanId,
-    pub own_work: Work,
     pub packed_fields: Bytes,
-    pub start: QuerySlot,
-    pub end: QuerySlot,
-    pub depth: u32,
-    pub thread: u16,
-    pub kind: ZoneKind,
-    pub widened: bool,
-}
-
-impl RecordedZone {
-    /// Whether it is a zone that users see, or miss.
-    #[inline]
-    pub(crate) fn is_real(&self) -> bool {
-        self.kind != ZoneKind::Stretch
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct RecordedMark {
-    pub zone: u32,
-    pub name: Bytes,
-    pub at: QuerySlot,
-}
-
-/// One execution of a secondary.
-pub(crate) struct Call {
-    /// How many of the caller's zones come before it.
-    pub after: usize,
-    /// How many of the caller's zones contain it.
-    pub depth: u32,
-    pub recording: Arc<Recording>,
+    /// A range of `Log::spans_around_labels`: the spans that were entered before it began.
+    pub spans_around: Range<usize>,
 }
 
 /// What a submit must know of a recording.
@@ -84,60 +49,38 @@ pub(crate) struct RecordingFlags {
     pub timed_by_extension: bool,
     pub starts_resuming: bool,
     pub ends_suspended: bool,
+    /// It ends a label that an earlier command buffer began.
+    pub ends_carried_label: bool,
+    /// A secondary that it runs matters to the resolver.
+    pub call_matters: bool,
 }
 
 /// All that was noted between one `vkBeginCommandBuffer` and its `vkEndCommandBuffer`.
 #[derive(Default)]
 pub(crate) struct Log {
-    /// Parents before children.
-    pub zones: Vec<RecordedZone>,
-    pub marks: Vec<RecordedMark>,
+    pub events: Vec<Event>,
+    /// How many zones the events open.
+    pub zones: u32,
     pub bytes: Vec<u8>,
     pub threads: Vec<Thread>,
-    pub calls: Vec<Call>,
-    /// The zones of all secondaries that it runs.
-    pub called_zones: usize,
+    pub added_work: Vec<Work>,
+    /// The secondaries that it runs, in order.
+    pub calls: Vec<Arc<Recording>>,
     pub slots: Slots,
-    /// Work outside every zone, which belongs to the zone that runs this secondary.
-    pub loose_work: Work,
-    /// For each label of an earlier command buffer that it closes, how many zones come before.
-    pub labels_closed: Vec<usize>,
-    /// The labels that it leaves open, outermost first.
-    pub labels_left_open: Vec<(SpanId, Bytes)>,
+    /// Outermost first.
+    pub labels_left_open: Vec<LabelLeftOpen>,
+    pub spans_around_labels: Vec<SpanId>,
     pub flags: RecordingFlags,
     /// What each extension noted while it was recorded.
     pub extension_data: SmallVec<[Box<dyn Any + Send + Sync>; 2]>,
 }
 
-/// A zone or a call of a secondary, with its index among those of its kind.
-pub(crate) enum Item<'a> {
-    Zone(usize, &'a RecordedZone),
-    Call(usize, &'a Call),
-}
-
 impl Log {
-    /// The zones and the calls, in the order in which they start.
-    pub(crate) fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        let mut zones = self.zones.iter().enumerate().peekable();
-        let mut calls = self.calls.iter().enumerate().peekable();
-        std::iter::from_fn(move || {
-            let next_zone = zones.peek().map_or(usize::MAX, |&(index, _)| index);
-            match calls.next_if(|(_, call)| call.after <= next_zone) {
-                Some((index, call)) => Some(Item::Call(index, call)),
-                None => zones.next().map(|(index, zone)| Item::Zone(index, zone)),
-            }
-        })
-    }
-
     /// What the extension that notes a `T` has noted.
     pub(crate) fn extension_data<T: Any>(&self) -> Option<&T> {
         self.extension_data
             .iter()
             .find_map(|data| data.downcast_ref())
-    }
-
-    pub(crate) fn zone_count(&self) -> usize {
-        self.zones.len() + self.called_zones
     }
 
     pub(crate) fn has_reusable_queries(&self) -> bool {
@@ -146,12 +89,12 @@ impl Log {
 
     /// Whether the resolver has anything to do when it has run.
     pub(crate) fn matters(&self) -> bool {
-        !(self.zones.is_empty()
-            && self.extension_data.is_empty()
-            && self.slots.blocks.is_empty()
-            && self.calls.is_empty()
-            && self.labels_closed.is_empty()
-            && self.labels_left_open.is_empty())
+        self.zones > 0
+            || self.flags.ends_carried_label
+            || self.flags.call_matters
+            || !(self.extension_data.is_empty()
+                && self.slots.blocks.is_empty()
+                && self.labels_left_open.is_empty())
     }
 
     #[inline]
@@ -159,28 +102,55 @@ impl Log {
         PackedFields(packed_fields.of(&self.bytes))
     }
 
+    /// Whether one more event fits without allocating.
     #[inline]
-    pub(crate) fn push_zone(&mut self, zone: RecordedZone) -> u32 {
-        let index = self.zones.len();
-        if index == self.zones.capacity() {
-            // Doubling would double the memory per zone in flight.
-            self.zones.reserve_exact((index / 16).max(16));
+    pub(crate) fn has_room(&self) -> bool {
+        self.events.len() != self.events.capacity()
+    }
+
+    /// Appends one of the events that open a zone, and returns the zone's number.
+    #[inline]
+    pub(crate) fn open_zone(&mut self, event: Event, packed: Bytes) -> u32 {
+        let zone = self.zones;
+        self.events.push(event);
+        self.zones += 1;
+        if !packed.is_empty() {
+            self.events.push(Event::Fields { zone, packed });
         }
-        self.zones.push(zone);
-        index as u32
+        zone
+    }
+
+    pub(crate) fn add_work(&mut self, zone: u32, work: Work) {
+        let index = self.added_work.len() as u32;
+        self.added_work.push(work);
+        self.events.push(Event::AddWork { zone, index });
+    }
+
+    /// Says which thread records from here on.
+    pub(crate) fn set_thread(&mut self, thread: Thread) {
+        self.events
+            .push(Event::Thread(thread_index(&mut self.threads, &thread)));
     }
 
     /// Empties a log whose blocks and calls have been given back.
     pub(super) fn clear(&mut self) {
-        self.zones.clear();
-        self.marks.clear();
+        self.events.clear();
+        self.zones = 0;
         self.bytes.clear();
         self.threads.clear();
-        self.labels_closed.clear();
+        self.added_work.clear();
         self.labels_left_open.clear();
-        self.called_zones = 0;
-        self.loose_work = Work::new();
+        self.spans_around_labels.clear();
         self.flags = RecordingFlags::default();
         self.extension_data.clear();
     }
+}
+
+/// A thread's place in a list, to which it is added if it is new.
+fn thread_index(threads: &mut Vec<Thread>, thread: &Thread) -> u16 {
+    let known = threads.iter().position(|known| known.id() == thread.id());
+    known.unwrap_or_else(|| {
+        threads.push(thread.clone());
+        threads.len() - 1
+    }) as u16
 }

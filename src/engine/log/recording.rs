@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
-use super::{Log, RecordedZone};
+use super::{Event, Log};
 use crate::engine::device::{CopyKey, QueryPools};
 
 /// Bounds the memory that waits in empty recordings.
@@ -40,7 +40,7 @@ impl Recording {
     pub(crate) fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
         visitor(self);
         for call in &self.log.calls {
-            call.recording.visit(visitor);
+            call.visit(visitor);
         }
     }
 }
@@ -64,12 +64,12 @@ struct Spares {
     bytes: usize,
 }
 
-fn size_class(zones: usize) -> usize {
-    zones.max(1).ilog2().min(31) as usize
+fn size_class(events: usize) -> usize {
+    events.max(1).ilog2().min(31) as usize
 }
 
 fn footprint(log: &Log) -> usize {
-    size_of::<Recording>() + log.zones.capacity() * size_of::<RecordedZone>() + log.bytes.capacity()
+    size_of::<Recording>() + log.events.capacity() * size_of::<Event>() + log.bytes.capacity()
 }
 
 impl RecordingPool {
@@ -81,9 +81,9 @@ impl RecordingPool {
     }
 
     /// An empty recording that nothing else refers to.
-    pub(crate) fn take(&self, expected_zones: usize) -> Arc<Recording> {
+    pub(crate) fn take(&self, expected_events: usize) -> Arc<Recording> {
         let mut spares = self.spares.lock();
-        let (smaller, larger) = spares.by_size.split_at_mut(size_class(expected_zones));
+        let (smaller, larger) = spares.by_size.split_at_mut(size_class(expected_events));
         let spare = larger
             .iter_mut()
             .chain(smaller.iter_mut().rev())
@@ -113,12 +113,12 @@ impl RecordingPool {
         };
         log.slots.give_back(&self.queries);
         for call in log.calls.drain(..) {
-            self.recycle(call.recording);
+            self.recycle(call);
         }
         log.clear();
         (*host_run, *has_run) = Default::default();
 
-        let (class, bytes) = (size_class(log.zones.capacity()), footprint(log));
+        let (class, bytes) = (size_class(log.events.capacity()), footprint(log));
         let mut spares = self.spares.lock();
         if spares.bytes + bytes <= MAX_SPARE_BYTES {
             spares.bytes += bytes;

@@ -59,10 +59,13 @@ pub(crate) struct Slots {
     pub blocks: Vec<Block>,
     /// A command buffer that resets each block, if [`Timing::On`] asked for that.
     pub resets: Vec<vk::CommandBuffer>,
-    /// The slots that hold timestamps. No range crosses from one block into the next.
+    /// The slots that hold timestamps, once `seal` has been called. No range crosses from one block
+    /// into the next.
     pub written: Vec<Range<u32>>,
     /// The slots taken, with those that multiview skips.
     pub len: u32,
+    /// The first of the written slots that `written` does not list yet.
+    unlisted: u32,
 }
 
 impl Slots {
@@ -76,40 +79,42 @@ impl Slots {
         stage: vk::PipelineStageFlags,
         views: u32,
     ) -> QuerySlot {
-        let taken = match timing {
+        let reset_on = match timing {
+            Timing::On { reset_on } => reset_on,
             Timing::Off => return QuerySlot::UNSET,
-            Timing::On { reset_on } => self.take(queries, views, reset_on),
-            Timing::Impossible(reason) => Err(reason),
+            Timing::Impossible(reason) => return QuerySlot::lost(reason),
         };
-        match taken {
-            Ok(slot) => {
-                let block = self.blocks[(slot / BLOCK) as usize];
-                cmd.timestamp(&queries.raw, stage, block, slot % BLOCK);
-                QuerySlot(slot)
-            }
-            Err(reason) => QuerySlot::lost(reason),
-        }
-    }
-
-    #[inline]
-    fn take(
-        &mut self,
-        queries: &QueryPools,
-        views: u32,
-        reset_on: Option<u32>,
-    ) -> Result<u32, LossReason> {
-        let capacity = self.blocks.len() as u32 * BLOCK;
-        if self.len + views > capacity {
-            self.add_block(queries, reset_on)?;
-            self.len = capacity;
+        if self.len + views > self.blocks.len() as u32 * BLOCK
+            && let Err(reason) = self.add_block(queries, reset_on)
+        {
+            return QuerySlot::lost(reason);
         }
         let slot = self.len;
-        self.len += views;
-        match self.written.last_mut() {
-            Some(range) if range.end == slot && !slot.is_multiple_of(BLOCK) => range.end += 1,
-            _ => self.written.push(slot..slot + 1),
+        cmd.timestamp(
+            &queries.raw,
+            stage,
+            self.blocks[self.blocks.len() - 1],
+            slot % BLOCK,
+        );
+        self.len += 1;
+        if views > 1 {
+            self.skip_to(slot + views);
         }
-        Ok(slot)
+        QuerySlot(slot)
+    }
+
+    /// Lists the slots written so far, and leaves those up to `next` unwritten.
+    #[cold]
+    fn skip_to(&mut self, next: u32) {
+        if self.unlisted < self.len {
+            self.written.push(self.unlisted..self.len);
+        }
+        (self.unlisted, self.len) = (next, next);
+    }
+
+    /// Call this after the last timestamp.
+    pub(crate) fn seal(&mut self) {
+        self.skip_to(self.len);
     }
 
     #[cold]
@@ -120,23 +125,9 @@ impl Slots {
             self.resets
                 .push(reset.inspect_err(|_| queries.give_back(&mut vec![block]))?);
         }
+        self.skip_to(self.blocks.len() as u32 * BLOCK);
         self.blocks.push(block);
         Ok(())
-    }
-
-    /// The slot for a timestamp of one view, if it just extends the last range that was written.
-    #[inline]
-    pub(crate) fn peek_next(&self) -> Option<(QuerySlot, Block, u32)> {
-        let extends = self.written.last()?.end == self.len && !self.len.is_multiple_of(BLOCK);
-        extends.then_some((QuerySlot(self.len), *self.blocks.last()?, self.len % BLOCK))
-    }
-
-    #[inline]
-    pub(crate) fn take_next(&mut self) {
-        self.len += 1;
-        if let Some(range) = self.written.last_mut() {
-            range.end = self.len;
-        }
     }
 
     /// Returns the blocks. Every run of the recording must have completed.
@@ -144,6 +135,6 @@ impl Slots {
         queries.give_back(&mut self.blocks);
         self.resets.clear();
         self.written.clear();
-        self.len = 0;
+        (self.len, self.unlisted) = (0, 0);
     }
 }

@@ -1,57 +1,16 @@
-//! Counts the primitives of a draw, from the topology in force.
+//! Follows the topology in force, from which a draw's primitives are counted.
 
 use ash::vk;
 
 use super::Recorder;
+use crate::engine::log::{Assembly, Event};
 use crate::engine::shared::Topology;
-
-/// Primitives are `(vertices - skip) / step`, with the division done by a reciprocal.
-#[derive(Clone, Copy, Debug)]
-struct Rule {
-    skip: u32,
-    /// 2⁶³ / step, rounded up; 0 if the topology is unknown.
-    reciprocal: u64,
-}
-
-impl Rule {
-    const UNKNOWN: Self = Self {
-        skip: 0,
-        reciprocal: 0,
-    };
-
-    /// By `VkPrimitiveTopology`. What patches become depends on tessellation.
-    const BY_KIND: [Self; 10] = [
-        Self::new(0, 1),
-        Self::new(0, 2),
-        Self::new(1, 1),
-        Self::new(0, 3),
-        Self::new(2, 1),
-        Self::new(2, 1),
-        Self::new(0, 4),
-        Self::new(3, 1),
-        Self::new(0, 6),
-        Self::new(4, 2),
-    ];
-
-    const fn new(skip: u32, step: u64) -> Self {
-        Self {
-            skip,
-            reciprocal: (1_u64 << 63).div_ceil(step),
-        }
-    }
-
-    #[inline]
-    fn primitives(self, vertices: u32) -> u64 {
-        ((u128::from(vertices.saturating_sub(self.skip)) * u128::from(self.reciprocal)) >> 63)
-            as u64
-    }
-}
 
 /// The input assembly state of one recording.
 #[derive(Debug)]
 pub(super) struct InputAssemblyState {
     /// For plain draws, and for indexed ones.
-    rules: [Rule; 2],
+    in_force: [Assembly; 2],
     pipeline: Topology,
     dynamic_kind: Topology,
     dynamic_restart: bool,
@@ -60,7 +19,7 @@ pub(super) struct InputAssemblyState {
 impl Default for InputAssemblyState {
     fn default() -> Self {
         Self {
-            rules: [Rule::UNKNOWN; 2],
+            in_force: [Assembly::UNKNOWN; 2],
             pipeline: Topology::UNKNOWN,
             dynamic_kind: Topology::UNKNOWN,
             dynamic_restart: false,
@@ -71,11 +30,10 @@ impl Default for InputAssemblyState {
 impl InputAssemblyState {
     fn update(&mut self) {
         let kind = self.pipeline.kind().or(self.dynamic_kind.kind());
-        let restart = self.pipeline.restart().unwrap_or(self.dynamic_restart);
-        let rule = kind.and_then(|kind| Rule::BY_KIND.get(usize::from(kind)));
-        let rule = rule.copied().unwrap_or(Rule::UNKNOWN);
+        let plain = kind.map_or(Assembly::UNKNOWN, Assembly);
         // With restart, the count depends on the indices.
-        self.rules = [rule, if restart { Rule::UNKNOWN } else { rule }];
+        let restart = self.pipeline.restart().unwrap_or(self.dynamic_restart);
+        self.in_force = [plain, if restart { Assembly::UNKNOWN } else { plain }];
     }
 }
 
@@ -126,33 +84,11 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn count_draw(&mut self, indexed: bool, vertices: u32, instances: u32) {
-        let rule = self.assembly.rules[usize::from(indexed)];
-        let instances = u64::from(instances);
-        let work = &mut self.work;
-        work.draws = work.draws.wrapping_add(1);
-        work.instances = work.instances.wrapping_add(instances);
-        work.vertices = work.vertices.wrapping_add(u64::from(vertices) * instances);
-        if rule.reciprocal == 0 {
-            work.draws_of_unknown_topology = work.draws_of_unknown_topology.wrapping_add(1);
-        } else {
-            work.primitives = work
-                .primitives
-                .wrapping_add(rule.primitives(vertices) * instances);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_reciprocal_divides_exactly() {
-        for step in [1, 2, 3, 4, 6] {
-            for vertices in (0..40).chain(u32::MAX - 40..=u32::MAX) {
-                let expected = u64::from(vertices.saturating_sub(2)) / step;
-                assert_eq!(Rule::new(2, step).primitives(vertices), expected);
-            }
-        }
+        let assembly = self.assembly.in_force[usize::from(indexed)];
+        self.count(Event::Draw {
+            assembly,
+            vertices,
+            instances,
+        });
     }
 }

@@ -2,12 +2,11 @@
 
 use std::ffi::CStr;
 
-use smallvec::SmallVec;
-
+use super::open_list::OpenList;
 use super::stack::{Open, Stack};
-use super::{Recorder, thread};
+use super::{Recorder, ids, thread};
 use crate::engine::device::{Cmd, RawDevice};
-use crate::engine::log::{Log, ZoneKind};
+use crate::engine::log::{Event, LabelLeftOpen, Log, ZoneKind};
 use crate::model::{Bytes, FieldKey, SpanId, Value};
 
 #[derive(Clone, Copy, Debug)]
@@ -25,10 +24,11 @@ enum Label {
 /// The labels that this command buffer has begun and not ended.
 #[derive(Debug, Default)]
 pub(super) struct Labels {
-    open: SmallVec<[Label; 16]>,
+    open: Vec<Label>,
     /// The open zones before this index have their label.
     written: usize,
-    name: Name,
+    /// The last run-time name that we wrote, terminated.
+    name: Vec<u8>,
 }
 
 impl Labels {
@@ -42,9 +42,9 @@ impl Labels {
     }
 
     /// Ends and begins labels of ours, so that they match the open zones.
-    #[inline]
-    pub(super) fn follow(&mut self, stack: &mut Stack, raw: &RawDevice, cmd: Cmd<'_>) {
-        let unchanged = std::mem::replace(&mut stack.unchanged, stack.open.len()).min(self.written);
+    #[inline(always)]
+    fn follow(&mut self, stack: &mut Stack, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
+        let unchanged = std::mem::replace(&mut stack.labelled, stack.open.len()).min(self.written);
         if unchanged < self.written {
             for label in self.open.iter_mut().rev() {
                 match *label {
@@ -60,40 +60,33 @@ impl Labels {
         }
         for (index, open) in stack.open.iter().enumerate().skip(unchanged) {
             if open.kind == ZoneKind::Span {
-                self.name.begin_label(open, &stack.log, raw, cmd);
+                match open.callsite.filter(|_| open.packed_fields.is_empty()) {
+                    Some(callsite) => {
+                        cmd.begin_label(raw, callsite.label().to_bytes_with_nul(), [0.0; 4])
+                    }
+                    None => self.begin_with_fields(open, log, raw, cmd),
+                }
                 self.open.push(Label::Ours(index));
             }
         }
         self.written = stack.open.len();
     }
 
-    /// Whether the open labels are just those of the open zones.
-    pub(super) fn is_plain(&self, stack: &Stack) -> bool {
-        let is_ours = |label: &Label| matches!(label, Label::Ours(_));
-        self.open.len() == stack.open.len() && self.open.iter().all(is_ours)
-    }
-
-    /// `follow`, while `is_plain` holds.
-    #[inline]
-    pub(super) fn follow_quickly(
-        &mut self,
-        closed: usize,
-        first_opened: usize,
-        stack: &Stack,
-        raw: &RawDevice,
-        cmd: Cmd<'_>,
-    ) {
-        (0..closed).for_each(|_| cmd.end_label(raw));
-        for open in &stack.open[first_opened..] {
-            self.name.begin_label(open, &stack.log, raw, cmd);
-        }
-        // A sibling takes the place of the last one as it is.
-        if self.written != stack.open.len() {
-            self.open.truncate(first_opened);
-            self.open
-                .extend((first_opened..stack.open.len()).map(Label::Ours));
-            self.written = stack.open.len();
-        }
+    #[inline(never)]
+    fn begin_with_fields(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
+        self.name.clear();
+        self.name.extend_from_slice(open.name(log).as_bytes());
+        self.name.push(0);
+        let color = log
+            .packed_fields(open.packed_fields)
+            .color()
+            .map_or([0.0; 4], |color| {
+                let [_, red, green, blue] = color
+                    .to_be_bytes()
+                    .map(|channel| f32::from(channel) / 255.0);
+                [red, green, blue, 1.0]
+            });
+        cmd.begin_label(raw, &self.name, color);
     }
 
     /// Ends our labels above the application's innermost one, which it is about to end. Returns
@@ -124,50 +117,15 @@ impl Labels {
     }
 }
 
-/// The name of our last label, terminated, and its callsite if that alone gave the name.
-#[derive(Debug, Default)]
-struct Name {
-    bytes: SmallVec<[u8; 256]>,
-    callsite: usize,
-}
-
-impl Name {
-    #[inline(always)]
-    fn begin_label(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
-        let callsite = open
-            .callsite
-            .map_or(0, |callsite| std::ptr::from_ref(callsite).addr());
-        let color = if open.packed_fields.is_empty() && callsite == self.callsite {
-            [0.0; 4]
-        } else {
-            self.set(open, log, callsite)
-        };
-        cmd.begin_label(raw, &self.bytes, color);
-    }
-
-    /// Returns the colour.
-    #[inline(never)]
-    fn set(&mut self, open: &Open, log: &Log, callsite: usize) -> [f32; 4] {
-        let packed_fields = log.packed_fields(open.packed_fields);
-        self.bytes.clear();
-        self.bytes
-            .extend_from_slice(packed_fields.name(open.callsite).as_bytes());
-        self.bytes.push(0);
-        self.callsite = if open.packed_fields.is_empty() {
-            callsite
-        } else {
-            0
-        };
-        packed_fields.color().map_or([0.0; 4], |color| {
-            let [_, red, green, blue] = color
-                .to_be_bytes()
-                .map(|channel| f32::from(channel) / 255.0);
-            [red, green, blue, 1.0]
-        })
-    }
-}
-
 impl Recorder {
+    #[inline(always)]
+    pub(super) fn write_labels(&mut self, cmd: Cmd<'_>) {
+        if self.writes_labels {
+            let raw = &self.allocation_info.device.raw;
+            self.labels.follow(&mut self.stack, &self.log, raw, cmd);
+        }
+    }
+
     /// Brings our labels up to date before one of the application's.
     ///
     /// This writes no timestamp: a label may stand between a suspended pass and its resumption.
@@ -179,7 +137,7 @@ impl Recorder {
 
     pub(crate) fn begin_label(&mut self, cmd: Cmd<'_>, name: &CStr, color: [f32; 4]) {
         self.before_label(cmd);
-        let bytes = &mut self.stack.log.bytes;
+        let bytes = &mut self.log.bytes;
         if self.writes_labels {
             let name = Bytes::store(bytes, name.to_bytes_with_nul());
             self.labels.open.push(Label::Theirs { name, color });
@@ -188,7 +146,7 @@ impl Recorder {
             return;
         }
         let max_len = self.allocation_info.device.profiler.options.max_field_len;
-        let packed_fields = Bytes::write(&mut self.stack.log.bytes, |bytes| {
+        let packed_fields = Bytes::write(&mut self.log.bytes, |bytes| {
             if name.count_bytes() > max_len {
                 return FieldKey::Overlong.push(bytes, Value::Bool(true));
             }
@@ -201,13 +159,11 @@ impl Recorder {
                 );
             }
         });
-        self.stack.push(
-            0,
-            SpanId(thread::next_id().0),
-            None,
-            packed_fields,
-            ZoneKind::Label,
-        );
+        let entry = thread::with(|thread| thread.owner.advance()).unwrap_or(u64::MAX);
+        let span = SpanId(ids::next().0);
+        self.stack
+            .open
+            .push(Open::new(ZoneKind::Label, entry, span, None, packed_fields));
     }
 
     pub(crate) fn end_label(&mut self, cmd: Cmd<'_>) {
@@ -221,21 +177,39 @@ impl Recorder {
         if !self.makes_label_zones() {
             return;
         }
-        let stack = &mut self.stack;
-        if let Some(index) = stack
-            .open
+        let is_label = |open: &Open| open.kind == ZoneKind::Label;
+        if let Some(index) = self.stack.open.iter().rposition(is_label) {
+            self.stack.close(index, |_| false);
+        } else if self.may_carry_labels() {
+            self.log.events.push(Event::EndCarriedLabel);
+            self.log.flags.ends_carried_label = true;
+            self.has_unended = true;
+        }
+    }
+
+    /// Notes the labels that stay open as the recording ends, each with the spans that hold it.
+    pub(super) fn note_labels_left_open(&mut self) {
+        let (open, log) = (&self.stack.open, &mut self.log);
+        let labels = open
             .iter()
-            .rposition(|open| open.kind == ZoneKind::Label)
-        {
-            let label = stack.open[index].span;
-            stack.split(index, |open| open.span == label);
-        } else if !self.allocation_info.secondary {
-            stack.split(0, |_| false);
-            let reopened = stack.depth as usize;
-            stack
-                .log
-                .labels_closed
-                .push(stack.log.zones.len() - reopened);
+            .enumerate()
+            .filter(|(_, open)| open.kind == ZoneKind::Label);
+        for (index, label) in labels {
+            let spans = &mut log.spans_around_labels;
+            let start = spans.len();
+            spans.extend(open[..index].iter().map(|outer| outer.span));
+            // A span that names a later command buffer has no zone here, and may still hold it.
+            thread::with(|thread| {
+                let earlier = thread
+                    .entries()
+                    .filter(|entry| OpenList::is_earlier(entry.id, label.entry));
+                spans.extend(earlier.map(|entry| entry.span_id));
+            });
+            log.labels_left_open.push(LabelLeftOpen {
+                span: label.span,
+                packed_fields: label.packed_fields,
+                spans_around: start..spans.len(),
+            });
         }
     }
 }

@@ -1,36 +1,35 @@
 //! From a command buffer's handle to its state, without a lock in the common case.
 //!
-//! Slots are reused but never freed, so a stale reference is safe to check against its handle.
+//! States are reused but never freed, so a stale reference is safe to check against its handle.
 
 use std::cell::{Cell, UnsafeCell};
-use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use spin::mutex::SpinMutex;
 
-use super::buffer_spans::{Binding, BufferSpans};
-use super::stack::Open;
-use super::{AllocationInfo, Recorder, thread};
+use super::inbox::{Binding, Inbox};
+use super::recorder::Scratch;
+use super::{AllocationInfo, Recorder, ids};
 use crate::engine::hash::spread;
 
 /// The state of one command buffer.
+#[derive(Default)]
 #[repr(C, align(128))]
 pub(crate) struct CommandBufferState {
-    /// 0 while the slot is free.
+    /// 0 while no command buffer has it.
     handle: AtomicU64,
-    pub(super) has_mail: AtomicBool,
-    pub(super) untimed: AtomicBool,
-    profiler: AtomicU32,
-    /// Changes only with the buffer_spans locked.
+    /// Whether the inbox has changed since a command last read it.
+    pub(super) has_news: AtomicBool,
+    pub(super) profiler: AtomicU32,
+    /// Changes only with the inbox locked.
     pub(super) allocation: AtomicU64,
-    pub(super) timed_recordings: AtomicU32,
-    /// Never held across a call that leaves the crate, as that might enter a span.
-    pub(super) buffer_spans: SpinMutex<BufferSpans, spin::Yield>,
     /// `Some` whenever `handle` is not 0.
     recorder: UnsafeCell<Option<Recorder>>,
+    /// Never held across a call that leaves the crate, as that might enter a span.
+    pub(super) inbox: SpinMutex<Inbox, spin::Yield>,
 }
 
 // SAFETY: only `recorder` is not `Sync`, and its accessors demand Vulkan's external synchronization.
@@ -46,31 +45,31 @@ thread_local! {
         const { [const { Cell::new(None) }; 1 << CACHE_BITS] };
 }
 
-static SLOTS: RwLock<FxHashMap<u64, &'static CommandBufferState>> =
+static STATES: RwLock<FxHashMap<u64, &'static CommandBufferState>> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
-/// Each with the buffer for open zones that its last recorder had.
-static FREE: Mutex<Vec<(&'static CommandBufferState, Vec<Open>)>> = Mutex::new(Vec::new());
+/// Each with the memory that its last recorder had.
+static FREE: Mutex<Vec<(&'static CommandBufferState, Scratch)>> = Mutex::new(Vec::new());
 
 #[inline]
 fn cache_index(handle: u64) -> usize {
     (spread(handle) >> (64 - CACHE_BITS)) as usize
 }
 
-/// The slot, if this thread has used it lately. `handle` must not be 0.
+/// The state, if this thread has used it lately. `handle` must not be 0.
 #[inline]
 pub(crate) fn cached(handle: u64) -> Option<&'static CommandBufferState> {
     CACHE
         .with(|cache| cache[cache_index(handle)].get())
-        .filter(|slot| slot.handle.load(Acquire) == handle)
+        .filter(|state| state.handle.load(Acquire) == handle)
 }
 
 #[inline]
 pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
     #[cold]
     fn search(handle: u64) -> Option<&'static CommandBufferState> {
-        let slot = *SLOTS.read().get(&handle)?;
-        CACHE.with(|cache| cache[cache_index(handle)].set(Some(slot)));
-        Some(slot)
+        let state = *STATES.read().get(&handle)?;
+        CACHE.with(|cache| cache[cache_index(handle)].set(Some(state)));
+        Some(state)
     }
     if handle == 0 {
         return None;
@@ -81,48 +80,37 @@ pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
 /// What a `gpu` number names, among the command buffers of one profiler.
 #[inline]
 pub(crate) fn bind(profiler: u32, handle: u64) -> Option<Binding> {
-    let slot = find(handle)?;
-    let allocation = slot.allocation.load(Acquire);
-    // Checked afterwards, as another thread may free the command buffer and reuse its slot.
-    (slot.profiler.load(Acquire) == profiler && slot.handle.load(Acquire) == handle)
-        .then_some(Binding { slot, allocation })
+    let state = find(handle)?;
+    let allocation = state.allocation.load(Acquire);
+    // Checked afterwards, as another thread may free the command buffer and reuse its state.
+    (state.profiler.load(Acquire) == profiler && state.handle.load(Acquire) == handle)
+        .then_some(Binding { state, allocation })
 }
 
-/// Gives a newly allocated command buffer a slot.
+/// Gives a newly allocated command buffer a state.
 pub(crate) fn register(handle: u64, allocation_info: AllocationInfo) {
-    let (slot, open) = FREE.lock().pop().unwrap_or_else(|| {
-        let slot = Box::leak(Box::new(CommandBufferState {
-            handle: AtomicU64::new(0),
-            has_mail: AtomicBool::new(false),
-            untimed: AtomicBool::new(false),
-            profiler: AtomicU32::new(0),
-            allocation: AtomicU64::new(0),
-            timed_recordings: AtomicU32::new(0),
-            buffer_spans: SpinMutex::default(),
-            recorder: UnsafeCell::new(None),
-        }));
-        (slot, Vec::new())
-    });
-    slot.profiler
+    let new = || (&*Box::leak(Box::default()), Scratch::default());
+    let (state, scratch) = FREE.lock().pop().unwrap_or_else(new);
+    state
+        .profiler
         .store(allocation_info.device.profiler.id, Release);
-    // SAFETY: the slot has no handle yet, so nothing else reaches its recorder.
-    unsafe { *slot.recorder.get() = Some(Recorder::new(slot, allocation_info, open)) };
-    slot.start_allocation();
-    slot.handle.store(handle, Release);
-    SLOTS.write().insert(handle, slot);
+    state.start_allocation();
+    // SAFETY: the state has no handle yet, so nothing else reaches its recorder.
+    unsafe { *state.recorder.get() = Some(Recorder::new(state, allocation_info, scratch)) };
+    state.handle.store(handle, Release);
+    STATES.write().insert(handle, state);
 }
 
 impl CommandBufferState {
     /// Kills every binding made so far.
     fn start_allocation(&self) {
-        let mut buffer_spans = self.buffer_spans.lock();
-        buffer_spans.entries.clear();
-        buffer_spans.notes.0.clear();
-        self.untimed.store(false, Relaxed);
-        self.allocation.store(thread::next_id().0, Release);
+        let mut inbox = self.inbox.lock();
+        inbox.lists.clear();
+        inbox.notes.0.clear();
+        self.allocation.store(ids::next().0, Release);
     }
 
-    /// Frees the slot. Call this before the driver frees the handle, which it may reuse at once.
+    /// Frees the state. Call this before the driver frees the handle, which it may reuse at once.
     ///
     /// Keep the result until the driver has freed the handle. What an extension holds for a
     /// recording, such as the profiling lock, may have to outlive the command buffer.
@@ -131,20 +119,19 @@ impl CommandBufferState {
     ///
     /// As for [`Self::recorder`].
     pub(crate) unsafe fn release(&'static self) -> Option<impl Sized + use<>> {
-        SLOTS.write().remove(&self.handle.swap(0, Release));
+        STATES.write().remove(&self.handle.swap(0, Release));
         self.start_allocation();
         // SAFETY: as the caller promises.
         let mut recorder = unsafe { (*self.recorder.get()).take() }?;
         let kept = recorder.take_extension_state();
         recorder.reset();
-        FREE.lock()
-            .push((self, std::mem::take(&mut recorder.stack.open)));
+        FREE.lock().push((self, recorder.into_scratch()));
         (!kept.0.is_empty() || kept.1.is_some()).then_some(kept)
     }
 
     /// # Safety
     ///
-    /// The slot's command buffer is alive, and this thread has exclusive access to it for as long
+    /// The state's command buffer is alive, and this thread has exclusive access to it for as long
     /// as it uses the result.
     #[inline]
     #[allow(
@@ -152,49 +139,21 @@ impl CommandBufferState {
         reason = "Vulkan's rules make the access exclusive"
     )]
     pub(crate) unsafe fn recorder(&self) -> &mut Recorder {
-        // SAFETY: as the caller promises; a slot with a handle has a recorder.
+        // SAFETY: as the caller promises; a state with a handle has a recorder.
         unsafe { (*self.recorder.get()).as_mut().unwrap_unchecked() }
     }
 
     /// # Safety
     ///
-    /// The slot's command buffer is alive and executable, and stays so while the result is used.
+    /// The state's command buffer is alive and executable, and stays so while the result is used.
     pub(crate) unsafe fn executable(&self) -> &Recorder {
         // SAFETY: nothing changes the recorder of an executable command buffer that may run twice.
         unsafe { (*self.recorder.get()).as_ref().unwrap_unchecked() }
     }
 
-    /// Only with the buffer_spans locked.
     #[inline]
-    pub(super) fn clear_mail(&self) {
-        self.has_mail.store(false, Relaxed);
-    }
-
-    #[inline]
-    pub(crate) fn has_mail(&self) -> bool {
-        self.has_mail.load(Relaxed)
-    }
-}
-
-/// A `&'static T` that can be replaced through a shared reference.
-pub(crate) struct StaticRef<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
-
-impl<T> Default for StaticRef<T> {
-    fn default() -> Self {
-        Self(AtomicPtr::default(), PhantomData)
-    }
-}
-
-impl<T> StaticRef<T> {
-    #[inline]
-    pub(crate) fn set(&self, value: &'static T) {
-        self.0.store(std::ptr::from_ref(value).cast_mut(), Release);
-    }
-
-    #[inline]
-    pub(crate) fn get(&self) -> Option<&'static T> {
-        // SAFETY: the pointer is null, or came from a `&'static T`.
-        unsafe { self.0.load(Acquire).as_ref() }
+    pub(super) fn has_news(&self) -> bool {
+        self.has_news.load(Relaxed)
     }
 }
 
@@ -207,7 +166,7 @@ pub(super) fn prefetch_spare<T>(items: &[T]) {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     // SAFETY: a prefetch never faults, and changes nothing that a program can see.
     unsafe {
-        std::arch::asm!("prefetchw [{0}]", "prefetchw [{0} + 64]", in(reg) ahead, options(nostack, preserves_flags, readonly));
+        std::arch::asm!("prefetchw [{0}]", in(reg) ahead, options(nostack, preserves_flags, readonly));
     }
     let _ = ahead;
 }

@@ -7,7 +7,7 @@ use ash::vk;
 use super::Recorder;
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, PassInfo, Place};
-use crate::engine::log::{Call, QuerySlot, Recording};
+use crate::engine::log::{Event, Placement, QuerySlot, Recording};
 
 /// The slots that a timestamp takes in a render pass whose view mask we never saw.
 const MOST_VIEWS: u32 = 32;
@@ -194,7 +194,7 @@ impl Recorder {
     pub(crate) fn after_boundary(&mut self, cmd: Cmd<'_>, boundary: Boundary) {
         // Resuming does no work of its own, so the edges from before it lose nothing by moving.
         if let Boundary::BeginRendering { resuming: true, .. } = boundary {
-            self.flush_edges(cmd, Command::Boundary, self.pass.place, true);
+            self.edge(cmd, Command::Boundary, self.pass.place, Placement::Moved);
         }
         if let Boundary::EndPass = boundary {
             let (extensions, mut writer) = self.extensions_and_writer(cmd);
@@ -205,8 +205,8 @@ impl Recorder {
     }
 
     fn note_resuming(&mut self) {
-        if !self.stack.log.flags.has_commands {
-            self.stack.log.flags.starts_resuming = true;
+        if !self.log.flags.has_commands {
+            self.log.flags.starts_resuming = true;
             self.pass.place = Place::Suspended { clean: false };
             self.forbid_if_simultaneous();
         }
@@ -215,7 +215,7 @@ impl Recorder {
     /// Before a command that leads to `next`. A zone may yet start where no timestamp is legal,
     /// so the last legal place before that always gets one.
     fn before_moving(&mut self, cmd: Cmd<'_>, command: Command, next: Place) {
-        let written = self.flush_edges(cmd, command, next, false);
+        let written = self.edge(cmd, command, next, Placement::Exact);
         if let (Some(slots), None) = (self.pass.place.slots(), next.slots()) {
             self.pass.anchor = written.unwrap_or_else(|| self.write_timestamp(cmd, slots));
         }
@@ -257,22 +257,17 @@ impl Recorder {
         };
         self.before_moving(cmd, Command::Execute, next);
 
-        for secondary in secondaries {
+        let has_content = |secondary: &&Arc<Recording>| secondary.log.flags.has_commands;
+        for secondary in secondaries.filter(has_content) {
             for extension in &mut self.extensions {
                 extension.executes(&secondary.log, self.stack.innermost());
             }
-            self.work += secondary.log.loose_work;
-            let log = &mut self.stack.log;
-            log.flags.untimed |= secondary.log.flags.untimed;
-            if secondary.log.matters() {
-                log.flags.holds_reusable |= secondary.log.flags.holds_reusable;
-                log.called_zones += secondary.log.zone_count();
-                log.calls.push(Call {
-                    after: log.zones.len(),
-                    depth: self.stack.depth,
-                    recording: secondary.clone(),
-                });
-            }
+            let (flags, called) = (&mut self.log.flags, secondary.log.flags);
+            flags.untimed |= called.untimed;
+            flags.holds_reusable |= called.holds_reusable;
+            flags.call_matters |= secondary.log.matters();
+            self.log.calls.push(secondary.clone());
+            self.log.events.push(Event::Execute);
         }
     }
 }

@@ -7,21 +7,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::CommandBufferState;
 use super::assembly::InputAssemblyState;
-use super::buffer_spans::BufferSpans;
-use super::entry::Entry;
 use super::labels::Labels;
 use super::passes::{Inherited, Pass};
-use super::stack::{Open, Stack};
-use super::thread::{self, ThreadSpans};
+use super::sources::Sources;
+use super::span::TargetFilter;
+use super::stack::Stack;
+use super::{Binding, CommandBufferState, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{
-    BeginInfo, Command, Edge, Needs, Place, RecordingExtension, StartedZone, Usage, Writer,
+    BeginInfo, Command, Needs, Place, RecordingExtension, Usage, Writer,
 };
-use crate::engine::log::{QuerySlot, Recording, Timing, ZoneKind};
+use crate::engine::log::{Event, Log, Recording, Timing};
 use crate::engine::shared::{DeviceState, NextTable};
-use crate::model::{Bytes, FieldKey, LossReason, PackedFields, SpanId, Value, Work};
+use crate::model::LossReason;
 
 /// What a command buffer was allocated as.
 #[derive(Clone)]
@@ -34,79 +33,106 @@ pub(crate) struct AllocationInfo {
 
 pub(crate) type Extensions = SmallVec<[Box<dyn RecordingExtension>; 2]>;
 
-/// Turns the spans that are open during a command buffer's commands into zones and timestamps.
+/// The parts of a recorder whose memory goes to the next one, so that a program which allocates
+/// its command buffers anew in each frame makes us allocate nothing.
+#[derive(Default)]
+pub(super) struct Scratch(Stack, Labels, Sources);
+
+/// Logs one command buffer's commands, and the zones of the spans that are open during them.
 #[repr(C)]
 pub(crate) struct Recorder {
-    /// The thread epoch at which a command has nothing to do but count its work.
-    pub(super) up_to_date_at: u64,
+    /// The version of its thread's entries at which a command has nothing to do but log its work.
+    pub(super) version: u64,
+    pub(super) buffer: &'static CommandBufferState,
     pub next: Arc<NextTable>,
-    /// Counted since the last edge.
-    pub work: Work,
     pub(super) assembly: InputAssemblyState,
+    pub(super) log: Log,
     pub allocation_info: AllocationInfo,
-    pub(super) slot: &'static CommandBufferState,
-    /// Whether the next edge may be settled quickly, as far as the recording goes.
-    pub(super) is_plain: bool,
+    pub(super) filter: TargetFilter,
+    /// The number of the thread that recorded the last command, or 0.
+    pub(super) thread: u32,
     is_recording: bool,
-    timing: Timing,
-    needs: Needs,
-    pub(super) usage: Usage,
+    /// Without this, the log holds only the events since the last edge, which nothing reads.
+    pub(super) keeps_zones: bool,
+    /// The next edge must be logged, even if none of the recording's own zones changes there.
+    pub(super) owes_edge: bool,
+    /// A zone has ended, and waits for a timestamp.
+    pub(super) has_unended: bool,
     pub(super) writes_labels: bool,
+    pub(super) timing: Timing,
+    pub(super) needs: Needs,
+    usage: Usage,
     pub(super) pass: Pass,
     pub(super) stack: Stack,
     pub(super) labels: Labels,
+    pub(super) sources: Sources,
     pub(super) extensions: Extensions,
     /// While recording, the empty shell that the log will move into. Afterwards, the result.
     recording: Option<Arc<Recording>>,
-    expected_zones: usize,
+    expected_events: usize,
 }
 
 impl Recorder {
-    const NEVER: u64 = u64::MAX;
+    /// Makes every command compare the open spans with the open zones.
+    pub(super) const NO_VERSION: u64 = u64::MAX;
+    /// A full log sends a command the long way, also where nothing reads it.
+    const FEWEST_EVENTS: usize = 64;
 
-    /// `open` is a buffer which the slot's last recorder grew.
     pub(super) fn new(
-        slot: &'static CommandBufferState,
+        buffer: &'static CommandBufferState,
         allocation_info: AllocationInfo,
-        open: Vec<Open>,
+        scratch: Scratch,
     ) -> Self {
-        let mut stack = Stack::default();
-        stack.open = open;
+        let Scratch(stack, labels, sources) = scratch;
         Self {
-            up_to_date_at: Self::NEVER,
+            version: Self::NO_VERSION,
+            buffer,
             next: allocation_info.device.next.clone(),
-            work: Work::new(),
             assembly: InputAssemblyState::default(),
+            log: Log::default(),
+            filter: TargetFilter {
+                allocation: buffer.allocation.load(Relaxed),
+                profiler: allocation_info.device.profiler.id,
+            },
             allocation_info,
-            slot,
-            is_plain: false,
+            thread: 0,
             is_recording: false,
+            keeps_zones: false,
+            owes_edge: false,
+            has_unended: false,
+            writes_labels: false,
             timing: Timing::Off,
             needs: Needs::default(),
             usage: Usage::OneTime,
-            writes_labels: false,
             pass: Pass::default(),
             stack,
-            labels: Labels::default(),
+            labels,
+            sources,
             extensions: Extensions::new(),
             recording: None,
-            expected_zones: 0,
+            expected_events: 0,
         }
     }
 
-    /// Whether this thread's spans are as the last command left them, with nothing owed.
+    pub(super) fn into_scratch(self) -> Scratch {
+        Scratch(self.stack, self.labels, self.sources)
+    }
+
     #[inline]
-    pub(crate) fn is_calm(&self) -> bool {
-        self.up_to_date_at == thread::epoch()
+    pub(super) fn binding(&self) -> Binding {
+        Binding {
+            state: self.buffer,
+            allocation: self.filter.allocation,
+        }
     }
 
-    /// Makes the next command compare the open spans with the open zones.
     pub(super) fn invalidate(&mut self) {
-        (self.up_to_date_at, self.is_plain) = (Self::NEVER, false);
+        self.version = Self::NO_VERSION;
     }
 
-    fn keeps_zones(&self) -> bool {
-        self.timing != Timing::Off || !self.extensions.is_empty()
+    #[inline]
+    pub(crate) fn count(&mut self, command: Event) {
+        self.log.events.push(command);
     }
 
     pub(super) fn is_timed(&self) -> bool {
@@ -114,13 +140,19 @@ impl Recorder {
     }
 
     pub(super) fn makes_label_zones(&self) -> bool {
-        self.keeps_zones() && self.allocation_info.device.profiler.options.label_zones
+        self.keeps_zones && self.allocation_info.device.profiler.options.label_zones
+    }
+
+    /// Whether it may lie in labels that earlier command buffers left open. Their zones need an
+    /// edge before its first command and one at its end.
+    pub(super) fn may_carry_labels(&self) -> bool {
+        self.makes_label_zones() && !self.allocation_info.secondary
     }
 
     /// Moves the log into its shell, or out of it.
     fn swap_log(&mut self) {
         if let Some(recording) = self.recording.as_mut().and_then(Arc::get_mut) {
-            std::mem::swap(&mut recording.log, &mut self.stack.log);
+            std::mem::swap(&mut recording.log, &mut self.log);
         }
     }
 
@@ -131,8 +163,8 @@ impl Recorder {
         self.writes_labels = false;
         self.extensions.clear();
         self.timing = Timing::Off;
+        self.keeps_zones = false;
         self.invalidate();
-        self.slot.untimed.store(false, Relaxed);
     }
 
     pub(crate) fn reset(&mut self) {
@@ -168,38 +200,32 @@ impl Recorder {
         };
         self.extensions = extensions;
         self.timing = self.choose_timing();
+        self.keeps_zones = self.timing != Timing::Off || !self.extensions.is_empty();
         self.is_recording = true;
         let device = &self.allocation_info.device;
-        self.writes_labels = self.keeps_zones()
+        self.writes_labels = self.keeps_zones
             && device.profiler.options.write_labels
             && device.raw.support.debug_labels
             && !self.allocation_info.protected;
-        let expected_zones = if self.keeps_zones() {
-            self.expected_zones
+        thread::with(|thread| thread.drop_forgotten(&device.profiler));
+        let expected_events = if self.keeps_zones {
+            self.expected_events
         } else {
             0
         };
-        self.recording = Some(device.recordings.take(expected_zones));
+        self.recording = Some(device.recordings.take(expected_events));
         self.swap_log();
+        self.log.events.reserve(Self::FEWEST_EVENTS);
 
-        self.invalidate();
-        self.work = Work::new();
+        (self.thread, self.has_unended) = (0, false);
+        self.owes_edge = self.may_carry_labels();
         self.assembly = InputAssemblyState::default();
         self.pass = Pass::default();
         self.stack.restart();
         self.labels.restart();
+        self.sources.notes.clear();
         if let Some(inherited) = inherited {
             self.inherit(inherited);
-        }
-        if self.makes_label_zones() && !self.allocation_info.secondary {
-            self.stack
-                .push(0, SpanId(0), None, Bytes::default(), ZoneKind::Stretch);
-        }
-        if self.keeps_zones() {
-            let count = &self.slot.timed_recordings;
-            count.store(count.load(Relaxed).wrapping_add(1), Relaxed);
-        } else {
-            self.slot.untimed.store(true, Relaxed);
         }
     }
 
@@ -294,54 +320,13 @@ impl Recorder {
             self.pass.place,
             self.timing,
             queries,
-            &mut self.stack.log.slots,
+            &mut self.log.slots,
         );
         (&mut self.extensions, writer)
     }
 
-    /// Shows the extensions the zones that wait for an edge.
-    #[cold]
-    fn tell_extensions(&mut self, cmd: Cmd<'_>, next: Option<(Command, Place)>, widened: bool) {
-        let stack = &mut self.stack;
-        let depth = stack.depth;
-        if let Some(name) = next
-            .and_then(|(command, _)| command.name())
-            .filter(|_| self.needs.command_zones)
-        {
-            let name = Bytes::write(&mut stack.log.bytes, |bytes| {
-                FieldKey::Name.push(bytes, Value::Text(name));
-            });
-            stack.push(0, SpanId(0), None, name, ZoneKind::Command);
-        }
-        let (innermost, log) = (stack.innermost(), &mut stack.log);
-        let started = log.zones[stack.first_unstarted..]
-            .iter()
-            .map(|zone| StartedZone {
-                name: PackedFields(zone.packed_fields.of(&log.bytes)).name(zone.callsite),
-                depth: zone.depth,
-                kind: zone.kind,
-            });
-        let started = SmallVec::<[_; 8]>::from_iter(started);
-        let edge = Edge {
-            next,
-            widened,
-            ended: &stack.unended[stack.unended_told..],
-            started: &started,
-            innermost,
-            depth,
-        };
-        let queries = &self.allocation_info.device.queries;
-        let mut writer = Writer::new(cmd, self.pass.place, self.timing, queries, &mut log.slots);
-        for extension in &mut self.extensions {
-            if extension.at_edge(&edge, &mut writer) {
-                self.up_to_date_at = Self::NEVER;
-            }
-        }
-        stack.unended_told = stack.unended.len();
-    }
-
     pub(crate) fn has_commands(&self) -> bool {
-        self.stack.log.flags.has_commands
+        self.log.flags.has_commands
     }
 
     /// For a recording that starts with one of the application's performance queries, which may
@@ -351,114 +336,17 @@ impl Recorder {
         self.writes_labels &= self.labels.any_open();
     }
 
-    /// Opens and closes zones for all that was noted since the last command. Calls no Vulkan.
-    #[inline]
-    pub(super) fn catch_up(&mut self) {
-        let keeps_zones = self.keeps_zones();
-        let stack = &mut self.stack;
-        if keeps_zones {
-            stack.add_work(std::mem::take(&mut self.work));
-        }
-        let mut buffer_spans = self.slot.buffer_spans.lock();
-        self.slot.clear_mail();
-        stack.has_named = !buffer_spans.entries.is_empty();
-        if keeps_zones && thread::epoch() == 0 && buffer_spans.notes.0.is_empty() {
-            return stack.follow(buffer_spans.entries.open());
-        }
-        let profiler = self.allocation_info.device.profiler.id;
-        let mut follow = |thread_spans: &mut ThreadSpans| {
-            follow_both(
-                keeps_zones.then_some(stack),
-                profiler,
-                &mut buffer_spans,
-                thread_spans,
-            );
-            thread_spans.rest_if_idle();
-        };
-        if thread::with_thread_spans(&mut follow).is_none() {
-            follow(&mut ThreadSpans::default());
-        }
-    }
-
-    #[inline]
-    pub(super) fn write_labels(&mut self, cmd: Cmd<'_>) {
-        if self.writes_labels {
-            self.labels
-                .follow(&mut self.stack, &self.allocation_info.device.raw, cmd);
-        }
-    }
-
-    #[inline]
-    pub(super) fn write_timestamp(&mut self, cmd: Cmd<'_>, views: u32) -> QuerySlot {
-        if self.needs.own_timestamps {
-            return QuerySlot::UNSET;
-        }
-        let (queries, stage) = (
-            &self.allocation_info.device.queries,
-            vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-        );
-        self.stack
-            .log
-            .slots
-            .write_timestamp(queries, self.timing, cmd, stage, views)
-    }
-
-    /// Before any command that does work or synchronizes.
-    #[inline]
-    pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
-        if !self.flush_edges_fast(cmd) {
-            self.flush_edges(cmd, command, self.pass.place, false);
-            self.is_plain = self.is_timed()
-                && self.pass.place.slots() == Some(1)
-                && self.extensions.is_empty()
-                && !self.makes_label_zones()
-                && (!self.writes_labels || self.labels.is_plain(&self.stack));
-        }
-    }
-
-    /// Writes what the edges noted so far need, before a command that leads to `next`.
-    /// Returns the timestamp, if it wrote one.
-    #[inline(never)]
-    pub(super) fn flush_edges(
-        &mut self,
-        cmd: Cmd<'_>,
-        command: Command,
-        next: Place,
-        widened: bool,
-    ) -> Option<QuerySlot> {
-        self.stack.log.flags.has_commands = true;
-        self.is_plain = false;
-        self.catch_up();
-        self.up_to_date_at = thread::epoch();
-        if !self.keeps_zones() {
-            return None;
-        }
-        if self.pass.place.slots().is_some() {
-            self.write_labels(cmd);
-        }
-        if !self.extensions.is_empty() {
-            self.tell_extensions(cmd, Some((command, next)), widened);
-        }
-        let Some(views) = self.pass.place.slots() else {
-            self.stack.start_at(self.pass.anchor, true);
-            self.stack.end_at(None, true);
-            self.invalidate();
-            return None;
-        };
-        self.stack.wants_edge().then(|| {
-            let edge = self.write_timestamp(cmd, views);
-            self.stack.end_at(Some(edge), widened);
-            self.stack.start_at(edge, widened);
-            edge
-        })
-    }
-
     pub(crate) fn end(&mut self, cmd: Cmd<'_>) {
-        if self.keeps_zones() {
-            self.close_zones(cmd);
-            self.expected_zones = self.stack.log.zones.len();
+        if self.keeps_zones {
+            self.last_edge(cmd);
+            self.expected_events = self.log.events.len();
+        } else {
+            self.log.events.clear();
+            self.log.events.resize(self.log.calls.len(), Event::Execute);
         }
-        let log = &mut self.stack.log;
+        thread::with(|thread| thread.stop_recording(self.binding()));
+        let log = &mut self.log;
+        log.slots.seal();
         if log.flags.has_commands {
             log.extension_data.extend(
                 self.extensions
@@ -474,40 +362,6 @@ impl Recorder {
         log.flags.untimed |= log.flags.silent && log.flags.has_commands;
         log.flags.ends_suspended = matches!(self.pass.place, Place::Suspended { .. });
         self.stop();
-    }
-
-    fn close_zones(&mut self, cmd: Cmd<'_>) {
-        self.catch_up();
-        let stack = &mut self.stack;
-        let labels = stack
-            .open
-            .iter()
-            .filter(|open| open.kind == ZoneKind::Label);
-        stack
-            .log
-            .labels_left_open
-            .extend(labels.map(|open| (open.span, open.packed_fields)));
-        thread::release(stack.open.iter().map(|open| open.entry));
-        stack.split(0, |_| true);
-        if std::mem::take(&mut self.writes_labels) {
-            self.labels
-                .finish(&stack.log.bytes, &self.allocation_info.device.raw, cmd);
-        }
-        if self.has_commands() && !self.extensions.is_empty() {
-            self.tell_extensions(cmd, None, false);
-        }
-        if self.stack.wants_edge() {
-            let (edge, widened) = match (self.pass.place.slots(), self.pass.place) {
-                (Some(views), _) => (self.write_timestamp(cmd, views), false),
-                (None, Place::Suspended { clean: true }) => (self.pass.anchor, true),
-                (None, _) => (QuerySlot::lost(LossReason::NoLegalPlace), true),
-            };
-            self.stack.end_at(Some(edge), widened);
-        }
-        // Stable, so each zone's marks stay in order.
-        if !self.stack.log.marks.is_sorted_by_key(|mark| mark.zone) {
-            self.stack.log.marks.sort_by_key(|mark| mark.zone);
-        }
     }
 
     /// Lets go of all that an extension has noted, and returns it.
@@ -531,53 +385,4 @@ impl Recorder {
     ) -> Option<Arc<Recording>> {
         std::mem::replace(&mut self.recording, recording)
     }
-}
-
-/// Follows the spans that name the command buffer together with this thread's `gpu = true` ones.
-fn follow_both(
-    stack: Option<&mut Stack>,
-    profiler: u32,
-    buffer_spans: &mut BufferSpans,
-    thread_spans: &mut ThreadSpans,
-) {
-    let thread = thread::number();
-    let mut own = thread_spans
-        .entries
-        .open()
-        .iter_mut()
-        .filter(|entry| entry.profiler == profiler)
-        .peekable();
-    let mut entries = SmallVec::<[&mut Entry; 32]>::new();
-    for named in buffer_spans.entries.open() {
-        // Another thread's span counts as older: it usually waits for this thread's work.
-        while let Some(older) = own.next_if(|own| named.thread == thread && own.id < named.id) {
-            entries.push(older);
-        }
-        entries.push(named);
-    }
-    entries.extend(own);
-
-    let Some(stack) = stack else {
-        // An untimed recording makes no zones, which is no sign of a mistake.
-        entries.into_iter().for_each(|entry| entry.used = true);
-        buffer_spans.notes.0.clear();
-        return thread_spans.notes.0.clear();
-    };
-    let deliver = |stack: &mut Stack, notes: [&mut Vec<_>; 2], to_innermost| {
-        for notes in notes.into_iter().filter(|notes| !notes.is_empty()) {
-            stack.deliver(notes, to_innermost);
-        }
-    };
-    deliver(
-        stack,
-        [&mut buffer_spans.notes.0, &mut thread_spans.notes.0],
-        false,
-    );
-    stack.follow(&mut entries);
-    deliver(
-        stack,
-        [&mut buffer_spans.notes.0, &mut thread_spans.notes.0],
-        true,
-    );
-    buffer_spans.notes.0.clear();
 }

@@ -1,322 +1,237 @@
-//! The zones that a recording has open, kept in step with the spans that are open.
+//! The zones that are open in one recording: just enough to say what changed at an edge.
 
-use smallvec::SmallVec;
+use super::notes::{Note, Update};
+use super::open_list::Entry;
+use crate::engine::log::{Event, Log, ZoneKind};
+use crate::model::{Bytes, Callsite, SpanId};
 
-use super::entry::{Entry, PendingUpdate, Update};
-use super::thread;
-use crate::engine::log::{Log, QuerySlot, RecordedMark, RecordedZone, ZoneKind};
-use crate::model::{Bytes, Callsite, SpanId, Work};
-
-/// An open span or label.
+/// A zone that is open, or that will start at the next command.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Open {
-    /// The span's entry. 0 for a label.
+    /// The id of its entry. A label has an id of the same kind.
     pub entry: u64,
+    /// A second entry of its span, which keeps the zone open if the first is left. Else 0.
+    heir: u64,
     pub span: SpanId,
     pub callsite: Option<Callsite>,
     pub packed_fields: Bytes,
     pub kind: ZoneKind,
-    /// `None` for a label that a span of the same name stands for.
-    pub zone: Option<u32>,
+    /// It is a label that a span of the same name stands for. Known once it has started.
+    pub is_merged: bool,
+    /// Once it has started: its zone's number, and how many zones are open with that.
+    pub zone: u32,
+    pub depth: u32,
 }
 
-#[derive(Default)]
+impl Open {
+    #[inline]
+    pub(super) fn new(
+        kind: ZoneKind,
+        entry: u64,
+        span: SpanId,
+        callsite: Option<Callsite>,
+        packed_fields: Bytes,
+    ) -> Self {
+        Self {
+            entry,
+            heir: 0,
+            span,
+            callsite,
+            packed_fields,
+            kind,
+            is_merged: false,
+            zone: 0,
+            depth: 0,
+        }
+    }
+
+    pub(super) fn name<'a>(&self, log: &'a Log) -> &'a str {
+        log.packed_fields(self.packed_fields).name(self.callsite)
+    }
+}
+
+/// A zone that has ended since the last edge.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ended {
+    entries: [u64; 2],
+    pub zone: u32,
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Stack {
-    pub log: Log,
+    /// Outermost first.
     pub open: Vec<Open>,
-    /// How many of `open` have stayed as they were since the labels were last written.
-    pub unchanged: usize,
-    /// How many of `open` have a zone.
-    pub depth: u32,
-    /// The zones and marks from these on have had no command yet.
-    pub first_unstarted: usize,
-    first_unplaced_mark: usize,
-    /// Closed zones that wait for a timestamp.
-    pub unended: SmallVec<[u32; 16]>,
-    /// How many of those the extensions have been shown.
-    pub unended_told: usize,
-    /// The recording thread's number, and its index in the log.
-    pub thread: (u32, u16),
-    /// Whether a span that names the command buffer was open at the last edge.
-    pub has_named: bool,
+    /// How many of `open` have started. The others are in no log yet.
+    pub started: usize,
+    /// How many of `open` have stayed as they were since our labels were last written.
+    pub labelled: usize,
+    pub ended: Vec<Ended>,
 }
 
 impl Stack {
     pub(super) fn restart(&mut self) {
         self.open.clear();
-        self.unended.clear();
-        self.unended_told = 0;
-        self.unchanged = 0;
-        self.depth = 0;
-        self.first_unstarted = 0;
-        self.first_unplaced_mark = 0;
-        self.thread = (0, 0);
+        self.ended.clear();
+        (self.started, self.labelled) = (0, 0);
     }
 
-    #[inline]
+    /// The number of the zone in which a command lies, once the open zones have started.
     pub(super) fn innermost(&self) -> Option<u32> {
-        self.open.iter().rev().find_map(|open| open.zone)
-    }
-
-    /// Gives work to the innermost zone.
-    #[inline]
-    pub(super) fn add_work(&mut self, work: Work) {
-        match self.innermost() {
-            Some(zone) => self.log.zones[zone as usize].own_work += work,
-            None => self.log.loose_work += work,
-        }
+        self.open.last().map(|open| open.zone)
     }
 
     /// Closes and opens zones so that the open spans are `entries`, given outermost first.
-    #[inline]
-    pub(super) fn follow<E: AsMut<Entry>>(&mut self, entries: &mut [E]) {
-        let mut same = 0;
-        let mut kept = usize::from(
-            self.open
-                .first()
-                .is_some_and(|open| open.kind == ZoneKind::Stretch),
-        );
-        while let (Some(open), Some(entry)) = (self.open.get(kept), entries.get_mut(same))
-            && open.entry == entry.as_mut().id
-        {
-            same += 1;
-            kept += 1;
-        }
-        let rest = &mut entries[same..];
-        let mut is_over = |open: &Open| match open.kind {
-            ZoneKind::Span => rest.iter_mut().all(|entry| entry.as_mut().id != open.entry),
-            kind => kind == ZoneKind::Command,
-        };
-        if let Some(first) = self.open[kept..].iter().position(&mut is_over) {
-            self.split(kept + first, is_over);
-        }
-        let survivors = kept..self.open.len();
-        for entry in rest {
-            let entry = entry.as_mut();
-            entry.used = true;
-            if self.open[survivors.clone()]
+    #[inline(always)]
+    pub(super) fn follow(&mut self, entries: &[Entry], log: &mut Log) {
+        let pairs = self.open.iter().zip(entries);
+        let same = pairs
+            .take_while(|(open, entry)| open.entry == entry.id)
+            .count();
+        let rest = &entries[same..];
+        let is_over = |open: &Open| match open.kind {
+            ZoneKind::Span => !rest
                 .iter()
-                .all(|open| open.span != entry.span)
-            {
-                entry.hold();
-                let packed_fields = Bytes::store(&mut self.log.bytes, &entry.packed_fields);
-                self.push(
-                    entry.id,
-                    entry.span,
-                    Some(entry.callsite),
-                    packed_fields,
-                    ZoneKind::Span,
-                );
-            }
-        }
-    }
-
-    /// Closes the zones from `first` inward, and opens new ones for those that are not over.
-    #[inline]
-    pub(super) fn split(&mut self, first: usize, mut is_over: impl FnMut(&Open) -> bool) {
-        let mut survivors = SmallVec::<[Open; 4]>::new();
-        while self.open.len() > first
-            && let Some(open) = self.pop()
-        {
-            if !is_over(&open) {
-                survivors.push(open);
-            }
-        }
-        // A label that yielded to a span is a zone again once that span is over.
-        if self.open.last().is_some_and(|open| open.zone.is_none()) {
-            survivors.extend(self.pop());
-        }
-        while let Some(open) = survivors.pop() {
-            self.push(
-                open.entry,
-                open.span,
-                open.callsite,
-                open.packed_fields,
-                open.kind,
-            );
-        }
-    }
-
-    #[inline]
-    pub(super) fn push(
-        &mut self,
-        entry: u64,
-        span: SpanId,
-        callsite: Option<Callsite>,
-        packed_fields: Bytes,
-        kind: ZoneKind,
-    ) {
-        let mut open = Open {
-            entry,
-            span,
-            callsite,
-            packed_fields,
-            kind,
-            zone: None,
+                .any(|entry| entry.id == open.entry || entry.id == open.heir),
+            ZoneKind::Label => false,
+            ZoneKind::Command => true,
         };
-        let parent_kind = self.open.last().map_or(kind, |parent| parent.kind);
-        if parent_kind == kind || kind == ZoneKind::Command || !self.yields_to_parent(&open) {
-            let thread = self.thread_index();
-            open.zone = Some(self.log.push_zone(RecordedZone {
+        if let Some(first) = self.open[same..].iter().position(is_over) {
+            self.close(same + first, is_over);
+        }
+        for &entry in rest {
+            match self.open.iter_mut().find(|open| open.span == entry.span_id) {
+                Some(open) if open.entry == entry.id => {}
+                Some(open) => open.heir = entry.id,
+                None => self.open_span(entry, log),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn open_span(&mut self, entry: Entry, log: &mut Log) {
+        let callsite = entry.span.callsite();
+        let packed_fields = entry
+            .span
+            .with_fields(|packed| Bytes::store(&mut log.bytes, packed.0));
+        // Another thread's span may have closed meanwhile, and these may be the next one's.
+        if entry.is_alive() {
+            self.open.push(Open::new(
+                ZoneKind::Span,
+                entry.id,
+                entry.span_id,
                 callsite,
-                span,
-                own_work: Work::new(),
                 packed_fields,
-                start: QuerySlot::UNSET,
-                end: QuerySlot::UNSET,
-                depth: self.depth,
-                thread,
-                kind,
-                widened: false,
-            }));
-            self.depth += 1;
+            ));
         }
-        self.open.push(open);
     }
 
-    /// Makes one zone of a span and a label with the same name: the span's, which knows more.
-    #[cold]
-    fn yields_to_parent(&mut self, child: &Open) -> bool {
-        let name = |open: &Open| {
-            self.log
-                .packed_fields(open.packed_fields)
-                .name(open.callsite)
-        };
-        let Some(&parent) = self
-            .open
+    /// Closes the zone at `first`. Those inside it end too, and start anew unless they are over.
+    #[inline(always)]
+    pub(super) fn close(&mut self, first: usize, is_over: impl Fn(&Open) -> bool) {
+        for open in self.open.iter().take(self.started).skip(first).rev() {
+            if !open.is_merged {
+                self.ended.push(Ended {
+                    entries: [open.entry, open.heir],
+                    zone: open.zone,
+                });
+            }
+        }
+        let mut len = first;
+        for index in first + 1..self.open.len() {
+            if !is_over(&self.open[index]) {
+                self.open[len] = self.open[index];
+                len += 1;
+            }
+        }
+        self.open.truncate(len);
+        self.labelled = self.labelled.min(first);
+        // A merged label may be a zone again, now that the span inside it is over.
+        let revived = self.open[..first].last().is_some_and(|open| open.is_merged);
+        self.started = self.started.min(first - usize::from(revived));
+    }
+
+    /// Numbers and logs the zones that wait for a command. Returns how many zones lie around them.
+    #[inline(always)]
+    pub(super) fn start_zones(&mut self, log: &mut Log) -> u32 {
+        let around = self.open[..self.started]
             .last()
-            .filter(|parent| name(parent) == name(child))
-        else {
-            return false;
-        };
-        let unstarted = parent
-            .zone
-            .is_some_and(|zone| zone as usize >= self.first_unstarted);
-        if parent.kind == ZoneKind::Label && unstarted {
-            self.pop();
-            self.open.push(Open {
-                zone: None,
-                ..parent
+            .map_or(0, |open| open.depth);
+        let mut depth = around;
+        for index in self.started..self.open.len() {
+            let stand_in =
+                (self.open[index].kind == ZoneKind::Label).then(|| self.stand_in(index, log));
+            let (open, stand_in) = (&mut self.open[index], stand_in.flatten());
+            open.is_merged = stand_in.is_some();
+            open.zone = stand_in.unwrap_or_else(|| {
+                depth += 1;
+                let event = match (open.callsite, open.kind) {
+                    (Some(callsite), _) => Event::OpenSpan(callsite.index(), open.span),
+                    (None, ZoneKind::Command) => Event::OpenCommand,
+                    (None, _) => Event::OpenLabel(open.span),
+                };
+                log.open_zone(event, open.packed_fields)
             });
+            open.depth = depth;
         }
-        parent.kind == ZoneKind::Span
+        self.started = self.open.len();
+        around
     }
 
-    #[inline]
-    fn pop(&mut self) -> Option<Open> {
-        let open = self.open.pop()?;
-        self.unchanged = self.unchanged.min(self.open.len());
-        if let Some(zone) = open.zone {
-            self.depth -= 1;
-            if (zone as usize) < self.first_unstarted {
-                self.unended.push(zone);
-            } else {
-                self.drop_unstarted(zone);
-            }
-        }
-        Some(open)
-    }
-
+    /// The zone of a span that has a label's name and lies directly around or inside it. That one
+    /// zone stands for both, as a span knows more.
     #[cold]
-    fn drop_unstarted(&mut self, zone: u32) {
-        self.log.zones.truncate(zone as usize);
-        let unplaced = self.first_unplaced_mark..;
-        self.log
-            .marks
-            .extract_if(unplaced, |mark| mark.zone >= zone)
-            .for_each(drop);
+    fn stand_in(&self, label: usize, log: &Log) -> Option<u32> {
+        let name = self.open[label].name(log);
+        let is_twin = |open: &&Open| open.kind == ZoneKind::Span && open.name(log) == name;
+        let around = self.open[..label]
+            .last()
+            .filter(is_twin)
+            .map(|span| span.zone);
+        around.or(self.open.get(label + 1).filter(is_twin).map(|_| log.zones))
     }
 
-    #[inline]
-    fn thread_index(&mut self) -> u16 {
-        let number = thread::number();
-        if self.thread.0 != number {
-            self.thread = (number, self.add_thread());
-        }
-        self.thread.1
-    }
-
+    /// Logs each note for the zone of its entry, and drops those that have none. Call this after
+    /// `start_zones`. Returns how many marks have a zone; they are logged only if `takes_marks`.
     #[cold]
-    fn add_thread(&mut self) -> u16 {
-        let current = std::thread::current();
-        let threads = &mut self.log.threads;
-        let index = threads
-            .iter()
-            .position(|thread| thread.id() == current.id());
-        index.unwrap_or_else(|| {
-            threads.push(current);
-            threads.len() - 1
-        }) as u16
-    }
-
-    /// Hands each note to its entry's zone, and keeps those whose entry has none here.
-    #[cold]
-    pub(super) fn deliver(&mut self, notes: &mut Vec<PendingUpdate>, to_innermost: bool) {
-        notes.retain(|note| {
-            let addressed = |open: &&mut Open| match note.entry {
-                Some(entry) => open.entry == entry,
-                None => to_innermost && open.zone.is_some(),
-            };
-            let Some(open) = self.open.iter_mut().rfind(addressed) else {
-                return note.entry.is_some() || !to_innermost;
-            };
-            let Some(zone) = open.zone else { return false };
-            let log = &mut self.log;
-            match &note.kind {
-                Update::Work(work) => log.zones[zone as usize].own_work += *work,
-                Update::PackedFields(packed_fields) => {
-                    open.packed_fields = Bytes::store(&mut log.bytes, packed_fields);
-                    log.zones[zone as usize].packed_fields = open.packed_fields;
+    pub(super) fn deliver(
+        &mut self,
+        notes: &mut Vec<Note>,
+        log: &mut Log,
+        takes_marks: bool,
+    ) -> u64 {
+        let mut marks = 0;
+        for Note { entry, update } in notes.drain(..) {
+            let Some(entry) = entry else { continue };
+            let ended = self
+                .ended
+                .iter()
+                .rfind(|ended| ended.entries.contains(&entry));
+            let open =
+                (self.open.iter_mut()).rfind(|open| [open.entry, open.heir].contains(&entry));
+            let mut zones = ended
+                .map(|ended| ended.zone)
+                .into_iter()
+                .chain(open.as_ref().map(|open| open.zone));
+            match (update, zones.clone().next()) {
+                (_, None) => {}
+                (Update::Work(work), Some(zone)) => log.add_work(zone, work),
+                (Update::Mark(name), Some(zone)) => {
+                    marks += 1;
+                    if takes_marks {
+                        let name = Bytes::store(&mut log.bytes, &name);
+                        log.events.push(Event::Mark { zone, name });
+                    }
                 }
-                Update::Mark(name) => log.marks.push(RecordedMark {
-                    zone,
-                    name: Bytes::store(&mut log.bytes, name),
-                    at: QuerySlot::UNSET,
-                }),
-            }
-            false
-        });
-    }
-
-    /// Whether a zone or a mark waits for a timestamp.
-    #[inline]
-    pub(super) fn wants_edge(&self) -> bool {
-        self.first_unstarted < self.log.zones.len()
-            || !self.unended.is_empty()
-            || self.first_unplaced_mark < self.log.marks.len()
-    }
-
-    /// Starts the zones that wait for a command.
-    #[inline]
-    pub(super) fn start_at(&mut self, edge: QuerySlot, widened: bool) {
-        for zone in &mut self.log.zones[self.first_unstarted..] {
-            zone.start = edge;
-            zone.widened = widened;
-        }
-        self.first_unstarted = self.log.zones.len();
-    }
-
-    /// Ends the zones that were closed. With no edge yet, they will end later than they should.
-    #[inline]
-    pub(super) fn end_at(&mut self, edge: Option<QuerySlot>, widened: bool) {
-        for &zone in &self.unended {
-            let zone = &mut self.log.zones[zone as usize];
-            zone.end = edge.unwrap_or(QuerySlot::UNSET);
-            zone.widened |= widened;
-        }
-        if let Some(edge) = edge {
-            self.unended.clear();
-            self.unended_told = 0;
-            for mark in &mut self.log.marks[self.first_unplaced_mark..] {
-                mark.at = edge;
+                (Update::Fields(packed), _) => {
+                    let packed = Bytes::store(&mut log.bytes, &packed);
+                    log.events
+                        .extend(zones.by_ref().map(|zone| Event::Fields { zone, packed }));
+                    if let Some(open) = open {
+                        open.packed_fields = packed;
+                    }
+                }
             }
         }
-        self.first_unplaced_mark = self.log.marks.len();
-    }
-}
-
-impl AsMut<Entry> for Entry {
-    fn as_mut(&mut self) -> &mut Entry {
-        self
+        marks
     }
 }

@@ -9,7 +9,7 @@ mod plan;
 mod readback;
 mod resolver;
 mod reuse;
-mod tree;
+mod zones;
 
 pub(crate) use plan::SubmitPlan;
 pub(crate) use resolver::{start_resolver, stop_resolver};

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::clock::{GpuClock, Placement, Window};
 use super::readback::Readback;
-use super::tree::{CarriedLabels, Names, TreeBuilder};
+use super::zones::{Resolved, ZoneBuilder};
 use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
 use crate::engine::log::Timestamps;
+use crate::engine::log::{CarriedLabels, Tree};
 use crate::engine::shared::{DeviceState, InFlight};
 use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::Parker;
@@ -37,7 +38,8 @@ pub(crate) fn start_resolver(device: &Arc<DeviceState>) -> bool {
         clock: GpuClock::new(support.timestamp_period, bits),
         readback: Readback::default(),
         timestamps: Timestamps::default(),
-        names: Names::default(),
+        tree: Tree::default(),
+        zones: ZoneBuilder::default(),
         completed: Vec::new(),
         resolved: Vec::new(),
         estimated: false,
@@ -61,7 +63,9 @@ pub(crate) fn stop_resolver(device: &DeviceState, timeout: Duration) -> bool {
 /// What a queue's earlier submissions mean for its next one.
 #[derive(Default)]
 struct QueueHistory {
+    /// They are forgotten when their frame ends, so that one that is never closed does not pile up.
     carried: CarriedLabels,
+    frame: u64,
     last_end: Option<Instant>,
 }
 
@@ -72,7 +76,8 @@ struct Resolver {
     clock: GpuClock,
     readback: Readback,
     timestamps: Timestamps,
-    names: Names,
+    tree: Tree,
+    zones: ZoneBuilder,
     /// Each with the index of its queue.
     completed: Vec<(usize, InFlight)>,
     resolved: Vec<ResolvedSubmission>,
@@ -228,26 +233,34 @@ impl Resolver {
             primaries: &resources.primaries,
             failure: resources.failure,
         };
-        device.tell_extensions(|extension| extension.resolved(&submit, timestamps));
+        let tree = &mut self.tree;
+        tree.clear();
+        if std::mem::replace(&mut history.frame, frame) != frame {
+            history.carried.truncate(0);
+        }
+        for primary in &resources.primaries {
+            tree.add_primary(&primary.log, &mut history.carried);
+            history.carried.truncate(device.profiler.options.max_depth);
+        }
+        device.tell_extensions(|extension| extension.resolved(&submit, tree, timestamps));
 
         raw.health.fail_point("tree");
-        let zones = resources
-            .primaries
-            .iter()
-            .map(|primary| primary.log.zone_count());
-        let data = SubmissionData {
+        let mut data = SubmissionData {
             queue: raw.queues[queue].info(),
             submitted,
             late: false,
-            zones: Vec::with_capacity(zones.sum()),
+            zones: Vec::new(),
             marks: Vec::new(),
             bytes: Vec::new(),
             threads: Vec::new(),
         };
-        let mut tree = TreeBuilder::new(&device.profiler, &mut self.names, frame, timestamps, data);
-        for primary in &resources.primaries {
-            tree.add_primary(&primary.log, &mut history.carried);
-        }
-        tree.finish()
+        let resolved = Resolved {
+            profiler: &device.profiler,
+            frame,
+            tree,
+            timestamps,
+        };
+        let lost_zones = self.zones.build(&resolved, &mut data);
+        ((!data.zones.is_empty()).then_some(data), lost_zones)
     }
 }

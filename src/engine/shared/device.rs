@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::{Pipelines, ProfilerShared, QueueState, SubmitResources};
 use crate::engine::device::{Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
-use crate::engine::log::RecordingPool;
+use crate::engine::log::{Node, RecordingPool, Tree};
 use crate::engine::time::Wakeup;
 use crate::model::LossReason;
 
@@ -142,21 +142,10 @@ impl DeviceState {
 
     /// Counts all of a submission's zones as lost, and returns their number.
     pub(crate) fn record_loss(&self, resources: &SubmitResources, reason: LossReason) -> u64 {
-        let mut lost = 0;
-        for primary in &resources.primaries {
-            primary.visit(&mut |recording| {
-                let log = &recording.log;
-                for zone in log
-                    .zones
-                    .iter()
-                    .filter(|zone| zone.is_real() && !log.flags.silent)
-                {
-                    self.raw.health.record_loss(reason, zone.callsite, 1);
-                    lost += 1;
-                }
-            });
-        }
-        lost
+        let tree = Tree::of(resources.primaries.iter().map(|primary| &primary.log));
+        let shown = |node: &&Node| node.repeats.is_none() && !tree.runs[node.run].silent;
+        let lose = |node: &Node| self.raw.health.record_loss(reason, node.callsite, 1);
+        tree.nodes.iter().filter(shown).map(lose).count() as u64
     }
 
     /// Takes back what a submission borrowed, once it has completed or if it never ran.

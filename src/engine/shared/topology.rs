@@ -44,14 +44,14 @@ const CACHE_BITS: u32 = 12;
 pub(crate) struct Pipelines {
     all: RwLock<FxHashMap<vk::Pipeline, Topology>>,
     /// Keeps binds off the lock, whose cache line all recording threads would fight over.
-    cache: Box<[AtomicU64; 1 << CACHE_BITS]>,
+    cache: Box<[AtomicU64]>,
 }
 
 impl Default for Pipelines {
     fn default() -> Self {
         Self {
             all: RwLock::default(),
-            cache: Box::new([const { AtomicU64::new(0) }; 1 << CACHE_BITS]),
+            cache: (0..1 << CACHE_BITS).map(|_| AtomicU64::new(0)).collect(),
         }
     }
 }

@@ -5,7 +5,7 @@
 mod callsites;
 mod empty;
 mod entered;
-mod state;
+mod live;
 mod values;
 
 use std::fmt;
@@ -21,10 +21,11 @@ use tracing_subscriber::layer::Context;
 use self::callsites::Callsites;
 use self::empty::EmptySpans;
 pub use self::entered::add_work;
-use self::state::{SpanState, SpanTarget, Spans};
+use self::live::{LiveSpan, LiveSpans};
 use self::values::{Gpu, Values};
+use crate::engine::health::Holder;
 use crate::engine::options::COMPILED_OUT;
-use crate::engine::record::{Update, lookup, thread};
+use crate::engine::record::{Target, Update, lookup, thread};
 use crate::engine::shared::ProfilerShared;
 use crate::model::{Callsite, LossReason};
 
@@ -40,7 +41,7 @@ use crate::model::{Callsite, LossReason};
 /// ```
 pub struct GpuLayer {
     profiler: Arc<ProfilerShared>,
-    spans: Spans,
+    spans: LiveSpans,
     callsites: Callsites,
     empty_spans: EmptySpans,
     /// Whether spans with no `gpu` field matter.
@@ -53,7 +54,7 @@ impl GpuLayer {
         Self {
             follows_all: profiler.options.all_spans || !profiler.span_hooks.is_empty(),
             shows_cpu_spans: !profiler.span_hooks.is_empty(),
-            spans: Spans::default(),
+            spans: LiveSpans::default(),
             callsites: Callsites::default(),
             empty_spans: EmptySpans::default(),
             profiler,
@@ -62,36 +63,43 @@ impl GpuLayer {
 
     /// What a `gpu` value points at. A number that names nothing is one loss for the span.
     #[inline(always)]
-    fn target(&self, gpu: Gpu, callsite: Callsite, state: &SpanState) -> SpanTarget {
+    fn target(&self, gpu: Gpu, span: &LiveSpan) -> Target {
+        let profiler = self.profiler.id;
         match gpu {
-            Gpu::Unset if self.profiler.options.all_spans => SpanTarget::Thread { implied: true },
-            Gpu::Unset | Gpu::Off => SpanTarget::Cpu,
-            Gpu::Thread => SpanTarget::Thread { implied: false },
-            Gpu::Handle(handle) => lookup::bind(self.profiler.id, handle)
-                .map_or_else(|| self.miss(callsite, state), SpanTarget::Buffer),
+            Gpu::Unset if self.profiler.options.all_spans => Target::Thread {
+                profiler,
+                implied: true,
+            },
+            Gpu::Unset | Gpu::Off => Target::Cpu,
+            Gpu::Thread => Target::Thread {
+                profiler,
+                implied: false,
+            },
+            Gpu::Handle(handle) => {
+                lookup::bind(profiler, handle).map_or_else(|| self.miss(span), Target::Buffer)
+            }
         }
     }
 
     #[cold]
-    fn miss(&self, callsite: Callsite, state: &SpanState) -> SpanTarget {
-        if !state.counted_as_lost.swap(true, Relaxed) {
+    fn miss(&self, span: &LiveSpan) -> Target {
+        if !span.counted_as_lost.swap(true, Relaxed) {
+            let reason = LossReason::UnknownCommandBuffer;
             self.profiler
                 .health
-                .record_loss(LossReason::UnknownCommandBuffer, Some(callsite), 1);
+                .record_loss(reason, span.state.callsite(), 1);
             self.empty_spans.check_for_device(&self.profiler);
         }
-        SpanTarget::Cpu
+        Target::Cpu
     }
 
     #[inline(never)]
-    fn new_span(&self, attributes: &Attributes<'_>, id: &Id) {
-        let callsite = self.callsites.of(attributes.metadata());
+    fn new_span(&self, attributes: &Attributes<'_>, id: &Id, callsite: Callsite) {
         let mut values = Values::new(self.profiler.options.max_field_len);
         attributes.record(&mut values);
-        self.spans.insert(id, |state| {
-            state.start(callsite, values.packed_fields());
-            state.set_target(self.target(values.gpu, callsite, state));
-        });
+        let span = self.spans.insert(id);
+        span.state.start(callsite, values.packed_fields());
+        span.state.set_target(self.target(values.gpu, span));
     }
 
     #[inline(never)]
@@ -107,22 +115,22 @@ impl GpuLayer {
             },
         };
         let name = values.event_name(self.callsites.of(event.metadata()));
-        entered::note(
-            self.profiler.id,
-            buffer,
-            Update::Mark(name.as_bytes().into()),
-        );
+        let mark = Update::Mark(name.as_bytes().into());
+        if let Some(Err(_)) = thread::with(|thread| thread.update(self.profiler.id, buffer, mark)) {
+            self.profiler.health.record_lost_marks(1);
+        }
     }
-}
-
-#[inline]
-fn has_gpu_field(metadata: &Metadata<'_>) -> bool {
-    metadata.fields().field("gpu").is_some()
 }
 
 impl<S: Subscriber> Layer<S> for GpuLayer {
     fn on_register_dispatch(&self, dispatch: &Dispatch) {
-        *self.profiler.health.dispatch.lock() = Some(dispatch.downgrade());
+        *self.profiler.health.holder.lock() = Some(Holder {
+            dispatch: dispatch.downgrade(),
+            holds: |dispatch, health| {
+                let layer = dispatch.downcast_ref::<Self>();
+                layer.is_some_and(|layer| std::ptr::eq(&*layer.profiler.health, health))
+            },
+        });
     }
 
     /// Asking for `sometimes` makes `tracing` call `enabled` before each span and event. Without
@@ -134,44 +142,51 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
 
     #[inline]
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
-        if !COMPILED_OUT && (self.follows_all || has_gpu_field(attributes.metadata())) {
-            self.new_span(attributes, id);
+        if COMPILED_OUT {
+            return;
+        }
+        let callsite = self.callsites.of(attributes.metadata());
+        if self.follows_all || callsite.has_gpu_field() {
+            self.new_span(attributes, id, callsite);
         }
     }
 
     fn on_record(&self, id: &Id, record: &Record<'_>, _: Context<'_, S>) {
-        self.spans.with(id, |state| {
-            let mut values = Values::new(self.profiler.options.max_field_len);
-            record.record(&mut values);
+        let Some(span) = self.spans.get(id) else {
+            return;
+        };
+        let mut values = Values::new(self.profiler.options.max_field_len);
+        record.record(&mut values);
+        let target = (values.gpu != Gpu::Unset).then(|| self.target(values.gpu, span));
+        thread::with(|thread| {
             if !values.packed_fields().0.is_empty() {
-                state.amend(values.packed_fields());
-                state.view(|span| match state.target() {
-                    SpanTarget::Buffer(buffer) => buffer.amend(span.id, span.packed_fields),
-                    SpanTarget::Thread { .. } => thread::amend(span.id, span.packed_fields),
-                    SpanTarget::Cpu => {}
-                });
+                thread.amend(&span.state, values.packed_fields());
             }
-            if let Some(callsite) = state.callsite().filter(|_| values.gpu != Gpu::Unset) {
-                self.retarget(id, state, self.target(values.gpu, callsite, state));
+            if let Some(target) = target.filter(|&target| target != span.state.target()) {
+                thread.retarget(&span.state, target);
             }
         });
     }
 
     #[inline]
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        if !COMPILED_OUT && has_gpu_field(event.metadata()) {
+        if !COMPILED_OUT && event.metadata().fields().field("gpu").is_some() {
             self.mark(event);
         }
     }
 
     #[inline]
     fn on_enter(&self, id: &Id, _: Context<'_, S>) {
-        self.spans.with(id, |state| self.enter(id, state));
+        if let Some(span) = self.spans.get(id) {
+            self.enter(&span.state);
+        }
     }
 
     #[inline]
     fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        self.spans.with(id, |state| self.exit(id, state));
+        if let Some(span) = self.spans.get(id) {
+            self.exit(&span.state);
+        }
     }
 
     #[inline]

@@ -67,7 +67,7 @@ impl StudyRecorder {
         }
     }
 
-    fn next_key(&mut self, name: &str, depth: u32, kind: ZoneKind) -> Key {
+    fn next_key(&mut self, name: &str, depth: u32) -> Key {
         let secondary = self.info.secondary;
         self.path.truncate(depth as usize);
         let parent = self.path.last().copied().unwrap_or_default();
@@ -78,15 +78,13 @@ impl StudyRecorder {
                 .and_modify(|count| *count += 1)
                 .or_default()
         };
-        let key = match kind {
-            ZoneKind::Stretch => Key::default(),
-            // Secondaries may meet in one primary, so their roots are counted over the whole frame.
-            // Each primary is measured by itself, and may share its keys with another.
-            _ if secondary && parent == Key::default() => {
-                Key(FxBuildHasher.hash_one((named, count(&mut self.study_log.plan.roots.lock()))))
-            }
-            _ => Key(FxBuildHasher.hash_one((named, count(&mut self.occurrences)))),
+        // Secondaries may meet in one primary, so their roots are counted over the whole frame.
+        // Each primary is measured by itself, and may share its keys with another.
+        let occurrence = match secondary && depth == 0 {
+            true => count(&mut self.study_log.plan.roots.lock()),
+            false => count(&mut self.occurrences),
         };
+        let key = Key(FxBuildHasher.hash_one((named, occurrence)));
         self.path.push(key);
         key
     }
@@ -95,7 +93,7 @@ impl StudyRecorder {
     fn start_zones(&mut self, edge: &Edge<'_>, place: Place) -> Range<usize> {
         let first = self.study_log.zones.len();
         for zone in edge.started {
-            let key = self.next_key(zone.name, zone.depth, zone.kind);
+            let key = self.next_key(zone.name, zone.depth);
             let plan = &self.study_log.plan;
             let timed =
                 plan.time_all_zones && matches!(zone.kind, ZoneKind::Span | ZoneKind::Label);
@@ -292,9 +290,8 @@ impl RecordingExtension for StudyRecorder {
     }
 
     fn executes(&mut self, secondary: &Log, zone: Option<u32>) {
-        if secondary.matters() {
-            self.study_log.call_passes.push(self.pass.index);
-        } else if secondary.flags.has_commands {
+        self.study_log.call_passes.push(self.pass.index);
+        if !secondary.matters() {
             let reason = "it runs a secondary command buffer that was not recorded anew";
             self.segments.miss(&mut self.study_log, zone, reason);
         }

@@ -273,6 +273,25 @@ impl Commands<'_> {
         unsafe { device.cmd_end_rendering(self.handle) };
     }
 
+    pub fn begin_label(self, name: &str) {
+        let name = std::ffi::CString::new(name).unwrap();
+        let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
+        // SAFETY: the command buffer is recording.
+        unsafe {
+            self.labels()
+                .cmd_begin_debug_utils_label(self.handle, &label)
+        };
+    }
+
+    pub fn end_label(self) {
+        // SAFETY: the command buffer is recording.
+        unsafe { self.labels().cmd_end_debug_utils_label(self.handle) };
+    }
+
+    fn labels(self) -> ash::ext::debug_utils::Device {
+        ash::ext::debug_utils::Device::new(&self.context.instance, &self.context.device)
+    }
+
     pub fn execute(self, secondary: Commands) {
         let device = &self.context.device;
         // SAFETY: both handles are of this device.

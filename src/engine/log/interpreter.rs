@@ -1,0 +1,263 @@
+//! Reads the events of one run of a recording, and adds its zones to a [`Tree`].
+
+use smallvec::SmallVec;
+
+use super::tree::{CarriedLabel, LoggedZone, Node, NodeMark, Tree, TreeRun};
+use super::{Event, Log, Placement, QuerySlot, ZoneKind, thread_index};
+use crate::model::{Bytes, PackedFields, SpanId};
+
+type Short<T> = SmallVec<[T; 16]>;
+
+/// What a node is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source {
+    /// The recording's zone with this number.
+    Zone(u32),
+    /// The carried label at this index.
+    Carried(usize),
+}
+
+pub(super) struct Interpreter<'a> {
+    tree: &'a mut Tree,
+    log: &'a Log,
+    run: usize,
+    caller: Option<usize>,
+    /// Where this run's zones start in the tree's.
+    first_zone: usize,
+    carried: &'a [CarriedLabel],
+    /// How many zones have been opened, and how many of those have met an edge.
+    opened: u32,
+    started: u32,
+    /// The numbers of the open zones, outermost first.
+    zones: Short<u32>,
+    /// The open nodes, outermost first: those zones, with the carried labels among them.
+    nodes: Short<(Source, usize)>,
+    /// Nodes that were closed where no timestamp is legal.
+    unended: Short<usize>,
+    /// The marks that wait for an edge, each with its zone.
+    marks: Vec<(u32, Bytes)>,
+    thread: u16,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn new(
+        tree: &'a mut Tree,
+        log: &'a Log,
+        caller: Option<usize>,
+        carried: &'a [CarriedLabel],
+    ) -> Self {
+        let (run, first_zone) = (tree.runs.len(), tree.zones.len());
+        let zones = first_zone..first_zone + log.zones as usize;
+        let blank = LoggedZone::new(ZoneKind::Command, None, SpanId(0));
+        tree.zones.resize(zones.end, blank);
+        tree.runs.push(TreeRun {
+            caller,
+            silent: log.flags.silent,
+            zones,
+        });
+        Self {
+            tree,
+            log,
+            run,
+            caller,
+            first_zone,
+            carried,
+            opened: 0,
+            started: 0,
+            zones: Short::new(),
+            nodes: Short::new(),
+            unended: Short::new(),
+            marks: Vec::new(),
+            thread: 0,
+        }
+    }
+
+    /// Returns how many of the carried labels are still open afterwards.
+    pub(super) fn run(mut self) -> usize {
+        let (log, mut calls) = (self.log, self.log.calls.iter());
+        for &event in &log.events {
+            match event {
+                Event::OpenSpan(callsite, span) => {
+                    self.open(LoggedZone::new(
+                        ZoneKind::Span,
+                        Some(callsite.callsite()),
+                        span,
+                    ));
+                }
+                Event::OpenLabel(span) => self.open(LoggedZone::new(ZoneKind::Label, None, span)),
+                Event::OpenCommand => {
+                    self.open(LoggedZone::new(ZoneKind::Command, None, SpanId(0)))
+                }
+                Event::Edge {
+                    keep,
+                    at,
+                    placement,
+                } => {
+                    self.zones.truncate(keep as usize);
+                    self.zones.extend(self.started..self.opened);
+                    self.started = self.opened;
+                    self.edge(&self.arrange(), at, placement);
+                }
+                Event::End { at, placement } => self.edge(&[], at, placement),
+                Event::Fields { zone, packed } => {
+                    let packed = self.store(packed.of(&log.bytes));
+                    self.zone_mut(zone).packed_fields = packed;
+                    if let Some(node) = self.zone(zone).node {
+                        self.tree.nodes[node].packed_fields = packed;
+                    }
+                }
+                Event::Mark { zone, name } => {
+                    let name = self.store(name.of(&log.bytes));
+                    self.marks.push((zone, name));
+                }
+                Event::AddWork { zone, index } => {
+                    let sum = match self.zone(zone).node {
+                        Some(node) => &mut self.tree.nodes[node].own_work,
+                        None => &mut self.zone_mut(zone).early_work,
+                    };
+                    *sum += log.added_work[index as usize];
+                }
+                Event::Execute => {
+                    if let Some(called) = calls.next() {
+                        let caller = self.innermost();
+                        Interpreter::new(self.tree, &called.log, caller, &[]).run();
+                    }
+                }
+                Event::Thread(index) => {
+                    self.thread =
+                        thread_index(&mut self.tree.threads, &log.threads[usize::from(index)]);
+                }
+                Event::EndCarriedLabel => {
+                    self.carried = &self.carried[..self.carried.len().saturating_sub(1)];
+                }
+                command => {
+                    if let Some(node) = self.innermost() {
+                        self.tree.nodes[node].own_work += command.work();
+                    }
+                }
+            }
+        }
+        self.carried.len()
+    }
+
+    fn zone(&self, zone: u32) -> &LoggedZone {
+        &self.tree.zones[self.first_zone + zone as usize]
+    }
+
+    fn zone_mut(&mut self, zone: u32) -> &mut LoggedZone {
+        &mut self.tree.zones[self.first_zone + zone as usize]
+    }
+
+    fn store(&mut self, bytes: &[u8]) -> Bytes {
+        Bytes::store(&mut self.tree.bytes, bytes)
+    }
+
+    fn innermost(&self) -> Option<usize> {
+        self.nodes.last().map(|&(_, node)| node).or(self.caller)
+    }
+
+    fn open(&mut self, zone: LoggedZone) {
+        *self.zone_mut(self.opened) = zone;
+        self.opened += 1;
+    }
+
+    /// The nodes that should be open. A carried label lies inside the spans that were entered
+    /// before it began, and around everything else.
+    fn arrange(&self) -> Short<Source> {
+        let (mut wanted, mut zones) = (Short::new(), self.zones.iter().copied().peekable());
+        let mut outer = None;
+        for (index, label) in self.carried.iter().enumerate() {
+            let is_around = |&zone: &u32| label.spans_around.contains(&self.zone(zone).span);
+            while let Some(zone) = zones.next_if(is_around) {
+                wanted.push(Source::Zone(zone));
+                outer = Some(zone);
+            }
+            let inner = (zones.peek().copied()).filter(|_| index + 1 == self.carried.len());
+            let mut neighbours = outer.take().into_iter().chain(inner);
+            if !neighbours.any(|zone| self.stands_for(zone, label)) {
+                wanted.push(Source::Carried(index));
+            }
+        }
+        wanted.extend(zones.map(Source::Zone));
+        wanted
+    }
+
+    /// A span and a label with the same name, one directly inside the other, make one zone.
+    fn stands_for(&self, zone: u32, label: &CarriedLabel) -> bool {
+        let zone = self.zone(zone);
+        let name = PackedFields(zone.packed_fields.of(&self.tree.bytes)).name(zone.callsite);
+        zone.kind == ZoneKind::Span && name == PackedFields(&label.packed_fields).name(None)
+    }
+
+    /// Ends and starts nodes, so that `wanted` are open.
+    fn edge(&mut self, wanted: &[Source], at: QuerySlot, placement: Placement) {
+        let pairs = self.nodes.iter().zip(wanted);
+        let same = pairs
+            .take_while(|((open, _), wanted)| open == *wanted)
+            .count();
+        self.unended
+            .extend(self.nodes.drain(same..).map(|(_, node)| node));
+        let widened = placement != Placement::Exact;
+        for &node in &self.unended {
+            let node = &mut self.tree.nodes[node];
+            node.widened |= widened;
+            if placement != Placement::Deferred {
+                node.end = at;
+            }
+        }
+        if placement != Placement::Deferred {
+            self.unended.clear();
+        }
+        for &source in &wanted[same..] {
+            self.start(source, at, widened);
+        }
+        for (zone, name) in self.marks.drain(..) {
+            let node = self.tree.zones[self.first_zone + zone as usize].node;
+            self.tree
+                .marks
+                .extend(node.map(|node| NodeMark { node, name, at }));
+        }
+    }
+
+    fn start(&mut self, source: Source, start: QuerySlot, widened: bool) {
+        let index = self.tree.nodes.len();
+        let (zone, number) = match source {
+            Source::Zone(number) => {
+                let zone = self.zone_mut(number);
+                let before = *zone;
+                (zone.node, zone.early_work) = (Some(index), Default::default());
+                (before, Some(number))
+            }
+            Source::Carried(label) => {
+                let label = &self.carried[label];
+                let mut zone = LoggedZone::new(ZoneKind::Label, None, label.span);
+                zone.packed_fields = Bytes::store(&mut self.tree.bytes, &label.packed_fields);
+                (zone, None)
+            }
+        };
+        let (parent, nodes) = (self.innermost(), &mut self.tree.nodes);
+        if let Some(earlier) = zone.node {
+            nodes[earlier].is_split = true;
+        }
+        let mut callers = std::iter::successors(self.caller, |&node| nodes[node].parent);
+        let repeats =
+            callers.find(|&node| zone.kind == ZoneKind::Span && nodes[node].span == zone.span);
+        nodes.push(Node {
+            run: self.run,
+            zone: number,
+            parent,
+            repeats,
+            is_split: zone.node.is_some(),
+            kind: zone.kind,
+            callsite: zone.callsite,
+            span: zone.span,
+            packed_fields: zone.packed_fields,
+            own_work: zone.early_work,
+            start,
+            end: QuerySlot::UNSET,
+            widened,
+            thread: self.thread,
+        });
+        self.nodes.push((source, index));
+    }
+}

@@ -1,0 +1,157 @@
+//! The zones of a submission, as its logs describe them. Frames, studies and crash reports all
+//! start from this.
+
+use std::ops::Range;
+use std::thread::Thread;
+
+use super::interpreter::Interpreter;
+use super::{Log, QuerySlot, ZoneKind};
+use crate::model::{Bytes, Callsite, PackedFields, SpanId, Work};
+
+/// One zone, with the slots of its timestamps but no times.
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    /// An index into [`Tree::runs`].
+    pub run: usize,
+    /// Its number in its recording. `None` for a label that an earlier command buffer left open.
+    pub zone: Option<u32>,
+    pub parent: Option<usize>,
+    /// The node of the same span in a command buffer that executes this one, which stands for both.
+    pub repeats: Option<usize>,
+    /// The recording's zone is several nodes, as it outlived an earlier command buffer's label.
+    pub is_split: bool,
+    pub kind: ZoneKind,
+    pub callsite: Option<Callsite>,
+    pub span: SpanId,
+    pub packed_fields: Bytes,
+    pub own_work: Work,
+    pub start: QuerySlot,
+    pub end: QuerySlot,
+    pub widened: bool,
+    /// An index into [`Tree::threads`].
+    pub thread: u16,
+}
+
+/// A mark, in the zone that has this index among the nodes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NodeMark {
+    pub node: usize,
+    pub name: Bytes,
+    pub at: QuerySlot,
+}
+
+/// One run of one recording.
+#[derive(Clone, Debug)]
+pub(crate) struct TreeRun {
+    /// The node in which a secondary runs.
+    pub caller: Option<usize>,
+    /// Its zones are kept only for extensions, and reach no frame.
+    pub silent: bool,
+    /// Its part of `Tree::zones`.
+    pub(super) zones: Range<usize>,
+}
+
+/// What a recording has said of one of its zones.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LoggedZone {
+    pub kind: ZoneKind,
+    pub callsite: Option<Callsite>,
+    pub span: SpanId,
+    pub packed_fields: Bytes,
+    /// Work that was added before it started.
+    pub early_work: Work,
+    /// Its latest node.
+    pub node: Option<usize>,
+}
+
+impl LoggedZone {
+    pub(super) fn new(kind: ZoneKind, callsite: Option<Callsite>, span: SpanId) -> Self {
+        Self {
+            kind,
+            callsite,
+            span,
+            packed_fields: Bytes::default(),
+            early_work: Work::new(),
+            node: None,
+        }
+    }
+}
+
+/// A label of the application that a command buffer leaves open.
+#[derive(Clone, Debug)]
+pub(super) struct CarriedLabel {
+    pub span: SpanId,
+    pub packed_fields: Vec<u8>,
+    /// The spans that were entered before it began. It lies inside their zones.
+    pub spans_around: Vec<SpanId>,
+}
+
+/// The labels that earlier command buffers of a queue left open, outermost first.
+#[derive(Debug, Default)]
+pub(crate) struct CarriedLabels(Vec<CarriedLabel>);
+
+impl CarriedLabels {
+    /// Forgets all but the `len` outermost.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+}
+
+/// The zones of one submission. It keeps its memory from one to the next.
+#[derive(Debug, Default)]
+pub(crate) struct Tree {
+    /// Each is followed by its descendants.
+    pub nodes: Vec<Node>,
+    pub marks: Vec<NodeMark>,
+    /// In the order of `Recording::visit`.
+    pub runs: Vec<TreeRun>,
+    pub bytes: Vec<u8>,
+    pub threads: Vec<Thread>,
+    pub(super) zones: Vec<LoggedZone>,
+}
+
+impl Tree {
+    /// The tree of these primaries alone, without the labels of earlier submissions.
+    pub(crate) fn of<'a>(primaries: impl IntoIterator<Item = &'a Log>) -> Self {
+        let (mut tree, mut carried) = (Self::default(), CarriedLabels::default());
+        for log in primaries {
+            tree.add_primary(log, &mut carried);
+        }
+        tree
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.nodes.clear();
+        self.marks.clear();
+        self.runs.clear();
+        self.bytes.clear();
+        self.threads.clear();
+        self.zones.clear();
+    }
+
+    /// Adds one run of a primary, and of the secondaries that it executes.
+    pub(crate) fn add_primary(&mut self, log: &Log, carried: &mut CarriedLabels) {
+        let still_open = Interpreter::new(self, log, None, &carried.0).run();
+        carried.truncate(still_open);
+        carried.0.extend(log.labels_left_open.iter().map(|label| {
+            let around = &log.spans_around_labels[label.spans_around.clone()];
+            CarriedLabel {
+                span: label.span,
+                packed_fields: label.packed_fields.of(&log.bytes).to_vec(),
+                spans_around: around.to_vec(),
+            }
+        }));
+    }
+
+    pub(crate) fn packed_fields(&self, node: &Node) -> PackedFields<'_> {
+        PackedFields(node.packed_fields.of(&self.bytes))
+    }
+
+    /// The node of a run's zone, or for `None` the node in which the run lies.
+    pub(crate) fn node_of(&self, run: usize, zone: Option<u32>) -> Option<usize> {
+        let run = &self.runs[run];
+        zone.map_or(run.caller, |zone| {
+            self.zones[run.zones.clone()].get(zone as usize)?.node
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! What is known of one live span. Recordings read it through the span's entries.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+use spin::mutex::SpinMutex;
+
+use super::open_list::Entry;
+use super::{Binding, CommandBufferState, StaticRef, ids};
+use crate::model::{Callsite, CallsiteInfo, PackedFields, SpanId};
+
+/// Which commands belong to a span.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Target {
+    Cpu,
+    /// Those that its thread records. `implied` if only the option for all spans says so.
+    Thread {
+        profiler: u32,
+        implied: bool,
+    },
+    Buffer(Binding),
+}
+
+/// The spans that one command buffer's recordings follow.
+#[derive(Clone, Copy)]
+pub(super) struct TargetFilter {
+    pub allocation: u64,
+    pub profiler: u32,
+}
+
+/// A span's identity, target and values. The memory is reused for later spans, and never freed.
+#[derive(Default)]
+pub(crate) struct SpanState {
+    id: AtomicU64,
+    callsite: StaticRef<CallsiteInfo>,
+    /// An allocation, or else 0 for the CPU, or twice one more than a profiler, plus `implied`.
+    target: AtomicU64,
+    buffer: StaticRef<CommandBufferState>,
+    /// The number of the thread that made it, or 0 once another has entered it.
+    home: AtomicU32,
+    amendments: AtomicU32,
+    has_fields: AtomicBool,
+    /// Never held while the application's code runs.
+    packed_fields: SpinMutex<Vec<u8>, spin::Yield>,
+}
+
+impl SpanState {
+    /// Gives the memory to a new span, which has no target yet.
+    #[inline]
+    pub(crate) fn start(&self, callsite: Callsite, packed_fields: PackedFields<'_>) {
+        let (id, thread) = ids::next();
+        // First, so that whoever reads one of the new values also reads that the span is another.
+        self.id.store(id, Relaxed);
+        self.callsite.set(callsite);
+        self.home.store(thread, Relaxed);
+        self.has_fields.store(!packed_fields.0.is_empty(), Release);
+        if !packed_fields.0.is_empty() {
+            packed_fields.0.clone_into(&mut self.packed_fields.lock());
+        }
+    }
+
+    /// Ends the span for entries that were never left.
+    #[inline]
+    pub(crate) fn close(&self) {
+        self.target.store(0, Release);
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> SpanId {
+        SpanId(self.id.load(Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn callsite(&self) -> Option<Callsite> {
+        self.callsite.get()
+    }
+
+    /// For a span with no entries. `thread::retarget` also moves those.
+    #[inline]
+    pub(crate) fn set_target(&self, target: Target) {
+        let code = match target {
+            Target::Cpu => 0,
+            Target::Thread { profiler, implied } => {
+                (u64::from(profiler) + 1) << 1 | u64::from(implied)
+            }
+            Target::Buffer(buffer) => {
+                self.buffer.set(buffer.state);
+                buffer.allocation
+            }
+        };
+        self.target.store(code, Release);
+    }
+
+    /// In a race with `set_target`, this may give a binding that is dead, which does no harm.
+    #[inline]
+    pub(crate) fn target(&self) -> Target {
+        match (self.target.load(Acquire), self.buffer.get()) {
+            (allocation @ ids::FIRST.., Some(state)) => {
+                Target::Buffer(Binding { state, allocation })
+            }
+            (code @ 2..ids::FIRST, _) => Target::Thread {
+                profiler: (code >> 1) as u32 - 1,
+                implied: code & 1 == 1,
+            },
+            _ => Target::Cpu,
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_entered_on(&self, thread: u32) {
+        if self.home.load(Relaxed) != thread {
+            self.home.store(0, Relaxed);
+        }
+    }
+
+    /// Whether no other thread than this one can have entered it.
+    pub(super) fn is_at_home(&self) -> bool {
+        self.home.load(Relaxed) == ids::thread_number()
+    }
+
+    /// Differs after each `amend`.
+    #[inline]
+    pub(crate) fn amendments(&self) -> u32 {
+        self.amendments.load(Relaxed)
+    }
+
+    /// Adds values, and replaces those that it has already.
+    pub(super) fn amend(&self, changes: PackedFields<'_>) {
+        let packed_fields = &mut *self.packed_fields.lock();
+        if !self.has_fields.swap(true, Relaxed) {
+            packed_fields.clear();
+        }
+        for (key, value) in changes {
+            key.remove(packed_fields);
+            key.push(packed_fields, value);
+        }
+        self.amendments.fetch_add(1, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_fields<R>(&self, read: impl FnOnce(PackedFields<'_>) -> R) -> R {
+        #[inline(never)]
+        fn locked<R>(span: &SpanState, read: impl FnOnce(PackedFields<'_>) -> R) -> R {
+            read(PackedFields(&span.packed_fields.lock()))
+        }
+        match self.has_fields.load(Acquire) {
+            true => locked(self, read),
+            false => read(PackedFields::default()),
+        }
+    }
+}
+
+impl Entry {
+    /// Whether it has not been left, and its span's memory is still that span's.
+    #[inline]
+    pub(crate) fn is_alive(self) -> bool {
+        self.span.id() == self.span_id
+    }
+
+    pub(super) fn target(self) -> Target {
+        let target = self.span.target();
+        if self.is_alive() { target } else { Target::Cpu }
+    }
+
+    /// Whether it holds the commands that its own thread records into a command buffer.
+    #[inline]
+    pub(super) fn passes(self, filter: TargetFilter) -> bool {
+        let code = self.span.target.load(Acquire);
+        (code == filter.allocation || code >> 1 == u64::from(filter.profiler) + 1)
+            && self.is_alive()
+    }
+
+    /// Whether it holds the commands that any thread records into a command buffer.
+    pub(super) fn names(self, allocation: u64) -> bool {
+        self.span.target.load(Acquire) == allocation && self.is_alive()
+    }
+}
