@@ -4,6 +4,7 @@
 //! slows the global one too. So the global one forwards to the layer that a thread has chosen, by
 //! one thread-local read and one `match`, whichever layer that is.
 
+use std::any::TypeId;
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -92,6 +93,11 @@ impl Layer<Registry> for Forward {
 
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
         forward!(register_callsite(metadata))
+    }
+
+    /// Lets a layer find itself in the global subscriber, as it does in a program.
+    unsafe fn downcast_raw(&self, id: TypeId) -> Option<*const ()> {
+        forward!(downcast_raw(id))
     }
 
     fn max_level_hint(&self) -> Option<LevelFilter> {

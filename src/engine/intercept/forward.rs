@@ -97,7 +97,7 @@ pub(crate) fn note_unknown_handle(health: &HealthLog, what: &str) {
 ///
 /// This thread has exclusive access to the command buffer and its pool. `part` may use its `Cmd`
 /// only if the command buffer is recording.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn with_recorder(
     cmd: vk::CommandBuffer,
     index: usize,

@@ -6,43 +6,22 @@ macro_rules! work_wrappers {
         $name:ident($cmd:ident: $handle:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)?
             => $kind:ident, $count:ident($($counted:expr),*);
     )*) => {
-        use ash::vk::Handle;
-
         use $crate::engine::intercept::counts;
         use $crate::engine::intercept::forward::{call, with_recorder};
         use $crate::engine::extension::Command;
-        use $crate::engine::record::lookup;
 
         $(pub(super) unsafe extern "system" fn $name<const I: usize>(
             $cmd: $handle, $($argument: $type),*
         ) $(-> $result)? {
             type Next = unsafe extern "system" fn($handle, $($type),*) $(-> $result)?;
 
-            // A function of its own, so that the usual path saves no registers and ends in a jump.
-            #[inline(never)]
-            unsafe extern "system" fn at_edge<const I: usize>(
-                $cmd: $handle, $($argument: $type),*
-            ) $(-> $result)? {
-                // SAFETY: the call has exclusive access to the command buffer, which is
-                // recording, and the application's pointers are valid.
-                let next = unsafe {
-                    with_recorder($cmd, I, |recorder, cmd| {
-                        recorder.before_command(cmd, Command::$kind);
-                        counts::$count(recorder, $($counted),*);
-                    })
-                };
-                call!(next, Next, $cmd, $($argument),*)
-            }
-
-            // SAFETY: as in `at_edge`.
+            // SAFETY: the call has exclusive access to the command buffer, which is recording, and
+            // the application's pointers are valid.
             let next = unsafe {
-                match lookup::cached($cmd.as_raw()).map(|buffer| buffer.recorder()) {
-                    Some(recorder) if recorder.is_up_to_date() => {
-                        recorder.guard(|recorder| counts::$count(recorder, $($counted),*));
-                        recorder.next[I]
-                    }
-                    _ => return at_edge::<I>($cmd, $($argument),*),
-                }
+                with_recorder($cmd, I, |recorder, cmd| {
+                    recorder.before_command(cmd, Command::$kind);
+                    counts::$count(recorder, $($counted),*);
+                })
             };
             call!(next, Next, $cmd, $($argument),*)
         })*

@@ -35,7 +35,7 @@ pub(crate) enum Event {
         zone: u32,
         packed: Bytes,
     },
-    /// It takes the time of the next edge.
+    /// It takes the time of the next edge, and is left out if that is deferred.
     Mark {
         zone: u32,
         name: Bytes,

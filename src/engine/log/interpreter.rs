@@ -213,6 +213,7 @@ impl<'a> Interpreter<'a> {
         }
         for (zone, name) in self.marks.drain(..) {
             let node = self.tree.zones[self.first_zone + zone as usize].node;
+            let node = node.filter(|_| placement != Placement::Deferred);
             self.tree
                 .marks
                 .extend(node.map(|node| NodeMark { node, name, at }));

@@ -102,12 +102,6 @@ impl Log {
         PackedFields(packed_fields.of(&self.bytes))
     }
 
-    /// Whether one more event fits without allocating.
-    #[inline]
-    pub(crate) fn has_room(&self) -> bool {
-        self.events.len() != self.events.capacity()
-    }
-
     /// Appends one of the events that open a zone, and returns the zone's number.
     #[inline]
     pub(crate) fn open_zone(&mut self, event: Event, packed: Bytes) -> u32 {

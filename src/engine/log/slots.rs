@@ -66,11 +66,13 @@ pub(crate) struct Slots {
     pub len: u32,
     /// The first of the written slots that `written` does not list yet.
     unlisted: u32,
+    /// The last block and the slot after it, while more timestamps may be written there.
+    open_block: Option<(Block, u32)>,
 }
 
 impl Slots {
     /// Records a timestamp, which takes a slot for each of the render pass's `views`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_timestamp(
         &mut self,
         queries: &QueryPools,
@@ -79,28 +81,35 @@ impl Slots {
         stage: vk::PipelineStageFlags,
         views: u32,
     ) -> QuerySlot {
-        let reset_on = match timing {
-            Timing::On { reset_on } => reset_on,
-            Timing::Off => return QuerySlot::UNSET,
-            Timing::Impossible(reason) => return QuerySlot::lost(reason),
+        let block = match self.open_block {
+            Some((block, end)) if self.len + views <= end => block,
+            _ => match self.next_block(queries, timing) {
+                Ok(block) => block,
+                Err(none) => return none,
+            },
         };
-        if self.len + views > self.blocks.len() as u32 * BLOCK
-            && let Err(reason) = self.add_block(queries, reset_on)
-        {
-            return QuerySlot::lost(reason);
-        }
         let slot = self.len;
-        cmd.timestamp(
-            &queries.raw,
-            stage,
-            self.blocks[self.blocks.len() - 1],
-            slot % BLOCK,
-        );
         self.len += 1;
         if views > 1 {
             self.skip_to(slot + views);
         }
+        cmd.timestamp(&queries.raw, stage, block, slot % BLOCK);
         QuerySlot(slot)
+    }
+
+    /// An error is the slot that says why there is none.
+    #[cold]
+    fn next_block(&mut self, queries: &QueryPools, timing: Timing) -> Result<Block, QuerySlot> {
+        match timing {
+            Timing::On { reset_on } => self.add_block(queries, reset_on).map_err(QuerySlot::lost),
+            Timing::Off => Err(QuerySlot::UNSET),
+            Timing::Impossible(reason) => Err(QuerySlot::lost(reason)),
+        }
+    }
+
+    /// Call this when the recording's `Timing` stops being `On`.
+    pub(crate) fn stop(&mut self) {
+        self.open_block = None;
     }
 
     /// Lists the slots written so far, and leaves those up to `next` unwritten.
@@ -117,8 +126,11 @@ impl Slots {
         self.skip_to(self.len);
     }
 
-    #[cold]
-    fn add_block(&mut self, queries: &QueryPools, reset_on: Option<u32>) -> Result<(), LossReason> {
+    fn add_block(
+        &mut self,
+        queries: &QueryPools,
+        reset_on: Option<u32>,
+    ) -> Result<Block, LossReason> {
         let block = queries.take_block()?;
         if let Some(family) = reset_on {
             let reset = queries.resets.for_block(&queries.raw, block, family);
@@ -127,7 +139,8 @@ impl Slots {
         }
         self.skip_to(self.blocks.len() as u32 * BLOCK);
         self.blocks.push(block);
-        Ok(())
+        self.open_block = Some((block, self.len + BLOCK));
+        Ok(block)
     }
 
     /// Returns the blocks. Every run of the recording must have completed.
@@ -135,6 +148,7 @@ impl Slots {
         queries.give_back(&mut self.blocks);
         self.resets.clear();
         self.written.clear();
+        self.stop();
         (self.len, self.unlisted) = (0, 0);
     }
 }

@@ -4,78 +4,50 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::stack::Open;
-use super::thread::{self, ThreadSpans};
-use super::{Recorder, ids, lookup};
+use super::{Recorder, lookup, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, Edge, Place, StartedZone, Writer};
 use crate::engine::log::{Event, Placement, QuerySlot, ZoneKind};
 use crate::model::{Bytes, FieldKey, LossReason, SpanId, Value};
 
 impl Recorder {
-    /// Whether a command has nothing to do but log its work.
-    #[inline]
-    pub(crate) fn is_up_to_date(&self) -> bool {
-        self.version == thread::version() && !self.buffer.has_news() && self.log.has_room()
+    /// Before any command that does work or synchronizes.
+    #[inline(always)]
+    pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
+        if self.version != thread::version() || self.buffer.has_news() {
+            self.edge(cmd, command, self.pass.place, Placement::Exact);
+        }
     }
 
-    /// Opens and closes zones for all that has changed since the last command. Calls no Vulkan.
+    /// Closes and opens zones for all that has changed since the last command. Calls no Vulkan.
     #[inline(always)]
     pub(super) fn catch_up(&mut self) {
-        if thread::with(
-            #[inline(always)]
-            |thread| self.follow(Some(thread)),
-        )
-        .is_none()
-        {
-            self.follow_without_thread();
-        }
-    }
-
-    #[cold]
-    fn follow_without_thread(&mut self) {
-        self.follow(None);
-    }
-
-    #[inline(always)]
-    fn follow(&mut self, thread: Option<ThreadSpans<'_>>) {
-        let own_list = thread.map(|thread| thread.owner.list);
-        if let Some(thread) = thread {
-            thread.note_recording(self.binding());
-        }
-        let is_new_thread = self.thread != ids::thread_number();
-        if is_new_thread {
-            self.note_thread();
-        }
-        if is_new_thread || self.buffer.has_news() {
-            self.sources.read_inbox(self.buffer, own_list);
-        }
-        self.version = match own_list {
-            Some(list) if !self.sources.needs_polling() => list.version(),
-            _ => Self::NO_VERSION,
+        let Some(thread) = thread::current() else {
+            self.invalidate();
+            return self.review(None);
         };
-        self.sources.gather(thread, self.filter);
-        if !self.keeps_zones {
-            self.sources.notes.clear();
-            return self.log.events.clear();
+        thread.note_recording(self.binding());
+        if self.disturbances != thread.list().disturbances()
+            || self.buffer.has_news()
+            || !self.stack.heirs.is_empty()
+        {
+            self.review(Some(thread));
         }
-        self.stack.follow(&self.sources.entries, &mut self.log);
-        for note in &mut self.sources.notes {
-            note.entry = note.entry.or(self.stack.open.last().map(|open| open.entry));
-        }
-    }
-
-    #[cold]
-    fn note_thread(&mut self) {
-        self.thread = ids::thread_number();
-        if self.keeps_zones {
-            self.log.set_thread(std::thread::current());
-        }
-    }
-
-    /// Before any command that does work or synchronizes.
-    #[inline]
-    pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
-        self.edge(cmd, command, self.pass.place, Placement::Exact);
+        let since = std::mem::replace(&mut self.sequence, thread.list().sequence());
+        self.version = self.sequence + self.disturbances;
+        self.stack.close(Open::is_left);
+        thread.owner.entries_since(
+            since,
+            #[inline(always)]
+            |entry| {
+                if entry.passes(self.filter) {
+                    entry.cell.mark_seen(entry.id);
+                    if self.keeps_zones {
+                        self.stack.open(entry, &mut self.log);
+                    }
+                }
+            },
+        );
     }
 
     /// Ends and starts zones before a command that leads to `next`. Returns the timestamp, if it
@@ -93,69 +65,80 @@ impl Recorder {
         if !self.keeps_zones {
             return None;
         }
-        let views = self.pass.place.slots();
-        if views.is_some() {
+        if self.writes_labels && self.pass.place.slots().is_some() {
             self.write_labels(cmd);
+        }
+        if self.makes_label_zones {
+            self.stack.merge_labels(&self.log);
         }
         if self.needs.command_zones {
             self.open_command_zone(command);
         }
-        let (first_new, zones_before) = (self.stack.started, self.log.zones);
-        let keep = self.stack.start_zones(&mut self.log);
-        let has_marks = self.deliver_notes(views.is_some());
-        if !self.extensions.is_empty() {
-            self.tell_extensions(cmd, Some((command, next)), placement, first_new);
+        let (keep, depth) = self.stack.start_zones(&mut self.log);
+        let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
+        if !self.received.notes.is_empty() {
+            self.deliver_last_notes();
         }
-        self.has_unended |= !self.stack.ended.is_empty();
-        self.stack.ended.clear();
-        let has_changed = std::mem::take(&mut self.owes_edge)
-            || self.has_unended
-            || has_marks
-            || self.log.zones != zones_before;
-
-        let Some(views) = views else {
-            if has_changed {
-                let (at, placement) = (self.pass.anchor, Placement::Deferred);
-                self.log.events.push(Event::Edge {
-                    keep,
-                    at,
-                    placement,
-                });
-            }
-            self.invalidate();
+        if self.has_extensions {
+            self.tell_extensions(cmd, Some((command, next)), placement, keep);
+        }
+        let Some(views) = self.pass.place.slots() else {
+            self.defer_edge(keep, ends_zones);
             return None;
         };
-        has_changed.then(|| {
-            self.has_unended = false;
-            let at = self.write_timestamp(cmd, views);
-            self.log.events.push(Event::Edge {
-                keep,
-                at,
-                placement,
-            });
-            lookup::prefetch_spare(&self.log.events);
-            at
-        })
+        if !ends_zones
+            && keep == depth
+            && !self.owes_edge
+            && !self.has_unended
+            && self.waiting_marks == 0
+        {
+            return None;
+        }
+        (self.owes_edge, self.has_unended, self.waiting_marks) = (false, false, 0);
+        let at = self.write_timestamp(cmd, views);
+        self.log.events.push(Event::Edge {
+            keep,
+            at,
+            placement,
+        });
+        lookup::prefetch_spare(&self.log.events);
+        Some(at)
+    }
+
+    /// Logs an edge where no timestamp is legal.
+    #[cold]
+    fn defer_edge(&mut self, keep: u32, ends_zones: bool) {
+        let (at, placement) = (self.pass.anchor, Placement::Deferred);
+        self.log.events.push(Event::Edge {
+            keep,
+            at,
+            placement,
+        });
+        self.has_unended |= ends_zones;
+        self.owes_edge = false;
+        let marks = std::mem::take(&mut self.waiting_marks);
+        if marks > 0 && self.is_timed() {
+            self.raw.health.record_lost_marks(marks.into());
+        }
+        self.invalidate();
     }
 
     /// Ends all zones, as the recording ends.
     pub(super) fn last_edge(&mut self, cmd: Cmd<'_>) {
-        self.catch_up();
+        self.catch_up_at_label();
+        self.deliver_notes();
         self.note_labels_left_open();
-        self.stack.close(0, |_| true);
+        self.stack.restart();
         if std::mem::take(&mut self.writes_labels) {
-            self.labels
-                .finish(&self.log.bytes, &self.allocation_info.device.raw, cmd);
+            self.labels.finish(&self.log.bytes, &self.raw, cmd);
         }
-        let has_marks = self.deliver_notes(true);
         if !self.has_commands() {
             return;
         }
-        if !self.extensions.is_empty() {
+        if self.has_extensions {
             self.tell_extensions(cmd, None, Placement::Exact, 0);
         }
-        if self.has_unended || has_marks || !self.stack.ended.is_empty() || self.may_carry_labels()
-        {
+        if self.depth > 0 || self.has_unended || self.waiting_marks > 0 || self.may_carry_labels() {
             let (at, placement) = match (self.pass.place.slots(), self.pass.place) {
                 (Some(views), _) => (self.write_timestamp(cmd, views), Placement::Exact),
                 (None, Place::Suspended { clean: true }) => (self.pass.anchor, Placement::Moved),
@@ -165,35 +148,32 @@ impl Recorder {
         }
     }
 
-    /// Returns whether a mark needs a timestamp.
-    #[inline]
-    fn deliver_notes(&mut self, is_legal: bool) -> bool {
-        if self.sources.notes.is_empty() {
-            return false;
+    /// `catch_up` where no zone starts, and a label may change which is the innermost.
+    #[inline(never)]
+    pub(super) fn catch_up_at_label(&mut self) {
+        self.catch_up();
+        if !self.received.notes.is_empty() {
+            self.address_notes();
+            self.deliver_notes();
         }
-        let marks = self
-            .stack
-            .deliver(&mut self.sources.notes, &mut self.log, is_legal);
-        if !is_legal && self.is_timed() {
-            self.allocation_info
-                .device
-                .raw
-                .health
-                .record_lost_marks(marks);
-        }
-        is_legal && marks > 0
+        self.invalidate();
     }
 
-    #[inline]
+    /// All zones have started, so a note that finds none has none.
+    #[cold]
+    fn deliver_last_notes(&mut self) {
+        self.address_notes();
+        self.deliver_notes();
+        self.received.notes.clear();
+    }
+
+    #[inline(always)]
     pub(super) fn write_timestamp(&mut self, cmd: Cmd<'_>, views: u32) -> QuerySlot {
         if self.needs.own_timestamps {
             return QuerySlot::UNSET;
         }
-        let (queries, stage) = (
-            &self.allocation_info.device.queries,
-            vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-        );
-        (self.log.slots).write_timestamp(queries, self.timing, cmd, stage, views)
+        let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+        (self.log.slots).write_timestamp(&self.queries, self.timing, cmd, stage, views)
     }
 
     #[cold]
@@ -204,27 +184,34 @@ impl Recorder {
             });
             self.stack
                 .open
-                .push(Open::new(ZoneKind::Command, 0, SpanId(0), None, name));
+                .push(Open::new(ZoneKind::Command, 0, SpanId(0), name));
+            // The next command's review closes it.
+            self.disturbances = Self::ALWAYS_REVIEW;
+            self.invalidate();
         }
     }
 
-    /// Shows the extensions the zones that end, and those that start from `first_new` inward.
+    /// Shows the extensions the zones that end and start inside the `keep` outermost.
     #[cold]
     fn tell_extensions(
         &mut self,
         cmd: Cmd<'_>,
         next: Option<(Command, Place)>,
         placement: Placement,
-        first_new: usize,
+        keep: u32,
     ) {
         let (open, log) = (&self.stack.open, &mut self.log);
-        let started = open[first_new..].iter().filter(|open| !open.is_merged);
+        let ended = self.told.drain(self.told.len().min(keep as usize)..).rev();
+        let ended = SmallVec::<[_; 8]>::from_iter(ended);
+        let started = open
+            .iter()
+            .filter(|open| !open.is_merged && open.depth > keep);
+        self.told.extend(started.clone().map(|open| open.zone));
         let started = SmallVec::<[_; 8]>::from_iter(started.map(|open| StartedZone {
-            name: crate::model::PackedFields(open.packed_fields.of(&log.bytes)).name(open.callsite),
+            name: open.name(&log.bytes),
             depth: open.depth - 1,
             kind: open.kind,
         }));
-        let ended = SmallVec::<[_; 8]>::from_iter(self.stack.ended.iter().map(|ended| ended.zone));
         let around_command = open.iter().rfind(|open| open.kind != ZoneKind::Command);
         let edge = Edge {
             next,
@@ -234,8 +221,13 @@ impl Recorder {
             innermost: self.stack.innermost(),
             depth: around_command.map_or(0, |open| open.depth),
         };
-        let queries = &self.allocation_info.device.queries;
-        let mut writer = Writer::new(cmd, self.pass.place, self.timing, queries, &mut log.slots);
+        let mut writer = Writer::new(
+            cmd,
+            self.pass.place,
+            self.timing,
+            &self.queries,
+            &mut log.slots,
+        );
         for extension in &mut self.extensions {
             if extension.at_edge(&edge, &mut writer) {
                 self.version = Self::NO_VERSION;

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Target;
-use super::open_list::{Entry, EntryCell};
+use super::open_list::Entry;
 use super::thread::ThreadSpans;
 use crate::engine::shared::ProfilerShared;
 use crate::model::LossReason;
@@ -24,34 +24,41 @@ fn are_alike(a: Entry, b: Entry) -> bool {
     index(a) == index(b) && name(a) == name(b)
 }
 
-impl ThreadSpans<'_> {
+/// The frame in which a recording was first begun during an entry.
+fn first_frame(entry: Entry) -> Option<u64> {
+    let (id, frame) = &entry.cell.first_frame;
+    (id.load(Relaxed) == entry.id).then(|| frame.load(Relaxed))
+}
+
+impl ThreadSpans {
     /// Call this when a recording begins.
     pub(super) fn drop_forgotten(self, profiler: &ProfilerShared) {
-        let gpu_entry = |cell: &EntryCell| {
-            let is_own = cell.origin().profiler == profiler.id;
-            cell.entry()
-                .filter(|entry| is_own && entry.target() != Target::Cpu)
-        };
-        let (open, now) = (self.open(), profiler.frames.index() + 1);
-        for (index, cell) in open.iter().enumerate() {
-            if cell.first_frame.load(Relaxed) != 0 {
+        let own = self
+            .entries()
+            .filter(|entry| entry.cell.profiler() == profiler.id);
+        let now = profiler.frames.index();
+        for new in own.clone() {
+            if !new.is_alive() {
+                self.list().leave(new.span_id);
+            }
+            if new.target() == Target::Cpu || first_frame(new).is_some() {
                 continue;
             }
-            cell.first_frame.store(now, Relaxed);
-            let Some(new) = gpu_entry(cell) else { continue };
-            let older = open[..index].iter().filter_map(|cell| {
-                let frame = cell.first_frame.load(Relaxed);
-                let entry = gpu_entry(cell).filter(|&old| frame != now && are_alike(old, new))?;
-                Some((frame, entry))
+            new.cell.first_frame.0.store(new.id, Relaxed);
+            new.cell.first_frame.1.store(now, Relaxed);
+            let older = own.clone().filter_map(|old| {
+                let frame =
+                    first_frame(old).filter(|&frame| frame != now && are_alike(old, new))?;
+                Some((frame, old))
             });
             // Frames rise along the list, so this counts the different ones.
-            let mut last = 0;
+            let mut last = now;
             let frames = older
                 .clone()
                 .filter(|&(frame, _)| std::mem::replace(&mut last, frame) != frame);
             if frames.count() + 1 >= FRAMES {
                 let lost = older
-                    .filter(|(_, old)| self.owner.list.leave(old.span_id))
+                    .filter(|(_, old)| self.list().leave(old.span_id))
                     .count();
                 let reason = LossReason::NeverExited;
                 profiler

@@ -82,7 +82,6 @@ impl Binding {
         for list in self.change(|inbox| inbox.lists.clone())? {
             list.read(|entry| {
                 newest = entry.names(self.allocation).then_some(entry.id).or(newest);
-                false
             });
         }
         newest

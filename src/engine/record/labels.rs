@@ -2,80 +2,81 @@
 
 use std::ffi::CStr;
 
-use super::open_list::OpenList;
+use super::open_list::are_of_one_list;
 use super::stack::{Open, Stack};
 use super::{Recorder, ids, thread};
 use crate::engine::device::{Cmd, RawDevice};
 use crate::engine::log::{Event, LabelLeftOpen, Log, ZoneKind};
 use crate::model::{Bytes, FieldKey, SpanId, Value};
 
+/// One of the application's labels, and how ours stood when it began.
 #[derive(Clone, Copy, Debug)]
-enum Label {
-    /// For the open zone at this index of the stack.
-    Ours(usize),
-    /// Ours, for a zone that has ended. It cannot be closed while one of theirs is above it.
-    Over,
-    Theirs {
-        name: Bytes,
-        color: [f32; 4],
-    },
+struct Theirs {
+    name: Bytes,
+    color: [f32; 4],
+    below: Ours,
+}
+
+/// Our open labels, as seen from the application's innermost one. They belong to the outermost
+/// spans, but for those whose zone has ended, which cannot be closed while one of theirs is above.
+#[derive(Clone, Copy, Debug, Default)]
+struct Ours {
+    /// How many lie above that label.
+    above: u32,
+    /// How many lie below it and belong to a zone that is still open.
+    live_below: u32,
 }
 
 /// The labels that this command buffer has begun and not ended.
 #[derive(Debug, Default)]
 pub(super) struct Labels {
-    open: Vec<Label>,
-    /// The open zones before this index have their label.
-    written: usize,
+    ours: Ours,
+    theirs: Vec<Theirs>,
     /// The last run-time name that we wrote, terminated.
     name: Vec<u8>,
 }
 
 impl Labels {
     pub(super) fn restart(&mut self) {
-        self.open.clear();
-        self.written = 0;
+        self.ours = Ours::default();
+        self.theirs.clear();
     }
 
     pub(super) fn any_open(&self) -> bool {
-        !self.open.is_empty()
+        self.ours.above > 0 || !self.theirs.is_empty()
     }
 
     /// Ends and begins labels of ours, so that they match the open zones.
     #[inline(always)]
     fn follow(&mut self, stack: &mut Stack, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
-        let unchanged = std::mem::replace(&mut stack.labelled, stack.open.len()).min(self.written);
-        if unchanged < self.written {
-            for label in self.open.iter_mut().rev() {
-                match *label {
-                    Label::Ours(index) if index >= unchanged => *label = Label::Over,
-                    Label::Ours(_) => break,
-                    _ => {}
-                }
-            }
-        }
-        while let Some(Label::Over) = self.open.last() {
-            self.open.pop();
+        let (labelled, new) = stack.open.split_at_mut(stack.labelled);
+        let mut spans = labelled.last().map_or(0, |open| open.spans);
+        let live_below = self.ours.live_below.min(spans);
+        for _ in spans - live_below..self.ours.above {
             cmd.end_label(raw);
         }
-        for (index, open) in stack.open.iter().enumerate().skip(unchanged) {
-            if open.kind == ZoneKind::Span {
-                match open.callsite.filter(|_| open.packed_fields.is_empty()) {
-                    Some(callsite) => {
-                        cmd.begin_label(raw, callsite.label().to_bytes_with_nul(), [0.0; 4])
-                    }
-                    None => self.begin_with_fields(open, log, raw, cmd),
+        for open in new {
+            if let Some((_, callsite)) = open.source {
+                spans += 1;
+                match open.packed_fields.is_empty() {
+                    true => cmd.begin_label(raw, callsite.label().to_bytes_with_nul(), [0.0; 4]),
+                    false => self.begin_with_fields(open, log, raw, cmd),
                 }
-                self.open.push(Label::Ours(index));
             }
+            open.spans = spans;
         }
-        self.written = stack.open.len();
+        self.ours = Ours {
+            above: spans - live_below,
+            live_below,
+        };
+        stack.labelled = stack.open.len();
     }
 
     #[inline(never)]
     fn begin_with_fields(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
         self.name.clear();
-        self.name.extend_from_slice(open.name(log).as_bytes());
+        self.name
+            .extend_from_slice(open.name(&log.bytes).as_bytes());
         self.name.push(0);
         let color = log
             .packed_fields(open.packed_fields)
@@ -89,30 +90,44 @@ impl Labels {
         cmd.begin_label(raw, &self.name, color);
     }
 
+    /// Call this straight after `follow`.
+    fn begin_theirs(&mut self, name: Bytes, color: [f32; 4]) {
+        let below = self.ours;
+        self.theirs.push(Theirs { name, color, below });
+        self.ours = Ours {
+            above: 0,
+            live_below: below.live_below + below.above,
+        };
+    }
+
     /// Ends our labels above the application's innermost one, which it is about to end. Returns
     /// whether this command buffer began that one.
-    fn uncover_theirs(&mut self, raw: &RawDevice, cmd: Cmd<'_>) -> bool {
-        while let Some(label) = self.open.pop() {
-            match label {
-                Label::Theirs { .. } => return true,
-                Label::Ours(index) => self.written = index,
-                Label::Over => {}
-            }
-            cmd.end_label(raw);
-        }
-        false
+    fn end_theirs(&mut self, stack: &mut Stack, raw: &RawDevice, cmd: Cmd<'_>) -> bool {
+        (0..self.ours.above).for_each(|_| cmd.end_label(raw));
+        let labelled = stack.open[..stack.labelled].iter();
+        stack.labelled = labelled
+            .take_while(|open| open.spans <= self.ours.live_below)
+            .count();
+        let ended = self.theirs.pop();
+        let below = ended.map_or(Ours::default(), |theirs| theirs.below);
+        self.ours = Ours {
+            above: below.above,
+            live_below: below.live_below.min(self.ours.live_below),
+        };
+        ended.is_some()
     }
 
     /// Ends all of ours. One of theirs that stays open above one of ours is ended and begun again,
     /// as ours would otherwise take its place when a later command buffer ends it.
     pub(super) fn finish(&mut self, bytes: &[u8], raw: &RawDevice, cmd: Cmd<'_>) {
-        let is_theirs = |label: &&Label| matches!(label, Label::Theirs { .. });
-        let covered = &self.open[self.open.iter().take_while(is_theirs).count()..];
-        covered.iter().for_each(|_| cmd.end_label(raw));
-        for label in covered {
-            if let Label::Theirs { name, color } = *label {
-                cmd.begin_label(raw, name.of(bytes), color);
-            }
+        let covers = self
+            .theirs
+            .iter()
+            .skip_while(|theirs| theirs.below.above == 0);
+        let covered: u32 = covers.clone().map(|theirs| theirs.below.above + 1).sum();
+        (0..covered + self.ours.above).for_each(|_| cmd.end_label(raw));
+        for theirs in covers {
+            cmd.begin_label(raw, theirs.name.of(bytes), theirs.color);
         }
     }
 }
@@ -120,19 +135,18 @@ impl Labels {
 impl Recorder {
     #[inline(always)]
     pub(super) fn write_labels(&mut self, cmd: Cmd<'_>) {
-        if self.writes_labels {
-            let raw = &self.allocation_info.device.raw;
-            self.labels.follow(&mut self.stack, &self.log, raw, cmd);
-        }
+        self.labels
+            .follow(&mut self.stack, &self.log, &self.raw, cmd);
     }
 
     /// Brings our labels up to date before one of the application's.
     ///
     /// This writes no timestamp: a label may stand between a suspended pass and its resumption.
     pub(crate) fn before_label(&mut self, cmd: Cmd<'_>) {
-        self.catch_up();
-        self.write_labels(cmd);
-        self.invalidate();
+        self.catch_up_at_label();
+        if self.writes_labels {
+            self.write_labels(cmd);
+        }
     }
 
     pub(crate) fn begin_label(&mut self, cmd: Cmd<'_>, name: &CStr, color: [f32; 4]) {
@@ -140,9 +154,9 @@ impl Recorder {
         let bytes = &mut self.log.bytes;
         if self.writes_labels {
             let name = Bytes::store(bytes, name.to_bytes_with_nul());
-            self.labels.open.push(Label::Theirs { name, color });
+            self.labels.begin_theirs(name, color);
         }
-        if !self.makes_label_zones() {
+        if !self.makes_label_zones {
             return;
         }
         let max_len = self.allocation_info.device.profiler.options.max_field_len;
@@ -159,27 +173,26 @@ impl Recorder {
                 );
             }
         });
-        let entry = thread::with(|thread| thread.owner.advance()).unwrap_or(u64::MAX);
+        let entry = thread::current().map_or(u64::MAX, |thread| thread.owner.advance());
         let span = SpanId(ids::next().0);
         self.stack
             .open
-            .push(Open::new(ZoneKind::Label, entry, span, None, packed_fields));
+            .push(Open::new(ZoneKind::Label, entry, span, packed_fields));
     }
 
     pub(crate) fn end_label(&mut self, cmd: Cmd<'_>) {
-        self.catch_up();
-        self.invalidate();
+        self.catch_up_at_label();
         if self.writes_labels {
-            let raw = &self.allocation_info.device.raw;
-            let foreign = !self.labels.uncover_theirs(raw, cmd);
+            let raw = &*self.raw;
+            let foreign = !self.labels.end_theirs(&mut self.stack, raw, cmd);
             self.writes_labels = !(foreign && raw.quirks.no_labels_after_foreign_end);
         }
-        if !self.makes_label_zones() {
+        if !self.makes_label_zones {
             return;
         }
         let is_label = |open: &Open| open.kind == ZoneKind::Label;
-        if let Some(index) = self.stack.open.iter().rposition(is_label) {
-            self.stack.close(index, |_| false);
+        if let Some(label) = self.stack.open.iter().copied().rfind(is_label) {
+            self.stack.close(|open| open.span == label.span);
         } else if self.may_carry_labels() {
             self.log.events.push(Event::EndCarriedLabel);
             self.log.flags.ends_carried_label = true;
@@ -199,12 +212,12 @@ impl Recorder {
             let start = spans.len();
             spans.extend(open[..index].iter().map(|outer| outer.span));
             // A span that names a later command buffer has no zone here, and may still hold it.
-            thread::with(|thread| {
-                let earlier = thread
-                    .entries()
-                    .filter(|entry| OpenList::is_earlier(entry.id, label.entry));
-                spans.extend(earlier.map(|entry| entry.span_id));
-            });
+            let entries = thread::current()
+                .into_iter()
+                .flat_map(|thread| thread.entries());
+            let earlier = entries
+                .filter(|entry| are_of_one_list(entry.id, label.entry) && entry.id < label.entry);
+            spans.extend(earlier.map(|entry| entry.span_id));
             log.labels_left_open.push(LabelLeftOpen {
                 span: label.span,
                 packed_fields: label.packed_fields,

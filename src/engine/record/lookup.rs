@@ -55,14 +55,6 @@ fn cache_index(handle: u64) -> usize {
     (spread(handle) >> (64 - CACHE_BITS)) as usize
 }
 
-/// The state, if this thread has used it lately. `handle` must not be 0.
-#[inline]
-pub(crate) fn cached(handle: u64) -> Option<&'static CommandBufferState> {
-    CACHE
-        .with(|cache| cache[cache_index(handle)].get())
-        .filter(|state| state.handle.load(Acquire) == handle)
-}
-
 #[inline]
 pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
     #[cold]
@@ -74,7 +66,10 @@ pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
     if handle == 0 {
         return None;
     }
-    cached(handle).or_else(|| search(handle))
+    let cached = CACHE.with(|cache| cache[cache_index(handle)].get());
+    cached
+        .filter(|state| state.handle.load(Acquire) == handle)
+        .or_else(|| search(handle))
 }
 
 /// What a `gpu` number names, among the command buffers of one profiler.

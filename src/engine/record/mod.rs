@@ -17,7 +17,7 @@ mod notes;
 mod open_list;
 mod passes;
 mod recorder;
-mod sources;
+mod review;
 mod span;
 mod stack;
 mod static_ref;
@@ -35,11 +35,7 @@ pub(crate) use static_ref::StaticRef;
 
 /// What the lock-free parts are built from. `model_check` replaces it.
 mod sync {
-    pub(super) use std::sync::atomic::{
-        AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
-    };
+    pub(super) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, fence};
 
     pub(super) use parking_lot::Mutex;
-
-    pub(super) const FIRST_LIST_LEN: usize = 64;
 }

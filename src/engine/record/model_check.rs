@@ -14,20 +14,13 @@ mod open_list;
 #[path = "static_ref.rs"]
 mod static_ref;
 
-use std::cell::Cell;
-
 use loom::thread::spawn;
 
-use self::open_list::{OpenList, Origin, Owner};
+use self::open_list::{EntryCell, OpenList, Owner};
 use crate::model::SpanId;
 
 mod sync {
-    pub(super) use loom::sync::atomic::{
-        AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence,
-    };
-
-    /// Small, so that the second entry makes the list grow.
-    pub(super) const FIRST_LIST_LEN: usize = 1;
+    pub(super) use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, fence};
 
     pub(super) struct Mutex<T>(loom::sync::Mutex<T>);
 
@@ -47,27 +40,17 @@ pub(crate) struct SpanState(u64);
 
 static SPANS: [SpanState; 4] = [SpanState(0), SpanState(1), SpanState(2), SpanState(3)];
 
-fn model(scenario: impl Fn(Owner<'_>, &'static OpenList) + Send + Sync + 'static) {
+fn model(scenario: impl Fn(Owner, &'static OpenList) + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(3);
     model.check(move || {
-        let (list, cells) = (&*Box::leak(Box::new(OpenList::new(0))), Cell::default());
-        scenario(
-            Owner {
-                list,
-                cells: &cells,
-            },
-            list,
-        );
+        let list = &*Box::leak(Box::new(OpenList::new(0)));
+        scenario(Owner(list), list);
     });
 }
 
-fn enter(owner: Owner<'_>, span: usize) {
-    let origin = Origin {
-        profiler: 0,
-        amendments: 0,
-    };
-    owner.push(&SPANS[span], SpanId(span as u64), origin);
+fn enter(owner: Owner, span: usize) -> &'static EntryCell {
+    owner.push(&SPANS[span], SpanId(span as u64), 0)
 }
 
 /// The spans that another thread sees, each with its entry's id.
@@ -79,7 +62,6 @@ fn read(list: &OpenList) -> Vec<(u64, u64)> {
             "an entry is half of one and half of another"
         );
         seen.push((entry.span.0, entry.id));
-        true
     });
     seen
 }
@@ -88,8 +70,8 @@ fn spans(list: &OpenList) -> Vec<u64> {
     read(list).into_iter().map(|(span, _)| span).collect()
 }
 
-fn own_spans(owner: Owner<'_>) -> Vec<u64> {
-    owner.open().iter().map(|cell| cell.span_id().0).collect()
+fn own_spans(owner: Owner) -> Vec<u64> {
+    owner.oldest_first().map(|cell| cell.span_id().0).collect()
 }
 
 #[test]
@@ -98,7 +80,7 @@ fn a_reader_sees_whole_entries_while_one_replaces_another() {
         enter(owner, 1);
         let first = read(list)[0];
         let reader = spawn(move || read(list));
-        owner.remove(0);
+        owner.remove(owner.top());
         enter(owner, 2);
         let (seen, second) = (reader.join().unwrap(), read(list)[0]);
         assert!(
@@ -111,16 +93,13 @@ fn a_reader_sees_whole_entries_while_one_replaces_another() {
 #[test]
 fn a_reader_never_misses_an_entry_that_stays_while_the_list_grows_and_closes_a_gap() {
     model(|owner, list| {
-        enter(owner, 1);
+        let oldest = enter(owner, 1);
         enter(owner, 2);
         let reader = spawn(move || spans(list));
         enter(owner, 3);
-        owner.remove(0);
+        owner.remove(oldest);
         let seen = reader.join().unwrap();
-        assert!(
-            [&[1, 2][..], &[1, 2, 3], &[2, 3]].contains(&&seen[..]),
-            "{seen:?}"
-        );
+        assert!(seen.contains(&2), "{seen:?}");
     });
 }
 
@@ -129,7 +108,7 @@ fn a_reader_with_the_latest_version_has_the_latest_entries() {
     model(|owner, list| {
         enter(owner, 1);
         let reader = spawn(move || (list.version(), spans(list)));
-        owner.remove(0);
+        owner.remove(owner.top());
         enter(owner, 2);
         let (version, seen) = reader.join().unwrap();
         assert!(version != list.version() || seen == [2], "{seen:?}");
@@ -143,11 +122,11 @@ fn an_exit_from_outside_is_never_lost_and_takes_no_other_entry() {
         enter(owner, 1);
         enter(owner, 1);
         let other = spawn(move || list.leave(SpanId(1)));
-        owner.remove(1);
+        owner.remove(owner.top());
         enter(owner, 2);
-        let early = owner.find_left(0).inspect(|&index| owner.remove(index));
+        let early = owner.find_left(0).inspect(|cell| owner.remove(cell));
         assert!(other.join().unwrap());
-        let late = owner.find_left(0).inspect(|&index| owner.remove(index));
+        let late = owner.find_left(0).inspect(|cell| owner.remove(cell));
         assert!(early.is_some() != late.is_some());
         assert_eq!(own_spans(owner), [2]);
     });

@@ -3,96 +3,94 @@
 //!
 //! `model_check` compiles this file a second time, over `loom`'s atomics.
 
-use std::cell::Cell;
+use std::iter::successors;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::SpanState;
 use super::static_ref::StaticRef;
-use super::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, FIRST_LIST_LEN, Mutex, fence};
+use super::sync::{AtomicBool, AtomicU32, AtomicU64, Mutex, fence};
 use crate::model::SpanId;
+
+/// Set in a cell's id once its entry has been left from outside its thread.
+const LEFT: u64 = 1 << 63;
+/// The low bits of an id count a list's changes, and the others hold the list's number.
+const COUNT_BITS: u32 = 44;
 
 /// One entry of a span.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
     /// Never 0, unique in the process, and rising on each thread.
     pub id: u64,
+    pub cell: &'static EntryCell,
     /// Its memory goes to another span once this one has closed.
     pub span: &'static SpanState,
-    /// [`Entry::LEFT`] once another thread has left the entry.
     pub span_id: SpanId,
 }
 
 impl Entry {
-    /// It was left from outside, and only waits for its thread to remove it.
-    const LEFT: SpanId = SpanId(0);
+    /// Whether it has not been left since it was read.
+    pub(super) fn is_open(self) -> bool {
+        self.cell.holds(self.id)
+    }
 }
 
-/// What only an entry's own thread needs of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    pub profiler: u32,
-    /// How often the span's values had changed when it was entered.
-    pub amendments: u32,
+/// Whether two ids come from one list.
+pub(super) fn are_of_one_list(id: u64, other: u64) -> bool {
+    id >> COUNT_BITS == other >> COUNT_BITS
 }
 
-/// The place of one entry in a list.
+/// Holds one entry after another. It stays in its list, and is never freed.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct EntryCell {
-    /// 0 while the other parts of the entry are being written.
+    /// 0 while it holds none.
     id: AtomicU64,
     span: StaticRef<SpanState>,
     span_id: AtomicU64,
-    /// The entry's id, once a recording on another thread has seen it.
-    seen_elsewhere: AtomicU64,
-    /// Whether a recording on its own thread has seen it.
-    pub(super) seen: AtomicBool,
-    /// One more than the frame in which a recording was first begun during it, or 0.
-    pub(super) first_frame: AtomicU64,
+    /// The id of its last entry in which a command was recorded.
+    seen: AtomicU64,
+    below: StaticRef<Self>,
+    above: StaticRef<Self>,
+    // The rest is for its own thread alone.
     profiler: AtomicU32,
-    amendments: AtomicU32,
+    /// How often the span's values had changed when it was entered.
+    pub amendments: AtomicU32,
+    /// The id of an entry, and the frame in which a recording was first begun during that.
+    pub(super) first_frame: (AtomicU64, AtomicU64),
 }
 
 impl EntryCell {
     #[inline]
-    fn write(&self, entry: Entry, origin: Origin) {
-        self.id.store(0, Relaxed);
-        fence(Release);
-        self.span.set(entry.span);
-        self.span_id.store(entry.span_id.0, Relaxed);
-        self.id.store(entry.id, Release);
-        self.seen.store(false, Relaxed);
-        self.first_frame.store(0, Relaxed);
-        self.profiler.store(origin.profiler, Relaxed);
-        self.amendments.store(origin.amendments, Relaxed);
+    pub(super) fn holds(&self, entry: u64) -> bool {
+        self.id.load(Relaxed) == entry
     }
 
-    /// Only with the list locked.
-    fn copy_from(&self, other: &Self) {
-        if let Some(entry) = other.entry() {
-            self.write(entry, other.origin());
-        }
-        self.seen.store(other.seen.load(Relaxed), Relaxed);
-        self.first_frame
-            .store(other.first_frame.load(Relaxed), Relaxed);
-        self.seen_elsewhere
-            .store(other.seen_elsewhere.load(Relaxed), Relaxed);
-    }
-
-    /// For the list's own thread.
+    /// Its entry, unless that has been left. Another thread than the list's gets parts of two
+    /// entries if one replaces the other meanwhile.
     #[inline]
-    pub(crate) fn entry(&self) -> Option<Entry> {
-        Some(Entry {
-            id: self.id.load(Acquire),
-            span: self.span.get()?,
+    pub(crate) fn entry(&'static self) -> Option<Entry> {
+        let id = self.id.load(Acquire);
+        (1..LEFT).contains(&id).then_some(Entry {
+            id,
+            cell: self,
+            span: self.span()?,
             span_id: self.span_id(),
         })
     }
 
-    /// For another thread. `None` if the entry was popped meanwhile.
-    fn whole_entry(&self) -> Option<Entry> {
-        let entry = self.entry()?;
-        fence(Acquire);
-        (entry.id != 0 && entry.id == self.id.load(Relaxed)).then_some(entry)
+    /// Its entry, even if that has been left from outside.
+    pub(crate) fn last_entry(&'static self) -> Option<Entry> {
+        Some(Entry {
+            id: self.id.load(Relaxed) & !LEFT,
+            cell: self,
+            span: self.span()?,
+            span_id: self.span_id(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn span(&self) -> Option<&'static SpanState> {
+        self.span.get()
     }
 
     #[inline]
@@ -100,73 +98,97 @@ impl EntryCell {
         SpanId(self.span_id.load(Relaxed))
     }
 
-    #[inline]
-    pub(crate) fn origin(&self) -> Origin {
-        Origin {
-            profiler: self.profiler.load(Relaxed),
-            amendments: self.amendments.load(Relaxed),
-        }
+    pub(crate) fn profiler(&self) -> u32 {
+        self.profiler.load(Relaxed)
     }
 
-    /// Whether a command has been recorded during the entry.
+    /// Whether a command has been recorded during its entry.
     #[inline]
     pub(crate) fn is_seen(&self) -> bool {
-        self.seen.load(Relaxed) || self.seen_elsewhere.load(Relaxed) == self.id.load(Relaxed)
+        self.holds(self.seen.load(Relaxed))
+    }
+
+    /// For the list's own thread.
+    #[inline]
+    pub(super) fn mark_seen(&self, entry: u64) {
+        self.seen.store(entry, Relaxed);
+    }
+
+    /// For another thread, which must not undo the mark of a newer entry.
+    pub(super) fn mark_seen_elsewhere(&self, entry: u64) {
+        self.seen.fetch_max(entry, Relaxed);
+    }
+
+    fn is_left(&self) -> bool {
+        self.id.load(Relaxed) >= LEFT
+    }
+
+    /// The cells in use above this one, oldest first.
+    #[inline]
+    pub(crate) fn newer(&self) -> impl Iterator<Item = &'static Self> + Clone + use<> {
+        successors(self.above.get(), |cell| cell.above.get()).take_while(|cell| !cell.holds(0))
     }
 }
 
-/// The part of a thread's list that other threads see. It is reused, and never freed.
+/// A chain of cells. It is reused when its thread ends, and never freed.
 #[repr(align(128))]
 pub(crate) struct OpenList {
-    /// Rises with each change that the owner makes. No two lists have the same value.
+    /// Rises with each push and pop. No two lists have the same value.
     sequence: AtomicU64,
-    outside_changes: AtomicU64,
-    len: AtomicUsize,
+    /// Rises with each other change. No two lists have the same value, and none has 0.
+    disturbances: AtomicU64,
+    /// The newest cell in use, or `base`.
+    top: StaticRef<EntryCell>,
     /// Whether an entry may have been left from outside.
     has_left: AtomicBool,
-    /// Other threads hold this while they read, and the owner while it moves entries.
-    cells: Mutex<&'static [EntryCell]>,
+    /// Other threads hold this while they walk the chain, and the owner while it reorders it.
+    chain: Mutex<()>,
+    /// Stands below the oldest entry, and holds none.
+    base: EntryCell,
 }
 
 impl OpenList {
-    /// The low bits of a sequence count changes, and the others hold the list's number.
-    const COUNT_BITS: u32 = 44;
-
     pub(super) fn new(number: usize) -> Self {
+        let first = (number as u64 + 1) << COUNT_BITS;
         Self {
-            sequence: AtomicU64::new((number as u64 + 1) << Self::COUNT_BITS),
-            outside_changes: AtomicU64::new(0),
-            len: AtomicUsize::new(0),
+            sequence: AtomicU64::new(first),
+            disturbances: AtomicU64::new(first),
+            top: StaticRef::default(),
             has_left: AtomicBool::new(false),
-            cells: Mutex::new(&[]),
+            chain: Mutex::new(()),
+            base: EntryCell::default(),
         }
     }
 
-    /// Whether one thread made both entries, and this one before the other.
-    pub(super) fn is_earlier(id: u64, other: u64) -> bool {
-        id < other && id >> Self::COUNT_BITS == other >> Self::COUNT_BITS
+    /// No entry so far has a larger id.
+    #[inline]
+    pub(super) fn sequence(&self) -> u64 {
+        self.sequence.load(Acquire)
+    }
+
+    #[inline]
+    pub(super) fn disturbances(&self) -> u64 {
+        self.disturbances.load(Acquire)
     }
 
     /// Differs after every change. Read it before the entries.
     #[inline]
     pub(super) fn version(&self) -> u64 {
-        self.sequence.load(Acquire) + self.outside_changes.load(Acquire)
+        self.sequence() + self.disturbances()
     }
 
-    /// Makes every recording that follows this list read it again.
-    pub(super) fn note_outside_change(&self) {
-        self.outside_changes.fetch_add(1, Release);
+    /// Makes every recording that follows this list look at all of it again.
+    pub(super) fn disturb(&self) {
+        self.disturbances.fetch_add(1, Release);
     }
 
-    /// Shows the entries, oldest first. Those for which `sees` says `true` count as seen.
-    pub(super) fn read(&self, mut sees: impl FnMut(Entry) -> bool) {
-        let cells = self.cells.lock();
-        for cell in &cells[..self.len.load(Acquire)] {
-            let Some(entry) = cell.whole_entry() else {
-                break;
-            };
-            if sees(entry) {
-                cell.seen_elsewhere.store(entry.id, Relaxed);
+    /// Shows any thread the entries, oldest first.
+    pub(super) fn read(&self, mut show: impl FnMut(Entry)) {
+        let _chain = self.chain.lock();
+        for entry in self.base.newer().filter_map(EntryCell::entry) {
+            fence(Acquire);
+            if entry.is_open() {
+                show(entry);
             }
         }
     }
@@ -174,18 +196,20 @@ impl OpenList {
     /// Marks the oldest entry of a span as left, since the owner pops the newest. Returns whether
     /// there was one.
     pub(super) fn leave(&self, span: SpanId) -> bool {
-        let cells = self.cells.lock();
-        let mark = |cell: &EntryCell| {
-            cell.span_id() == span
-                && (cell
-                    .span_id
-                    .compare_exchange(span.0, Entry::LEFT.0, Relaxed, Relaxed))
-                .is_ok()
+        let _chain = self.chain.lock();
+        let mark = |Entry {
+                        id, cell, span_id, ..
+                    }| {
+            span_id == span
+                && cell
+                    .id
+                    .compare_exchange(id, id | LEFT, Relaxed, Relaxed)
+                    .is_ok()
         };
-        let found = cells[..self.len.load(Acquire)].iter().any(mark);
+        let found = self.base.newer().filter_map(EntryCell::entry).any(mark);
         if found {
             self.has_left.store(true, Relaxed);
-            self.note_outside_change();
+            self.disturb();
         }
         found
     }
@@ -193,95 +217,115 @@ impl OpenList {
 
 /// The right to change a list. One thread has it at a time.
 #[derive(Clone, Copy)]
-pub(crate) struct Owner<'a> {
-    pub(super) list: &'static OpenList,
-    /// The list's cells, which the owner reads without the lock.
-    pub(super) cells: &'a Cell<&'static [EntryCell]>,
-}
+pub(crate) struct Owner(pub(super) &'static OpenList);
 
-impl Owner<'_> {
-    /// The open entries, oldest first.
+impl Owner {
+    /// The newest cell in use. If there is none, a cell whose span id no span has.
     #[inline]
-    pub(crate) fn open(self) -> &'static [EntryCell] {
-        &self.cells.get()[..self.list.len.load(Relaxed)]
+    pub(crate) fn top(self) -> &'static EntryCell {
+        self.0.top.get().unwrap_or(&self.0.base)
     }
 
-    /// No entry so far has a larger id.
-    #[inline]
-    pub(super) fn sequence(self) -> u64 {
-        self.list.sequence.load(Relaxed)
+    pub(crate) fn oldest_first(self) -> impl Iterator<Item = &'static EntryCell> + Clone {
+        self.0.base.newer()
+    }
+
+    pub(crate) fn newest_first(self) -> impl Iterator<Item = &'static EntryCell> + Clone {
+        successors(Some(self.top()), |cell| cell.below.get()).take_while(|cell| !cell.holds(0))
+    }
+
+    /// Shows the entries that were made after the list had this sequence, oldest first.
+    #[inline(always)]
+    pub(super) fn entries_since(self, sequence: u64, mut show: impl FnMut(Entry)) {
+        let (top, mut cell) = (self.top(), self.top());
+        while cell.id.load(Relaxed) > sequence
+            && let Some(below) = cell.below.get()
+        {
+            cell = below;
+        }
+        while !std::ptr::eq(cell, top)
+            && let Some(above) = cell.above.get()
+        {
+            cell = above;
+            if let Some(entry) = cell.entry() {
+                show(entry);
+            }
+        }
     }
 
     /// Publishes a change, and returns an id that no entry has.
     #[inline]
     pub(super) fn advance(self) -> u64 {
-        let next = self.sequence() + 1;
-        self.list.sequence.store(next, Release);
+        let next = self.0.sequence.load(Relaxed) + 1;
+        self.0.sequence.store(next, Release);
         next
     }
 
     #[inline]
-    pub(super) fn push(self, span: &'static SpanState, span_id: SpanId, origin: Origin) {
-        let (len, id) = (self.list.len.load(Relaxed), self.sequence() + 1);
-        let cell = self.cells.get().get(len).unwrap_or_else(|| self.grow(len));
-        cell.write(Entry { id, span, span_id }, origin);
-        self.list.len.store(len + 1, Release);
-        self.list.sequence.store(id, Release);
+    pub(super) fn push(
+        self,
+        span: &'static SpanState,
+        span_id: SpanId,
+        profiler: u32,
+    ) -> &'static EntryCell {
+        let cell = self.top().above.get().unwrap_or_else(|| self.grow());
+        let id = self.0.sequence.load(Relaxed) + 1;
+        // A reader that sees the new parts then also sees that the old entry has gone.
+        fence(Release);
+        cell.span.set(span);
+        cell.span_id.store(span_id.0, Relaxed);
+        cell.profiler.store(profiler, Relaxed);
+        cell.id.store(id, Release);
+        self.0.top.set(cell);
+        self.0.sequence.store(id, Release);
+        cell
     }
 
-    /// Returns the cell after the `len` that are in use.
     #[cold]
-    fn grow(self, len: usize) -> &'static EntryCell {
-        let mut cells = self.list.cells.lock();
-        if cells.len() == len {
-            // Doubling keeps what is leaked below what is in use.
-            let larger =
-                Vec::from_iter((0..(len * 2).max(FIRST_LIST_LEN)).map(|_| EntryCell::default()));
-            larger
-                .iter()
-                .zip(*cells)
-                .for_each(|(new, old)| new.copy_from(old));
-            *cells = larger.leak();
-        }
-        self.cells.set(*cells);
-        &cells[len]
+    fn grow(self) -> &'static EntryCell {
+        let cell = &*Box::leak(Box::default());
+        link(self.top(), cell);
+        cell
     }
 
+    /// Removes the entry in one of the cells in use.
     #[inline]
-    pub(super) fn remove(self, index: usize) {
-        if index + 1 == self.list.len.load(Relaxed) {
-            self.list.len.store(index, Release);
-        } else {
-            self.close_gap(index);
+    pub(super) fn remove(self, cell: &'static EntryCell) {
+        if !std::ptr::eq(cell, self.top()) {
+            self.move_to_top(cell);
         }
+        cell.id.store(0, Release);
+        self.0.top.set(cell.below.get().unwrap_or(&self.0.base));
         self.advance();
     }
 
     #[cold]
-    fn close_gap(self, index: usize) {
-        let (_no_readers, open) = (self.list.cells.lock(), self.open());
-        for pair in open[index..].windows(2) {
-            pair[0].copy_from(&pair[1]);
+    fn move_to_top(self, cell: &'static EntryCell) {
+        let (_no_readers, top) = (self.0.chain.lock(), self.top());
+        // With a spare cell above the top, every link has a cell to point at.
+        let spare = top.above.get().unwrap_or_else(|| self.grow());
+        if let Some((below, above)) = cell.below.get().zip(cell.above.get()) {
+            link(below, above);
+            link(top, cell);
+            link(cell, spare);
         }
-        self.list.len.store(open.len() - 1, Release);
     }
 
-    /// The newest of a profiler's entries that were left from outside.
     #[inline]
-    pub(crate) fn find_left(self, profiler: u32) -> Option<usize> {
-        #[cold]
-        fn search(owner: Owner<'_>, profiler: u32) -> Option<usize> {
-            let (_no_marking, mut open) = (owner.list.cells.lock(), owner.open().iter());
-            let is_left = |cell: &EntryCell| cell.span_id() == Entry::LEFT;
-            owner
-                .list
-                .has_left
-                .store(open.clone().any(is_left), Relaxed);
-            open.rposition(|cell| is_left(cell) && cell.origin().profiler == profiler)
-        }
-        self.list
-            .has_left
-            .load(Relaxed)
-            .then(|| search(self, profiler))?
+    pub(crate) fn may_have_left(self) -> bool {
+        self.0.has_left.load(Relaxed)
     }
+
+    /// The newest of a profiler's cells whose entry was left from outside.
+    pub(crate) fn find_left(self, profiler: u32) -> Option<&'static EntryCell> {
+        let _no_marking = self.0.chain.lock();
+        let mut left = self.newest_first().filter(|cell| cell.is_left()).peekable();
+        self.0.has_left.store(left.peek().is_some(), Relaxed);
+        left.find(|cell| cell.profiler() == profiler)
+    }
+}
+
+fn link(below: &'static EntryCell, above: &'static EntryCell) {
+    above.below.set(below);
+    below.above.set(above);
 }

@@ -164,7 +164,7 @@ impl Recorder {
     }
 
     pub(crate) fn has_extensions(&self) -> bool {
-        !self.extensions.is_empty()
+        self.has_extensions
     }
 
     fn kind_of(&self, boundary: Boundary) -> Command {

@@ -10,11 +10,11 @@ use smallvec::SmallVec;
 use super::assembly::InputAssemblyState;
 use super::labels::Labels;
 use super::passes::{Inherited, Pass};
-use super::sources::Sources;
+use super::review::Received;
 use super::span::TargetFilter;
 use super::stack::Stack;
 use super::{Binding, CommandBufferState, thread};
-use crate::engine::device::Cmd;
+use crate::engine::device::{Cmd, QueryPools, RawDevice};
 use crate::engine::extension::{
     BeginInfo, Command, Needs, Place, RecordingExtension, Usage, Writer,
 };
@@ -36,24 +36,36 @@ pub(crate) type Extensions = SmallVec<[Box<dyn RecordingExtension>; 2]>;
 /// The parts of a recorder whose memory goes to the next one, so that a program which allocates
 /// its command buffers anew in each frame makes us allocate nothing.
 #[derive(Default)]
-pub(super) struct Scratch(Stack, Labels, Sources);
+pub(super) struct Scratch(Stack, Labels, Received, Vec<u32>);
 
 /// Logs one command buffer's commands, and the zones of the spans that are open during them.
 #[repr(C)]
 pub(crate) struct Recorder {
     /// The version of its thread's entries at which a command has nothing to do but log its work.
     pub(super) version: u64,
+    /// The two parts of that version, as the recording last read them.
+    pub(super) sequence: u64,
+    pub(super) disturbances: u64,
     pub(super) buffer: &'static CommandBufferState,
     pub next: Arc<NextTable>,
     pub(super) assembly: InputAssemblyState,
     pub(super) log: Log,
     pub allocation_info: AllocationInfo,
+    /// The device's, at hand.
+    pub(super) raw: Arc<RawDevice>,
+    pub(super) queries: Arc<QueryPools>,
     pub(super) filter: TargetFilter,
     /// The number of the thread that recorded the last command, or 0.
     pub(super) thread: u32,
     is_recording: bool,
-    /// Without this, the log holds only the events since the last edge, which nothing reads.
+    /// Whether it is timed or has extensions. If not, it logs nothing but its secondaries.
     pub(super) keeps_zones: bool,
+    pub(super) makes_label_zones: bool,
+    pub(super) has_extensions: bool,
+    /// How many zones were open after the last edge.
+    pub(super) depth: u32,
+    /// How many marks wait for a timestamp.
+    pub(super) waiting_marks: u32,
     /// The next edge must be logged, even if none of the recording's own zones changes there.
     pub(super) owes_edge: bool,
     /// A zone has ended, and waits for a timestamp.
@@ -65,7 +77,9 @@ pub(crate) struct Recorder {
     pub(super) pass: Pass,
     pub(super) stack: Stack,
     pub(super) labels: Labels,
-    pub(super) sources: Sources,
+    pub(super) received: Received,
+    /// The numbers of the zones that are open, as the extensions were last told.
+    pub(super) told: Vec<u32>,
     pub(super) extensions: Extensions,
     /// While recording, the empty shell that the log will move into. Afterwards, the result.
     recording: Option<Arc<Recording>>,
@@ -75,29 +89,37 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// Makes every command compare the open spans with the open zones.
     pub(super) const NO_VERSION: u64 = u64::MAX;
-    /// A full log sends a command the long way, also where nothing reads it.
-    const FEWEST_EVENTS: usize = 64;
+    /// A count of disturbances that no list has.
+    pub(super) const ALWAYS_REVIEW: u64 = 0;
 
     pub(super) fn new(
         buffer: &'static CommandBufferState,
         allocation_info: AllocationInfo,
         scratch: Scratch,
     ) -> Self {
-        let Scratch(stack, labels, sources) = scratch;
+        let Scratch(stack, labels, received, told) = scratch;
         Self {
             version: Self::NO_VERSION,
+            sequence: 0,
+            disturbances: Self::ALWAYS_REVIEW,
             buffer,
             next: allocation_info.device.next.clone(),
             assembly: InputAssemblyState::default(),
             log: Log::default(),
-            filter: TargetFilter {
-                allocation: buffer.allocation.load(Relaxed),
-                profiler: allocation_info.device.profiler.id,
-            },
+            filter: TargetFilter::new(
+                buffer.allocation.load(Relaxed),
+                allocation_info.device.profiler.id,
+            ),
+            raw: allocation_info.device.raw.clone(),
+            queries: allocation_info.device.queries.clone(),
             allocation_info,
             thread: 0,
             is_recording: false,
             keeps_zones: false,
+            makes_label_zones: false,
+            has_extensions: false,
+            depth: 0,
+            waiting_marks: 0,
             owes_edge: false,
             has_unended: false,
             writes_labels: false,
@@ -107,7 +129,8 @@ impl Recorder {
             pass: Pass::default(),
             stack,
             labels,
-            sources,
+            received,
+            told,
             extensions: Extensions::new(),
             recording: None,
             expected_events: 0,
@@ -115,7 +138,7 @@ impl Recorder {
     }
 
     pub(super) fn into_scratch(self) -> Scratch {
-        Scratch(self.stack, self.labels, self.sources)
+        Scratch(self.stack, self.labels, self.received, self.told)
     }
 
     #[inline]
@@ -132,21 +155,19 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn count(&mut self, command: Event) {
-        self.log.events.push(command);
+        if self.keeps_zones {
+            self.log.events.push(command);
+        }
     }
 
     pub(super) fn is_timed(&self) -> bool {
         matches!(self.timing, Timing::On { .. })
     }
 
-    pub(super) fn makes_label_zones(&self) -> bool {
-        self.keeps_zones && self.allocation_info.device.profiler.options.label_zones
-    }
-
     /// Whether it may lie in labels that earlier command buffers left open. Their zones need an
     /// edge before its first command and one at its end.
     pub(super) fn may_carry_labels(&self) -> bool {
-        self.makes_label_zones() && !self.allocation_info.secondary
+        self.makes_label_zones && !self.allocation_info.secondary
     }
 
     /// Moves the log into its shell, or out of it.
@@ -163,7 +184,11 @@ impl Recorder {
         self.writes_labels = false;
         self.extensions.clear();
         self.timing = Timing::Off;
-        self.keeps_zones = false;
+        (
+            self.keeps_zones,
+            self.makes_label_zones,
+            self.has_extensions,
+        ) = (false, false, false);
         self.invalidate();
     }
 
@@ -200,14 +225,18 @@ impl Recorder {
         };
         self.extensions = extensions;
         self.timing = self.choose_timing();
-        self.keeps_zones = self.timing != Timing::Off || !self.extensions.is_empty();
+        self.has_extensions = !self.extensions.is_empty();
+        self.keeps_zones = self.timing != Timing::Off || self.has_extensions;
         self.is_recording = true;
         let device = &self.allocation_info.device;
         self.writes_labels = self.keeps_zones
             && device.profiler.options.write_labels
             && device.raw.support.debug_labels
             && !self.allocation_info.protected;
-        thread::with(|thread| thread.drop_forgotten(&device.profiler));
+        self.makes_label_zones = self.keeps_zones && device.profiler.options.label_zones;
+        if let Some(thread) = thread::current() {
+            thread.drop_forgotten(&device.profiler);
+        }
         let expected_events = if self.keeps_zones {
             self.expected_events
         } else {
@@ -215,15 +244,16 @@ impl Recorder {
         };
         self.recording = Some(device.recordings.take(expected_events));
         self.swap_log();
-        self.log.events.reserve(Self::FEWEST_EVENTS);
 
-        (self.thread, self.has_unended) = (0, false);
+        (self.thread, self.disturbances) = (0, Self::ALWAYS_REVIEW);
+        (self.depth, self.waiting_marks, self.has_unended) = (0, 0, false);
+        self.told.clear();
         self.owes_edge = self.may_carry_labels();
         self.assembly = InputAssemblyState::default();
         self.pass = Pass::default();
         self.stack.restart();
         self.labels.restart();
-        self.sources.notes.clear();
+        self.received.notes.clear();
         if let Some(inherited) = inherited {
             self.inherit(inherited);
         }
@@ -267,7 +297,7 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn guard(&mut self, part: impl FnOnce(&mut Self)) {
         let run = || {
-            self.allocation_info.device.raw.health.fail_point("record");
+            self.raw.health.fail_point("record");
             part(self);
         };
         if let Err(panic) = catch_unwind(AssertUnwindSafe(run)) {
@@ -284,6 +314,7 @@ impl Recorder {
     fn give_up(&mut self, reason: LossReason) {
         if self.is_timed() {
             self.timing = Timing::Impossible(reason);
+            self.log.slots.stop();
         }
         self.extensions
             .iter_mut()
@@ -340,11 +371,10 @@ impl Recorder {
         if self.keeps_zones {
             self.last_edge(cmd);
             self.expected_events = self.log.events.len();
-        } else {
-            self.log.events.clear();
-            self.log.events.resize(self.log.calls.len(), Event::Execute);
         }
-        thread::with(|thread| thread.stop_recording(self.binding()));
+        if let Some(thread) = thread::current() {
+            thread.stop_recording(self.binding());
+        }
         let log = &mut self.log;
         log.slots.seal();
         if log.flags.has_commands {

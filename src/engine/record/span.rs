@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use spin::mutex::SpinMutex;
 
-use super::open_list::Entry;
+use super::open_list::{Entry, EntryCell};
 use super::{Binding, CommandBufferState, StaticRef, ids};
 use crate::model::{Callsite, CallsiteInfo, PackedFields, SpanId};
 
@@ -25,7 +25,23 @@ pub(crate) enum Target {
 #[derive(Clone, Copy)]
 pub(super) struct TargetFilter {
     pub allocation: u64,
-    pub profiler: u32,
+    /// The target code of its profiler's `gpu = true` spans, with `implied` set.
+    threads: u64,
+}
+
+impl TargetFilter {
+    pub(super) fn new(allocation: u64, profiler: u32) -> Self {
+        let threads = thread_code(profiler, true);
+        Self {
+            allocation,
+            threads,
+        }
+    }
+}
+
+#[inline]
+fn thread_code(profiler: u32, implied: bool) -> u64 {
+    (u64::from(profiler) + 1) << 1 | u64::from(implied)
 }
 
 /// A span's identity, target and values. The memory is reused for later spans, and never freed.
@@ -38,6 +54,8 @@ pub(crate) struct SpanState {
     buffer: StaticRef<CommandBufferState>,
     /// The number of the thread that made it, or 0 once another has entered it.
     home: AtomicU32,
+    /// Where it, or an earlier span in this memory, was last entered.
+    last_cell: StaticRef<EntryCell>,
     amendments: AtomicU32,
     has_fields: AtomicBool,
     /// Never held while the application's code runs.
@@ -59,10 +77,17 @@ impl SpanState {
         }
     }
 
-    /// Ends the span for entries that were never left.
+    /// Whether its newest entry has not been left.
+    #[inline]
+    pub(crate) fn is_entered(&self) -> bool {
+        let entry = self.last_cell.get().and_then(EntryCell::entry);
+        entry.is_some_and(|entry| entry.span_id == self.id())
+    }
+
+    /// Makes an entry that was never left look like no span's.
     #[inline]
     pub(crate) fn close(&self) {
-        self.target.store(0, Release);
+        self.id.store(u64::MAX, Relaxed);
     }
 
     #[inline]
@@ -80,9 +105,7 @@ impl SpanState {
     pub(crate) fn set_target(&self, target: Target) {
         let code = match target {
             Target::Cpu => 0,
-            Target::Thread { profiler, implied } => {
-                (u64::from(profiler) + 1) << 1 | u64::from(implied)
-            }
+            Target::Thread { profiler, implied } => thread_code(profiler, implied),
             Target::Buffer(buffer) => {
                 self.buffer.set(buffer.state);
                 buffer.allocation
@@ -106,16 +129,28 @@ impl SpanState {
         }
     }
 
+    /// The allocation of the command buffer that it names.
     #[inline]
-    pub(super) fn note_entered_on(&self, thread: u32) {
+    pub(super) fn allocation(&self) -> Option<u64> {
+        Some(self.target.load(Relaxed)).filter(|&code| code >= ids::FIRST)
+    }
+
+    #[inline]
+    pub(crate) fn is_cpu_only(&self) -> bool {
+        self.target.load(Relaxed) == 0
+    }
+
+    #[inline]
+    pub(super) fn note_entry(&self, cell: &'static EntryCell, thread: u32) {
+        self.last_cell.set(cell);
         if self.home.load(Relaxed) != thread {
             self.home.store(0, Relaxed);
         }
     }
 
-    /// Whether no other thread than this one can have entered it.
-    pub(super) fn is_at_home(&self) -> bool {
-        self.home.load(Relaxed) == ids::thread_number()
+    /// Whether no other thread than the one with this number can have entered it.
+    pub(super) fn is_only_on(&self, thread: u32) -> bool {
+        self.home.load(Relaxed) == thread
     }
 
     /// Differs after each `amend`.
@@ -151,7 +186,7 @@ impl SpanState {
 }
 
 impl Entry {
-    /// Whether it has not been left, and its span's memory is still that span's.
+    /// Whether its span has not closed.
     #[inline]
     pub(crate) fn is_alive(self) -> bool {
         self.span.id() == self.span_id
@@ -166,8 +201,7 @@ impl Entry {
     #[inline]
     pub(super) fn passes(self, filter: TargetFilter) -> bool {
         let code = self.span.target.load(Acquire);
-        (code == filter.allocation || code >> 1 == u64::from(filter.profiler) + 1)
-            && self.is_alive()
+        (code == filter.allocation || code | 1 == filter.threads) && self.is_alive()
     }
 
     /// Whether it holds the commands that any thread records into a command buffer.

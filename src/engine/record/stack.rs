@@ -1,63 +1,58 @@
 //! The zones that are open in one recording: just enough to say what changed at an edge.
 
-use super::notes::{Note, Update};
-use super::open_list::Entry;
+use super::open_list::{Entry, EntryCell};
 use crate::engine::log::{Event, Log, ZoneKind};
 use crate::model::{Bytes, Callsite, SpanId};
 
 /// A zone that is open, or that will start at the next command.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Open {
     /// The id of its entry. A label has an id of the same kind.
     pub entry: u64,
-    /// A second entry of its span, which keeps the zone open if the first is left. Else 0.
-    heir: u64,
+    /// For a span, where its entry stands and where it was made.
+    pub source: Option<(&'static EntryCell, Callsite)>,
     pub span: SpanId,
-    pub callsite: Option<Callsite>,
     pub packed_fields: Bytes,
     pub kind: ZoneKind,
-    /// It is a label that a span of the same name stands for. Known once it has started.
+    /// It is a label that a span of the same name stands for, and so has no zone.
     pub is_merged: bool,
     /// Once it has started: its zone's number, and how many zones are open with that.
     pub zone: u32,
     pub depth: u32,
+    /// Once it is labelled: how many spans are open with it.
+    pub spans: u32,
 }
 
 impl Open {
+    /// Without `source`, it is no span.
     #[inline]
-    pub(super) fn new(
-        kind: ZoneKind,
-        entry: u64,
-        span: SpanId,
-        callsite: Option<Callsite>,
-        packed_fields: Bytes,
-    ) -> Self {
+    pub(super) fn new(kind: ZoneKind, entry: u64, span: SpanId, packed_fields: Bytes) -> Self {
         Self {
             entry,
-            heir: 0,
+            source: None,
             span,
-            callsite,
             packed_fields,
             kind,
             is_merged: false,
             zone: 0,
             depth: 0,
+            spans: 0,
         }
     }
 
-    pub(super) fn name<'a>(&self, log: &'a Log) -> &'a str {
-        log.packed_fields(self.packed_fields).name(self.callsite)
+    pub(super) fn name<'a>(&self, bytes: &'a [u8]) -> &'a str {
+        let callsite = self.source.map(|(_, callsite)| callsite);
+        crate::model::PackedFields(self.packed_fields.of(bytes)).name(callsite)
+    }
+
+    /// Whether it is a span's, and its entry has been left.
+    #[inline]
+    pub(super) fn is_left(&self) -> bool {
+        self.source.is_some_and(|(cell, _)| !cell.holds(self.entry))
     }
 }
 
-/// A zone that has ended since the last edge.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Ended {
-    entries: [u64; 2],
-    pub zone: u32,
-}
-
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Stack {
     /// Outermost first.
     pub open: Vec<Open>,
@@ -65,173 +60,121 @@ pub(super) struct Stack {
     pub started: usize,
     /// How many of `open` have stayed as they were since our labels were last written.
     pub labelled: usize,
-    pub ended: Vec<Ended>,
+    /// Entries of spans that were open already. One takes over if the first entry is left.
+    pub heirs: Vec<Entry>,
 }
 
 impl Stack {
     pub(super) fn restart(&mut self) {
         self.open.clear();
-        self.ended.clear();
+        self.heirs.clear();
         (self.started, self.labelled) = (0, 0);
     }
 
     /// The number of the zone in which a command lies, once the open zones have started.
     pub(super) fn innermost(&self) -> Option<u32> {
-        self.open.last().map(|open| open.zone)
+        self.open
+            .iter()
+            .rfind(|open| !open.is_merged)
+            .map(|open| open.zone)
     }
 
-    /// Closes and opens zones so that the open spans are `entries`, given outermost first.
+    /// Closes the zones that are over. Those inside them end too, and start anew.
     #[inline(always)]
-    pub(super) fn follow(&mut self, entries: &[Entry], log: &mut Log) {
-        let pairs = self.open.iter().zip(entries);
-        let same = pairs
-            .take_while(|(open, entry)| open.entry == entry.id)
-            .count();
-        let rest = &entries[same..];
-        let is_over = |open: &Open| match open.kind {
-            ZoneKind::Span => !rest
-                .iter()
-                .any(|entry| entry.id == open.entry || entry.id == open.heir),
-            ZoneKind::Label => false,
-            ZoneKind::Command => true,
+    pub(super) fn close(&mut self, is_over: impl Fn(&Open) -> bool) {
+        let Some(first) = self.open.iter().position(&is_over) else {
+            return;
         };
-        if let Some(first) = self.open[same..].iter().position(is_over) {
-            self.close(same + first, is_over);
+        if first + 1 < self.open.len() {
+            self.keep_survivors(first, &is_over);
+        } else {
+            self.open.truncate(first);
         }
-        for &entry in rest {
-            match self.open.iter_mut().find(|open| open.span == entry.span_id) {
-                Some(open) if open.entry == entry.id => {}
-                Some(open) => open.heir = entry.id,
-                None => self.open_span(entry, log),
-            }
-        }
+        self.started = self.started.min(first);
+        self.labelled = self.labelled.min(first);
     }
 
+    #[inline(never)]
+    fn keep_survivors(&mut self, first: usize, is_over: &impl Fn(&Open) -> bool) {
+        self.open
+            .extract_if(first.., |open| is_over(open))
+            .for_each(drop);
+    }
+
+    /// Opens a zone for an entry, unless its span has one.
     #[inline(always)]
-    fn open_span(&mut self, entry: Entry, log: &mut Log) {
-        let callsite = entry.span.callsite();
+    pub(super) fn open(&mut self, entry: Entry, log: &mut Log) {
+        if self.open.iter().any(|open| open.span == entry.span_id) {
+            return self.note_heir(entry.id, entry.cell);
+        }
+        let Some(callsite) = entry.span.callsite() else {
+            return;
+        };
         let packed_fields = entry
             .span
             .with_fields(|packed| Bytes::store(&mut log.bytes, packed.0));
         // Another thread's span may have closed meanwhile, and these may be the next one's.
         if entry.is_alive() {
-            self.open.push(Open::new(
-                ZoneKind::Span,
-                entry.id,
-                entry.span_id,
-                callsite,
-                packed_fields,
-            ));
-        }
-    }
-
-    /// Closes the zone at `first`. Those inside it end too, and start anew unless they are over.
-    #[inline(always)]
-    pub(super) fn close(&mut self, first: usize, is_over: impl Fn(&Open) -> bool) {
-        for open in self.open.iter().take(self.started).skip(first).rev() {
-            if !open.is_merged {
-                self.ended.push(Ended {
-                    entries: [open.entry, open.heir],
-                    zone: open.zone,
-                });
-            }
-        }
-        let mut len = first;
-        for index in first + 1..self.open.len() {
-            if !is_over(&self.open[index]) {
-                self.open[len] = self.open[index];
-                len += 1;
-            }
-        }
-        self.open.truncate(len);
-        self.labelled = self.labelled.min(first);
-        // A merged label may be a zone again, now that the span inside it is over.
-        let revived = self.open[..first].last().is_some_and(|open| open.is_merged);
-        self.started = self.started.min(first - usize::from(revived));
-    }
-
-    /// Numbers and logs the zones that wait for a command. Returns how many zones lie around them.
-    #[inline(always)]
-    pub(super) fn start_zones(&mut self, log: &mut Log) -> u32 {
-        let around = self.open[..self.started]
-            .last()
-            .map_or(0, |open| open.depth);
-        let mut depth = around;
-        for index in self.started..self.open.len() {
-            let stand_in =
-                (self.open[index].kind == ZoneKind::Label).then(|| self.stand_in(index, log));
-            let (open, stand_in) = (&mut self.open[index], stand_in.flatten());
-            open.is_merged = stand_in.is_some();
-            open.zone = stand_in.unwrap_or_else(|| {
-                depth += 1;
-                let event = match (open.callsite, open.kind) {
-                    (Some(callsite), _) => Event::OpenSpan(callsite.index(), open.span),
-                    (None, ZoneKind::Command) => Event::OpenCommand,
-                    (None, _) => Event::OpenLabel(open.span),
-                };
-                log.open_zone(event, open.packed_fields)
+            let open = Open::new(ZoneKind::Span, entry.id, entry.span_id, packed_fields);
+            self.open.push(Open {
+                source: Some((entry.cell, callsite)),
+                ..open
             });
+        }
+    }
+
+    #[cold]
+    fn note_heir(&mut self, id: u64, cell: &'static EntryCell) {
+        let is_known = self.open.iter().any(|open| open.entry == id)
+            || self.heirs.iter().any(|heir| heir.id == id);
+        let heir = cell
+            .entry()
+            .filter(|heir| !is_known && cell.holds(id) && heir.id == id);
+        self.heirs.extend(heir);
+    }
+
+    /// Makes one zone of a label and a span of its name that lies directly around or inside it: the
+    /// span's, which knows more. Call this before `start_zones`.
+    #[inline(never)]
+    pub(super) fn merge_labels(&mut self, log: &Log) {
+        // The span that stood for the last label which has started may be over by now.
+        let revived = self.open[..self.started]
+            .last()
+            .is_some_and(|open| open.is_merged);
+        self.started -= usize::from(revived);
+        for index in self.started..self.open.len() {
+            let label = self.open[index];
+            let is_twin = |other: &Open| {
+                other.kind == ZoneKind::Span && other.name(&log.bytes) == label.name(&log.bytes)
+            };
+            let mut neighbours = self.open[..index]
+                .last()
+                .into_iter()
+                .chain(self.open.get(index + 1));
+            self.open[index].is_merged = label.kind == ZoneKind::Label && neighbours.any(is_twin);
+        }
+    }
+
+    /// Numbers and logs the zones that wait for a command. Returns how many zones lie around them,
+    /// and how many are open now.
+    #[inline(always)]
+    pub(super) fn start_zones(&mut self, log: &mut Log) -> (u32, u32) {
+        let (started, waiting) = self.open.split_at_mut(self.started);
+        let around = started.last().map_or(0, |open| open.depth);
+        let mut depth = around;
+        for open in waiting {
+            let event = match open.source {
+                Some((_, callsite)) => Some(Event::OpenSpan(callsite.index(), open.span)),
+                None if open.kind == ZoneKind::Command => Some(Event::OpenCommand),
+                None => (!open.is_merged).then_some(Event::OpenLabel(open.span)),
+            };
+            if let Some(event) = event {
+                open.zone = log.open_zone(event, open.packed_fields);
+                depth += 1;
+            }
             open.depth = depth;
         }
         self.started = self.open.len();
-        around
-    }
-
-    /// The zone of a span that has a label's name and lies directly around or inside it. That one
-    /// zone stands for both, as a span knows more.
-    #[cold]
-    fn stand_in(&self, label: usize, log: &Log) -> Option<u32> {
-        let name = self.open[label].name(log);
-        let is_twin = |open: &&Open| open.kind == ZoneKind::Span && open.name(log) == name;
-        let around = self.open[..label]
-            .last()
-            .filter(is_twin)
-            .map(|span| span.zone);
-        around.or(self.open.get(label + 1).filter(is_twin).map(|_| log.zones))
-    }
-
-    /// Logs each note for the zone of its entry, and drops those that have none. Call this after
-    /// `start_zones`. Returns how many marks have a zone; they are logged only if `takes_marks`.
-    #[cold]
-    pub(super) fn deliver(
-        &mut self,
-        notes: &mut Vec<Note>,
-        log: &mut Log,
-        takes_marks: bool,
-    ) -> u64 {
-        let mut marks = 0;
-        for Note { entry, update } in notes.drain(..) {
-            let Some(entry) = entry else { continue };
-            let ended = self
-                .ended
-                .iter()
-                .rfind(|ended| ended.entries.contains(&entry));
-            let open =
-                (self.open.iter_mut()).rfind(|open| [open.entry, open.heir].contains(&entry));
-            let mut zones = ended
-                .map(|ended| ended.zone)
-                .into_iter()
-                .chain(open.as_ref().map(|open| open.zone));
-            match (update, zones.clone().next()) {
-                (_, None) => {}
-                (Update::Work(work), Some(zone)) => log.add_work(zone, work),
-                (Update::Mark(name), Some(zone)) => {
-                    marks += 1;
-                    if takes_marks {
-                        let name = Bytes::store(&mut log.bytes, &name);
-                        log.events.push(Event::Mark { zone, name });
-                    }
-                }
-                (Update::Fields(packed), _) => {
-                    let packed = Bytes::store(&mut log.bytes, &packed);
-                    log.events
-                        .extend(zones.by_ref().map(|zone| Event::Fields { zone, packed }));
-                    if let Some(open) = open {
-                        open.packed_fields = packed;
-                    }
-                }
-            }
-        }
-        marks
+        (around, depth)
     }
 }

@@ -10,26 +10,51 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::notes::{Note, Notes, TooManyMarks};
-use super::open_list::{Entry, EntryCell, OpenList, Origin, Owner};
-use super::{Binding, SpanState, Target, ids};
+use super::open_list::{Entry, EntryCell, OpenList, Owner};
+use super::{Binding, CommandBufferState, SpanState, Target, ids};
 
 /// The lists of all threads, present and past.
 static LISTS: boxcar::Vec<OpenList> = boxcar::Vec::new();
 /// Those of threads that have ended.
 static SPARE_LISTS: Mutex<Vec<&'static OpenList>> = Mutex::new(Vec::new());
 
+/// An `Option<Binding>` that one comparison tests.
+struct BindingCell(Cell<u64>, Cell<Option<&'static CommandBufferState>>);
+
+impl BindingCell {
+    const fn new() -> Self {
+        Self(Cell::new(0), Cell::new(None))
+    }
+
+    #[inline]
+    fn is(&self, allocation: u64) -> bool {
+        self.0.get() == allocation
+    }
+
+    fn get(&self) -> Option<Binding> {
+        let allocation = self.0.get();
+        self.1.get().map(|state| Binding { state, allocation })
+    }
+
+    fn set(&self, buffer: Option<Binding>) {
+        self.0.set(buffer.map_or(0, |buffer| buffer.allocation));
+        self.1.set(buffer.map(|buffer| buffer.state));
+    }
+}
+
 /// Has no destructor, so that reaching it costs no check.
 struct Local {
     list: Cell<Option<&'static OpenList>>,
-    cells: Cell<&'static [EntryCell]>,
+    /// The thread's number, once it has a list.
+    number: Cell<u32>,
+    has_notes: Cell<bool>,
     /// A command buffer to which the list is subscribed. While this thread records it, the list
     /// stays subscribed between spans, so that entering one takes no lock.
-    subscribed: Cell<Option<Binding>>,
+    subscribed: BindingCell,
     /// The command buffer that this thread is recording.
-    recording: Cell<Option<Binding>>,
+    recording: BindingCell,
     /// The list's sequence when that one last read it, and so saw the entries up to there.
     recorded_at: Cell<u64>,
-    has_notes: Cell<bool>,
 }
 
 /// Dropping it gives back the thread's list.
@@ -48,11 +73,11 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             list: Cell::new(None),
-            cells: Cell::new(&[]),
-            subscribed: Cell::new(None),
-            recording: Cell::new(None),
-            recorded_at: Cell::new(0),
+            number: Cell::new(0),
             has_notes: Cell::new(false),
+            subscribed: BindingCell::new(),
+            recording: BindingCell::new(),
+            recorded_at: Cell::new(0),
         }
     };
     static OWNED: Owned = Owned::default();
@@ -60,43 +85,41 @@ thread_local! {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        with(|thread| {
-            thread.local.has_notes.set(false);
-            while let Some(last) = thread.open().len().checked_sub(1) {
-                thread.exit(last);
-            }
-            thread.switch_recording(None);
-            thread.local.list.set(None);
-            SPARE_LISTS.lock().push(thread.owner.list);
-        });
+        let Some(thread) = current() else { return };
+        thread.local.has_notes.set(false);
+        while let Some(cell) = thread.owner.newest_first().next() {
+            thread.exit(cell);
+        }
+        thread.switch_recording(None);
+        thread.local.list.set(None);
+        // A recording that this thread left unfinished must notice the list's next owner.
+        thread.list().disturb();
+        SPARE_LISTS.lock().push(thread.list());
     }
 }
 
-/// The spans that the current thread has entered.
+/// The spans that the current thread has entered. It cannot be sent to another thread.
 #[derive(Clone, Copy)]
-pub(crate) struct ThreadSpans<'a> {
-    local: &'a Local,
-    pub owner: Owner<'a>,
+pub(crate) struct ThreadSpans {
+    local: &'static Local,
+    pub owner: Owner,
 }
 
-/// Gives `None` while the thread is being torn down.
+/// `None` while the thread is being torn down.
 #[inline(always)]
-pub(crate) fn with<R>(use_spans: impl FnOnce(ThreadSpans<'_>) -> R) -> Option<R> {
-    // SAFETY: `Local` has no destructor, so it lives as long as this thread, which the reference
-    // cannot leave. `LocalKey::with` would keep a large closure from being inlined.
+pub(crate) fn current() -> Option<ThreadSpans> {
+    // SAFETY: `Local` has no destructor, so it lives as long as this thread. It is not `Sync`, so
+    // the reference cannot leave the thread.
     let local = unsafe { &*LOCAL.with(std::ptr::from_ref) };
-    let list = local.list.get().or_else(|| claim_list(local))?;
-    let owner = Owner {
-        list,
-        cells: &local.cells,
-    };
-    Some(use_spans(ThreadSpans { local, owner }))
+    let owner = Owner(local.list.get().or_else(|| claim_list(local))?);
+    Some(ThreadSpans { local, owner })
 }
 
 #[cold]
 fn claim_list(local: &Local) -> Option<&'static OpenList> {
     OWNED.try_with(|_| ()).ok()?;
     let spare = SPARE_LISTS.lock().pop();
+    local.number.set(ids::thread_number());
     local.list.set(Some(
         spare.unwrap_or_else(|| &LISTS[LISTS.push_with(OpenList::new)]),
     ));
@@ -111,37 +134,36 @@ pub(super) fn version() -> u64 {
         .map_or(0, OpenList::version)
 }
 
-impl ThreadSpans<'_> {
+impl ThreadSpans {
     #[inline]
-    pub(crate) fn open(self) -> &'static [EntryCell] {
-        self.owner.open()
+    pub(super) fn list(self) -> &'static OpenList {
+        self.owner.0
     }
 
-    pub(super) fn entries(self) -> impl DoubleEndedIterator<Item = Entry> + Clone {
-        self.open().iter().filter_map(EntryCell::entry)
+    /// Oldest first.
+    pub(super) fn entries(self) -> impl Iterator<Item = Entry> + Clone {
+        self.owner.oldest_first().filter_map(EntryCell::entry)
     }
 
-    #[inline]
-    pub(crate) fn enter(self, profiler: u32, span: &'static SpanState) {
-        span.note_entered_on(ids::thread_number());
-        let amendments = span.amendments();
-        self.owner.push(
-            span,
-            span.id(),
-            Origin {
-                profiler,
-                amendments,
-            },
-        );
-        if let Target::Buffer(buffer) = span.target()
-            && self.local.subscribed.get() != Some(buffer)
+    #[inline(always)]
+    pub(crate) fn enter(self, profiler: u32, span: &'static SpanState) -> &'static EntryCell {
+        let cell = self.owner.push(span, span.id(), profiler);
+        span.note_entry(cell, self.local.number.get());
+        if span
+            .allocation()
+            .is_some_and(|named| !self.local.subscribed.is(named))
         {
-            self.subscribe(buffer);
+            self.subscribe(span);
         }
+        cell
     }
 
+    /// Subscribes the list to the command buffer that a span names.
     #[inline(never)]
-    pub(super) fn subscribe(self, buffer: Binding) {
+    pub(super) fn subscribe(self, span: &SpanState) {
+        let Target::Buffer(buffer) = span.target() else {
+            return;
+        };
         if let Some(before) = self
             .local
             .subscribed
@@ -150,73 +172,68 @@ impl ThreadSpans<'_> {
         {
             self.unsubscribe(before);
         }
-        buffer.subscribe(self.owner.list);
+        buffer.subscribe(self.list());
         self.local.subscribed.set(Some(buffer));
     }
 
     /// Ends a subscription, unless an entry needs it. That entry's exit then ends it.
-    #[inline(never)]
     pub(super) fn unsubscribe(self, buffer: Binding) {
         let is_needed = || self.entries().any(|entry| entry.names(buffer.allocation));
-        buffer.unsubscribe(self.owner.list, is_needed);
-        if self.local.subscribed.get() == Some(buffer) {
+        buffer.unsubscribe(self.list(), is_needed);
+        if self.local.subscribed.is(buffer.allocation) {
             self.local.subscribed.set(None);
         }
     }
 
-    /// Removes the entry at this index of `open`.
-    #[inline]
-    pub(crate) fn exit(self, index: usize) {
-        let cell = &self.open()[index];
-        let Some(entry) = cell.entry() else { return };
+    /// Removes the entry in one of the cells in use.
+    #[inline(always)]
+    pub(crate) fn exit(self, cell: &'static EntryCell) {
         if self.local.has_notes.get() {
-            self.hand_over_notes(cell, entry.id);
+            self.hand_over_notes(cell);
         }
-        let is_seen = cell.is_seen();
-        self.owner.remove(index);
-        if let Target::Buffer(buffer) = entry.span.target() {
-            if !is_seen {
-                buffer.withdraw(entry.id);
-            }
-            if self.local.recording.get() != Some(buffer)
-                || self.local.subscribed.get() != Some(buffer)
-            {
-                self.unsubscribe(buffer);
-            }
+        self.owner.remove(cell);
+        let Some(span) = cell.span() else { return };
+        let stays = |named| self.local.recording.is(named) && self.local.subscribed.is(named);
+        if !span.allocation().is_none_or(stays) {
+            self.unsubscribe_from_target(span);
         }
     }
 
-    /// Leaves an entry of the span that another thread made, as when a guard was sent from there.
+    #[inline(never)]
+    fn unsubscribe_from_target(self, span: &SpanState) {
+        if let Target::Buffer(buffer) = span.target() {
+            self.unsubscribe(buffer);
+        }
+    }
+
+    /// Leaves one entry of a span, on whichever thread it was made. Returns whether there was one.
     #[cold]
-    pub(crate) fn exit_elsewhere(self, span: &SpanState) {
-        self.other_lists_of(span).any(|list| list.leave(span.id()));
+    pub(crate) fn exit_anywhere(self, span: &SpanState) -> bool {
+        let mut lists = std::iter::once(self.list()).chain(self.other_lists_of(span));
+        lists.any(|list| list.leave(span.id()))
     }
 
     /// The lists of the other threads that may have entered a span.
     pub(super) fn other_lists_of(
         self,
         span: &SpanState,
-    ) -> impl Iterator<Item = &'static OpenList> {
-        let own = self.owner.list;
-        let all = (!span.is_at_home())
-            .then(|| LISTS.iter())
-            .into_iter()
-            .flatten();
-        all.map(|(_, list)| list)
-            .filter(move |&list| !std::ptr::eq(list, own))
+    ) -> impl Iterator<Item = &'static OpenList> + use<> {
+        let all = (!span.is_only_on(self.local.number.get())).then(|| LISTS.iter());
+        let all = all.into_iter().flatten().map(|(_, list)| list);
+        all.filter(move |&list| !std::ptr::eq(list, self.list()))
     }
 
     /// A recording is about to read this thread's entries.
     #[inline]
     pub(super) fn note_recording(self, buffer: Binding) {
-        if self.local.recording.get() != Some(buffer) {
+        if !self.local.recording.is(buffer.allocation) {
             self.switch_recording(Some(buffer));
         }
-        self.local.recorded_at.set(self.owner.sequence());
+        self.local.recorded_at.set(self.list().sequence());
     }
 
     pub(super) fn stop_recording(self, buffer: Binding) {
-        if self.local.recording.get() == Some(buffer) {
+        if self.local.recording.is(buffer.allocation) {
             self.local.recording.set(None);
             self.switch_recording(None);
         }
@@ -225,7 +242,7 @@ impl ThreadSpans<'_> {
 
     #[inline(never)]
     fn switch_recording(self, next: Option<Binding>) {
-        if let Some(before) = self.local.recording.replace(next) {
+        if let Some(before) = self.local.recording.get() {
             self.with_interrupted(|all| {
                 all.retain(|(other, _)| *other != before);
                 if all.len() == MAX_INTERRUPTED {
@@ -234,6 +251,7 @@ impl ThreadSpans<'_> {
                 all.push((before, self.local.recorded_at.get()));
             });
         }
+        self.local.recording.set(next);
         if let Some(other) = self
             .local
             .subscribed
@@ -250,6 +268,27 @@ impl ThreadSpans<'_> {
             .ok()
     }
 
+    /// The command buffers that this thread is recording and that have seen an entry, newest last.
+    pub(super) fn holders(self, entry: Entry) -> SmallVec<[Binding; MAX_INTERRUPTED]> {
+        let current = self
+            .local
+            .recording
+            .get()
+            .map(|buffer| (buffer, self.local.recorded_at.get()));
+        let has_seen = |(buffer, sequence): (Binding, u64)| {
+            let is_own = buffer.state.profiler.load(Relaxed) == entry.cell.profiler();
+            (is_own && sequence >= entry.id).then_some(buffer)
+        };
+        let holders = |all: &mut Interrupted| {
+            all.iter()
+                .copied()
+                .chain(current)
+                .filter_map(has_seen)
+                .collect()
+        };
+        self.with_interrupted(holders).unwrap_or_default()
+    }
+
     fn with_notes<R>(self, change: impl FnOnce(&mut Notes) -> R) -> Option<R> {
         let change = |owned: &Owned| {
             let notes = &mut *owned.notes.borrow_mut();
@@ -262,56 +301,29 @@ impl ThreadSpans<'_> {
 
     /// Keeps a note until this thread records a command, or leaves the note's entry.
     pub(super) fn keep(self, note: Note) -> Result<(), TooManyMarks> {
-        self.owner.advance();
+        self.list().disturb();
         self.with_notes(|notes| notes.push(note)).unwrap_or(Ok(()))
     }
 
     /// Moves the notes that are kept for some entries.
-    #[inline]
-    pub(super) fn take_notes(self, entries: &[Entry], into: &mut Vec<Note>) {
-        #[cold]
-        fn take(thread: ThreadSpans<'_>, entries: &[Entry], into: &mut Vec<Note>) {
-            let is_wanted =
-                |note: &mut Note| entries.iter().any(|entry| Some(entry.id) == note.entry);
-            thread.with_notes(|notes| into.extend(notes.0.extract_if(.., is_wanted)));
-        }
+    pub(super) fn take_notes(self, is_wanted: impl Fn(Entry) -> bool, into: &mut Vec<Note>) {
         if self.local.has_notes.get() {
-            take(self, entries, into);
+            for entry in self.entries().filter(|&entry| is_wanted(entry)) {
+                self.with_notes(|notes| into.extend(notes.take_for(entry.id)));
+            }
         }
-    }
-
-    /// The command buffers that this thread is recording and that have seen an entry, newest last.
-    pub(super) fn holders(
-        self,
-        cell: &EntryCell,
-        entry: u64,
-    ) -> SmallVec<[Binding; MAX_INTERRUPTED]> {
-        let current = self
-            .local
-            .recording
-            .get()
-            .map(|buffer| (buffer, self.local.recorded_at.get()));
-        let has_seen = |(buffer, sequence): (Binding, u64)| {
-            let is_own = buffer.state.profiler.load(Relaxed) == cell.origin().profiler;
-            (is_own && sequence >= entry).then_some(buffer)
-        };
-        let holders = |all: &mut Interrupted| {
-            all.iter()
-                .copied()
-                .chain(current)
-                .filter_map(has_seen)
-                .collect()
-        };
-        self.with_interrupted(holders).unwrap_or_default()
     }
 
     /// Sends the notes of an entry that is being left to its latest zone, if it has one.
     #[cold]
-    fn hand_over_notes(self, cell: &EntryCell, entry: u64) {
-        let holder = self.holders(cell, entry).pop();
+    fn hand_over_notes(self, cell: &'static EntryCell) {
+        let Some(entry) = cell.last_entry() else {
+            return;
+        };
+        let holder = self.holders(entry).pop();
         self.with_notes(|notes| match holder {
-            Some(buffer) => buffer.forward(notes.take_for(entry)),
-            None => notes.take_for(entry).for_each(drop),
+            Some(buffer) => buffer.forward(notes.take_for(entry.id)),
+            None => notes.take_for(entry.id).for_each(drop),
         });
     }
 }

@@ -1,7 +1,7 @@
 //! What happens to a span between its entry and its exit: new values, a new target, marks and work.
 
 use super::notes::{Note, TooManyMarks, Update};
-use super::open_list::{Entry, OpenList};
+use super::open_list::{Entry, EntryCell, OpenList};
 use super::thread::ThreadSpans;
 use super::{Binding, SpanState, Target};
 use crate::model::PackedFields;
@@ -11,15 +11,21 @@ fn find_in(list: &OpenList, span: &SpanState) -> Option<Entry> {
     let mut found = None;
     list.read(|entry| {
         found = found.or((entry.span_id == span.id()).then_some(entry));
-        false
     });
     found
 }
 
-impl ThreadSpans<'_> {
+impl ThreadSpans {
     /// Of a span that this thread has entered twice, the first entry has the zone.
     fn first_entry_of(self, span: &SpanState) -> Option<Entry> {
         self.entries().find(|entry| entry.span_id == span.id())
+    }
+
+    /// Drops the notes for an entry in which nothing was recorded.
+    pub(crate) fn withdraw_notes(self, entry: Entry) {
+        if let Target::Buffer(buffer) = entry.target() {
+            buffer.withdraw(entry.id);
+        }
     }
 
     /// Gives a span new values, which reach its open zones too.
@@ -33,9 +39,8 @@ impl ThreadSpans<'_> {
                 update,
             });
         };
-        let cell = self.open().iter().find(|cell| cell.span_id() == span.id());
-        let own = cell.and_then(|cell| cell.entry());
-        match (span.target(), cell.zip(own)) {
+        let own = self.first_entry_of(span);
+        match (span.target(), own) {
             (Target::Buffer(buffer), _) => {
                 let others = self
                     .other_lists_of(span)
@@ -44,8 +49,8 @@ impl ThreadSpans<'_> {
                     .chain(others)
                     .for_each(|entry| post(buffer, entry));
             }
-            (Target::Thread { .. }, Some((cell, entry))) => {
-                self.holders(cell, entry.id)
+            (Target::Thread { .. }, Some(entry)) => {
+                self.holders(entry)
                     .into_iter()
                     .for_each(|buffer| post(buffer, entry));
             }
@@ -58,19 +63,17 @@ impl ThreadSpans<'_> {
         let before = span.target();
         span.set_target(target);
         if self.first_entry_of(span).is_some() {
-            self.owner.advance();
+            self.list().disturb();
             if let Target::Buffer(buffer) = before {
                 self.unsubscribe(buffer);
             }
-            if let Target::Buffer(buffer) = target {
-                self.subscribe(buffer);
-            }
+            self.subscribe(span);
         }
         for list in self
             .other_lists_of(span)
             .filter(|list| find_in(list, span).is_some())
         {
-            list.note_outside_change();
+            list.disturb();
             if let Target::Buffer(buffer) = target {
                 buffer.subscribe(list);
             }
@@ -90,11 +93,11 @@ impl ThreadSpans<'_> {
             Target::Buffer(own) => buffer.is_none_or(|buffer| buffer == own),
         };
         let own = self
-            .open()
-            .iter()
-            .filter(|cell| cell.origin().profiler == profiler);
-        let innermost = (own.filter_map(|cell| cell.entry()))
-            .rfind(|entry| applies(entry.target()))
+            .owner
+            .newest_first()
+            .filter(|cell| cell.profiler() == profiler);
+        let innermost = (own.filter_map(EntryCell::entry))
+            .find(|entry| applies(entry.target()))
             .and_then(|entry| self.first_entry_of(entry.span));
         let entry = innermost.map(|entry| entry.id);
         match (innermost.map(Entry::target), buffer) {

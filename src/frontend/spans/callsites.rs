@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::Metadata;
 
+use super::live::boxed_array;
 use crate::engine::hash::spread;
 use crate::engine::record::StaticRef;
 use crate::model::{Callsite, CallsiteInfo};
@@ -20,18 +21,15 @@ struct Known {
 }
 
 /// The callsites that a layer has met. One that finds no place is described anew each time.
-pub(super) struct Callsites(Box<[Known]>);
+pub(super) struct Callsites(Box<[Known; (1 << BITS) + PROBES]>);
 
 impl Default for Callsites {
     fn default() -> Self {
-        Self(
-            (0..(1 << BITS) + PROBES)
-                .map(|_| Known::default())
-                .collect(),
-        )
+        Self(boxed_array())
     }
 }
 
+#[inline]
 fn address(metadata: &Metadata<'_>) -> usize {
     std::ptr::from_ref(metadata).addr()
 }

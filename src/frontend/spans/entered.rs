@@ -1,5 +1,7 @@
 //! Entering and leaving a span, for recordings and for the outputs that show CPU spans.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use smallvec::SmallVec;
 
 use super::GpuLayer;
@@ -9,7 +11,7 @@ use crate::engine::record::{EntryCell, SpanState, Target, Update};
 use crate::model::Work;
 
 /// Shows a span as it is now.
-#[inline]
+#[inline(always)]
 fn show(span: &SpanState, to: impl FnOnce(CpuSpan<'_>)) {
     if let (id, Some(callsite)) = (span.id(), span.callsite()) {
         span.with_fields(|packed_fields| {
@@ -23,99 +25,138 @@ fn show(span: &SpanState, to: impl FnOnce(CpuSpan<'_>)) {
 }
 
 impl GpuLayer {
-    #[inline(never)]
-    pub(super) fn enter(&self, span: &'static SpanState) {
-        thread::with(|thread| {
-            self.remove_left(thread);
-            thread.enter(self.profiler.id, span);
-            if self.shows_cpu_spans {
-                self.begin_on_cpu(span);
-            }
-        });
-    }
-
-    #[inline(never)]
-    pub(super) fn exit(&self, span: &SpanState) {
-        thread::with(|thread| {
-            self.remove_left(thread);
-            let open = thread.open();
-            let Some(index) = open.iter().rposition(|cell| cell.span_id() == span.id()) else {
-                return thread.exit_elsewhere(span);
-            };
-            if let Target::Buffer(_) | Target::Thread { implied: false, .. } = span.target()
-                && let Some(callsite) = span.callsite()
-            {
-                // Entering an open span again is no sign of a mistake.
-                let is_seen = |cell: &EntryCell| cell.is_seen() && cell.span_id() == span.id();
-                let used = open[..=index].iter().rev().any(is_seen);
-                self.empty_spans.note(&self.profiler, callsite, used);
-            }
-            self.remove(thread, index);
-        });
-    }
-
-    /// Removes the entries that were left on another thread, or found to be forgotten.
     #[inline]
-    fn remove_left(&self, thread: ThreadSpans<'_>) {
-        #[cold]
-        fn remove(layer: &GpuLayer, thread: ThreadSpans<'_>, index: usize) {
-            layer.remove(thread, index);
+    pub(super) fn enter(&self, span: &'static SpanState) {
+        let Some(thread) = self.thread() else { return };
+        let cell = thread.enter(self.id, span);
+        if !self.cpu_hooks.is_empty() {
+            self.begin_on_cpu(cell, span);
         }
-        while let Some(index) = thread.owner.find_left(self.profiler.id) {
-            remove(self, thread, index);
+    }
+
+    #[inline]
+    pub(super) fn exit(&self, span: &SpanState) {
+        let Some(thread) = self.thread() else { return };
+        let top = thread.owner.top();
+        if top.span_id() != span.id() {
+            return self.exit_out_of_order(thread, span);
+        }
+        self.note_use(thread, top, span);
+        if !self.cpu_hooks.is_empty() {
+            self.end_on_cpu(top, span);
+        }
+        thread.exit(top);
+    }
+
+    /// A span has closed although it is entered, as its guard was forgotten.
+    #[cold]
+    pub(super) fn exit_for_good(&self, span: &SpanState) {
+        if let Some(thread) = thread::current() {
+            while thread.exit_anywhere(span) {}
+            self.remove_left(thread);
+        }
+    }
+
+    /// This thread's spans, without those that were left from outside.
+    #[inline(always)]
+    fn thread(&self) -> Option<ThreadSpans> {
+        let thread = thread::current()?;
+        if thread.owner.may_have_left() {
+            self.remove_left(thread);
+        }
+        Some(thread)
+    }
+
+    #[cold]
+    fn remove_left(&self, thread: ThreadSpans) {
+        while let Some(cell) = thread.owner.find_left(self.id) {
+            self.remove(thread, cell);
+        }
+    }
+
+    #[cold]
+    fn exit_out_of_order(&self, thread: ThreadSpans, span: &SpanState) {
+        match thread
+            .owner
+            .newest_first()
+            .find(|cell| cell.span_id() == span.id())
+        {
+            Some(cell) => {
+                self.note_use(thread, cell, span);
+                self.remove(thread, cell);
+            }
+            // The guard was sent from the thread that entered the span.
+            None => drop(thread.exit_anywhere(span)),
+        }
+    }
+
+    /// Removes any entry. Viewers need strict nesting, so the CPU spans inside it are split there.
+    fn remove(&self, thread: ThreadSpans, cell: &'static EntryCell) {
+        let own =
+            |cell: &'static EntryCell| cell.last_entry().filter(|_| cell.profiler() == self.id);
+        let inside = thread
+            .owner
+            .newest_first()
+            .take_while(|&other| !std::ptr::eq(other, cell));
+        for entry in inside.chain([cell]).filter_map(own) {
+            self.end_on_cpu(entry.cell, entry.span);
+        }
+        for entry in cell.newer().filter_map(own) {
+            self.begin_on_cpu(entry.cell, entry.span);
+        }
+        thread.exit(cell);
+    }
+
+    /// Notes whether a command was recorded during an entry that is about to be left.
+    #[inline(always)]
+    fn note_use(&self, thread: ThreadSpans, cell: &'static EntryCell, span: &SpanState) {
+        match span.callsite() {
+            Some(callsite) if cell.is_seen() => {
+                self.empty_spans.note(&self.profiler, callsite, true)
+            }
+            _ if span.is_cpu_only() => {}
+            _ => self.note_empty(thread, cell),
+        }
+    }
+
+    #[inline(never)]
+    fn note_empty(&self, thread: ThreadSpans, cell: &'static EntryCell) {
+        let Some(entry) = cell.entry() else { return };
+        thread.withdraw_notes(entry);
+        // Entering an open span again is no sign of a mistake.
+        let is_like = |other: &&EntryCell| other.span_id() == entry.span_id;
+        if let Target::Buffer(_) | Target::Thread { implied: false, .. } = entry.span.target()
+            && let Some(callsite) = entry.span.callsite()
+            && thread.owner.newest_first().filter(is_like).count() == 1
+        {
+            self.empty_spans.note(&self.profiler, callsite, false);
         }
     }
 
     #[inline(always)]
-    fn remove(&self, thread: ThreadSpans<'_>, index: usize) {
-        if self.shows_cpu_spans {
-            match &thread.open()[index..] {
-                [innermost] => self.end_on_cpu(innermost),
-                from_outer => self.end_outer_on_cpu(from_outer),
-            }
-        }
-        thread.exit(index);
-    }
-
-    #[inline(never)]
-    fn begin_on_cpu(&self, span: &SpanState) {
+    fn begin_on_cpu(&self, cell: &EntryCell, span: &SpanState) {
+        cell.amendments.store(span.amendments(), Relaxed);
         show(span, |span| {
-            self.profiler
-                .span_hooks
-                .iter()
-                .for_each(|hook| hook.begin(span));
+            self.cpu_hooks.iter().for_each(|hook| hook.begin(span))
         });
     }
 
-    #[inline(never)]
-    fn end_on_cpu(&self, cell: &EntryCell) {
-        let end = |amended: Option<CpuSpan<'_>>| {
-            self.profiler
-                .span_hooks
-                .iter()
-                .rev()
-                .for_each(|hook| hook.end(amended));
-        };
-        match cell.entry() {
-            Some(entry)
-                if entry.span.amendments() != cell.origin().amendments && entry.is_alive() =>
-            {
-                show(entry.span, |span| end(Some(span)));
-            }
-            _ => end(None),
+    #[inline(always)]
+    fn end_on_cpu(&self, cell: &EntryCell, span: &SpanState) {
+        if span.amendments() != cell.amendments.load(Relaxed) && span.id() == cell.span_id() {
+            return self.end_amended_on_cpu(span);
         }
+        self.cpu_hooks.iter().rev().for_each(|hook| hook.end(None));
     }
 
-    /// Ends the first of these entries. Viewers need strict nesting, so the others are split there.
     #[cold]
-    fn end_outer_on_cpu(&self, cells: &[EntryCell]) {
-        let own = cells
-            .iter()
-            .filter(|cell| cell.origin().profiler == self.profiler.id);
-        own.clone().rev().for_each(|cell| self.end_on_cpu(cell));
-        for entry in own.skip(1).filter_map(EntryCell::entry) {
-            self.begin_on_cpu(entry.span);
-        }
+    fn end_amended_on_cpu(&self, span: &SpanState) {
+        show(span, |span| {
+            self.cpu_hooks
+                .iter()
+                .rev()
+                .for_each(|hook| hook.end(Some(span)))
+        });
     }
 }
 
@@ -132,14 +173,15 @@ impl GpuLayer {
 /// tracing_vulkan::add_work(Work::new().with_instances(50_000));
 /// ```
 pub fn add_work(work: Work) {
-    thread::with(|thread| {
-        let mut profilers = SmallVec::<[u32; 4]>::new();
-        for profiler in thread.open().iter().map(|cell| cell.origin().profiler) {
-            if !profilers.contains(&profiler) {
-                profilers.push(profiler);
-                // Only a mark can be refused.
-                let _ = thread.update(profiler, None, Update::Work(work));
-            }
+    let Some(thread) = thread::current() else {
+        return;
+    };
+    let mut profilers = SmallVec::<[u32; 4]>::new();
+    for profiler in thread.owner.oldest_first().map(EntryCell::profiler) {
+        if !profilers.contains(&profiler) {
+            profilers.push(profiler);
+            // Only a mark can be refused.
+            let _ = thread.update(profiler, None, Update::Work(work));
         }
-    });
+    }
 }

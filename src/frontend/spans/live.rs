@@ -2,7 +2,6 @@
 //!
 //! The registry's extensions would cost an allocation and two locks per span.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
@@ -11,7 +10,7 @@ use rustc_hash::FxHashMap;
 use tracing::span::Id;
 
 use crate::engine::options::COMPILED_OUT;
-use crate::engine::record::SpanState;
+use crate::engine::record::{SpanState, StaticRef};
 
 /// The place of one live span. An entry that is never left points here for ever, so it is reused
 /// but never freed.
@@ -22,6 +21,8 @@ pub(super) struct LiveSpan {
     key: AtomicU64,
     pub state: SpanState,
     pub counted_as_lost: AtomicBool,
+    /// Whether it is in the map, and not in a shard.
+    overflows: bool,
 }
 
 impl LiveSpan {
@@ -39,10 +40,10 @@ const THREAD_BITS: u32 = if usize::BITS == 64 { 13 } else { 8 };
 const THREADS: usize = 1024;
 const SPANS_PER_THREAD: usize = 256;
 
-type Shard = &'static [LiveSpan];
+type Shard = [LiveSpan; SPANS_PER_THREAD];
 
 /// What dropped layers and closed spans have left.
-static SPARE_SHARDS: Mutex<Vec<Shard>> = Mutex::new(Vec::new());
+static SPARE_SHARDS: Mutex<Vec<&'static Shard>> = Mutex::new(Vec::new());
 static SPARE_SPANS: Mutex<Vec<&'static LiveSpan>> = Mutex::new(Vec::new());
 
 /// Live spans by the subscriber's id.
@@ -51,7 +52,7 @@ static SPARE_SPANS: Mutex<Vec<&'static LiveSpan>> = Mutex::new(Vec::new());
 /// those apart gives each live span a place of its own, in memory that stays with its thread.
 /// Any other id goes to the map, so only speed depends on that layout.
 pub(super) struct LiveSpans {
-    shards: Box<[OnceLock<Shard>]>,
+    shards: Box<[StaticRef<Shard>; THREADS]>,
     overflow: Mutex<FxHashMap<u64, &'static LiveSpan>>,
     overflow_len: AtomicUsize,
 }
@@ -59,7 +60,7 @@ pub(super) struct LiveSpans {
 impl Default for LiveSpans {
     fn default() -> Self {
         Self {
-            shards: (0..THREADS).map(|_| OnceLock::new()).collect(),
+            shards: boxed_array(),
             overflow: Mutex::default(),
             overflow_len: AtomicUsize::new(0),
         }
@@ -68,7 +69,7 @@ impl Default for LiveSpans {
 
 impl Drop for LiveSpans {
     fn drop(&mut self) {
-        for &shard in self.shards.iter().filter_map(OnceLock::get) {
+        for shard in self.shards.iter().filter_map(StaticRef::get) {
             shard.iter().for_each(LiveSpan::close);
             SPARE_SHARDS.lock().push(shard);
         }
@@ -81,18 +82,30 @@ fn spare(span: &'static LiveSpan) {
     SPARE_SPANS.lock().push(span);
 }
 
-#[inline]
-fn place(key: u64) -> Option<(usize, usize)> {
-    let index = (key - 1) & ((1 << INDEX_BITS) - 1);
-    let thread = ((key - 1) >> INDEX_BITS) & ((1 << THREAD_BITS) - 1);
-    (index < SPANS_PER_THREAD as u64 && thread < THREADS as u64)
-        .then_some((thread as usize, index as usize))
+/// Builds the array on the heap, as a small stack has no room for it.
+pub(super) fn boxed_array<T: Default, const N: usize>() -> Box<[T; N]> {
+    let items: Box<[T]> = (0..N).map(|_| T::default()).collect();
+    items
+        .try_into()
+        .unwrap_or_else(|_| unreachable!("it has N items"))
 }
 
-#[cold]
-fn new_shard() -> Shard {
-    let new = || Vec::from_iter((0..SPANS_PER_THREAD).map(|_| LiveSpan::default())).leak() as Shard;
-    SPARE_SHARDS.lock().pop().unwrap_or_else(new)
+/// The shard and the place in it where a span stands, unless it is in the map.
+#[inline]
+fn place(key: u64) -> (usize, usize) {
+    let thread = ((key - 1) >> INDEX_BITS) & ((1 << THREAD_BITS) - 1);
+    (
+        thread as usize % THREADS,
+        (key - 1) as usize % SPANS_PER_THREAD,
+    )
+}
+
+/// Whether no span that is live at the same time can have the same place.
+#[inline]
+fn has_own_place(key: u64) -> bool {
+    let (thread, index) = place(key);
+    (key - 1) & ((1 << (INDEX_BITS + THREAD_BITS)) - 1)
+        == (thread as u64) << INDEX_BITS | index as u64
 }
 
 impl LiveSpans {
@@ -100,61 +113,77 @@ impl LiveSpans {
     #[inline(always)]
     pub(super) fn insert(&self, id: &Id) -> &'static LiveSpan {
         let key = id.into_u64();
-        let placed =
-            place(key).map(|(thread, index)| &self.shards[thread].get_or_init(new_shard)[index]);
-        let free = placed.filter(|span| span.key.load(Acquire) == 0);
-        let span = free.unwrap_or_else(|| self.insert_in_overflow(key));
+        let free = self
+            .at_place(key)
+            .filter(|span| has_own_place(key) && span.key.load(Acquire) == 0);
+        let span = free.unwrap_or_else(|| self.make_room(key));
         span.key.store(key, Release);
         span.counted_as_lost.store(false, Relaxed);
         span
     }
 
     #[cold]
-    fn insert_in_overflow(&self, key: u64) -> &'static LiveSpan {
-        let span = SPARE_SPANS
-            .lock()
-            .pop()
-            .unwrap_or_else(|| Box::leak(Box::default()));
+    fn make_room(&self, key: u64) -> &'static LiveSpan {
         let mut overflow = self.overflow.lock();
+        if has_own_place(key) {
+            let (thread, index) = place(key);
+            let spare = || SPARE_SHARDS.lock().pop();
+            let shard = self.shards[thread].get().or_else(spare);
+            let shard = shard.unwrap_or_else(|| Box::leak(boxed_array()));
+            self.shards[thread].set(shard);
+            if shard[index].key.load(Acquire) == 0 {
+                return &shard[index];
+            }
+        }
+        let new = || {
+            &*Box::leak(Box::new(LiveSpan {
+                overflows: true,
+                ..LiveSpan::default()
+            }))
+        };
+        let span = SPARE_SPANS.lock().pop().unwrap_or_else(new);
         overflow.insert(key, span);
         self.overflow_len.store(overflow.len(), Relaxed);
         span
     }
 
     #[inline]
-    fn placed(&self, key: u64) -> Option<&'static LiveSpan> {
-        let (thread, index) = place(key)?;
-        let span = self.shards.get(thread)?.get()?.get(index)?;
-        (span.key.load(Acquire) == key).then_some(span)
+    fn at_place(&self, key: u64) -> Option<&'static LiveSpan> {
+        let (thread, index) = place(key);
+        Some(&self.shards[thread].get()?[index])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, id: &Id) -> Option<&'static LiveSpan> {
         #[cold]
         fn search(spans: &LiveSpans, key: u64) -> Option<&'static LiveSpan> {
             spans.overflow.lock().get(&key).copied()
         }
-        match self.placed(id.into_u64()) {
+        let key = id.into_u64();
+        match self
+            .at_place(key)
+            .filter(|span| span.key.load(Acquire) == key)
+        {
             _ if COMPILED_OUT => None,
-            None if self.overflow_len.load(Relaxed) > 0 => search(self, id.into_u64()),
+            None if self.overflow_len.load(Relaxed) > 0 => search(self, key),
             placed => placed,
         }
     }
 
     #[inline]
-    pub(super) fn remove(&self, id: &Id) {
-        match self.placed(id.into_u64()) {
-            Some(span) => span.close(),
-            None if self.overflow_len.load(Relaxed) > 0 => self.remove_from_overflow(id.into_u64()),
-            None => {}
+    pub(super) fn remove(&self, span: &'static LiveSpan) {
+        match span.overflows {
+            true => self.remove_from_overflow(span),
+            false => span.close(),
         }
     }
 
     #[cold]
-    fn remove_from_overflow(&self, key: u64) {
+    fn remove_from_overflow(&self, span: &'static LiveSpan) {
         let mut overflow = self.overflow.lock();
-        overflow.remove(&key).into_iter().for_each(spare);
+        overflow.remove(&span.key.load(Relaxed));
         self.overflow_len.store(overflow.len(), Relaxed);
+        spare(span);
     }
 }
 
@@ -168,7 +197,11 @@ mod tests {
             tracing_subscriber::registry().with(tracing::level_filters::LevelFilter::TRACE),
         );
         let span = || tracing::dispatcher::with_default(&dispatch, || tracing::info_span!("span"));
-        let place = |span: &tracing::Span| super::place(span.id().unwrap().into_u64()).unwrap();
+        let place = |span: &tracing::Span| {
+            let key = span.id().unwrap().into_u64();
+            assert!(super::has_own_place(key));
+            super::place(key)
+        };
 
         let (first, second) = (span(), span());
         let elsewhere = std::thread::scope(|scope| scope.spawn(span).join().unwrap());

@@ -23,6 +23,7 @@ use self::empty::EmptySpans;
 pub use self::entered::add_work;
 use self::live::{LiveSpan, LiveSpans};
 use self::values::{Gpu, Values};
+use crate::engine::frames::CpuHook;
 use crate::engine::health::Holder;
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::record::{Target, Update, lookup, thread};
@@ -46,14 +47,17 @@ pub struct GpuLayer {
     empty_spans: EmptySpans,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
-    shows_cpu_spans: bool,
+    /// The profiler's id and span hooks, at hand.
+    id: u32,
+    cpu_hooks: Box<[Arc<dyn CpuHook>]>,
 }
 
 impl GpuLayer {
     pub(crate) fn new(profiler: Arc<ProfilerShared>) -> Self {
         Self {
             follows_all: profiler.options.all_spans || !profiler.span_hooks.is_empty(),
-            shows_cpu_spans: !profiler.span_hooks.is_empty(),
+            id: profiler.id,
+            cpu_hooks: profiler.span_hooks.as_slice().into(),
             spans: LiveSpans::default(),
             callsites: Callsites::default(),
             empty_spans: EmptySpans::default(),
@@ -64,7 +68,7 @@ impl GpuLayer {
     /// What a `gpu` value points at. A number that names nothing is one loss for the span.
     #[inline(always)]
     fn target(&self, gpu: Gpu, span: &LiveSpan) -> Target {
-        let profiler = self.profiler.id;
+        let profiler = self.id;
         match gpu {
             Gpu::Unset if self.profiler.options.all_spans => Target::Thread {
                 profiler,
@@ -93,7 +97,7 @@ impl GpuLayer {
         Target::Cpu
     }
 
-    #[inline(never)]
+    #[inline]
     fn new_span(&self, attributes: &Attributes<'_>, id: &Id, callsite: Callsite) {
         let mut values = Values::new(self.profiler.options.max_field_len);
         attributes.record(&mut values);
@@ -109,14 +113,14 @@ impl GpuLayer {
         let buffer = match values.gpu {
             Gpu::Unset | Gpu::Off => return,
             Gpu::Thread => None,
-            Gpu::Handle(handle) => match lookup::bind(self.profiler.id, handle) {
+            Gpu::Handle(handle) => match lookup::bind(self.id, handle) {
                 None => return,
                 buffer => buffer,
             },
         };
         let name = values.event_name(self.callsites.of(event.metadata()));
         let mark = Update::Mark(name.as_bytes().into());
-        if let Some(Err(_)) = thread::with(|thread| thread.update(self.profiler.id, buffer, mark)) {
+        if let Some(Err(_)) = thread::current().map(|thread| thread.update(self.id, buffer, mark)) {
             self.profiler.health.record_lost_marks(1);
         }
     }
@@ -158,14 +162,15 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         let mut values = Values::new(self.profiler.options.max_field_len);
         record.record(&mut values);
         let target = (values.gpu != Gpu::Unset).then(|| self.target(values.gpu, span));
-        thread::with(|thread| {
-            if !values.packed_fields().0.is_empty() {
-                thread.amend(&span.state, values.packed_fields());
-            }
-            if let Some(target) = target.filter(|&target| target != span.state.target()) {
-                thread.retarget(&span.state, target);
-            }
-        });
+        let Some(thread) = thread::current() else {
+            return;
+        };
+        if !values.packed_fields().0.is_empty() {
+            thread.amend(&span.state, values.packed_fields());
+        }
+        if let Some(target) = target.filter(|&target| target != span.state.target()) {
+            thread.retarget(&span.state, target);
+        }
     }
 
     #[inline]
@@ -191,7 +196,12 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
 
     #[inline]
     fn on_close(&self, id: Id, _: Context<'_, S>) {
-        self.spans.remove(&id);
+        if let Some(span) = self.spans.get(&id) {
+            if span.state.is_entered() {
+                self.exit_for_good(&span.state);
+            }
+            self.spans.remove(span);
+        }
     }
 }
 

@@ -1,0 +1,176 @@
+//! What a recording does when more has happened than entries and exits on its own thread: it has
+//! changed threads, another thread's spans name it, a span has a new target, or notes wait.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use smallvec::SmallVec;
+
+use super::notes::{Note, Update};
+use super::open_list::{Entry, OpenList, are_of_one_list};
+use super::stack::Open;
+use super::thread::ThreadSpans;
+use super::{Recorder, ids};
+use crate::engine::log::{Event, ZoneKind};
+use crate::model::Bytes;
+
+/// No list has this version.
+const UNREAD: u64 = 0;
+
+/// What reaches a recording from elsewhere.
+#[derive(Default)]
+pub(super) struct Received {
+    /// The lists of the other threads that are subscribed, each with the version last read.
+    lists: SmallVec<[(&'static OpenList, u64); 4]>,
+    /// Their entries that name the command buffer, as last read.
+    entries: Vec<Entry>,
+    /// Those whose zones have not started.
+    pub notes: Vec<Note>,
+}
+
+impl Recorder {
+    /// Closes the zones that no longer belong here, and opens those of other threads. The caller
+    /// then looks at all of its own thread's entries.
+    #[inline(never)]
+    pub(super) fn review(&mut self, thread: Option<ThreadSpans>) {
+        let own_list = thread.map(ThreadSpans::list);
+        let is_new_thread =
+            std::mem::replace(&mut self.thread, ids::thread_number()) != self.thread;
+        if is_new_thread && self.keeps_zones {
+            self.log.set_thread(std::thread::current());
+        }
+        if is_new_thread || self.buffer.has_news() {
+            self.read_inbox(own_list);
+        }
+        // Other threads' entries change with no news, so each command must look.
+        self.disturbances = match own_list {
+            Some(list) if self.received.lists.is_empty() => list.disturbances(),
+            _ => Self::ALWAYS_REVIEW,
+        };
+        self.sequence = 0;
+        self.read_other_lists();
+        let (filter, own_id) = (self.filter, own_list.map_or(0, OpenList::sequence));
+        let applies = |entry: Entry| {
+            entry.is_open()
+                && (entry.names(filter.allocation)
+                    || are_of_one_list(entry.id, own_id) && entry.passes(filter))
+        };
+        if let Some(thread) = thread {
+            thread.take_notes(applies, &mut self.received.notes);
+        }
+        if !self.keeps_zones {
+            return self.received.notes.clear();
+        }
+        let is_over = |open: &Open| match open.source {
+            Some((cell, _)) => !cell
+                .entry()
+                .is_some_and(|entry| entry.id == open.entry && applies(entry)),
+            None => open.kind == ZoneKind::Command,
+        };
+        self.stack.heirs.retain(|&heir| applies(heir));
+        self.pass_to_heirs(is_over);
+        self.deliver_notes();
+        self.stack.close(is_over);
+        // Another thread's span counts as older than this thread's, as it usually waits for our work.
+        for &entry in self
+            .received
+            .entries
+            .iter()
+            .filter(|&&entry| applies(entry))
+        {
+            self.stack.open(entry, &mut self.log);
+        }
+    }
+
+    fn read_inbox(&mut self, own: Option<&OpenList>) {
+        let (received, mut inbox) = (&mut self.received, self.buffer.inbox.lock());
+        self.buffer.has_news.store(false, Relaxed);
+        received.notes.append(&mut inbox.notes.0);
+        let is_other = |list: &&OpenList| own.is_none_or(|own| !std::ptr::eq(*list, own));
+        received.entries.clear();
+        received.lists.clear();
+        let others = inbox.lists.iter().copied().filter(is_other);
+        received.lists.extend(others.map(|list| (list, UNREAD)));
+    }
+
+    fn read_other_lists(&mut self) {
+        let Received { lists, entries, .. } = &mut self.received;
+        if lists.iter().all(|(list, read)| list.version() == *read) {
+            return;
+        }
+        entries.clear();
+        for (list, read) in lists {
+            *read = list.version();
+            list.read(|entry| {
+                if entry.names(self.filter.allocation) {
+                    entry.cell.mark_seen_elsewhere(entry.id);
+                    entries.push(entry);
+                }
+            });
+        }
+    }
+
+    /// Keeps the zone of a span that was entered twice open until both entries are left, and gives
+    /// it the notes for both.
+    fn pass_to_heirs(&mut self, is_over: impl Fn(&Open) -> bool) {
+        let (open, notes) = (&mut self.stack.open, &mut self.received.notes);
+        self.stack.heirs.retain(|heir| {
+            let Some(open) = open.iter_mut().find(|open| open.span == heir.span_id) else {
+                return false;
+            };
+            let both = [Some(open.entry), Some(heir.id)];
+            let inherits = is_over(open);
+            if inherits {
+                open.entry = heir.id;
+                open.source = open.source.map(|(_, callsite)| (heir.cell, callsite));
+            }
+            for note in notes.iter_mut().filter(|note| both.contains(&note.entry)) {
+                note.entry = Some(open.entry);
+            }
+            !inherits
+        });
+    }
+
+    /// Logs the notes whose zones have started, and keeps the others.
+    #[cold]
+    pub(super) fn deliver_notes(&mut self) {
+        let (log, stack) = (&mut self.log, &mut self.stack);
+        self.received.notes.retain(|note| {
+            let started = &mut stack.open[..stack.started];
+            let Some(index) = started
+                .iter()
+                .rposition(|open| Some(open.entry) == note.entry)
+            else {
+                return true;
+            };
+            let Some(open) = started[..=index].iter_mut().rfind(|open| !open.is_merged) else {
+                return false;
+            };
+            let zone = open.zone;
+            match &note.update {
+                Update::Work(work) => log.add_work(zone, *work),
+                Update::Mark(name) => {
+                    let name = Bytes::store(&mut log.bytes, name);
+                    log.events.push(Event::Mark { zone, name });
+                    self.waiting_marks += 1;
+                }
+                Update::Fields(packed) => {
+                    open.packed_fields = Bytes::store(&mut log.bytes, packed);
+                    log.events.push(Event::Fields {
+                        zone,
+                        packed: open.packed_fields,
+                    });
+                }
+            }
+            false
+        });
+    }
+
+    /// Gives the notes that have no entry to the innermost zone.
+    #[cold]
+    pub(super) fn address_notes(&mut self) {
+        let innermost = self.stack.open.last().map(|open| open.entry);
+        for note in &mut self.received.notes {
+            note.entry = note.entry.or(innermost);
+        }
+    }
+}
