@@ -15,7 +15,7 @@ use crate::engine::log::{Recording, RecordingPool};
 /// How many finished submissions a report shows before those in flight.
 const HISTORY: usize = 4;
 
-/// How many submissions are kept whose completion their markers contradict.
+/// How many submissions are kept that the driver calls complete although markers are missing.
 const MAX_DOUBTED: usize = 256;
 
 /// One submission, kept with its recordings so that a report can list its zones.

@@ -14,7 +14,8 @@ use crate::engine::extension::{BeginInfo, Edge, Place, RecordingExtension, Usage
 use crate::engine::log::{Log, ZoneKind};
 use crate::model::QueueKind;
 
-/// A checkpoint holds its recording's number, and below that its marker's in this many bits.
+/// A checkpoint's value has its marker's number in this many low bits, and its recording's number
+/// above them.
 const MARKER_BITS: u32 = usize::BITS * 3 / 8;
 
 /// The markers around a zone. They count from 1, so a start of 0 lies before the recording, and an

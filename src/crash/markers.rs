@@ -13,7 +13,8 @@ use crate::engine::device::{
 };
 use crate::engine::extension::NewDevice;
 
-/// What a marker in memory holds. Few accidents look like it, and memory is undefined after a loss.
+/// What a marker in memory holds. Memory is undefined after a loss, so it is a value that garbage
+/// is unlikely to have.
 const MARKER: u32 = u32::from_be_bytes(*b"MARK");
 
 /// How zones leave their breadcrumbs.

@@ -1,7 +1,8 @@
 //! How far one queue has come.
 //!
-//! A marker lands once all earlier work of its queue has finished. So the markers of all submissions,
-//! primaries and secondaries form one line, and the last one that landed says where the GPU is.
+//! A marker lands once all earlier work of its queue has finished. So the markers of all
+//! submissions, primaries and secondaries form one line, and the last one that landed says where
+//! the GPU is.
 
 use super::State;
 use super::history::TrackedSubmission;
@@ -22,7 +23,8 @@ pub(super) struct RecordingProgress<'a> {
     /// The last marker before it, and the last one before what follows it.
     before: Position,
     after: Position,
-    /// No marker up to here proves that it has started, as a semaphore may hold it back.
+    /// Markers up to this position do not prove that the run has started, as a semaphore may still
+    /// hold it back.
     gate: Position,
 }
 
@@ -58,7 +60,8 @@ impl<'a> RecordingProgress<'a> {
         BreadcrumbLog::of(&self.recording.log)
     }
 
-    /// How many of its own markers come before the last of its first `calls` calls.
+    /// How many of its own markers come before the `calls`-th secondary that it runs, counted from
+    /// 1.
     fn markers_before_calls(&self, calls: usize) -> u32 {
         let last = self.breadcrumbs().zip(calls.checked_sub(1));
         last.map_or(0, |(breadcrumbs, last)| breadcrumbs.calls[last])
@@ -140,8 +143,9 @@ impl<'a> QueueProgress<'a> {
         progress.finished = known;
         let Some(found) = found else { return progress };
 
-        // Every run of a recording has the same checkpoints, so take the first that can be meant.
-        // One that lies behind what is known wins too, as a lost device may claim completion.
+        // Every run of a recording has the same checkpoints, so take the first match at or after
+        // `from`. With none, take the last match, although it lies in work that counts as finished:
+        // a lost device may claim completion.
         let find = |checkpoint: Option<usize>, from: Position| {
             let positions = progress.positions(|_, breadcrumbs| breadcrumbs.marker_of(checkpoint?));
             let ahead = positions.iter().find(|&&position| position >= from);
@@ -161,7 +165,8 @@ impl<'a> QueueProgress<'a> {
             let mut numbers = tracked.runs.iter().copied();
             let mut primaries = Vec::new();
             for recording in &tracked.primaries {
-                // One that resumes a pass is in the same batch as the one before it.
+                // A primary that resumes a pass shares a batch with the one before it, so no
+                // semaphore can stand between them.
                 if !recording.log.flags.starts_resuming {
                     gate = after;
                 }

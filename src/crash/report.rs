@@ -62,7 +62,8 @@ impl ZoneReport {
         self.state
     }
 
-    /// Whether a breadcrumb had to be moved outwards, so that it reads as running for longer than it is.
+    /// Whether a breadcrumb had to be moved outwards, so that it reads as running for longer than
+    /// it is.
     pub fn is_widened(&self) -> bool {
         self.widened
     }

@@ -57,7 +57,7 @@ fn trust(mechanism: Mechanism, lost: bool) -> &'static str {
 }
 
 impl Report {
-    /// The answer comes first: the path of each running zone that has no running child.
+    /// The summary that opens a report: the path of each running zone that has no running child.
     fn write_innermost(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (mut path, mut paths) = (Vec::new(), Vec::new());
         let mut running = self.running().peekable();

@@ -221,7 +221,7 @@ impl Costs {
 
     pub(super) fn idc(&self, item: usize) -> Result<Measurement, Missing> {
         let (before, after) = self.ends(item)?;
-        // Less than nothing is noise.
+        // A negative difference is noise, and counts as zero.
         Ok(before.map_or(after.clone(), |before| Measurement {
             median: (after.median - before.median).max(0.0),
             min: (after.min - before.max).max(0.0),
@@ -243,7 +243,8 @@ impl Costs {
             return false;
         };
         let waited = reached.median + NOISE >= before.min * 0.98;
-        // Nothing runs faster with neighbours than alone. With no such figure, a draw may have.
+        // Nothing runs faster with neighbours than alone, so a shorter time shows a late start.
+        // With no time alone to compare, assume one for an item that follows draws.
         let follows_draws = reference.frame.nodes[item]
             .planned
             .as_ref()

@@ -127,7 +127,7 @@ pub(super) struct StudyDevice {
     /// The pools of studies that have not been destroyed yet.
     pub own_pools: Mutex<Vec<vk::QueryPool>>,
     pub profiling_lock: Arc<ProfilingLock>,
-    /// The source of counter queries that the recordings use which have not been submitted yet.
+    /// The source of counter queries that is in use by recordings not yet submitted.
     pub claim: Mutex<Weak<Arc<dyn QuerySource>>>,
     frames: Arc<FrameBoundaries>,
     running: RwLock<Option<Arc<StudyLink>>>,

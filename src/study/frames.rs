@@ -12,9 +12,9 @@ use super::observed::{Event, Node, Observed};
 use super::plan::{Action, FramePlan};
 use crate::model::Error;
 
-/// Frames after its own in which a recording may still be submitted.
+/// How many frames after the one that recorded it a command buffer may still be submitted.
 const RECORD_AHEAD: u64 = 4;
-/// Frames that run only old recordings, after which no new one is expected.
+/// After this many frames that run only old recordings, no new one is expected.
 const MAX_STALE_FRAMES: usize = 8;
 
 pub(super) struct FrameRunner<'a> {

@@ -53,9 +53,9 @@ impl CommonObject {
 /// What one segment's query has counted.
 #[derive(Clone, Debug)]
 pub(crate) struct SegmentValues {
-    /// What the query_source decoded, added up over the views.
+    /// What the query source decoded, added up over the views.
     pub values: Vec<f64>,
-    /// How long they took, for a query_source that encloses all commands.
+    /// How long the segment's commands took, for a query source that encloses all commands.
     pub nanos: Option<f64>,
 }
 
@@ -123,7 +123,7 @@ impl Node {
 #[derive(Clone)]
 pub(crate) struct Primary {
     pub queue: Arc<QueueInfo>,
-    /// The first part of the positions in it.
+    /// The number of its run, which is the first part of each position in it.
     pub run: usize,
     /// The plan that it was recorded for, if this is its first run.
     pub plan: Option<Arc<FramePlan>>,
@@ -134,7 +134,7 @@ pub(crate) struct Primary {
     pub pixels: u64,
 }
 
-/// The sums of a query_source's values.
+/// The sums of a query source's values.
 #[derive(Clone, Debug)]
 pub(crate) struct Totals {
     pub own: Vec<f64>,

@@ -42,7 +42,8 @@ pub(crate) enum Scope {
 
 /// Hands out queries. They cannot nest, so a recording is cut into segments with one query each.
 ///
-/// Every recording that uses a query_source holds it until it is reset or freed and its runs are over.
+/// Every recording that uses a query source holds it until the recording is reset or freed and its
+/// runs are over.
 pub(crate) trait QuerySource: Send + Sync {
     fn scope(&self) -> Scope;
 
@@ -112,7 +113,8 @@ impl Schedule {
         let current = state.current.as_mut();
         let last = current.map(|(_, plan)| std::mem::replace(plan, self.idle.clone()));
         let waiting = std::mem::take(&mut state.waiting);
-        // A query_source destroys its pools as it goes, which no recording should wait for.
+        // Dropping a query source destroys its pools. That happens outside the lock, so that no
+        // recording waits for it.
         drop(state);
         drop((last, waiting));
     }

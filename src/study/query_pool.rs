@@ -64,7 +64,8 @@ impl QueryPool {
         let stride = self.counters + usize::from(!flags.is_empty());
         let mut words = vec![0_u64; slots.len() * stride];
         let device = &self.device.raw.device;
-        // SAFETY: the resolver ends before the device, the slots are reset or written, and there is room.
+        // SAFETY: the resolver ends before the device, the slots are reset or written, and there is
+        // room.
         let result = unsafe {
             (device.fp_v1_0().get_query_pool_results)(
                 device.handle(),

@@ -22,9 +22,9 @@ struct Observer<'a> {
     tree: &'a Tree,
     timestamps: &'a Timestamps,
     submitted: Instant,
-    /// In the order of the tree's.
+    /// In the order of the tree's runs.
     runs: Vec<StudiedRun<'a>>,
-    /// For each of the tree's nodes, ours that stands for it.
+    /// For each of the tree's nodes, the index of the node in `observed` that stands for it.
     nodes: Vec<usize>,
     observed: Observed,
 }

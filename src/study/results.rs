@@ -378,7 +378,8 @@ impl Results {
         &self.notes
     }
 
-    /// The directory that the report was written to, or why it was not. `None` if none was asked for.
+    /// The directory that the report was written to, or why it was not. `None` if none was asked
+    /// for.
     pub fn report_dir(&self) -> Option<Result<&Path, &Error>> {
         Some(self.report.as_ref()?.as_deref().map_err(Arc::as_ref))
     }

@@ -10,7 +10,7 @@ use super::samples::Samples;
 use super::{Gap, Measurement, Missing, Request};
 use crate::model::{Error, merge_overlaps};
 
-/// For each repeat: one with every zone timed, and one with none.
+/// The frames of each repeat: one with every zone timed, and one with none.
 pub(super) const FRAMES: usize = 2;
 
 /// Shorter gaps are the cost of the timestamps at the ends of command buffers.
@@ -25,7 +25,8 @@ fn is_timed(primary: &Primary) -> Option<bool> {
 
 impl Survey {
     pub(super) fn take(request: &Request, frames: &mut FrameRunner<'_>) -> Result<Self, Error> {
-        // Two alike in a row, for a frame that runs what two frames recorded.
+        // Plans come in like pairs. An application may submit in one frame what it recorded over
+        // two, and such a frame is of use only if both had the same kind of plan.
         let plan = |index: usize| FramePlan {
             time_all_zones: matches!(index % 4, 1 | 2),
             commands: request.commands,

@@ -71,7 +71,8 @@ impl Chain {
             || (self.has::<T>() && before.all(|link| size_of_struct(link.s_type).is_some()))
     }
 
-    /// Our copy of the chain's `T`. `None` if it has none, or if a struct of unknown size comes first.
+    /// Our copy of the chain's `T`. `None` if it has none, or if a struct of unknown size comes
+    /// first.
     pub(crate) fn amend<T: TaggedStructure>(&mut self) -> Option<&mut T> {
         if !self.can_amend::<T>() {
             return None;

@@ -60,7 +60,7 @@ impl Signal {
     ///
     /// # Safety
     ///
-    /// The caller has exclusive access to `queue`, which belongs to `gpu`.
+    /// The caller has exclusive access to `queue`, which belongs to `raw`.
     pub(crate) unsafe fn follow(self, raw: &RawDevice, queue: vk::Queue) -> Result<(), LossReason> {
         match self {
             Self::Timeline(..) => Ok(()),

@@ -8,9 +8,9 @@ use ash::vk;
 use super::{Block, Cmd, InternalCommandBuffers, Page, Pages, RawDevice};
 use crate::model::LossReason;
 
-/// A recording needs a copy for each of its runs that has not been read yet.
+/// The bound is generous, as a recording needs one copy for each run that has not been read yet.
 const MAX_KEPT_COPIES: usize = 256;
-/// A page is 1 KiB.
+/// Bounds the memory of kept copies to 8 MiB, as a page is 1 KiB.
 const MAX_KEPT_PAGES: usize = 8192;
 
 /// Names the queries of one recording. No other recording ever has an equal one.
@@ -29,7 +29,8 @@ impl CopyKey {
         }
     }
 
-    /// Whether this live recording has a block of `older`, which therefore can never run again.
+    /// Whether this live recording has taken over the first block of `older`. If so, `older` is
+    /// gone, and its copies are of no more use.
     fn succeeds(self, older: Self) -> bool {
         self.first_block == older.first_block && self.serial != older.serial
     }

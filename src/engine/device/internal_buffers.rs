@@ -32,7 +32,8 @@ impl InternalCommandBuffers {
     ) -> Result<vk::CommandBuffer, LossReason> {
         let buffer = raw.check("allocation of a command buffer", self.take(raw))?;
         let begin = vk::CommandBufferBeginInfo::default().flags(usage);
-        // SAFETY: `&mut self` is exclusive access to the pool, and a free command buffer is not pending.
+        // SAFETY: `&mut self` is exclusive access to the pool, and a free command buffer is not
+        // pending.
         let result = unsafe {
             raw.device
                 .begin_command_buffer(buffer, &begin)

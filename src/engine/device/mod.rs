@@ -1,4 +1,5 @@
-//! The Vulkan side of a device: what it is created with, and the objects that are the profiler's own.
+//! The Vulkan side of a device: what it is created with, and the objects that are the profiler's
+//! own.
 
 pub(crate) mod chain;
 mod commands;

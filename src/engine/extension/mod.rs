@@ -88,7 +88,8 @@ pub(crate) struct Submit<'a> {
     pub failure: Option<LossReason>,
 }
 
-/// An extension's part for one device. Calls come on any thread, with no lock of the engine held.
+/// An extension's part for one device. Calls come on any thread. No lock of the engine is held,
+/// except a queue's `submit_lock` during a submit.
 #[allow(unused_variables, reason = "the names say what an implementation gets")]
 pub(crate) trait DeviceExtension: Send + Sync {
     /// Called before the driver begins a command buffer. `None` leaves the recording alone.

@@ -23,7 +23,7 @@ pub(super) fn arm() {
 }
 
 extern "C" fn flush_and_stop() {
-    // Once is enough, and this may have been registered many times.
+    // The handler is registered once for each device. Only its first call does the work.
     if OWNER.swap(0, Relaxed) == std::process::id() {
         for device in device::all() {
             device.guard(|| {

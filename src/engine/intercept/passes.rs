@@ -49,8 +49,8 @@ fn dynamic<'a>(_: &Recorder, info: &'a vk::RenderingInfo<'a>) -> PassInfo<'a> {
     PassInfo::Rendering(info)
 }
 
-/// Each row gives the boundary. One that begins a render pass also describes it to the extensions,
-/// which may replace a rendering info.
+/// Defines a wrapper for each command that begins, advances or ends a pass. One that begins a
+/// render pass also describes it to the extensions, which may replace a rendering info.
 macro_rules! boundaries {
     ($(
         $wrapper:ident($($argument:ident: $type:ty),*) => $boundary:expr

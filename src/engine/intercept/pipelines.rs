@@ -70,7 +70,8 @@ unsafe fn learn_graphics(
     info: &vk::GraphicsPipelineCreateInfo<'_>,
     pipeline: vk::Pipeline,
 ) {
-    // SAFETY: the caller promises a valid create info, and each pointer is read only where it counts.
+    // SAFETY: the caller promises a valid create info, and each pointer is read only where it
+    // counts.
     unsafe {
         let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next)
             .map_or(&[][..], |linked| {

@@ -20,7 +20,8 @@ pub(super) unsafe extern "system" fn present<const I: usize>(
     let Some(device) = device else {
         return call!(next, vk::PFN_vkQueuePresentKHR, queue, info);
     };
-    // Before the call, which may block while other threads submit the next frame's work.
+    // The frame ends before the driver's call, which may block while other threads submit the next
+    // frame's work.
     device.guard(|| {
         let profiler = &device.profiler;
         if profiler

@@ -1,4 +1,5 @@
-//! `vkQueueSubmit` and `vkQueueSubmit2`: adds our command buffers and our signal to the application's batches.
+//! `vkQueueSubmit` and `vkQueueSubmit2`: adds our command buffers and our signal to the
+//! application's batches.
 
 use std::sync::Arc;
 
@@ -122,7 +123,8 @@ impl<B: Batch> Amended<B> {
             // SAFETY: a command buffer in a valid batch is executable.
             let recording = unsafe { state.executable() }.recording()?.clone();
             if !recording.log.flags.reusable && recording.log.matters() {
-                // SAFETY: no other thread may use a one-time command buffer that is being submitted.
+                // SAFETY: no other thread may use a one-time command buffer that is being
+                // submitted.
                 self.taken.extend(
                     unsafe { state.recorder() }
                         .replace_recording(None)

@@ -39,7 +39,8 @@ impl Signalling for vk::SubmitInfo<'static> {
     type Storage = ([vk::Semaphore; MAX_SIGNALS], [u64; MAX_SIGNALS], Values);
 
     unsafe fn has_room(&self) -> bool {
-        // Any other struct may have an array with an entry for each signal, as a device group's has.
+        // Any other struct may have an array with an entry for each signal, as a device group's
+        // has.
         // SAFETY: the batch is valid.
         let values = unsafe { chain::find::<Values>(self.p_next) };
         let only_values = values.is_some_and(|values| {

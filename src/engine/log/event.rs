@@ -35,7 +35,7 @@ pub(crate) enum Event {
         zone: u32,
         packed: Bytes,
     },
-    /// It takes the time of the next edge, and is left out if that is deferred.
+    /// A mark. It takes the time of the next edge, and is left out if no timestamp is legal there.
     Mark {
         zone: u32,
         name: Bytes,
@@ -87,7 +87,8 @@ impl Assembly {
 
     /// What patches become depends on tessellation, so they are unknown too.
     fn primitives(self, vertices: u32) -> Option<u32> {
-        // Of each topology, the vertices that start no primitive, and those for each further one.
+        // For each topology: how many leading vertices complete no primitive, and how many each
+        // primitive then takes.
         const SKIP: [u32; 10] = [0, 0, 1, 0, 2, 2, 0, 3, 0, 4];
         const STEP: [u32; 10] = [1, 2, 1, 3, 1, 1, 4, 1, 6, 2];
         let topology = usize::from(self.0);

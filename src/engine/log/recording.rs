@@ -14,7 +14,8 @@ const MAX_SPARE_BYTES: usize = 128 << 20;
 /// What the host knows of a reusable recording's queries between its runs.
 #[derive(Debug, Default)]
 pub(crate) struct HostRun {
-    /// Counts the runs. A reader that finds another number than its own is too late.
+    /// Counts the runs. If it has moved on when a run is read, a later run has overwritten the
+    /// results.
     pub number: u64,
     /// Its last run left results in the queries, which the host must reset.
     pub needs_reset: bool,

@@ -61,7 +61,7 @@ impl Timestamps {
     }
 
     /// Where time runs backwards within a recording, one of two timestamps is wrong, and nothing
-    /// says which. Both go.
+    /// says which. Both are marked invalid.
     pub(crate) fn drop_backward_steps(&mut self) {
         let ends = self
             .runs

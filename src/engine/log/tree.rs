@@ -16,7 +16,8 @@ pub(crate) struct Node {
     /// Its number in its recording. `None` for a label that an earlier command buffer left open.
     pub zone: Option<u32>,
     pub parent: Option<usize>,
-    /// The node of the same span in a command buffer that executes this one, which stands for both.
+    /// Set if the command buffer that executes this one has a node for the same span. That node
+    /// then stands for both.
     pub repeats: Option<usize>,
     /// The recording's zone is several nodes, as it outlived an earlier command buffer's label.
     pub is_split: bool,

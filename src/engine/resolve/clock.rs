@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::log::INVALID;
 
-/// At 100 ppm, clocks drift 2 µs apart in this time.
+/// How often the GPU's clock is read. At 100 ppm, clocks drift 2 µs apart in this time.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
 /// A clock that cannot be read well is asked less and less often, down to this.
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -285,8 +285,9 @@ fn extent(timestamps: &[u64], bits: u32, period: f64) -> Option<(u64, f64, f64)>
     Some((reference, low as f64 * period, high as f64 * period))
 }
 
-/// Drops what lies outside the window: by the calibration if that finds anything inside it, and
-/// else around the timestamp in the middle.
+/// Invalidates the timestamps that cannot lie in a window of `length` nanoseconds. The window is
+/// centred on `middle`, the calibration's estimate, if any timestamp fits that. Otherwise those
+/// within `length` of the middle timestamp are kept.
 #[cold]
 fn drop_outliers(
     timestamps: &mut [u64],

@@ -18,7 +18,7 @@ use crate::model::{LossReason, NoticeKind, SubmissionData};
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
 /// thread that polls need not be woken by the application's submit.
 const POLL: Duration = Duration::from_millis(1);
-/// With nothing in flight.
+/// The time between polls while nothing is in flight.
 const IDLE_POLL: Duration = Duration::from_millis(4);
 const SLOWEST_POLL: Duration = Duration::from_millis(50);
 /// How long `stop_resolver` waits at least, so that a short time-out does not cut off reading.
@@ -63,7 +63,8 @@ pub(crate) fn stop_resolver(device: &DeviceState, timeout: Duration) -> bool {
 /// What a queue's earlier submissions mean for its next one.
 #[derive(Default)]
 struct QueueHistory {
-    /// They are forgotten when their frame ends, so that one that is never closed does not pile up.
+    /// The labels left open. They are forgotten when their frame ends, so that labels that are
+    /// never closed do not pile up.
     carried: CarriedLabels,
     frame: u64,
     last_end: Option<Instant>,

@@ -47,7 +47,8 @@ impl Batch<'_> {
         copy.ok()
     }
 
-    /// What must run after the reusable recordings from `first` on, to save and reset their queries.
+    /// What must run after the reusable recordings from `first` on, to save and reset their
+    /// queries.
     pub(super) fn copy_results(
         self,
         resources: &mut SubmitResources,
@@ -108,7 +109,8 @@ impl Batch<'_> {
             primary.visit(&mut |recording| {
                 let slots = &recording.log.slots;
                 if !on_host || std::mem::take(&mut recording.host_run.lock().ran_unprepared) {
-                    // It has resetting command buffers unless its last run is certainly over.
+                    // A recording whose last run may still be pending has command buffers that
+                    // reset its queries. Any other can be reset from the host.
                     if slots.resets.is_empty() {
                         self.device.queries.reset_blocks(&slots.blocks);
                     }

@@ -117,7 +117,7 @@ impl DeviceState {
         self.raw.health.guard("a wrapper", run)
     }
 
-    /// Tells each extension of something. A panic in one keeps it from nothing else.
+    /// Tells each extension of something. If one panics, the others are still told.
     pub(crate) fn tell_extensions(&self, tell: impl Fn(&dyn DeviceExtension)) {
         for extension in &self.extensions {
             self.raw.health.guard("an extension", || tell(&**extension));

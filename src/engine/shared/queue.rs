@@ -14,7 +14,7 @@ use crate::engine::device::{
 use crate::engine::log::Recording;
 use crate::model::LossReason;
 
-/// Of `VK_KHR_internally_synchronized_queues`, which is newer than `ash`.
+/// The queue flag of `VK_KHR_internally_synchronized_queues`, which is newer than `ash`.
 const INTERNALLY_SYNCHRONIZED: vk::DeviceQueueCreateFlags =
     vk::DeviceQueueCreateFlags::from_raw(0b100);
 

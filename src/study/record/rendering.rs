@@ -104,7 +104,8 @@ impl Rendering {
         {
             attachment.load_op = Load::LOAD;
         }
-        // SAFETY: see `Cmd::new`. The command buffer is inside this pass, with nothing active in it.
+        // SAFETY: see `Cmd::new`. The command buffer is inside this pass, with nothing active in
+        // it.
         unsafe {
             (functions.end)(cmd.handle());
             between();

@@ -76,7 +76,7 @@ impl Segments {
     pub(super) fn miss(&self, log: &mut StudyLog, zone: Option<u32>, reason: &str) {
         let repeats = |last: &Segment| last.zone == zone && last.query.is_err();
         if log.scope().is_some() && !log.segments.last().is_some_and(repeats) {
-            // Before the open segment, which stays the last.
+            // Insert it before the open segment, which must stay the last.
             let index = log.segments.len() - usize::from(self.open.is_some());
             log.segments.insert(
                 index,

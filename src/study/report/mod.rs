@@ -108,8 +108,9 @@ impl ReportWriter {
 impl Request {
     /// Writes a report when the study ends, on the study's own thread.
     ///
-    /// [`Results::report_dir`] says where it went. If it cannot be written, that says why, a warning
-    /// is logged, and the results are still returned, to be given to [`ReportWriter::write`].
+    /// [`Results::report_dir`] says where it went. If it cannot be written, that says why, a
+    /// warning is logged, and the results are still returned, to be given to
+    /// [`ReportWriter::write`].
     pub fn report(mut self, report: ReportWriter) -> Self {
         self.finishers.push(Box::new(move |results| {
             let written = report.write(results).inspect_err(|error| {

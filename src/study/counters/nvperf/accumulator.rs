@@ -22,12 +22,12 @@ const MAYBE_NOTHING: &str = "a ratio is also 0 where there was nothing to count"
 struct Partial {
     total: Total,
     passes: usize,
-    /// The fewest of any pass.
+    /// The fewest samples that any of its passes had.
     samples: usize,
     caveat: Option<String>,
 }
 
-/// One burst.
+/// The samples of one pass, taken around one frame.
 pub(super) struct Burst<'a> {
     pub chip: &'a Chip,
     pub group: &'a Group,
@@ -36,7 +36,8 @@ pub(super) struct Burst<'a> {
     pub samples: &'a Samples,
 }
 
-/// All repeats of one pass come before the next pass, so each zone has several under way.
+/// Each zone's unfinished repeats. There are several at once, as all repeats of one pass come
+/// before the next pass.
 #[derive(Default)]
 pub(super) struct CounterAccumulator(FxHashMap<Key, Vec<Partial>>);
 

@@ -22,7 +22,7 @@ use crate::study::plan::Scope;
 use crate::study::source::{Method, Reading, Selection, Source};
 use crate::study::{Metric, Results};
 
-/// `vkDestroyDevice` may have to wait this long too.
+/// How long a study waits for the profiling lock. `vkDestroyDevice` may have to wait as long.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 /// How many counters are the defaults, on a driver whose names are not known.
 const BLIND_DEFAULTS: usize = 8;
@@ -115,7 +115,8 @@ impl Counters {
         (0..self.entries.len()).filter(|&entry| self.scope(entry).is_ok())
     }
 
-    /// With nothing usable, some that are not, so that the notes say why.
+    /// The known default counters, or else the first usable ones. If none is usable, it picks
+    /// unusable ones, so that the study's notes say why.
     fn defaults(&self) -> Vec<usize> {
         let known = self.usable().filter(|&e| self.entries[e].is_default());
         let mut defaults = Vec::from_iter(known);
@@ -128,7 +129,8 @@ impl Counters {
         defaults
     }
 
-    /// Scopes stay apart, as the wider one would rob the other of its zones inside render passes.
+    /// Puts a counter into a set. Scopes never share one, as a counter with render-pass scope would
+    /// keep the others from measuring zones inside render passes.
     fn place(&mut self, entry: usize) -> Result<(), &'static str> {
         let scope = self.scope(entry)?;
         let fits = |set: &Set| set.scope == scope && self.fit_one_pass(&set.members, entry);

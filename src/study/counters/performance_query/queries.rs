@@ -31,7 +31,8 @@ pub(super) struct Pools {
     scope: Scope,
     pools: Vec<Pool>,
     lock: Arc<ProfilingLock>,
-    /// Last, as destroying a pool is what makes the command buffers that use it invalid.
+    /// Dropped last: the profiling lock must be held while a command buffer that uses a pool is
+    /// valid, and destroying the pools ends that.
     _hold: Arc<ProfilingLockGuard>,
 }
 
@@ -109,7 +110,7 @@ fn terms(segment: &SegmentValues, place: usize, entry: &CounterMetric) -> [f64; 
     if entry.metric.unit.is_additive() {
         return [value, 0.0, 1.0, lacking];
     }
-    // A ratio of nothing to nothing, which says nothing of its neighbours.
+    // NaN is a ratio of zero to zero. It gets no weight, so that it cannot spoil the average.
     if value.is_nan() {
         return [0.0, 0.0, 0.0, lacking];
     }
