@@ -9,7 +9,7 @@ use tracing_vulkan::{Builder, GpuLayer};
 use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan, span_location};
 
 use crate::lab::{Lab, Subject};
-use crate::subscriber::Choice;
+use crate::subscriber::{Choice, Idle};
 use crate::tracy_cpp::{Macros, TracyCpp};
 
 pub const UNPROFILED: &str = "No profiling";
@@ -84,30 +84,33 @@ impl Contender {
 
 /// Every contender, ready for frames of this many zones.
 pub fn all(lab: &Lab, zones: u32) -> Vec<Contender> {
-    let plain = lab.unwatched();
-    let queries = |count| Queries::new(&plain.gpu, count);
+    let plain = || lab.unwatched_apart(Choice::Idle(Idle));
+    let with_queries = |subject: Subject, count| (Queries::new(&subject.gpu, count), subject);
     let ours = |name, builder: Builder| Contender::new(name, lab.watched(builder), Stage::spans);
     let cpp = |name, macros| {
-        let method = TracyCpp::new(&plain.gpu, macros)?;
-        Some(Contender::new(name, plain.clone(), method).feeding_tracy())
+        let subject = plain();
+        let method = TracyCpp::new(&subject.gpu, macros)?;
+        Some(Contender::new(name, subject, method).feeding_tracy())
     };
-    let by_hand = Contender::new(
-        "`tracy-client` GPU span + `tracing-tracy`, wired by hand",
-        lab.unwatched_with(Choice::Tracy(tracing_tracy::TracyLayer::default())),
-        ByHand::new(queries(2 * zones)),
-    );
+    let traced = lab.unwatched_apart(Choice::Tracy(tracing_tracy::TracyLayer::default()));
+    let (queries, subject) = with_queries(traced, 2 * zones);
+    let name = "`tracy-client` GPU span + `tracing-tracy`, wired by hand";
+    let by_hand = Contender::new(name, subject, ByHand::new(queries));
+    let (queries, subject) = with_queries(plain(), 2 * zones);
+    let pair = Contender::new(PAIR, subject, Pair(queries));
+    let (queries, subject) = with_queries(plain(), zones + 1);
+    let floor = Contender::new(FLOOR, subject, Floor(queries));
     let no_sink = ours(NO_SINK, GpuLayer::builder());
     let by_thread = Contender::new(
         "This crate, no sink, `gpu = true`",
-        no_sink.subject.clone(),
+        lab.watched(GpuLayer::builder()),
         thread_spans,
     );
     let gpu_only = ours(TRACY_GPU_ONLY, GpuLayer::builder().tracy_gpu_only());
     let tracy = ours(TRACY, GpuLayer::builder().tracy());
-    let with_fields =
-        |name, like: &Contender| Contender::new(name, like.subject.clone(), spans_with_fields);
-    let gpu_only_fields = with_fields(TRACY_GPU_ONLY_FIELDS, &gpu_only);
-    let tracy_fields = with_fields(TRACY_FIELDS, &tracy);
+    let with_fields = |name, builder| Contender::new(name, lab.watched(builder), spans_with_fields);
+    let gpu_only_fields = with_fields(TRACY_GPU_ONLY_FIELDS, GpuLayer::builder().tracy_gpu_only());
+    let tracy_fields = with_fields(TRACY_FIELDS, GpuLayer::builder().tracy());
     let paused = ours(PAUSED, GpuLayer::builder());
     paused.subject.profiler.as_ref().unwrap().pause();
     let mut puffin = Puffin::new();
@@ -115,11 +118,11 @@ pub fn all(lab: &Lab, zones: u32) -> Vec<Contender> {
     puffin::set_scopes_on(true);
 
     let mut all = vec![
-        Contender::new(UNPROFILED, plain.clone(), Stage::draws),
-        Contender::new(PAIR, plain.clone(), Pair(queries(2 * zones))),
-        Contender::new(BARE, plain.clone(), Stage::spans),
-        Contender::new("Bare span, two fields", plain.clone(), spans_with_fields),
-        Contender::new(FLOOR, plain.clone(), Floor(queries(zones + 1))),
+        Contender::new(UNPROFILED, plain(), Stage::draws),
+        pair,
+        Contender::new(BARE, plain(), Stage::spans),
+        Contender::new("Bare span, two fields", plain(), spans_with_fields),
+        floor,
         by_hand.feeding_tracy(),
     ];
     all.extend(cpp(CPP, Macros::Gpu));

@@ -42,11 +42,13 @@ impl Lab {
 
     /// The unwatched device, and a layer that does nothing with its spans.
     pub fn unwatched(&self) -> Subject {
-        self.unwatched_with(Choice::Idle(Idle))
+        Subject::new(self.plain.clone(), Choice::Idle(Idle), None)
     }
 
-    pub fn unwatched_with(&self, layer: Choice) -> Subject {
-        Subject::new(self.plain.clone(), layer, None)
+    /// An unwatched device of its own, as each profiler has. Contenders that shared one would keep
+    /// the driver's memory warm for each other.
+    pub fn unwatched_apart(&self, layer: Choice) -> Subject {
+        Subject::new(Arc::new(Gpu::new(rig::load(), &self.config)), layer, None)
     }
 
     /// A new profiler, with a logical device of its own on the same GPU.

@@ -37,10 +37,23 @@ pub fn interleave<const N: usize>(
 
 /// Frames back to back, so that background work on one runs beside the recording of the next.
 /// This takes their mean, which keeps a cost that only some frames pay.
-pub fn turn<const N: usize>(mut frame: impl FnMut() -> [f64; N]) -> [f64; N] {
-    frame();
-    let frames: [_; FRAMES] = std::array::from_fn(|_| frame());
-    std::array::from_fn(|figure| frames.iter().map(|f| f[figure]).sum::<f64>() / FRAMES as f64)
+pub fn turn<const N: usize>(frame: impl FnMut() -> [f64; N]) -> [f64; N] {
+    long_turn(1, frame)
+}
+
+/// A turn with `factor` times the frames, for frames that are as much smaller. Otherwise it would
+/// be over before the caches are warm, and before a background thread has run.
+pub fn long_turn<const N: usize>(factor: usize, mut frame: impl FnMut() -> [f64; N]) -> [f64; N] {
+    for _ in 0..factor {
+        frame();
+    }
+    let (frames, mut mean) = (FRAMES * factor, [0.0; N]);
+    for _ in 0..frames {
+        for (mean, figure) in mean.iter_mut().zip(frame()) {
+            *mean += figure / frames as f64;
+        }
+    }
+    mean
 }
 
 /// Nanoseconds that `work` takes.

@@ -12,12 +12,10 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SpanId(pub(crate) u64);
 
-/// A range in the byte store of a recording or a submission.
+/// A range in the byte store of a recording or a submission: its length above its start. Two
+/// fields would be stored apart and loaded together, which stalls the processor.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Bytes {
-    start: u32,
-    len: u32,
-}
+pub(crate) struct Bytes(u64);
 
 impl Bytes {
     #[inline]
@@ -36,20 +34,17 @@ impl Bytes {
         if u32::try_from(store.len()).is_err() {
             store.truncate(start);
         }
-        Self {
-            start: start as u32,
-            len: (store.len() - start) as u32,
-        }
+        Self(((store.len() - start) as u64) << 32 | start as u64)
     }
 
     #[inline]
     pub(crate) fn is_empty(self) -> bool {
-        self.len == 0
+        self.0 >> 32 == 0
     }
 
     #[inline]
     pub(crate) fn of(self, store: &[u8]) -> &[u8] {
-        &store[self.start as usize..][..self.len as usize]
+        &store[self.0 as u32 as usize..][..(self.0 >> 32) as usize]
     }
 }
 

@@ -8,7 +8,7 @@ use crate::contenders::{
     TRACY_FIELDS, TRACY_GPU_ONLY, TRACY_GPU_ONLY_FIELDS, UNPROFILED,
 };
 use crate::lab::Lab;
-use crate::samples::{Samples, interleave, time, turn};
+use crate::samples::{Samples, interleave, long_turn, time};
 use crate::table::{Table, added, duration};
 
 /// The zones of a small frame, in which the costs of the frame itself weigh more.
@@ -31,11 +31,11 @@ impl Runner {
     }
 
     /// Nanoseconds for each zone, on this thread and on the GPU.
-    fn turn(&mut self, zones: u32) -> [f64; 2] {
+    fn turn(&mut self, zones: u32, factor: usize) -> [f64; 2] {
         let (stage, bracket) = (&self.stage, &mut self.bracket);
         let (subject, method) = (&self.contender.subject, &mut self.contender.method);
         let _layer = subject.choose_layer();
-        let figures = turn(|| {
+        let figures = long_turn(factor, || {
             let recording = time(|| {
                 stage.gpu.record_into(stage.cmd, Usage::OneTime, |cmd| {
                     bracket.write(cmd, 0);
@@ -69,14 +69,14 @@ impl Results {
         let mut runners: Vec<_> = contenders.into_iter().map(Runner::new).collect();
         for runner in runners.iter_mut().filter(|it| it.contender.feeds_tracy) {
             lab.viewer.expect_zones(runner.contender.name, zones, || {
-                runner.turn(zones);
+                runner.turn(zones, 1);
             });
         }
         Self {
             zones,
             names: runners.iter().map(|it| it.contender.name).collect(),
             samples: interleave(lab.budget(seconds), runners.len(), |at| {
-                runners[at].turn(zones)
+                runners[at].turn(zones, (lab.zones() / zones) as usize)
             }),
         }
     }
