@@ -99,7 +99,7 @@ fn guards_that_are_forgotten_in_frame_after_frame_are_dropped_and_counted() {
             }
         });
         let most = frames.iter().map(Vec::len).max();
-        assert_eq!(most, Some(5), "the ghosts must not pile up");
+        assert_eq!(most, Some(4), "the ghosts must not pile up");
         assert_eq!(app.seen.losses(), [(LossReason::NeverExited, 9)]);
         assert!(app.seen.wait_for_warning("never left").contains("`task`"));
     }
@@ -115,5 +115,28 @@ fn spans_that_last_many_frames_are_not_taken_for_forgotten() {
         _ => {}
     });
     assert_eq!(frames[49].len(), 6 + 6 + 1);
+    app.seen.assert_no_loss();
+}
+
+#[test]
+fn forgotten_guards_with_ever_new_names_are_dropped_and_counted_too() {
+    let app = app();
+    let frames = fifty_frames(&app, |index, cmd| {
+        forget(cmd.enter(&format!("job {index}")))
+    });
+    assert_eq!(frames.iter().map(Vec::len).max(), Some(16));
+    assert_eq!(app.seen.losses(), [(LossReason::NeverExited, 45)]);
+}
+
+#[test]
+fn a_span_that_closes_while_it_is_entered_ends_its_zone() {
+    fn enter_and_drop(cmd: Commands) {
+        let span = span_of(0, cmd);
+        forget(span.enter());
+        cmd.work(0, 1);
+    }
+    let app = app();
+    let frames = fifty_frames(&app, |_, cmd| enter_and_drop(cmd));
+    assert_eq!(frames, vec![["task", "pass"]; 50]);
     app.seen.assert_no_loss();
 }

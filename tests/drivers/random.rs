@@ -119,7 +119,7 @@ impl Drop for Entered {
 }
 
 impl Buffer<'_> {
-    /// Notes a command. Spans that held the last one stay outside those that did not.
+    /// Notes a command.
     fn note<'s>(
         &mut self,
         entered: impl Iterator<Item = &'s Entered>,
@@ -128,13 +128,6 @@ impl Buffer<'_> {
     ) {
         let own = entered.filter(|span| span.target.is_none_or(|target| target == self.allocation));
         let mut spans = Vec::from_iter(own.map(|span| span.name.clone()));
-        let before = self.recording.last().map_or(&[][..], |last| &last.0);
-        spans.sort_by_key(|span| {
-            before
-                .iter()
-                .position(|old| old == span)
-                .unwrap_or(usize::MAX)
-        });
         spans.extend(inner.map(String::from));
         self.recording.push((spans, micros));
     }

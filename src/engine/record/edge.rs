@@ -76,8 +76,9 @@ impl Recorder {
         }
         let (keep, depth) = self.stack.start_zones(&mut self.log);
         let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
-        if !self.received.notes.is_empty() {
-            self.deliver_last_notes();
+        if self.has_notes {
+            self.address_notes();
+            self.drop_notes();
         }
         if self.has_extensions {
             self.tell_extensions(cmd, Some((command, next)), placement, keep);
@@ -117,16 +118,14 @@ impl Recorder {
         self.has_unended |= ends_zones;
         self.owes_edge = false;
         let marks = std::mem::take(&mut self.waiting_marks);
-        if marks > 0 && self.is_timed() {
-            self.raw.health.record_lost_marks(marks.into());
-        }
+        self.lose_marks(marks.into());
         self.invalidate();
     }
 
     /// Ends all zones, as the recording ends.
     pub(super) fn last_edge(&mut self, cmd: Cmd<'_>) {
         self.catch_up_at_label();
-        self.deliver_notes();
+        self.drop_notes();
         self.note_labels_left_open();
         self.stack.restart();
         if std::mem::take(&mut self.writes_labels) {
@@ -152,19 +151,10 @@ impl Recorder {
     #[inline(never)]
     pub(super) fn catch_up_at_label(&mut self) {
         self.catch_up();
-        if !self.received.notes.is_empty() {
+        if self.has_notes {
             self.address_notes();
-            self.deliver_notes();
         }
         self.invalidate();
-    }
-
-    /// All zones have started, so a note that finds none has none.
-    #[cold]
-    fn deliver_last_notes(&mut self) {
-        self.address_notes();
-        self.deliver_notes();
-        self.received.notes.clear();
     }
 
     #[inline(always)]

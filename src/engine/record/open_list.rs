@@ -55,7 +55,7 @@ pub(crate) struct EntryCell {
     profiler: AtomicU32,
     /// How often the span's values had changed when it was entered.
     pub amendments: AtomicU32,
-    /// The id of an entry, and the frame in which a recording was first begun during that.
+    /// The id of an entry, and the frame in which a recording first met that.
     pub(super) first_frame: (AtomicU64, AtomicU64),
 }
 
@@ -135,7 +135,7 @@ impl EntryCell {
 pub(crate) struct OpenList {
     /// Rises with each push and pop. No two lists have the same value.
     sequence: AtomicU64,
-    /// Rises with each other change. No two lists have the same value, and none has 0.
+    /// Rises with each other change. No two lists have the same value.
     disturbances: AtomicU64,
     /// The newest cell in use, or `base`.
     top: StaticRef<EntryCell>,

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::assembly::InputAssemblyState;
 use super::labels::Labels;
+use super::notes::Note;
 use super::passes::{Inherited, Pass};
 use super::review::Received;
 use super::span::TargetFilter;
@@ -62,6 +63,8 @@ pub(crate) struct Recorder {
     pub(super) keeps_zones: bool,
     pub(super) makes_label_zones: bool,
     pub(super) has_extensions: bool,
+    /// Whether notes may wait for a zone to start, here or with the thread.
+    pub(super) has_notes: bool,
     /// How many zones were open after the last edge.
     pub(super) depth: u32,
     /// How many marks wait for a timestamp.
@@ -89,8 +92,8 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// Makes every command compare the open spans with the open zones.
     pub(super) const NO_VERSION: u64 = u64::MAX;
-    /// A count of disturbances that no list has.
-    pub(super) const ALWAYS_REVIEW: u64 = 0;
+    /// A count of disturbances that no list has. With any sequence, it gives no list's version.
+    pub(super) const ALWAYS_REVIEW: u64 = 1 << 63;
 
     pub(super) fn new(
         buffer: &'static CommandBufferState,
@@ -118,6 +121,7 @@ impl Recorder {
             keeps_zones: false,
             makes_label_zones: false,
             has_extensions: false,
+            has_notes: false,
             depth: 0,
             waiting_marks: 0,
             owes_edge: false,
@@ -180,6 +184,8 @@ impl Recorder {
     fn stop(&mut self) {
         if std::mem::take(&mut self.is_recording) {
             self.swap_log();
+            // They were meant for this recording, which will never read them.
+            self.forget_notes(|_| true);
         }
         self.writes_labels = false;
         self.extensions.clear();
@@ -190,6 +196,17 @@ impl Recorder {
             self.has_extensions,
         ) = (false, false, false);
         self.invalidate();
+    }
+
+    fn forget_notes(&mut self, is_stale: impl Fn(&Note) -> bool) {
+        if self.buffer.has_news() {
+            self.buffer
+                .inbox
+                .lock()
+                .notes
+                .0
+                .retain(|note| !is_stale(note));
+        }
     }
 
     pub(crate) fn reset(&mut self) {
@@ -234,9 +251,6 @@ impl Recorder {
             && device.raw.support.debug_labels
             && !self.allocation_info.protected;
         self.makes_label_zones = self.keeps_zones && device.profiler.options.label_zones;
-        if let Some(thread) = thread::current() {
-            thread.drop_forgotten(&device.profiler);
-        }
         let expected_events = if self.keeps_zones {
             self.expected_events
         } else {
@@ -254,6 +268,8 @@ impl Recorder {
         self.stack.restart();
         self.labels.restart();
         self.received.notes.clear();
+        // With no span and no recording, a mark had no zone to go to.
+        self.forget_notes(|note| note.entry.is_none());
         if let Some(inherited) = inherited {
             self.inherit(inherited);
         }

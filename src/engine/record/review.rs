@@ -5,13 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
-use super::notes::{Note, Update};
+use super::notes::Note;
 use super::open_list::{Entry, OpenList, are_of_one_list};
 use super::stack::Open;
 use super::thread::ThreadSpans;
 use super::{Recorder, ids};
-use crate::engine::log::{Event, ZoneKind};
-use crate::model::Bytes;
+use crate::engine::log::ZoneKind;
 
 /// No list has this version.
 const UNREAD: u64 = 0;
@@ -38,6 +37,9 @@ impl Recorder {
         if is_new_thread && self.keeps_zones {
             self.log.set_thread(std::thread::current());
         }
+        if let Some(thread) = thread.filter(|_| is_new_thread) {
+            thread.drop_forgotten(&self.allocation_info.device.profiler);
+        }
         if is_new_thread || self.buffer.has_news() {
             self.read_inbox(own_list);
         }
@@ -54,10 +56,10 @@ impl Recorder {
                 && (entry.names(filter.allocation)
                     || are_of_one_list(entry.id, own_id) && entry.passes(filter))
         };
-        if let Some(thread) = thread {
-            thread.take_notes(applies, &mut self.received.notes);
-        }
         if !self.keeps_zones {
+            if let Some(thread) = thread {
+                thread.take_notes(applies, &mut self.received.notes);
+            }
             return self.received.notes.clear();
         }
         let is_over = |open: &Open| match open.source {
@@ -69,7 +71,23 @@ impl Recorder {
         self.stack.heirs.retain(|&heir| applies(heir));
         self.pass_to_heirs(is_over);
         self.deliver_notes();
-        self.stack.close(is_over);
+        // An older entry of this thread may apply only now. The newer ones start anew inside it.
+        let has_no_zone = |entry: &Entry| {
+            self.stack
+                .open
+                .iter()
+                .all(|open| open.span != entry.span_id)
+        };
+        let mut own = thread.into_iter().flat_map(ThreadSpans::entries);
+        let oldest_new = own.find(|entry| applies(*entry) && has_no_zone(entry));
+        let is_newer = |open: &Open| {
+            let new = oldest_new.filter(|_| open.source.is_some());
+            new.is_some_and(|new| are_of_one_list(new.id, open.entry) && new.id < open.entry)
+        };
+        let must_close = |open: &Open| is_over(open) || is_newer(open);
+        if let Some(first) = self.stack.open.iter().position(must_close) {
+            self.stack.close_from(first, &must_close);
+        }
         // Another thread's span counts as older than this thread's, as it usually waits for our work.
         for &entry in self
             .received
@@ -128,49 +146,5 @@ impl Recorder {
             }
             !inherits
         });
-    }
-
-    /// Logs the notes whose zones have started, and keeps the others.
-    #[cold]
-    pub(super) fn deliver_notes(&mut self) {
-        let (log, stack) = (&mut self.log, &mut self.stack);
-        self.received.notes.retain(|note| {
-            let started = &mut stack.open[..stack.started];
-            let Some(index) = started
-                .iter()
-                .rposition(|open| Some(open.entry) == note.entry)
-            else {
-                return true;
-            };
-            let Some(open) = started[..=index].iter_mut().rfind(|open| !open.is_merged) else {
-                return false;
-            };
-            let zone = open.zone;
-            match &note.update {
-                Update::Work(work) => log.add_work(zone, *work),
-                Update::Mark(name) => {
-                    let name = Bytes::store(&mut log.bytes, name);
-                    log.events.push(Event::Mark { zone, name });
-                    self.waiting_marks += 1;
-                }
-                Update::Fields(packed) => {
-                    open.packed_fields = Bytes::store(&mut log.bytes, packed);
-                    log.events.push(Event::Fields {
-                        zone,
-                        packed: open.packed_fields,
-                    });
-                }
-            }
-            false
-        });
-    }
-
-    /// Gives the notes that have no entry to the innermost zone.
-    #[cold]
-    pub(super) fn address_notes(&mut self) {
-        let innermost = self.stack.open.last().map(|open| open.entry);
-        for note in &mut self.received.notes {
-            note.entry = note.entry.or(innermost);
-        }
     }
 }

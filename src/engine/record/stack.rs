@@ -62,12 +62,15 @@ pub(super) struct Stack {
     pub labelled: usize,
     /// Entries of spans that were open already. One takes over if the first entry is left.
     pub heirs: Vec<Entry>,
+    /// Entries that outlived a zone, each with its cell and that zone's number.
+    cut_short: Vec<(&'static EntryCell, u64, u32)>,
 }
 
 impl Stack {
     pub(super) fn restart(&mut self) {
         self.open.clear();
         self.heirs.clear();
+        self.cut_short.clear();
         (self.started, self.labelled) = (0, 0);
     }
 
@@ -86,19 +89,38 @@ impl Stack {
             return;
         };
         if first + 1 < self.open.len() {
-            self.keep_survivors(first, &is_over);
-        } else {
-            self.open.truncate(first);
+            return self.close_from(first, &is_over);
         }
+        self.open.truncate(first);
+        self.restart_from(first);
+    }
+
+    /// `close`, where `first` is the outermost zone that is over.
+    #[inline(never)]
+    pub(super) fn close_from(&mut self, first: usize, is_over: &impl Fn(&Open) -> bool) {
+        for open in self.open[..self.started].iter().skip(first) {
+            if let Some((cell, _)) = open.source.filter(|_| !open.is_left()) {
+                self.cut_short
+                    .retain(|&(cell, entry, _)| cell.holds(entry) && entry != open.entry);
+                self.cut_short.push((cell, open.entry, open.zone));
+            }
+        }
+        let mut index = 0..;
+        self.open
+            .retain(|open| index.next() < Some(first) || !is_over(open));
+        self.restart_from(first);
+    }
+
+    #[inline]
+    fn restart_from(&mut self, first: usize) {
         self.started = self.started.min(first);
         self.labelled = self.labelled.min(first);
     }
 
-    #[inline(never)]
-    fn keep_survivors(&mut self, first: usize, is_over: &impl Fn(&Open) -> bool) {
-        self.open
-            .extract_if(first.., |open| is_over(open))
-            .for_each(drop);
+    /// The last zone of an entry, if that ended before the entry was left.
+    pub(super) fn last_zone(&self, entry: Option<u64>) -> Option<u32> {
+        let found = self.cut_short.iter().find(|&&(_, id, _)| Some(id) == entry);
+        found.map(|&(.., zone)| zone)
     }
 
     /// Opens a zone for an entry, unless its span has one.

@@ -305,13 +305,18 @@ impl ThreadSpans {
         self.with_notes(|notes| notes.push(note)).unwrap_or(Ok(()))
     }
 
-    /// Moves the notes that are kept for some entries.
-    pub(super) fn take_notes(self, is_wanted: impl Fn(Entry) -> bool, into: &mut Vec<Note>) {
+    /// Moves the notes that are kept for some entries. Returns whether others remain.
+    pub(super) fn take_notes(
+        self,
+        is_wanted: impl Fn(Entry) -> bool,
+        into: &mut Vec<Note>,
+    ) -> bool {
         if self.local.has_notes.get() {
             for entry in self.entries().filter(|&entry| is_wanted(entry)) {
                 self.with_notes(|notes| into.extend(notes.take_for(entry.id)));
             }
         }
+        self.local.has_notes.get()
     }
 
     /// Sends the notes of an entry that is being left to its latest zone, if it has one.

@@ -151,14 +151,17 @@ impl ZoneBuilder {
         for mark in &from.tree.marks {
             let fate = self.fates[mark.node];
             let run = from.timestamps.runs[from.tree.nodes[mark.node].run];
-            if !matches!(fate, Fate::Dropped { is_lost: true, .. })
-                && let (Some(zone), Ok(at)) = (fate.zone(), from.timestamps.time(run, mark.at))
-            {
-                data.marks.push(MarkData {
+            let zone = fate
+                .zone()
+                .filter(|_| !matches!(fate, Fate::Dropped { is_lost: true, .. }));
+            match (zone, from.timestamps.time(run, mark.at)) {
+                (Some(zone), Ok(at)) => data.marks.push(MarkData {
                     zone: zone as u32,
                     name: mark.name,
                     at,
-                });
+                }),
+                (Some(_), Err(_)) => from.profiler.health.record_lost_marks(1),
+                (None, _) => {}
             }
         }
         data.marks.sort_by_key(|mark| (mark.zone, mark.at));
