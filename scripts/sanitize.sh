@@ -31,6 +31,9 @@ find_rust_src() {
     version=$(rustc -vV | sed -n 's/^release: //p')
     prefix=$work/rust-src-$version
     if [[ ! -d $prefix/$library ]]; then
+        if command -v rustup >/dev/null && rustup component add rust-src; then
+            [[ -d $(rustc --print sysroot)/$library ]] && return
+        fi
         command -v micromamba >/dev/null ||
             fail "ThreadSanitizer needs Rust's source; run \`rustup component add rust-src\`"
         echo "Installing Rust's source from conda-forge in $prefix"
@@ -43,15 +46,18 @@ for sanitizer in "${sanitizers[@]}"; do
     compgen -G "$(rustc --print target-libdir)/*rt.${sanitizer:0:1}san.*" >/dev/null ||
         fail "$(rustc --version) has no runtime for the $sanitizer sanitizer on $host"
     options=()
+    too_slow=()
     if [[ $sanitizer == thread ]]; then
         # The locks and channels of an uninstrumented standard library would look like races.
         find_rust_src
         options=(-Zbuild-std)
+        # Instrumented readings of the clock are so slow that the profiler discards them.
+        too_slow=(--skip a_clock_that_jumps_while_the_gpu_sleeps)
     fi
     echo "==> $sanitizer sanitizer"
     # Sanitizers are unstable, hence RUSTC_BOOTSTRAP. With a target named, build scripts and
     # procedural macros stay uninstrumented.
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="${RUSTFLAGS:-} -Zsanitizer=$sanitizer" \
         cargo test "${options[@]}" --target "$host" --target-dir "$work/$sanitizer" --no-fail-fast \
-        --test drivers --test counters --test crash -- "${skipped[@]}" "$@"
+        --test drivers --test counters --test crash -- "${skipped[@]}" "${too_slow[@]}" "$@"
 done

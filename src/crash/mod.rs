@@ -11,6 +11,7 @@
 //! let (layer, profiler) = GpuLayer::builder().breadcrumbs(breadcrumbs).build();
 //! ```
 
+mod attach;
 mod history;
 mod listing;
 mod log;

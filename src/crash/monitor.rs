@@ -1,30 +1,26 @@
-//! Attaches breadcrumbs to the engine, and makes each device's reports: at its loss, on request,
-//! and when the watchdog finds no progress.
+//! Makes each device's reports: at its loss, on request, and when the watchdog finds no progress.
 
 use std::cell::Cell;
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
 use super::history::{History, TrackedSubmission};
 use super::listing::list;
 use super::log::BreadcrumbLog;
-use super::markers::{self, Markers};
+use super::markers::Markers;
 use super::progress::QueueProgress;
-use super::watchdog::{self, OldestPending};
 use super::{Breadcrumbs, Cause, Fault, Mechanism, QueueReport, Report, State};
-use crate::engine::device::{DeviceRequest, Pages, PhysicalDevice, RawQueue};
-use crate::engine::extension::{
-    BeginInfo, DeviceExtension, Extension, NewDevice, RecordingExtension, Submit,
-};
+use crate::engine::device::{Pages, RawQueue};
+use crate::engine::extension::{BeginInfo, DeviceExtension, NewDevice, RecordingExtension, Submit};
 use crate::engine::log::{RecordingPool, Timestamps, Tree};
-use crate::engine::threads::spawn_own_thread;
-use crate::engine::time::{HostClock, Parker, Wakeup};
+use crate::engine::time::{HostClock, Wakeup};
 use crate::model::LossReason;
 
 /// The crash reports of one profiler that has breadcrumbs on.
 pub(crate) struct CrashReports {
-    settings: Breadcrumbs,
+    pub(super) settings: Breadcrumbs,
     /// Oldest first.
     monitors: Mutex<Vec<Weak<Monitor>>>,
     last_loss: Mutex<Option<Report>>,
@@ -51,14 +47,11 @@ impl CrashReports {
             .filter_map(|monitor| monitor.upgrade()?.report(Cause::Snapshot))
             .collect()
     }
-}
 
-impl Extension for CrashReports {
-    fn request_features(&self, physical: &PhysicalDevice<'_>, request: &mut DeviceRequest<'_>) {
-        markers::request_features(physical, self.settings.mechanism, request);
-    }
-
-    unsafe fn attach(self: Arc<Self>, device: &NewDevice<'_>) -> Arc<dyn DeviceExtension> {
+    /// # Safety
+    ///
+    /// The device's create info is valid.
+    pub(super) unsafe fn add_monitor(self: &Arc<Self>, device: &NewDevice<'_>) -> Arc<Monitor> {
         let monitor = Arc::new(Monitor {
             // SAFETY: the caller promises a valid create info.
             markers: Arc::new(unsafe { Markers::load(device, self.settings.mechanism) }),
@@ -78,17 +71,19 @@ impl Extension for CrashReports {
         let mut monitors = self.monitors.lock();
         monitors.retain(|monitor| monitor.strong_count() > 0);
         monitors.push(Arc::downgrade(&monitor));
-        if let Some(timeout) = self.settings.watchdog {
-            let (weak, parker) = (
-                Arc::downgrade(&monitor),
-                Parker::new(&monitor.watchdog, device.clock),
-            );
-            spawn_own_thread("gpu-watchdog", &device.raw.health, move || {
-                watchdog::run(&weak, parker, timeout);
-            });
-        }
         monitor
     }
+}
+
+/// The first unfinished submission of a busy queue, and how far it has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct OldestPending {
+    /// Tells which submission is the next to finish.
+    pub submitted: Instant,
+    /// How many of its markers have landed.
+    pub markers: u64,
+    /// What it means if the queue stays here.
+    pub cause: Cause,
 }
 
 /// Follows the submissions of one device, so that it can say where the GPU is.
@@ -103,7 +98,7 @@ pub(super) struct Monitor {
     /// Whether the loss has been reported. Other threads wait here until it has, while the
     /// callback's own Vulkan calls pass.
     reported: ReentrantMutex<Cell<bool>>,
-    watchdog: Arc<Wakeup>,
+    pub watchdog: Arc<Wakeup>,
 }
 
 impl Monitor {

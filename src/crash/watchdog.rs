@@ -4,19 +4,8 @@ use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 use super::Cause;
-use super::monitor::Monitor;
+use super::monitor::{Monitor, OldestPending};
 use crate::engine::time::{HostClock, Parker};
-
-/// The first unfinished submission of a busy queue, and how far it has come.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct OldestPending {
-    /// Tells which submission is the next to finish.
-    pub submitted: Instant,
-    /// How many of its markers have landed.
-    pub markers: u64,
-    /// What it means if the queue stays here.
-    pub cause: Cause,
-}
 
 /// How long one queue has stood still.
 #[derive(Clone, Default)]

@@ -47,6 +47,8 @@ struct State {
     /// The fail points that will panic when they are next reached.
     #[cfg(test)]
     armed: Vec<&'static str>,
+    #[cfg(test)]
+    repeating: Option<&'static str>,
 }
 
 impl HealthLog {
@@ -152,20 +154,22 @@ impl HealthLog {
     #[inline(always)]
     pub(crate) fn fail_point(&self, _name: &str) {
         #[cfg(test)]
-        assert!(
-            self.state
-                .lock()
-                .armed
-                .extract_if(.., |name| *name == _name)
-                .count()
-                == 0,
-            "{_name}"
-        );
+        {
+            let mut state = self.state.lock();
+            let once = state.armed.extract_if(.., |name| *name == _name).count() > 0;
+            assert!(!once && state.repeating != Some(_name), "{_name}");
+        }
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, feature = "_testkit"))]
     pub(crate) fn arm(&self, fail_point: &'static str) {
         self.state.lock().armed.push(fail_point);
+    }
+
+    /// Has a fail point panic every time, until the next call.
+    #[cfg(all(test, feature = "_testkit"))]
+    pub(crate) fn repeat(&self, fail_point: Option<&'static str>) {
+        self.state.lock().repeating = fail_point;
     }
 
     pub(crate) fn add_device(&self, device: &DeviceSupport) {

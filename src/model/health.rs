@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 macro_rules! loss_reasons {
-    ($($name:ident: $cause:literal, $remedy:literal;)*) => {
+    ($($(#[$note:meta])* $name:ident: $cause:literal, $remedy:literal;)*) => {
         /// Why a zone was lost.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum LossReason {
-            $(#[doc = concat!("Lost because ", $cause, ".")] $name,)*
+            $(#[doc = concat!("Lost because ", $cause, ".")] $(#[$note])* $name,)*
         }
 
         impl LossReason {
@@ -44,6 +44,8 @@ loss_reasons! {
         "drop the flag, or put the span around a primary on a family with one created queue";
     ResubmittedUnread: "the command buffer ran again before its results were read",
         "record it anew for each submit, or use a graphics or compute queue";
+    ///
+    /// This no longer occurs: such a span gets its zone in the next timed recording.
     EnteredUntimed: "the span was entered during an untimed recording, and outlived it",
         "enter the span once for each recording";
     ResultUnavailable: "the driver gave no result for a timestamp",

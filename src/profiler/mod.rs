@@ -1,6 +1,6 @@
 //! The application's handle to a running profiler.
 
-#[cfg(test)]
+#[cfg(all(test, feature = "_testkit"))]
 mod panic_tests;
 
 use std::fmt;
@@ -67,6 +67,9 @@ impl Profiler {
     ///
     /// The Vulkan loader then stays loaded for the rest of the process. An entry that is watched
     /// already, and any after the thousandth, is returned unchanged, and `health` says so.
+    ///
+    /// A dynamic library that contains this crate must never be unloaded: the profiler's threads,
+    /// its exit handler and the functions that this entry hands out all run that library's code.
     ///
     /// # Safety
     ///

@@ -6,13 +6,15 @@
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use ash::vk::CommandBufferUsageFlags as Usage;
+use ash::khr;
+use ash::vk::{self, CommandBufferUsageFlags as Usage};
 use testkit::scripted::{Context, Driver, Gpu};
 use testkit::wait_until;
 use tracing::subscriber::DefaultGuard;
 use tracing_subscriber::prelude::*;
 
 use crate::crash::{Breadcrumbs, Report};
+use crate::study::Request;
 use crate::{Builder, Frame, GpuLayer, LossReason, NoticeKind, Profiler, Zone};
 
 /// The fields drop in order, so the driver has the last word.
@@ -26,12 +28,20 @@ struct App {
 
 impl App {
     fn new(builder: Builder) -> Self {
-        let (driver, (send, frames)) = (Driver::new(Gpu::default()), mpsc::channel());
+        Self::with(builder, &Gpu::default(), None)
+    }
+
+    /// The fail point is armed before the instance is created.
+    fn with(builder: Builder, gpu: &Gpu, fail_point: Option<&'static str>) -> Self {
+        let (driver, (send, frames)) = (Driver::new(gpu.clone()), mpsc::channel());
         let (layer, profiler) = builder
             .sink(move |frame: &Frame| drop(send.send(frame.clone())))
             .build();
+        if let Some(fail_point) = fail_point {
+            profiler.shared().health.arm(fail_point);
+        }
         // SAFETY: the context makes all its calls through this entry.
-        let context = Context::new(&unsafe { profiler.watch(driver.entry()) }, &Gpu::default());
+        let context = Context::new(&unsafe { profiler.watch(driver.entry()) }, gpu);
         profiler.end_frame();
         Self {
             context,
@@ -65,19 +75,15 @@ impl App {
         (paths, frames.iter().map(Frame::lost_zones).sum())
     }
 
-    fn panics(&self) -> Vec<String> {
-        let health = self.profiler.health();
-        let internal = health
-            .notices()
-            .iter()
-            .filter(|notice| notice.kind() == NoticeKind::Internal);
-        internal.map(ToString::to_string).collect()
-    }
-
     /// The panic is listed, its zones are counted, and the next frame is whole.
     #[track_caller]
     fn assert_survived(&self, notice: &str, lost: u64) {
-        assert_eq!(self.panics(), [notice]);
+        self.assert_survived_all(&[notice], lost);
+    }
+
+    #[track_caller]
+    fn assert_survived_all(&self, notices: &[&str], lost: u64) {
+        assert_eq!(panics(&self.profiler), notices);
         self.run("later");
         assert_eq!(self.end_frame(), (vec!["later".into()], 0));
         let health = self.profiler.health();
@@ -86,6 +92,15 @@ impl App {
             [lost; 2]
         );
     }
+}
+
+fn panics(profiler: &Profiler) -> Vec<String> {
+    let health = profiler.health();
+    let internal = health
+        .notices()
+        .iter()
+        .filter(|notice| notice.kind() == NoticeKind::Internal);
+    internal.map(ToString::to_string).collect()
 }
 
 #[test]
@@ -183,4 +198,129 @@ fn the_watchdog_goes_on_after_a_panic() {
     app.driver.resume(queue);
     assert_eq!(app.end_frame(), (vec!["stalled".into()], 0));
     app.assert_survived("the watchdog panicked: watchdog", 0);
+}
+
+#[test]
+fn zones_are_counted_even_if_their_logs_can_never_be_read() {
+    for (fail_point, first) in [
+        (None, "the resolver panicked: tree"),
+        (Some("prepare"), "a wrapper panicked: prepare"),
+    ] {
+        let app = App::with(GpuLayer::builder(), &Gpu::default(), fail_point);
+        let health = &app.profiler.shared().health;
+        health.repeat(Some("tree"));
+        for _ in 0..2 {
+            let inner = app.context.secondary(0);
+            inner.record(Usage::ONE_TIME_SUBMIT, |cmd| cmd.zone("inner", 100));
+            app.context.run(0, |cmd| {
+                cmd.zone("outer", 100);
+                cmd.execute(inner);
+            });
+            assert_eq!(app.end_frame(), (vec![], 2));
+        }
+        health.repeat(None);
+        let mut notices = vec![first, "counting lost zones panicked: tree"];
+        notices.extend(fail_point.map(|_| "the resolver panicked: tree"));
+        app.assert_survived_all(&notices, 4);
+    }
+}
+
+#[test]
+fn queries_are_reset_after_a_panic_in_a_submit_where_the_host_cannot_reset_them() {
+    for (usage, runs) in [
+        (Usage::ONE_TIME_SUBMIT, 1),
+        (Usage::empty(), 1),
+        (Usage::SIMULTANEOUS_USE, 2),
+    ] {
+        let app = App::with(GpuLayer::builder(), &Gpu::vulkan(1), Some("prepare"));
+        let inner = app.context.secondary(0);
+        inner.record(usage, |cmd| cmd.zone("inner", 100));
+        let cmd = app.context.primary(0).record(usage, |cmd| {
+            cmd.zone("outer", 100);
+            cmd.execute(inner);
+        });
+        let (queue, lost) = (app.context.queue(0, 0), 2 * runs as u64);
+        app.context.submit(queue, &vec![cmd; runs]).unwrap();
+        assert_eq!(app.end_frame(), (vec![], lost));
+        assert_eq!(app.driver.take_breaches(), [""; 0]);
+        app.assert_survived("a wrapper panicked: prepare", lost);
+    }
+}
+
+#[test]
+fn a_panic_in_a_study_is_its_error_and_is_listed() {
+    let app = App::new(GpuLayer::builder());
+    app.arm("study");
+    let request = Request::new().on_done(|_| panic!("on purpose"));
+    let mut study = app.profiler.study(request).unwrap();
+    let error = study.wait(testkit::PATIENCE).unwrap().unwrap_err();
+    assert!(error.to_string().contains("it panicked: study"), "{error}");
+    let health = app.profiler.health();
+    let last = health.notices().last().unwrap();
+    assert_eq!(last.kind(), NoticeKind::Sink);
+    assert_eq!(
+        last.to_string(),
+        "a receiver of a study's results panicked: on purpose"
+    );
+    app.assert_survived("a study panicked: study", 0);
+}
+
+#[test]
+fn the_application_runs_to_its_end_whichever_wrapper_panics() {
+    for (part, fail_point, timed) in [
+        ("a wrapper", "amend instance", true),
+        ("a wrapper", "watch instance", false),
+        ("a wrapper", "amend device", false),
+        ("a wrapper", "watch device", false),
+        ("a wrapper", "create pool", false),
+        ("a wrapper", "use pool", false),
+        ("a wrapper", "create object", true),
+        ("a wrapper", "destroy object", true),
+        ("a wrapper", "create pipeline", true),
+        ("a wrapper", "present", true),
+        ("a wrapper", "destroy device", true),
+        ("a wrapper", "last flush", true),
+        ("an extension", "tell", true),
+    ] {
+        let app = App::with(GpuLayer::builder(), &Gpu::default(), Some(fail_point));
+        let Context {
+            instance, device, ..
+        } = &app.context;
+        let swapchains = khr::swapchain::Device::new(instance, device);
+        app.run("zone");
+        // SAFETY: the scripted driver needs no surface and no shader.
+        unsafe {
+            let infos = [vk::ComputePipelineCreateInfo::default()];
+            let refused = device.create_compute_pipelines(vk::PipelineCache::null(), &infos, None);
+            assert_eq!(
+                refused.unwrap_err().1,
+                vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+            );
+            let swapchain = [swapchains
+                .create_swapchain(&Default::default(), None)
+                .unwrap()];
+            let info = vk::PresentInfoKHR::default()
+                .swapchains(&swapchain)
+                .image_indices(&[0]);
+            swapchains
+                .queue_present(app.context.queue(0, 0), &info)
+                .unwrap();
+            swapchains.destroy_swapchain(swapchain[0], None);
+        }
+        let zones = app.end_frame().0;
+        drop(app.context);
+
+        assert_eq!(
+            panics(&app.profiler),
+            [format!("{part} panicked: {fail_point}")]
+        );
+        assert_eq!(
+            (zones.len(), app.profiler.health().lost_zones()),
+            (usize::from(timed), u64::from(!timed)),
+            "{fail_point}"
+        );
+        assert_eq!(app.driver.runs().len(), 1, "{fail_point}");
+        assert_eq!(app.driver.calls("vkDestroyDevice"), 1, "{fail_point}");
+        assert_eq!(app.driver.take_breaches(), [""; 0], "{fail_point}");
+    }
 }

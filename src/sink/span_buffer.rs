@@ -136,10 +136,10 @@ impl<P: BufferPolicy> SpanBuffers<P> {
         {
             let at = self.policy.now();
             let mut buffer = buffer.lock();
-            let edge = amended.map_or(Edge::End, |span| {
-                Edge::AmendedEnd(span.id, span.callsite.index(), buffer.store_fields(span))
+            let kind = amended.map_or(StoredKind::End, |span| {
+                StoredKind::AmendedEnd(span.id, span.callsite.index(), buffer.store_fields(span))
             });
-            self.push(&mut buffer, StoredEvent { at, edge });
+            self.push(&mut buffer, StoredEvent { at, kind });
         }
     }
 
@@ -152,9 +152,9 @@ impl<P: BufferPolicy> SpanBuffers<P> {
             && buffer.used() < P::MAX_THREAD_BYTES
             && buffer.make_room(span.packed_fields.0.len())
         {
-            let edge = Edge::Begin(span.id, span.callsite.index(), buffer.store_fields(span));
+            let kind = StoredKind::Begin(span.id, span.callsite.index(), buffer.store_fields(span));
             let at = self.policy.now();
-            self.push(&mut buffer, StoredEvent { at, edge });
+            self.push(&mut buffer, StoredEvent { at, kind });
             return true;
         }
         self.dropped.fetch_add(1, Relaxed);
@@ -211,17 +211,19 @@ impl<T: Copy + Ord> SpanReader<T> {
         if self.taken.events.is_empty() {
             self.swap_buffers();
         }
-        let StoredEvent { at, edge } = *self.taken.events.front().filter(|e| e.at <= until)?;
+        let StoredEvent { at, kind } = *self.taken.events.front().filter(|e| e.at <= until)?;
         self.taken.events.pop_front();
         let span = |id, callsite: CallsiteIndex, fields: Bytes| CpuSpan {
             id,
             callsite: callsite.callsite(),
             packed_fields: PackedFields(fields.of(&self.taken.field_bytes)),
         };
-        Some(match edge {
-            Edge::Begin(id, callsite, fields) => SpanEvent::Begin(at, span(id, callsite, fields)),
-            Edge::End => SpanEvent::End(at, None),
-            Edge::AmendedEnd(id, callsite, fields) => {
+        Some(match kind {
+            StoredKind::Begin(id, callsite, fields) => {
+                SpanEvent::Begin(at, span(id, callsite, fields))
+            }
+            StoredKind::End => SpanEvent::End(at, None),
+            StoredKind::AmendedEnd(id, callsite, fields) => {
                 SpanEvent::End(at, Some(span(id, callsite, fields)))
             }
         })
@@ -264,12 +266,12 @@ impl<T> Drop for SpanReader<T> {
 #[derive(Clone, Copy)]
 struct StoredEvent<T> {
     at: T,
-    edge: Edge,
+    kind: StoredKind,
 }
 
 /// The parts of a span stand in the variants themselves, so that the tag fits between them.
 #[derive(Clone, Copy)]
-enum Edge {
+enum StoredKind {
     Begin(SpanId, CallsiteIndex, Bytes),
     End,
     AmendedEnd(SpanId, CallsiteIndex, Bytes),

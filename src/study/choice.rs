@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::costs::{self, Needs};
+use super::costs::{self, CostFrames};
 use super::device::StudyDevice;
 use super::frames::FrameRunner;
 use super::plan::FramePlan;
@@ -108,7 +108,7 @@ impl Choice {
 
     /// The most frames that one repeat may need, for this many targets on this many levels.
     pub(super) fn most_frames(&self, targets: usize, levels: usize) -> usize {
-        let needs = Needs::of(&self.costs);
+        let needs = CostFrames::of(&self.costs);
         let cost_frames = usize::from(needs.isolation) * (levels + 1)
             + usize::from(needs.in_flight) * targets.saturating_mul(2);
         self.frames(cost_frames, levels)

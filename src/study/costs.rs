@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::observed::{Node, Observed, Position, Timestamp};
+use super::observed::{Observed, ObservedZone, Position, Timestamp};
 use super::plan::{Action, FramePlan};
 use super::reference::ReferenceFrame;
 use super::samples::Samples;
@@ -35,12 +35,12 @@ pub(super) fn metrics() -> [Metric; 4] {
 
 /// Which kinds of frame the requested costs need.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Needs {
+pub(super) struct CostFrames {
     pub isolation: bool,
     pub in_flight: bool,
 }
 
-impl Needs {
+impl CostFrames {
     pub(super) fn of(metrics: &[Metric]) -> Self {
         let has = |name: &str| metrics.iter().any(|metric| metric.name == name);
         // The full-pipeline cost is checked against the empty-pipeline cost.
@@ -64,6 +64,7 @@ struct Item {
     reached: Samples,
 }
 
+/// Plans the frames that measure costs with timestamps, and gathers what they measure.
 pub(super) struct Costs {
     items: Vec<Item>,
     /// Each item's start and end.
@@ -77,7 +78,7 @@ fn nanos(from: Timestamp, to: Timestamp) -> f64 {
 }
 
 /// A node's start and end.
-fn points(frame: &Observed, node: &Node) -> Option<(Point, Point)> {
+fn points(frame: &Observed, node: &ObservedZone) -> Option<(Point, Point)> {
     let first_run = frame.primaries[node.primary].run;
     let point = |(run, commands): Position| (node.primary, (run - first_run, commands));
     let position = &node.planned.as_ref()?.position;
@@ -100,7 +101,7 @@ impl Costs {
     }
 
     /// The frames for one repeat.
-    pub(super) fn plans(&self, reference: &ReferenceFrame, needs: Needs) -> Vec<FramePlan> {
+    pub(super) fn plans(&self, reference: &ReferenceFrame, needs: CostFrames) -> Vec<FramePlan> {
         let mut plans = Vec::new();
         if needs.isolation {
             plans.extend(reference.isolation_plans());

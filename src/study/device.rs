@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::counters::ProfilingLock;
 use super::objects::Objects;
-use super::observed::Event;
+use super::observed::StudyMessage;
 use super::plan::{QuerySource, Schedule};
 use super::query_pool::Query;
 use super::record::{RenderingFunctions, StudyLog, StudyRecorder};
@@ -136,7 +136,7 @@ pub(super) struct StudyDevice {
 /// How a running study reaches the recorders, and how the resolver reaches the study.
 struct StudyLink {
     schedule: Schedule,
-    events: Sender<Event>,
+    events: Sender<StudyMessage>,
 }
 
 impl StudyDevice {
@@ -148,7 +148,7 @@ impl StudyDevice {
     fn end_study(&self) {
         if let Some(link) = self.link() {
             // The study may just have ended.
-            let _ = link.events.send(Event::DeviceGone);
+            let _ = link.events.send(StudyMessage::DeviceGone);
         }
     }
 }
@@ -237,7 +237,7 @@ impl DeviceExtension for StudyDevice {
                 timestamps,
             );
             // The study may just have ended.
-            let _ = link.events.send(Event::Submission {
+            let _ = link.events.send(StudyMessage::Submission {
                 frame: submit.frame,
                 observed,
             });
@@ -275,7 +275,7 @@ impl RunningStudy {
     /// `None` if the device has a study already.
     pub(super) fn start(
         device: &Arc<StudyDevice>,
-        events: Sender<Event>,
+        events: Sender<StudyMessage>,
         commands: bool,
     ) -> Option<Self> {
         let link = Arc::new(StudyLink {
@@ -289,7 +289,7 @@ impl RunningStudy {
         .then_some(())?;
         let weak = Arc::downgrade(&link);
         device.frames.add_observer(Box::new(move |frame| {
-            let event = Event::Frame {
+            let event = StudyMessage::Frame {
                 index: frame.index(),
                 whole: !frame.0.overdue,
                 untimed: frame.0.untimed,

@@ -7,9 +7,9 @@ use std::sync::mpsc::Receiver;
 use rustc_hash::FxHashSet;
 
 use super::device::RunningStudy;
-use super::handle::StudyStatus;
-use super::observed::{Event, Node, Observed};
+use super::observed::{Observed, ObservedZone, StudyMessage};
 use super::plan::{Action, FramePlan};
+use super::status::StudyStatus;
 use crate::model::Error;
 
 /// How many frames after the one that recorded it a command buffer may still be submitted.
@@ -17,9 +17,10 @@ const RECORD_AHEAD: u64 = 4;
 /// After this many frames that run only old recordings, no new one is expected.
 const MAX_STALE_FRAMES: usize = 8;
 
+/// The study thread's link to the application's frames: plans go out, and observations come back.
 pub(super) struct FrameRunner<'a> {
     pub running: &'a RunningStudy,
-    pub events: &'a Receiver<Event>,
+    pub events: &'a Receiver<StudyMessage>,
     pub shared: &'a StudyStatus,
     pub gathered: BTreeMap<u64, Vec<Observed>>,
     /// The frames measured so far.
@@ -85,10 +86,10 @@ impl FrameRunner<'_> {
                 return Err(Error::Cancelled);
             }
             match self.events.recv() {
-                Ok(Event::Submission { frame, observed }) => {
+                Ok(StudyMessage::Submission { frame, observed }) => {
                     self.gathered.entry(frame).or_default().push(observed);
                 }
-                Ok(Event::Frame {
+                Ok(StudyMessage::Frame {
                     index,
                     whole,
                     untimed,
@@ -108,8 +109,8 @@ impl FrameRunner<'_> {
                         .for_each(|submission| frame.append(submission));
                     return Ok((index, untimed, frame));
                 }
-                Ok(Event::Cancelled) => return Err(Error::Cancelled),
-                Ok(Event::DeviceGone) | Err(_) => {
+                Ok(StudyMessage::Cancelled) => return Err(Error::Cancelled),
+                Ok(StudyMessage::DeviceGone) | Err(_) => {
                     return Err(Error::Study(
                         "its device was destroyed or lost; keep rendering until the study is done"
                             .into(),
@@ -143,7 +144,7 @@ fn forget_other_plans(frame: &mut Observed, own: &FxHashSet<*const FramePlan>) {
 /// A primary and its secondaries may be recorded for different plans. What one of them wrote
 /// then spoils what the other measures.
 fn fail_disturbed(frame: &mut Observed) {
-    let action = |node: &Node| node.planned.as_ref()?.action;
+    let action = |node: &ObservedZone| node.planned.as_ref()?.action;
     let mut actions = vec![0; frame.primaries.len()];
     let mut holds_action = vec![false; frame.nodes.len()];
     for (index, node) in frame.nodes.iter().enumerate().rev() {

@@ -1,9 +1,9 @@
 //! Starts a study, and lets the application follow it.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
@@ -12,37 +12,12 @@ use parking_lot::Mutex;
 use super::choice::{self, Choice};
 use super::device::{RunningStudy, Studies, StudyDevice};
 use super::frames::FrameRunner;
-use super::observed::Event;
+use super::observed::StudyMessage;
+use super::status::StudyStatus;
 use super::{Metric, Request, Results, run};
-use crate::engine::health::panic_text;
+use crate::engine::health::{HealthLog, panic_text};
 use crate::engine::threads::spawn_own_thread;
-use crate::model::{Error, Frame};
-
-/// What a study's thread and the application's handle share.
-#[derive(Debug, Default)]
-pub(super) struct StudyStatus {
-    done: AtomicUsize,
-    total: AtomicUsize,
-    cancelled: AtomicBool,
-}
-
-impl StudyStatus {
-    pub(super) fn advance(&self, frames: usize) {
-        self.done.fetch_add(frames, Relaxed);
-    }
-
-    pub(super) fn set_total(&self, frames: usize) {
-        self.total.store(frames, Relaxed);
-    }
-
-    pub(super) fn add_to_total(&self, frames: usize) {
-        self.total.fetch_add(frames, Relaxed);
-    }
-
-    pub(super) fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Relaxed)
-    }
-}
+use crate::model::{Error, Frame, NoticeKind};
 
 /// How far a study has come, in the frames that it measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +53,7 @@ impl Progress {
 #[derive(Debug)]
 pub struct Study {
     shared: Arc<StudyStatus>,
-    events: Sender<Event>,
+    events: Sender<StudyMessage>,
     result: Mutex<Receiver<Result<Results, Error>>>,
 }
 
@@ -97,7 +72,7 @@ impl Study {
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);
         // It may have ended already.
-        let _ = self.events.send(Event::Cancelled);
+        let _ = self.events.send(StudyMessage::Cancelled);
     }
 
     /// The result, once, when the study has ended. This never blocks.
@@ -165,20 +140,25 @@ pub(crate) fn start(
             gathered: Default::default(),
             taken: 0,
         };
-        let mut result =
-            caught(|| run::run(&device, &request, &mut frames)).and_then(|result| result);
+        let mut result = catch_unwind(AssertUnwindSafe(|| {
+            run::run(&device, &request, &mut frames)
+        }))
+        .unwrap_or_else(|panic| {
+            health.report_panic("a study", &*panic);
+            Err(panicked(&*panic))
+        });
         drop(running);
         // The results matter more than a panic in what was to be done with them.
         if let Ok(results) = &mut result {
             own.done.store(own.total.load(Relaxed), Relaxed);
             for finish in request.finishers.drain(..) {
-                if let Err(error) = caught(|| health.with_dispatch(|| finish(results))) {
+                if let Err(error) = hand_over(&health, || finish(results)) {
                     results.notes.push(error.to_string());
                 }
             }
         }
         if let Some(done) = request.callback.take() {
-            let _ = caught(|| health.with_dispatch(|| done(&result)));
+            let _ = hand_over(&health, || done(&result));
         }
         // Nobody may be polling.
         let _ = answer.send(result);
@@ -193,9 +173,19 @@ pub(crate) fn start(
     })
 }
 
-fn caught<R>(run: impl FnOnce() -> R) -> Result<R, Error> {
-    catch_unwind(AssertUnwindSafe(run))
-        .map_err(|panic| Error::Study(format!("it panicked: {}", panic_text(&*panic))))
+fn panicked(panic: &(dyn Any + Send)) -> Error {
+    Error::Study(format!("it panicked: {}", panic_text(panic)))
+}
+
+/// Runs a receiver of the results. It may be the application's code, so its panic is not listed
+/// as a bug of the profiler's.
+fn hand_over(health: &HealthLog, receive: impl FnOnce()) -> Result<(), Error> {
+    catch_unwind(AssertUnwindSafe(|| health.with_dispatch(receive))).map_err(|panic| {
+        let text = panic_text(&*panic);
+        let message = format!("a receiver of a study's results panicked: {text}");
+        health.notice(NoticeKind::Sink, message);
+        panicked(&*panic)
+    })
 }
 
 /// How many of a frame's zones and commands the request picks, and on how many levels.

@@ -50,6 +50,7 @@ mod run;
 mod samples;
 mod source;
 mod statistics;
+mod status;
 mod survey;
 
 pub use buckets::{Bucket, GroupBy};

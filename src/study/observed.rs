@@ -64,7 +64,7 @@ pub(crate) type Position = (usize, u32);
 
 /// A zone, draw or dispatch.
 #[derive(Clone)]
-pub(crate) struct Node {
+pub(crate) struct ObservedZone {
     pub name: String,
     pub callsite: Option<Callsite>,
     pub fields: Vec<(String, String)>,
@@ -108,7 +108,7 @@ pub(crate) struct PlannedZone {
     pub render_pass_nanos: Option<f64>,
 }
 
-impl Node {
+impl ObservedZone {
     /// Its start and end, if `action` was carried out for it.
     pub(crate) fn interval(&self, action: Action) -> Option<(Timestamp, Timestamp)> {
         let planned = self
@@ -147,7 +147,7 @@ pub(crate) struct Totals {
 pub(crate) struct Observed {
     pub primaries: Vec<Primary>,
     /// Queue by queue, in GPU order, parents before children.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<ObservedZone>,
 }
 
 impl Observed {
@@ -220,7 +220,7 @@ impl Observed {
 }
 
 /// What the study's thread hears of.
-pub(crate) enum Event {
+pub(crate) enum StudyMessage {
     Submission {
         frame: u64,
         observed: Observed,

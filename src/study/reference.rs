@@ -8,7 +8,7 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::objects::Object;
-use super::observed::{Node, Observed};
+use super::observed::{Observed, ObservedZone};
 use super::plan::{Action, FramePlan, Key};
 use super::survey::busy_times;
 use super::{Metric, Missing, Request, Row, RowKind};
@@ -37,7 +37,7 @@ fn paths(frame: &Observed) -> Vec<(String, usize)> {
     numbered_paths(frame.nodes.iter().map(|node| (node.parent, &*node.name)))
 }
 
-fn why_unmeasured(node: &Node) -> Option<Missing> {
+fn why_unmeasured(node: &ObservedZone) -> Option<Missing> {
     let reason =
         "a label from an earlier command buffer makes or splits it; study the zones inside it";
     let replayed = node.replayed.then_some(Missing::NotRecordedAnew);
@@ -145,7 +145,7 @@ impl ReferenceFrame {
                 }
             }
         }
-        let find = |((path, occurrence), node): (&(String, usize), &Node)| {
+        let find = |((path, occurrence), node): (&(String, usize), &ObservedZone)| {
             let Some(items) = self.by_path.get(path) else {
                 self.strays.insert(path.clone());
                 return None;
@@ -162,7 +162,7 @@ impl ReferenceFrame {
 
     /// For each of a frame's nodes, whether its primary holds the same items up to it as here.
     pub(super) fn in_step(&self, frame: &Observed, items: &[Option<usize>]) -> Vec<bool> {
-        let opens = |nodes: &[Node], index: usize| {
+        let opens = |nodes: &[ObservedZone], index: usize| {
             index == 0 || nodes[index - 1].primary != nodes[index].primary
         };
         let mut so_far = false;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashSet;
 
 use super::observed::{
-    CommonObject, Node, Observed, PlannedZone, Primary, SegmentValues, Timestamp,
+    CommonObject, Observed, ObservedZone, PlannedZone, Primary, SegmentValues, Timestamp,
 };
 use super::plan::Action;
 use super::query_pool::Query;
@@ -174,7 +174,7 @@ impl<'a> Observer<'a> {
             }
         };
         self.nodes.push(self.observed.nodes.len());
-        self.observed.nodes.push(Node {
+        self.observed.nodes.push(ObservedZone {
             name: packed_fields.name(node.callsite).to_owned(),
             callsite: node.callsite,
             fields: packed_fields

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::choice::{Choice, Column};
-use super::costs::{Costs, Needs};
+use super::costs::{CostFrames, Costs};
 use super::device::StudyDevice;
 use super::frames::FrameRunner;
 use super::reference::ReferenceFrame;
@@ -16,6 +16,7 @@ pub(super) fn run(
     request: &Request,
     frames: &mut FrameRunner<'_>,
 ) -> Result<Results, Error> {
+    device.raw.health.fail_point("study");
     let mut choice = Choice::new(device, request);
     for selected in &mut choice.sources {
         choice.notes.extend(selected.source.start().err());
@@ -30,7 +31,7 @@ pub(super) fn run(
         costs.take(&mut reference, frame);
     }
 
-    let needs = Needs::of(&choice.costs);
+    let needs = CostFrames::of(&choice.costs);
     let per_repeat = choice.frames(
         costs.plans(&reference, needs).len(),
         reference.isolation_plans().len(),

@@ -4,6 +4,7 @@ use super::source::Sample;
 use super::{Measurement, Missing};
 use crate::model::median;
 
+/// The values of one measurement, from each repeat that gave one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Samples {
     taken: Vec<Sample>,

@@ -76,6 +76,7 @@ pub(super) fn metrics() -> Vec<Metric> {
         .collect()
 }
 
+/// The source of the metrics that come from pipeline statistics queries.
 pub(super) struct Statistics {
     device: Arc<StudyDevice>,
     /// Indices into the list.

@@ -16,6 +16,7 @@ pub(super) const FRAMES: usize = 2;
 /// Shorter gaps are the cost of the timestamps at the ends of command buffers.
 const SHORTEST_GAP: Duration = Duration::from_micros(5);
 
+/// A study's first frames, which show what the application's frame holds.
 pub(super) struct Survey(pub Vec<Observed>);
 
 /// Whether a primary has every zone timed or none, if it was recorded for the survey.

@@ -167,8 +167,7 @@ fn a_clock_that_jumps_while_the_gpu_sleeps_is_found_again() {
     let app = App::new(Gpu::default());
     for seconds in [0.0, 40.0, -3000.0, 0.02] {
         app.driver.jump_clock(seconds);
-        // A reading that load made slow replaces a quick one only once that is this stale.
-        app.advance(ms(2000));
+        app.advance(ms(50));
         app.run(0, scene);
         app.seen.flushed();
     }

@@ -53,11 +53,10 @@ fn time_goes_to_the_zone_that_caused_it_and_agrees_with_the_cpu() {
     } else {
         (8, 60_000)
     };
-    // Load only ever adds time, so the best run is the one to judge, and runs go on until the
-    // machine has left each part alone once.
+    // Load only ever adds time, so the best run is the one to judge, and a busy machine gets more
+    // runs in which to leave each part alone once.
     let (mut light, mut heavy, mut waited) = (Duration::MAX, Duration::MAX, Duration::MAX);
-    let first_run = Instant::now();
-    for run in 1.. {
+    for run in 1..=48 {
         let cmd = rig.record(|cmd| {
             info_span!("heavy", gpu = true).in_scope(|| spinner.spin(cmd, groups, rounds));
             info_span!("light", gpu = true).in_scope(|| spinner.spin(cmd, 1, 1));
@@ -69,7 +68,7 @@ fn time_goes_to_the_zone_that_caused_it_and_agrees_with_the_cpu() {
         heavy = heavy.min(zone(&frame, "heavy").duration());
         light = light.min(zone(&frame, "light").duration());
         let undisturbed = heavy > 4 * light && heavy > waited / 10;
-        if run >= 8 && (undisturbed || first_run.elapsed() > PATIENCE) {
+        if run >= 8 && undisturbed {
             break;
         }
     }

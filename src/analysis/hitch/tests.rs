@@ -146,3 +146,16 @@ fn among_late_or_unframed_submissions_only_one_that_is_slow_by_itself_is_a_hitch
         assert_eq!(pile(3_000_000)[0].gpu_time(), Duration::from_secs(3));
     }
 }
+
+#[test]
+fn the_median_of_an_even_window_is_the_midpoint_of_its_middle_frames() {
+    let micros = [1000, 3000].repeat(5).into_iter().chain([5000]);
+    let frames = (0..)
+        .zip(micros)
+        .map(|(index, end)| fixture::frame_data(index, &[(0, "scene", 0, end)]));
+    let hitches = hitches(twice_the_median(), frames);
+    assert_eq!(slow_frames(&hitches), [10]);
+    assert_eq!(hitches[0].median(), Some(Duration::from_millis(2)));
+    assert_eq!(hitches[0].limit(), Duration::from_millis(4));
+    assert_eq!(hitches[0].grown()[0].median(), Duration::from_millis(2));
+}

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::SinkQueue;
-use super::boundaries::{EndedFrame, FrameBoundaries, Inbox, ResolvedSubmission};
+use super::boundaries::{Arrivals, EndedFrame, FrameBoundaries, ResolvedSubmission};
 use super::sampling::FrameRequest;
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
@@ -38,7 +38,7 @@ pub(crate) struct FrameAssembler {
     health: Arc<HealthLog>,
     sinks: Vec<SinkQueue>,
     stall_timeout: Duration,
-    inbox: Inbox,
+    arrivals: Arrivals,
     parker: Parker,
     /// The next frame to deliver.
     next: u64,
@@ -64,7 +64,7 @@ impl FrameAssembler {
             sinks,
             latest,
             stall_timeout: options.stall_timeout,
-            inbox: Inbox::default(),
+            arrivals: Arrivals::default(),
             next: 0,
             gathered: BTreeMap::new(),
             overdue: 0,
@@ -89,9 +89,9 @@ impl FrameAssembler {
     /// Does all that is due. Returns when more will be, even if nothing new comes.
     fn run_once(&mut self) -> Option<Instant> {
         let now = self.frames.clock.now();
-        self.frames.collect(&mut self.inbox);
+        self.frames.collect(&mut self.arrivals);
         self.gather();
-        if !self.inbox.ended.is_empty() {
+        if !self.arrivals.ended.is_empty() {
             self.health.fail_point("assemble");
         }
         let stall = self.deliver(now);
@@ -106,7 +106,7 @@ impl FrameAssembler {
             frame,
             data,
             lost_zones,
-        } in self.inbox.resolved.drain(..)
+        } in self.arrivals.resolved.drain(..)
         {
             if frame < self.next {
                 self.overdue -= 1;
@@ -125,20 +125,20 @@ impl FrameAssembler {
         {
             self.frames.end_overgrown(frame);
         }
-        self.inbox.requests.retain(FrameRequest::is_wanted);
+        self.arrivals.requests.retain(FrameRequest::is_wanted);
     }
 
     /// Delivers the frames that are whole or have waited enough. Returns when the next one has.
     fn deliver(&mut self, now: Instant) -> Option<Instant> {
         loop {
-            let ended = self.inbox.ended.front()?;
+            let ended = self.arrivals.ended.front()?;
             let arrived = self.gathered.get(&ended.index).map_or(0, |g| g.arrived);
             let missing = ended.submissions - arrived;
             if missing > 0 {
                 let waited_for =
                     |flush: &super::boundaries::FlushRequest| ended.index < flush.before;
                 let mut flushes = self
-                    .inbox
+                    .arrivals
                     .flushes
                     .iter()
                     .filter(|flush| waited_for(flush))
@@ -154,7 +154,7 @@ impl FrameAssembler {
                     return timeout;
                 }
             }
-            let ended = self.inbox.ended.pop_front()?;
+            let ended = self.arrivals.ended.pop_front()?;
             self.overdue += missing;
             self.publish(&ended, missing > 0);
         }
@@ -198,22 +198,26 @@ impl FrameAssembler {
             // The old frame is freed outside the lock, which the application takes.
             let _old = self.latest.lock().replace(frame.clone());
             if !frame.is_partial() || !self.frames.is_ended_by_application() {
-                self.inbox.requests.retain(|request| !request.offer(frame));
+                self.arrivals
+                    .requests
+                    .retain(|request| !request.offer(frame));
             }
         }
-        self.inbox.observers.retain_mut(|observer| observer(frame));
+        self.arrivals
+            .observers
+            .retain_mut(|observer| observer(frame));
     }
 
     /// Passes on to the sinks each flush that is done waiting. Returns the next one's deadline.
     fn answer_flushes(&mut self, now: Instant) -> Option<Instant> {
-        for mut flush in std::mem::take(&mut self.inbox.flushes) {
+        for mut flush in std::mem::take(&mut self.arrivals.flushes) {
             let arrived = self.next >= flush.before && self.overdue == 0;
             if arrived && !self.late.is_empty() {
                 flush.before = self.frames.end_for_late_zones();
             }
             if !arrived || !self.late.is_empty() {
                 if now < flush.deadline {
-                    self.inbox.flushes.push(flush);
+                    self.arrivals.flushes.push(flush);
                     continue;
                 }
                 let error = self.frames.timed_out("submitted work to finish on the GPU");
@@ -224,7 +228,11 @@ impl FrameAssembler {
                 sink.flush(flush.answers.clone());
             }
         }
-        self.inbox.flushes.iter().map(|flush| flush.deadline).min()
+        self.arrivals
+            .flushes
+            .iter()
+            .map(|flush| flush.deadline)
+            .min()
     }
 
     fn emit_warnings(&self) {

@@ -63,7 +63,7 @@ pub(crate) type FrameObserver = Box<dyn FnMut(&Frame) -> bool + Send>;
 
 /// What waits for the assembler.
 #[derive(Default)]
-pub(super) struct Inbox {
+pub(super) struct Arrivals {
     pub ended: VecDeque<EndedFrame>,
     pub resolved: Vec<ResolvedSubmission>,
     pub flushes: Vec<FlushRequest>,
@@ -79,12 +79,12 @@ struct OpenFrame {
     untimed: bool,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
     ended_by: Ending,
-    inbox: Inbox,
+    arrivals: Arrivals,
 }
 
 /// The application's side of frames: it ends them, counts their submissions, and flushes.
 ///
-/// What it learns waits in an [`Inbox`] for the assembler's thread.
+/// What it learns waits in [`Arrivals`] for the assembler's thread.
 pub(crate) struct FrameBoundaries {
     open: Mutex<OpenFrame>,
     /// The open frame. Written with `open` locked.
@@ -115,7 +115,7 @@ impl FrameBoundaries {
                 first_submission: None,
                 untimed: false,
                 ended_by: Ending::Partial,
-                inbox: Inbox::default(),
+                arrivals: Arrivals::default(),
             }),
             index: AtomicU64::new(0),
             hooks: Mutex::new(hooks),
@@ -161,7 +161,7 @@ impl FrameBoundaries {
     }
 
     pub(crate) fn submissions_resolved(&self, resolved: &mut Vec<ResolvedSubmission>) {
-        self.open.lock().inbox.resolved.append(resolved);
+        self.open.lock().arrivals.resolved.append(resolved);
         self.wakeup.wake();
     }
 
@@ -233,8 +233,8 @@ impl FrameBoundaries {
             }
             open = self.open.lock();
         }
-        open.inbox.ended.push_back(ended);
-        let backlog = open.inbox.ended.len();
+        open.arrivals.ended.push_back(ended);
+        let backlog = open.arrivals.ended.len();
         drop(open);
         if backlog.is_multiple_of(BACKLOG) {
             self.wakeup.wake();
@@ -244,24 +244,24 @@ impl FrameBoundaries {
     }
 
     /// Moves what is waiting into `into`. Both keep their capacity.
-    pub(super) fn collect(&self, into: &mut Inbox) {
-        let inbox = &mut self.open.lock().inbox;
-        into.ended.append(&mut inbox.ended);
-        into.resolved.append(&mut inbox.resolved);
-        into.flushes.append(&mut inbox.flushes);
-        into.requests.append(&mut inbox.requests);
-        into.observers.append(&mut inbox.observers);
+    pub(super) fn collect(&self, into: &mut Arrivals) {
+        let arrivals = &mut self.open.lock().arrivals;
+        into.ended.append(&mut arrivals.ended);
+        into.resolved.append(&mut arrivals.resolved);
+        into.flushes.append(&mut arrivals.flushes);
+        into.requests.append(&mut arrivals.requests);
+        into.observers.append(&mut arrivals.observers);
     }
 
     pub(crate) fn request_frame(&self, sampling: &Arc<Sampling>) -> NextFrame {
         let (next, request) = NextFrame::request(sampling, self.index());
-        self.open.lock().inbox.requests.push(request);
+        self.open.lock().arrivals.requests.push(request);
         self.wakeup.notify();
         next
     }
 
     pub(crate) fn add_observer(&self, observer: FrameObserver) {
-        self.open.lock().inbox.observers.push(observer);
+        self.open.lock().arrivals.observers.push(observer);
     }
 
     /// Lets a flush wake this resolver instead of waiting for its next poll.
@@ -295,7 +295,7 @@ impl FrameBoundaries {
         let (answers, answered) = mpsc::channel();
         // The assembler gives up on the GPU a little earlier, so that the sinks still save what came.
         let reserve = deadline.saturating_duration_since(self.clock.now()) / 10;
-        self.open.lock().inbox.flushes.push(FlushRequest {
+        self.open.lock().arrivals.flushes.push(FlushRequest {
             before,
             deadline: deadline - reserve,
             answers,

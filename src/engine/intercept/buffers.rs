@@ -30,7 +30,12 @@ fn with_pool<R>(
     part: impl FnOnce(&Arc<DeviceState>, &CommandPool) -> R,
 ) -> Option<R> {
     let pool = device?.command_pools.read().get(&pool)?.clone();
-    device.and_then(|device| device.guard(|| part(device, &pool)))
+    device.and_then(|device| {
+        device.guard(|| {
+            device.raw.health.fail_point("use pool");
+            part(device, &pool)
+        })
+    })
 }
 
 pub(super) unsafe extern "system" fn create_pool<const I: usize>(
@@ -57,7 +62,10 @@ pub(super) unsafe extern "system" fn create_pool<const I: usize>(
             protected: info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED),
             buffers: Mutex::default(),
         };
-        device.guard(|| device.command_pools.write().insert(pool, Arc::new(state)));
+        device.guard(|| {
+            device.raw.health.fail_point("create pool");
+            device.command_pools.write().insert(pool, Arc::new(state));
+        });
     }
     result
 }

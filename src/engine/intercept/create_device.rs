@@ -41,6 +41,7 @@ pub(super) unsafe extern "system" fn create(
     }
     // SAFETY: the application's arguments are valid.
     let prepared = health.guard("a wrapper", || unsafe {
+        health.fail_point("amend device");
         let physical = PhysicalDevice::new(&instance.raw, physical);
         let mut request = DeviceRequest::new(&physical, original);
         for extension in &instance.profiler.extensions {
@@ -74,6 +75,7 @@ pub(super) unsafe extern "system" fn create(
     }
     // SAFETY: the driver has just created the device from `info`.
     health.guard("a wrapper", || unsafe {
+        health.fail_point("watch device");
         watch_device(&instance, &physical, &info, *handle);
     });
     vk::Result::SUCCESS

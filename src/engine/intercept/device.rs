@@ -113,8 +113,10 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
             for pool in std::mem::take(&mut *device.command_pools.write()).into_values() {
                 drop(buffers::release_all(&pool));
             }
-            device.destroy_objects();
+            profiler.health.fail_point("destroy device");
         });
+        // SAFETY: as above.
+        device.guard(|| unsafe { device.destroy_objects() });
         destroy();
     } else {
         let message = "a device was leaked, as the driver never returned from a call that the profiler made on it";
@@ -122,7 +124,10 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
     }
     device.tell_extensions(|extension| extension.detach());
     if profiler.live_devices.fetch_sub(1, Relaxed) == 1 {
-        device.guard(|| profiler.frames.flush_quietly());
+        device.guard(|| {
+            profiler.health.fail_point("last flush");
+            profiler.frames.flush_quietly();
+        });
     }
 }
 

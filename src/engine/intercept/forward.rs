@@ -24,26 +24,27 @@ macro_rules! call {
             // SAFETY: the driver gave this function for the command that the wrapper stands for,
             // and the arguments are the application's, or amended copies that outlive the call.
             Some(next) => unsafe { $crate::engine::intercept::forward::cast::<_, $type>(next)($($argument),*) },
-            None => $crate::engine::intercept::forward::Missing::MISSING,
+            None => $crate::engine::intercept::forward::NoDriver::ANSWER,
         }
     };
 }
 pub(super) use call;
 
-pub(super) trait Missing {
-    const MISSING: Self;
+/// What a wrapper returns if there is no function of the driver to call.
+pub(super) trait NoDriver {
+    const ANSWER: Self;
 }
 
-impl Missing for () {
-    const MISSING: Self = ();
+impl NoDriver for () {
+    const ANSWER: Self = ();
 }
 
-impl Missing for vk::Result {
-    const MISSING: Self = Self::ERROR_INITIALIZATION_FAILED;
+impl NoDriver for vk::Result {
+    const ANSWER: Self = Self::ERROR_INITIALIZATION_FAILED;
 }
 
-impl Missing for vk::PFN_vkVoidFunction {
-    const MISSING: Self = None;
+impl NoDriver for vk::PFN_vkVoidFunction {
+    const ANSWER: Self = None;
 }
 
 /// The first word of a dispatchable handle, which the loader makes the same for all objects of
@@ -103,12 +104,12 @@ pub(super) unsafe fn with_recorder(
     index: usize,
     part: impl FnOnce(&mut Recorder, Cmd<'_>),
 ) -> vk::PFN_vkVoidFunction {
-    let Some(slot) = lookup::find(cmd.as_raw()) else {
+    let Some(state) = lookup::find(cmd.as_raw()) else {
         // SAFETY: as the caller promises.
         return unsafe { for_unknown_handle(cmd.as_raw(), index, "a command buffer") };
     };
     // SAFETY: as the caller promises.
-    let (recorder, cmd) = unsafe { (slot.recorder(), Cmd::new(cmd)) };
+    let (recorder, cmd) = unsafe { (state.recorder(), Cmd::new(cmd)) };
     recorder.guard(|recorder| part(recorder, cmd));
     recorder.next[index]
 }

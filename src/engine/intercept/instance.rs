@@ -109,6 +109,7 @@ pub(crate) unsafe fn create(
     let amended = profiler
         .health
         .guard("a wrapper", || unsafe {
+            profiler.health.fail_point("amend instance");
             amend(&entry, &profiler, names, api_version)
         })
         .unwrap_or_default();
@@ -130,6 +131,7 @@ pub(crate) unsafe fn create(
     }
     // SAFETY: the driver has just created the instance, with these extensions.
     profiler.health.guard("a wrapper", || unsafe {
+        profiler.health.fail_point("watch instance");
         let next = ash::Instance::load(&static_fn, *handle);
         let instance = Instance {
             profiler: profiler.clone(),

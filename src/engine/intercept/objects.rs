@@ -39,6 +39,7 @@ macro_rules! create {
             if let (Some(device), vk::Result::SUCCESS) = (device, result) {
                 // SAFETY: the create info is valid, and the driver has written the handle.
                 device.guard(|| unsafe {
+                    device.raw.health.fail_point("create object");
                     let part: fn(&DeviceState, &$info, $object) = $part;
                     part(&device, &*info, *object);
                 });
@@ -60,7 +61,10 @@ macro_rules! destroy {
             let (device, next) = unsafe { device::find(handle, I) };
             if let Some(device) = device {
                 let part: fn(&DeviceState, $object) = $part;
-                device.guard(|| part(&device, object));
+                device.guard(|| {
+                    device.raw.health.fail_point("destroy object");
+                    part(&device, object);
+                });
                 device.tell_extensions(|extension| extension.object_destroyed(<$object>::TYPE, object.as_raw()));
             }
             call!(next, unsafe extern "system" fn(vk::Device, $object, *const vk::AllocationCallbacks<'_>), handle, object, allocator);

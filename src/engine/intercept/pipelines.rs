@@ -28,6 +28,7 @@ macro_rules! create_pipelines {
                 // SAFETY: the create infos are valid, and the driver writes every handle even if
                 // it fails.
                 device.guard(|| unsafe {
+                    device.raw.health.fail_point("create pipeline");
                     let pairs = array(infos, count).iter().zip(array(pipelines, count));
                     for (info, &pipeline) in pairs.filter(|(_, pipeline)| !pipeline.is_null()) {
                         $learn(&device, info, pipeline);

@@ -24,6 +24,7 @@ pub(super) unsafe extern "system" fn present<const I: usize>(
     // frame's work.
     device.guard(|| {
         let profiler = &device.profiler;
+        profiler.health.fail_point("present");
         if profiler
             .presents
             .ends_frame(swapchains.iter().map(|swapchain| swapchain.as_raw()))

@@ -15,7 +15,7 @@ use crate::engine::device::chain::{self, Chain};
 use crate::engine::health::HealthLog;
 use crate::engine::log::Recording;
 use crate::engine::record::{CommandBufferState, lookup};
-use crate::engine::resolve::SubmitPlan;
+use crate::engine::resolve::{Insertions, SubmitPlan, resets_only};
 use crate::model::LossReason;
 
 /// What the two generations of submit info have in common.
@@ -112,6 +112,15 @@ struct Amended<B: Batch> {
 }
 
 impl<B: Batch> Amended<B> {
+    fn new() -> Self {
+        Self {
+            batches: SmallVec::new(),
+            items: SmallVec::new(),
+            grown: SmallVec::new(),
+            taken: SmallVec::new(),
+        }
+    }
+
     unsafe fn add(&mut self, plan: &mut SubmitPlan<'_>, batch: &B, health: &HealthLog) {
         // SAFETY: the caller promises a valid batch.
         let (items, can_insert) = unsafe { (batch.items(), batch.can_insert()) };
@@ -134,6 +143,22 @@ impl<B: Batch> Amended<B> {
             Some(recording)
         });
         let insertions = plan.add_batch(recordings, can_insert);
+        self.push(batch, items, insertions);
+    }
+
+    /// Adds a batch with no plan: it gains only what resets its queries.
+    unsafe fn add_unplanned(&mut self, batch: &B) {
+        // SAFETY: the caller promises a valid batch.
+        let (items, can_insert) = unsafe { (batch.items(), batch.can_insert()) };
+        let recordings = Vec::from_iter(items.iter().map(|item| {
+            let state = lookup::find(B::handle(item).as_raw()).filter(|_| can_insert)?;
+            // SAFETY: a command buffer in a valid batch is executable.
+            unsafe { state.executable() }.recording().cloned()
+        }));
+        self.push(batch, items, resets_only(&recordings));
+    }
+
+    fn push(&mut self, batch: &B, items: &[B::Item], insertions: Insertions) {
         if !insertions.is_empty() {
             let mut copied = 0;
             for (before, own) in insertions {
@@ -145,6 +170,20 @@ impl<B: Batch> Amended<B> {
             self.grown.push((self.batches.len(), self.items.len()));
         }
         self.batches.push(*batch);
+    }
+
+    /// Points the batches that have grown at their command buffers.
+    ///
+    /// # Safety
+    ///
+    /// The batches are valid. Neither `self` nor `keep` moves or drops while they are in use.
+    unsafe fn link(&mut self, keep: &mut Vec<(Chain, Vec<u32>)>) {
+        let mut start = 0;
+        for &(batch, end) in &self.grown {
+            // SAFETY: as the caller promises.
+            unsafe { self.batches[batch].replace_items(&self.items[start..end], keep) };
+            start = end;
+        }
     }
 
     /// Returns the one-time recordings to their command buffers.
@@ -210,23 +249,14 @@ unsafe fn submit<B: Batch>(
 
     let submit_lock = device.queues[index].submit_lock.as_ref().map(Mutex::lock);
     let mut plan = SubmitPlan::new(device, index);
-    let mut amended = Amended::<B> {
-        batches: SmallVec::new(),
-        items: SmallVec::new(),
-        grown: SmallVec::new(),
-        taken: SmallVec::new(),
-    };
+    let mut amended = Amended::<B>::new();
     let (mut keep, mut signalling) = (Vec::new(), B::Storage::default());
     // SAFETY: the batches are valid, and what the copies point at stays in place until the end.
     let prepared = device.guard(|| unsafe {
         original
             .iter()
             .for_each(|batch| amended.add(&mut plan, batch, &device.profiler.health));
-        let mut start = 0;
-        for &(batch, end) in &amended.grown {
-            amended.batches[batch].replace_items(&amended.items[start..end], &mut keep);
-            start = end;
-        }
+        amended.link(&mut keep);
         device.raw.health.fail_point("prepare");
         let signal = plan.seal();
         if let Some(Signal::Timeline(semaphore, value)) = signal {
@@ -246,7 +276,15 @@ unsafe fn submit<B: Batch>(
             let states = items.filter_map(|item| lookup::find(B::handle(item).as_raw()));
             plan.abandon(states.filter_map(|state| state.executable().recording().cloned()));
         });
-        let result = forward(original);
+        amended = Amended::new();
+        // SAFETY: as for the first attempt.
+        let with_resets = device.guard(|| unsafe {
+            original
+                .iter()
+                .for_each(|batch| amended.add_unplanned(batch));
+            amended.link(&mut keep);
+        });
+        let result = forward(with_resets.map_or(original, |()| &amended.batches));
         drop(submit_lock);
         return device.observe(result);
     };

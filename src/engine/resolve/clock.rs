@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::engine::log::INVALID;
 
 /// How often the GPU's clock is read. At 100 ppm, clocks drift 2 µs apart in this time.
-const SAMPLE_INTERVAL: Duration = Duration::from_millis(20);
+const READING_INTERVAL: Duration = Duration::from_millis(20);
 /// A clock that cannot be read well is asked less and less often, down to this.
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_TRIES: usize = 4;
@@ -28,16 +28,16 @@ const JITTER: f64 = 20_000.0;
 
 /// The GPU's clock at one instant.
 #[derive(Clone, Copy, Debug)]
-struct Sample {
+struct ClockReading {
     at: Instant,
     ticks: u64,
     /// In nanoseconds.
     error: f64,
-    /// Ticks per nanosecond since the sample before.
+    /// Ticks per nanosecond since the reading before.
     rate: f64,
 }
 
-impl Sample {
+impl ClockReading {
     fn ticks_at(&self, at: Instant, rate: f64) -> u64 {
         self.ticks
             .wrapping_add_signed((between(self.at, at) * rate).round() as i64)
@@ -55,24 +55,26 @@ pub(super) struct Window {
     pub bits: u32,
 }
 
+/// How a submission's timestamps were put on the CPU's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Placement {
+pub(super) enum ClockFit {
     Calibrated,
     /// Durations are right, and the position lies somewhere in the window.
     Estimated,
     Nothing,
 }
 
+/// Puts one device's timestamps on the CPU's clock, from recent readings of both.
 #[derive(Debug)]
 pub(super) struct GpuClock {
     /// Ticks per nanosecond, as the device states it.
     rate: f64,
     bits: u32,
-    samples: VecDeque<Sample>,
+    readings: VecDeque<ClockReading>,
     last_try: Option<Instant>,
     interval: Duration,
     /// A timestamp of the last submission, if that was placed by estimate.
-    estimate: Option<Sample>,
+    estimate: Option<ClockReading>,
 }
 
 /// Nanoseconds from `from` to `to`, which may be negative.
@@ -95,14 +97,14 @@ impl GpuClock {
         Self {
             rate: 1.0 / f64::from(period),
             bits,
-            samples: VecDeque::new(),
+            readings: VecDeque::new(),
             last_try: None,
-            interval: SAMPLE_INTERVAL,
+            interval: READING_INTERVAL,
             estimate: None,
         }
     }
 
-    /// Takes a sample if one is due. `read` gives the ticks between two instants.
+    /// Takes a reading if one is due. `read` gives the ticks between two instants.
     pub(super) fn calibrate(
         &mut self,
         now: Instant,
@@ -112,12 +114,12 @@ impl GpuClock {
             return;
         }
         self.last_try = Some(now);
-        let mut best: Option<Sample> = None;
+        let mut best: Option<ClockReading> = None;
         for (before, ticks, after) in (0..MAX_TRIES).filter_map(|_| read()) {
             let half = (after - before) / 2;
             let error = half.as_nanos() as f64;
             if best.is_none_or(|best| error < best.error) {
-                best = Some(Sample {
+                best = Some(ClockReading {
                     at: before + half,
                     ticks,
                     error,
@@ -129,47 +131,50 @@ impl GpuClock {
             }
         }
         match best.filter(|best| best.error <= MAX_CORRECTION) {
-            Some(sample) => {
-                self.interval = SAMPLE_INTERVAL;
-                self.accept(sample);
+            Some(reading) => {
+                self.interval = READING_INTERVAL;
+                self.accept(reading);
             }
             None => self.interval = (self.interval * 2).min(LONGEST_INTERVAL),
         }
     }
 
-    fn accept(&mut self, mut sample: Sample) {
-        if let Some(last) = self.samples.back() {
-            let elapsed = between(last.at, sample.at).max(1.0);
-            if sample.error > GOOD_ERROR.max(last.error + elapsed * USUAL_DRIFT) {
+    fn accept(&mut self, mut reading: ClockReading) {
+        if let Some(last) = self.readings.back() {
+            let elapsed = between(last.at, reading.at).max(1.0);
+            if reading.error > GOOD_ERROR.max(last.error + elapsed * USUAL_DRIFT) {
                 return;
             }
-            let gained = distance(last.ticks_at(sample.at, self.rate), sample.ticks, self.bits)
-                as f64
+            let gained = distance(
+                last.ticks_at(reading.at, self.rate),
+                reading.ticks,
+                self.bits,
+            ) as f64
                 / self.rate;
-            if gained.abs() > elapsed * MAX_DRIFT + last.error + sample.error + JITTER {
+            if gained.abs() > elapsed * MAX_DRIFT + last.error + reading.error + JITTER {
                 // The clock jumped, as it may when the GPU sleeps.
-                self.samples.clear();
+                self.readings.clear();
             } else {
-                sample.rate *= 1.0 + (gained / elapsed).clamp(-MAX_DRIFT, MAX_DRIFT);
+                reading.rate *= 1.0 + (gained / elapsed).clamp(-MAX_DRIFT, MAX_DRIFT);
             }
         }
-        if self.samples.len() == HISTORY {
-            self.samples.pop_front();
+        if self.readings.len() == HISTORY {
+            self.readings.pop_front();
         }
-        self.samples.push_back(sample);
+        self.readings.push_back(reading);
     }
 
     /// The GPU's clock at an instant, and the error of that in nanoseconds.
     fn ticks_at(&self, at: Instant) -> Option<(u64, f64)> {
-        let (sample, rate) = match self
-            .samples
-            .get(self.samples.partition_point(|sample| sample.at < at))
+        let (reading, rate) = match self
+            .readings
+            .get(self.readings.partition_point(|reading| reading.at < at))
         {
             Some(next) => (next, next.rate),
-            None => (self.samples.back()?, self.rate),
+            None => (self.readings.back()?, self.rate),
         };
-        let stale = between(sample.at, at).max(0.0) * USUAL_DRIFT;
-        Some((sample.ticks_at(at, rate), sample.error + stale))
+        let stale = between(reading.at, at).max(0.0) * USUAL_DRIFT;
+        Some((reading.ticks_at(at, rate), reading.error + stale))
     }
 
     /// Nanoseconds per tick during the window.
@@ -193,7 +198,7 @@ impl GpuClock {
     /// Turns one submission's ticks into nanoseconds after its submit, plus one.
     ///
     /// Those that cannot be right become [`INVALID`].
-    pub(super) fn place(&mut self, timestamps: &mut [u64], window: &Window) -> Placement {
+    pub(super) fn place(&mut self, timestamps: &mut [u64], window: &Window) -> ClockFit {
         let length = between(window.submitted, window.completed).max(0.0);
         // Past half the counter's range, there is no telling how often it wrapped.
         let ambiguous = length * self.rate >= 2_f64.powi(window.bits as i32 - 1);
@@ -220,7 +225,7 @@ impl GpuClock {
             });
         let Some((reference, low, high)) = extent else {
             timestamps.fill(INVALID);
-            return Placement::Nothing;
+            return ClockFit::Nothing;
         };
 
         // The reference's time after the submit must lie between these.
@@ -230,7 +235,7 @@ impl GpuClock {
             let miss = (time.clamp(earliest, latest) - time).abs();
             (error <= MAX_CORRECTION && miss <= MAX_CORRECTION + error).then_some(time)
         });
-        if calibrated.is_none() && self.interval == SAMPLE_INTERVAL && self.estimate.is_none() {
+        if calibrated.is_none() && self.interval == READING_INTERVAL && self.estimate.is_none() {
             // The clock may have jumped since the last reading.
             self.last_try = None;
         }
@@ -258,15 +263,15 @@ impl GpuClock {
         }
         if calibrated.is_some() {
             self.estimate = None;
-            return Placement::Calibrated;
+            return ClockFit::Calibrated;
         }
-        self.estimate = Some(Sample {
+        self.estimate = Some(ClockReading {
             at: window.submitted + Duration::from_nanos(time as u64),
             ticks: reference,
             error: length,
             rate: self.rate,
         });
-        Placement::Estimated
+        ClockFit::Estimated
     }
 }
 

@@ -11,5 +11,5 @@ mod resolver;
 mod reuse;
 mod zones;
 
-pub(crate) use plan::SubmitPlan;
+pub(crate) use plan::{Insertions, SubmitPlan, resets_only};
 pub(crate) use resolver::{start_resolver, stop_resolver};

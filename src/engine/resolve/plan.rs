@@ -6,7 +6,7 @@ use std::time::Instant;
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::reuse::Batch;
+use super::reuse::BatchQueries;
 use crate::engine::device::Signal;
 use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
@@ -60,7 +60,7 @@ impl<'a> SubmitPlan<'a> {
         recordings: impl Iterator<Item = Option<Arc<Recording>>>,
         can_insert: bool,
     ) -> Insertions {
-        let batch = Batch {
+        let batch = BatchQueries {
             device: self.device,
             queue: self.queue,
             can_insert,
@@ -188,7 +188,8 @@ impl<'a> SubmitPlan<'a> {
         }
     }
 
-    /// The plan is unusable, and the driver gets the application's batches as they are.
+    /// The plan is unusable, and the driver gets the application's batches with only the
+    /// command buffers of [`resets_only`].
     ///
     /// `recordings` are all of theirs. Their command buffers must keep them, and with them their
     /// queries, which the application cannot reset until the work has completed.
@@ -225,4 +226,27 @@ impl<'a> SubmitPlan<'a> {
             .submissions_resolved(&mut vec![resolved]);
         self.resources.take()
     }
+}
+
+/// What one batch needs in order to be valid if its plan is abandoned: the command buffers that
+/// reset its queries. Unlike a plan, this borrows nothing that would have to be given back.
+pub(crate) fn resets_only(recordings: &[Option<Arc<Recording>>]) -> Insertions {
+    let mut insertions = Insertions::new();
+    let mut since = 0;
+    for (index, primary) in recordings.iter().enumerate() {
+        let Some(primary) = primary else { continue };
+        // As in `add_batch`, no render pass is suspended at the start of the batch, nor before a
+        // timed recording that runs again.
+        let is_same = |other: &Arc<Recording>| Arc::ptr_eq(other, primary);
+        if primary.log.flags.holds_reusable
+            && recordings[since..index].iter().flatten().any(is_same)
+        {
+            since = index;
+        }
+        primary.visit(&mut |recording| {
+            let resets = &recording.log.slots.resets;
+            insertions.extend(resets.iter().map(|&reset| (since, reset)));
+        });
+    }
+    insertions
 }

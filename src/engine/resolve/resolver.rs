@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::clock::{GpuClock, Placement, Window};
+use super::clock::{ClockFit, GpuClock, Window};
 use super::readback::Readback;
 use super::zones::{Resolved, ZoneBuilder};
 use crate::engine::extension::Submit;
@@ -211,7 +211,7 @@ impl Resolver {
             bits: raw.queues[queue].family.timestamp_bits,
         };
         timestamps.values.clone_from(&timestamps.ticks);
-        if self.clock.place(&mut timestamps.values, &window) == Placement::Estimated
+        if self.clock.place(&mut timestamps.values, &window) == ClockFit::Estimated
             && !std::mem::replace(&mut self.estimated, true)
         {
             let message = format!(

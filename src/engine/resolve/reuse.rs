@@ -10,16 +10,18 @@ use crate::model::LossReason;
 
 type CommandBuffers = SmallVec<[vk::CommandBuffer; 4]>;
 
-/// One batch of a submit. In each method, `first` is the index of a primary of that batch.
+/// Saves and resets the queries of one batch of a submit.
+///
+/// In each method, `first` is the index of a primary of that batch.
 #[derive(Clone, Copy)]
-pub(super) struct Batch<'a> {
+pub(super) struct BatchQueries<'a> {
     pub device: &'a DeviceState,
     pub queue: usize,
     /// Whether command buffers can be added to it.
     pub can_insert: bool,
 }
 
-impl Batch<'_> {
+impl BatchQueries<'_> {
     /// A copy of these recordings' results: one that an earlier run left, or else a new one.
     fn copy_for(self, recordings: &[&Recording]) -> Option<ResultCopy> {
         let DeviceState { raw, pages, .. } = self.device;

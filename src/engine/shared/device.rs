@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::{Pipelines, ProfilerShared, QueueState, SubmitResources};
 use crate::engine::device::{Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
-use crate::engine::log::{Node, RecordingPool, Tree};
+use crate::engine::log::{Node, Recording, RecordingPool, Tree};
 use crate::engine::time::Wakeup;
 use crate::model::LossReason;
 
@@ -120,7 +120,10 @@ impl DeviceState {
     /// Tells each extension of something. If one panics, the others are still told.
     pub(crate) fn tell_extensions(&self, tell: impl Fn(&dyn DeviceExtension)) {
         for extension in &self.extensions {
-            self.raw.health.guard("an extension", || tell(&**extension));
+            self.raw.health.guard("an extension", || {
+                self.raw.health.fail_point("tell");
+                tell(&**extension);
+            });
         }
     }
 
@@ -141,11 +144,33 @@ impl DeviceState {
     }
 
     /// Counts all of a submission's zones as lost, and returns their number.
+    ///
+    /// This is the fallback after a panic, so it survives one in reading the same logs.
     pub(crate) fn record_loss(&self, resources: &SubmitResources, reason: LossReason) -> u64 {
-        let tree = Tree::of(resources.primaries.iter().map(|primary| &primary.log));
-        let shown = |node: &&Node| node.repeats.is_none() && !tree.runs[node.run].silent;
-        let lose = |node: &Node| self.raw.health.record_loss(reason, node.callsite, 1);
-        tree.nodes.iter().filter(shown).map(lose).count() as u64
+        let health = &self.raw.health;
+        let callsites = health.guard("counting lost zones", || {
+            health.fail_point("tree");
+            let tree = Tree::of(resources.primaries.iter().map(|primary| &primary.log));
+            let shown = |node: &&Node| node.repeats.is_none() && !tree.runs[node.run].silent;
+            Vec::from_iter(tree.nodes.iter().filter(shown).map(|node| node.callsite))
+        });
+        if let Some(callsites) = callsites {
+            for &callsite in &callsites {
+                health.record_loss(reason, callsite, 1);
+            }
+            return callsites.len() as u64;
+        }
+        // The logs cannot be interpreted, so a span counts once for each recording that it is in.
+        let mut zones = 0;
+        for primary in &resources.primaries {
+            primary.visit(&mut |Recording { log, .. }| {
+                if !log.flags.silent {
+                    zones += u64::from(log.zones);
+                }
+            });
+        }
+        health.record_loss(reason, None, zones);
+        zones
     }
 
     /// Takes back what a submission borrowed, once it has completed or if it never ran.

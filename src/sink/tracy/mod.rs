@@ -7,7 +7,7 @@ mod client;
 mod fit;
 mod hook;
 mod location;
-#[cfg(all(test, unix))]
+#[cfg(all(test, unix, feature = "_testkit"))]
 mod tests;
 mod track;
 

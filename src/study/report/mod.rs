@@ -2,7 +2,7 @@
 
 mod csv;
 mod document;
-#[cfg(all(test, unix))]
+#[cfg(all(test, unix, feature = "_testkit"))]
 mod tests;
 
 use std::fs;

@@ -279,7 +279,7 @@ impl Commands<'_> {
         // SAFETY: the command buffer is recording.
         unsafe {
             self.labels()
-                .cmd_begin_debug_utils_label(self.handle, &label)
+                .cmd_begin_debug_utils_label(self.handle, &label);
         };
     }
 

@@ -163,3 +163,17 @@ pub extern "system" fn destroy_swapchain(device: &Handle, swapchain: u64, _: Ign
 pub extern "system" fn present(queue: &Handle, _info: Ignored) -> vk::Result {
     queue.on_device("vkQueuePresentKHR", |device, _| device.require_alive())
 }
+
+/// The driver has no pipelines, so every creation fails.
+pub unsafe extern "system" fn create_compute_pipelines(
+    _: vk::Device,
+    _: vk::PipelineCache,
+    count: u32,
+    _: *const vk::ComputePipelineCreateInfo,
+    _: *const vk::AllocationCallbacks,
+    pipelines: *mut vk::Pipeline,
+) -> vk::Result {
+    // SAFETY: Vulkan requires room for `count` handles, and a null handle is all zeros.
+    unsafe { pipelines.write_bytes(0, count as usize) };
+    vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+}

@@ -52,6 +52,7 @@ static TABLE: LazyLock<HashMap<&str, (Needs, Function)>> = LazyLock::new(|| {
             vkCreateDevice: creation::create_device,
             vkDestroyDevice: device::destroy,
             vkGetDeviceQueue: device::get_queue,
+            vkCreateComputePipelines: device::create_compute_pipelines,
             vkCreateBuffer: memory::create_buffer,
             vkDestroyBuffer: memory::destroy_buffer,
             vkGetBufferMemoryRequirements: memory::get_requirements,

@@ -1,7 +1,8 @@
 //! Checks which of the library's modules import which.
 //!
 //! `model` imports nothing, and `engine` only `model`. There is no cycle among the top-level
-//! modules, nor among those directly inside `engine`. Code under `#[cfg(test)]` is exempt.
+//! modules, nor among those directly inside `engine` or `crash`. Code under `#[cfg(test)]` is
+//! exempt.
 
 mod imports;
 mod sources;
@@ -19,7 +20,7 @@ use self::imports::Import;
 const ALLOWED: [(&str, &[&str]); 2] = [("model", &[]), ("engine", &["model"])];
 
 /// The modules among whose children there may be no cycle. The first is the crate's root.
-const PARENTS: [&[&str]; 2] = [&[], &["engine"]];
+const PARENTS: [&[&str]; 3] = [&[], &["crash"], &["engine"]];
 
 pub fn run(src: &Path) -> Result<()> {
     let faults = faults(&|file| std::fs::read_to_string(src.join(file)).ok())?;

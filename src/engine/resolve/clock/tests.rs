@@ -25,7 +25,7 @@ struct Simulation {
 
 /// What became of one submission.
 struct Placed {
-    placement: Placement,
+    fit: ClockFit,
     /// The larger of the errors of its start and its end.
     error: f64,
     duration_error: f64,
@@ -92,7 +92,7 @@ impl Simulation {
         };
         let mut timestamps = [self.ticks(start), self.ticks(start + duration)];
         self.calibrate();
-        let placement = self.clock.place(&mut timestamps, &window);
+        let fit = self.clock.place(&mut timestamps, &window);
 
         let [from, to] = timestamps.map(|timestamp| submitted + timestamp as f64 - 1.0);
         assert!(
@@ -101,7 +101,7 @@ impl Simulation {
         );
         assert!(self.instant(to) <= window.completed);
         Placed {
-            placement,
+            fit,
             error: (from - start).abs().max((to - start - duration).abs()),
             duration_error: (to - from - duration).abs(),
         }
@@ -109,10 +109,8 @@ impl Simulation {
 
     #[track_caller]
     fn run_exactly(&mut self, duration: f64) {
-        let Placed {
-            placement, error, ..
-        } = self.run(duration);
-        assert_eq!(placement, Placement::Calibrated, "at {} ns", self.now);
+        let Placed { fit, error, .. } = self.run(duration);
+        assert_eq!(fit, ClockFit::Calibrated, "at {} ns", self.now);
         assert!(error < 10.0 * MICRO, "{error} ns out at {} ns", self.now);
     }
 }
@@ -170,7 +168,7 @@ fn a_clock_that_is_noisy_or_fails_gives_estimates_and_is_seldom_asked() {
         raw.reading = reading;
         while raw.now < 60.0 * SECOND {
             let placed = raw.run(10.0 * MILLI);
-            assert_eq!(placed.placement, Placement::Estimated);
+            assert_eq!(placed.fit, ClockFit::Estimated);
             assert!(placed.duration_error < 2.0 * MICRO);
         }
         assert!(raw.readings < 300, "{} readings", raw.readings);
@@ -188,7 +186,7 @@ fn readings_that_stop_are_not_trusted_for_ever() {
     raw.reading = None;
     while raw.now < 60.0 * SECOND {
         let placed = raw.run(10.0 * MILLI);
-        if placed.placement == Placement::Calibrated {
+        if placed.fit == ClockFit::Calibrated {
             assert!(placed.error < 210.0 * MICRO, "{} ns out", placed.error);
         }
     }

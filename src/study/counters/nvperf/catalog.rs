@@ -13,6 +13,7 @@ pub(super) struct Entry {
     pub formula: Formula,
 }
 
+/// The metrics that NVIDIA's library offers for one chip.
 pub(super) struct Catalog {
     pub chip: Chip,
     /// Without rollup and submetric, but with a group such as `LTS.TriageCompute.` if it has one.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::study::Missing;
-use crate::study::observed::{Node, Observed, Primary};
+use crate::study::observed::{Observed, ObservedZone, Primary};
 use crate::study::plan::{Action, Key};
 
 /// With fewer, the two that a zone shares with its neighbours can make it 5% wrong.
@@ -18,7 +18,7 @@ pub(super) struct Isolated {
 }
 
 pub(super) fn isolated(frame: &Observed) -> Vec<Isolated> {
-    let zone = |(index, node): (usize, &Node)| {
+    let zone = |(index, node): (usize, &ObservedZone)| {
         let planned = node.planned.as_ref()?;
         let time = match node.interval(Action::Isolate) {
             Some((start, end)) if start.ticks < end.ticks => Ok(start.ticks..end.ticks),

@@ -14,7 +14,7 @@ const PLACES: [&str; 7] = [
     "lib/python3*/dist-packages/nvidia/cu*/lib",
     "Lib/site-packages/nvidia/cu*/bin/x86_64",
     "Lib/site-packages/nvidia/cu*/bin",
-    "packed_fields/CUPTI/lib64",
+    "extras/CUPTI/lib64",
     "lib64",
     "lib",
 ];
@@ -72,7 +72,7 @@ mod tests {
         let files = [
             "lib/python3.12/site-packages/nvidia/cu13/lib",
             "lib/python3.12/site-packages/nvidia/cuda_cupti/lib",
-            "packed_fields/CUPTI/lib64",
+            "extras/CUPTI/lib64",
             "lib/python3.12/site-packages/triton/lib",
         ]
         .map(|directory| root.join(directory).join(file_name()));

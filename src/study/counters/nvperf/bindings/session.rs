@@ -39,6 +39,7 @@ pub(super) struct SessionState {
     pub locked_clocks: bool,
 }
 
+/// Whether a sampling session is open on the GPU, and whether it is sampling.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Session {
     None,
