@@ -132,7 +132,7 @@ impl Results {
 
 pub fn run(lab: &Lab, table: &mut Table) {
     let large = Results::measure(lab, lab.zones(), 12.0);
-    let small = Results::measure(lab, FEW_ZONES, 5.0);
+    let small = Results::measure(lab, FEW_ZONES, 20.0);
 
     for name in &large.names {
         let ([cpu, gpu], [cpu_in_small_frame, _]) = (large.cells(name), small.cells(name));

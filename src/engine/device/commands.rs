@@ -1,5 +1,6 @@
 //! The commands that the profiler records.
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -41,16 +42,15 @@ impl Cmd<'_> {
         };
     }
 
-    /// `name` must hold a NUL.
     #[inline]
-    pub(crate) fn begin_label(self, raw: &RawDevice, name: &[u8], color: [f32; 4]) {
-        if let (Some(begin), Some(0)) = (raw.functions.begin_label, name.last()) {
+    pub(crate) fn begin_label(self, raw: &RawDevice, name: &CStr, color: [f32; 4]) {
+        if let Some(begin) = raw.functions.begin_label {
             let label = vk::DebugUtilsLabelEXT {
-                p_label_name: name.as_ptr().cast(),
+                p_label_name: name.as_ptr(),
                 color,
                 ..Default::default()
             };
-            // SAFETY: see `new`. The name is terminated, and outlives the call.
+            // SAFETY: see `new`. The name outlives the call.
             unsafe { begin(self.0, &label) };
         }
     }

@@ -59,7 +59,7 @@ impl Labels {
             if let Some((_, callsite)) = open.source {
                 spans += 1;
                 match open.packed_fields.is_empty() {
-                    true => cmd.begin_label(raw, callsite.label().to_bytes_with_nul(), [0.0; 4]),
+                    true => cmd.begin_label(raw, callsite.label(), [0.0; 4]),
                     false => self.begin_with_fields(open, log, raw, cmd),
                 }
             }
@@ -87,7 +87,7 @@ impl Labels {
                     .map(|channel| f32::from(channel) / 255.0);
                 [red, green, blue, 1.0]
             });
-        cmd.begin_label(raw, &self.name, color);
+        cmd.begin_label(raw, terminated(&self.name), color);
     }
 
     /// Call this straight after `follow`.
@@ -127,9 +127,13 @@ impl Labels {
         let covered: u32 = covers.clone().map(|theirs| theirs.below.above + 1).sum();
         (0..covered + self.ours.above).for_each(|_| cmd.end_label(raw));
         for theirs in covers {
-            cmd.begin_label(raw, theirs.name.of(bytes), theirs.color);
+            cmd.begin_label(raw, terminated(theirs.name.of(bytes)), theirs.color);
         }
     }
+}
+
+fn terminated(name: &[u8]) -> &CStr {
+    CStr::from_bytes_until_nul(name).unwrap_or_default()
 }
 
 impl Recorder {

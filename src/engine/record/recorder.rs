@@ -40,6 +40,8 @@ pub(crate) type Extensions = SmallVec<[Box<dyn RecordingExtension>; 2]>;
 pub(super) struct Scratch(Stack, Labels, Received, Vec<u32>);
 
 /// Logs one command buffer's commands, and the zones of the spans that are open during them.
+///
+/// The fields that each edge touches come first, to share cache lines.
 #[repr(C)]
 pub(crate) struct Recorder {
     /// The version of its thread's entries at which a command has nothing to do but log its work.
@@ -50,8 +52,6 @@ pub(crate) struct Recorder {
     pub(super) buffer: &'static CommandBufferState,
     pub next: Arc<NextTable>,
     pub(super) assembly: InputAssemblyState,
-    pub(super) log: Log,
-    pub allocation_info: AllocationInfo,
     /// The device's, at hand.
     pub(super) raw: Arc<RawDevice>,
     pub(super) queries: Arc<QueryPools>,
@@ -80,7 +80,9 @@ pub(crate) struct Recorder {
     pub(super) pass: Pass,
     pub(super) stack: Stack,
     pub(super) labels: Labels,
+    pub(super) log: Log,
     pub(super) received: Received,
+    pub allocation_info: AllocationInfo,
     /// The numbers of the zones that are open, as the extensions were last told.
     pub(super) told: Vec<u32>,
     pub(super) extensions: Extensions,

@@ -47,8 +47,9 @@ pub struct GpuLayer {
     empty_spans: EmptySpans,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
-    /// The profiler's id and span hooks, at hand.
+    /// What each span needs of the profiler, at hand.
     id: u32,
+    max_field_len: usize,
     cpu_hooks: Box<[Arc<dyn CpuHook>]>,
 }
 
@@ -57,6 +58,7 @@ impl GpuLayer {
         Self {
             follows_all: profiler.options.all_spans || !profiler.span_hooks.is_empty(),
             id: profiler.id,
+            max_field_len: profiler.options.max_field_len,
             cpu_hooks: profiler.span_hooks.as_slice().into(),
             spans: LiveSpans::default(),
             callsites: Callsites::default(),
@@ -99,7 +101,7 @@ impl GpuLayer {
 
     #[inline]
     fn new_span(&self, attributes: &Attributes<'_>, id: &Id, callsite: Callsite) {
-        let mut values = Values::new(self.profiler.options.max_field_len);
+        let mut values = Values::new(self.max_field_len);
         attributes.record(&mut values);
         let span = self.spans.insert(id);
         span.state.start(callsite, values.packed_fields());
@@ -108,7 +110,7 @@ impl GpuLayer {
 
     #[inline(never)]
     fn mark(&self, event: &Event<'_>) {
-        let mut values = Values::new(self.profiler.options.max_field_len);
+        let mut values = Values::new(self.max_field_len);
         event.record(&mut values);
         let buffer = match values.gpu {
             Gpu::Unset | Gpu::Off => return,
@@ -159,7 +161,7 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         let Some(span) = self.spans.get(id) else {
             return;
         };
-        let mut values = Values::new(self.profiler.options.max_field_len);
+        let mut values = Values::new(self.max_field_len);
         record.record(&mut values);
         let target = (values.gpu != Gpu::Unset).then(|| self.target(values.gpu, span));
         let Some(thread) = thread::current() else {

@@ -183,7 +183,11 @@ impl Visit for Values {
     }
 
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.text(field, format_args!("{value}"));
+        if field.name().starts_with("gpu") || value.len() > self.max_len {
+            return self.text(field, format_args!("{value}"));
+        }
+        FieldKey::Field(field.index() as u16)
+            .push(&mut self.buffers().packed_fields, Value::Text(value));
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {

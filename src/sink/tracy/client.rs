@@ -96,16 +96,15 @@ impl Client {
         if let Some(&known) = KEEPS_HISTORY.get() {
             return known;
         }
-        let taken = self.begin_zone(&TRIAL).map(CpuZone::end).is_some();
+        let taken = self.begin_zone(&TRIAL).end();
         // If a viewer has just connected, the trial proves nothing, so its result is not kept.
         self.is_connected() || *KEEPS_HISTORY.get_or_init(|| taken)
     }
 
     #[inline]
-    pub(super) fn begin_zone(self, location: &'static SourceLocation) -> Option<CpuZone> {
+    pub(super) fn begin_zone(self, location: &'static SourceLocation) -> CpuZone {
         // SAFETY: the client runs, and the location lives for ever.
-        let zone = unsafe { sys::___tracy_emit_zone_begin(&location.0, 1) };
-        (zone.active != 0).then_some(CpuZone(zone))
+        CpuZone(unsafe { sys::___tracy_emit_zone_begin(&location.0, 1) })
     }
 
     /// Ends a frame of the named set, or else of the main one.
@@ -134,10 +133,21 @@ impl Client {
     }
 }
 
-/// An open CPU zone. The client drops all that follows its begin if the viewer has changed since.
+/// An open CPU zone, or one that the client refused. The client drops all calls for a refused one,
+/// and for one whose viewer has changed since.
+///
+/// An `Option` around it would be copied through memory, which stalls the processor for longer
+/// than Tracy's call takes.
 pub(super) struct CpuZone(sys::___tracy_c_zone_context);
 
 impl CpuZone {
+    // SAFETY: the struct holds only integers, and 0 for `active` means refused.
+    pub(super) const REFUSED: Self = Self(unsafe { std::mem::zeroed() });
+
+    pub(super) fn is_taken(&self) -> bool {
+        self.0.active != 0
+    }
+
     pub(super) fn text(&self, text: &str) {
         let text = truncate(text, MAX_TEXT);
         // SAFETY: the zone is open, and the client copies the text.
@@ -156,10 +166,12 @@ impl CpuZone {
         unsafe { sys::___tracy_emit_zone_color(self.0, visible(color)) }
     }
 
+    /// Returns whether the client had taken it.
     #[inline]
-    pub(super) fn end(self) {
+    pub(super) fn end(self) -> bool {
         // SAFETY: the zone is open.
-        unsafe { sys::___tracy_emit_zone_end(self.0) }
+        unsafe { sys::___tracy_emit_zone_end(self.0) };
+        self.is_taken()
     }
 }
 

@@ -39,21 +39,24 @@ impl TracyHook {
     /// Begins the zone of a span that has fields, or whose callsite has no location yet. With no
     /// viewer, it spends neither time nor a source location on it.
     #[inline(never)]
-    fn describe_and_begin(&self, span: CpuSpan<'_>, texts: &mut String) -> Option<CpuZone> {
-        if !self.client.is_collecting() {
-            return None;
+    fn describe_and_begin(&self, span: CpuSpan<'_>, zones: &mut ThreadZones) {
+        let text_start = zones.texts.len();
+        let zone = match self.client.is_collecting() {
+            true => self
+                .client
+                .begin_zone(locate(Some(span.callsite), span.packed_fields)),
+            false => CpuZone::REFUSED,
+        };
+        if zone.is_taken() {
+            write_fields(span, &mut zones.texts);
         }
-        let location = locate(Some(span.callsite), span.packed_fields);
-        let zone = self.client.begin_zone(location)?;
-        write_fields(span, texts);
-        Some(zone)
+        zones.open.push(OpenZone { zone, text_start });
     }
 }
 
 /// One thread's open CPU zones. All profilers share it, as Tracy has one stack for each thread.
 struct ThreadZones {
-    /// `None` for a span that was entered while Tracy was not collecting.
-    open: Vec<Option<OpenZone>>,
+    open: Vec<OpenZone>,
     /// The texts of the open zones, outermost first. Tracy can only add to a zone's text, so each
     /// is held until its zone ends, when no field can change any more.
     texts: String,
@@ -85,26 +88,26 @@ impl CpuHook for TracyHook {
 
     fn begin(&self, span: CpuSpan<'_>) {
         with_thread_zones(|zones| {
-            let text_start = zones.texts.len();
-            let zone = match known_location(span.callsite) {
+            match known_location(span.callsite) {
                 // The client itself refuses the zone if it is not collecting.
-                Some(location) if span.packed_fields.0.is_empty() => {
-                    self.client.begin_zone(location)
-                }
-                _ => self.describe_and_begin(span, &mut zones.texts),
-            };
-            zones
-                .open
-                .push(zone.map(|zone| OpenZone { zone, text_start }));
+                Some(location) if span.packed_fields.0.is_empty() => zones.open.push(OpenZone {
+                    zone: self.client.begin_zone(location),
+                    text_start: zones.texts.len(),
+                }),
+                _ => self.describe_and_begin(span, zones),
+            }
         });
     }
 
     fn end(&self, amended: Option<CpuSpan<'_>>) {
         with_thread_zones(|zones| {
-            if let Some(Some(open)) = zones.open.pop() {
-                if amended.is_some() || zones.texts.len() > open.text_start {
-                    open.send_fields(amended, &mut zones.texts);
-                }
+            let Some(open) = zones.open.last() else {
+                return;
+            };
+            if (amended.is_some() || zones.texts.len() > open.text_start) && open.zone.is_taken() {
+                open.send_fields(amended, &mut zones.texts);
+            }
+            if let Some(open) = zones.open.pop() {
                 open.zone.end();
             }
         });
