@@ -96,6 +96,7 @@ impl Layer<Registry> for Forward {
     }
 
     /// Lets a layer find itself in the global subscriber, as it does in a program.
+    #[allow(unsafe_op_in_unsafe_fn, reason = "the caller's promise is passed on")]
     unsafe fn downcast_raw(&self, id: TypeId) -> Option<*const ()> {
         forward!(downcast_raw(id))
     }

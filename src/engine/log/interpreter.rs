@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::tree::{CarriedLabel, LoggedZone, Node, NodeMark, Tree, TreeRun};
 use super::{Event, Log, Placement, QuerySlot, ZoneKind, thread_index};
-use crate::model::{Bytes, PackedFields, SpanId};
+use crate::model::{Bytes, PackedFields, SpanId, Work};
 
 type Short<T> = SmallVec<[T; 16]>;
 
@@ -34,8 +34,9 @@ pub(super) struct Interpreter<'a> {
     nodes: Short<(Source, usize)>,
     /// Nodes that were closed where no timestamp is legal.
     unended: Short<usize>,
-    /// The marks that wait for an edge, each with its zone.
+    /// The marks and the added work that wait for an edge, each with its zone.
     marks: Vec<(u32, Bytes)>,
+    early_work: Vec<(u32, Work)>,
     thread: u16,
 }
 
@@ -50,6 +51,7 @@ impl<'a> Interpreter<'a> {
         let zones = first_zone..first_zone + log.zones as usize;
         let blank = LoggedZone::new(ZoneKind::Command, None, SpanId(0));
         tree.zones.resize(zones.end, blank);
+        tree.nodes.reserve(zones.len());
         tree.runs.push(TreeRun {
             caller,
             silent: log.flags.silent,
@@ -68,6 +70,7 @@ impl<'a> Interpreter<'a> {
             nodes: Short::new(),
             unended: Short::new(),
             marks: Vec::new(),
+            early_work: Vec::new(),
             thread: 0,
         }
     }
@@ -75,6 +78,7 @@ impl<'a> Interpreter<'a> {
     /// Returns how many of the carried labels are still open afterwards.
     pub(super) fn run(mut self) -> usize {
         let (log, mut calls) = (self.log, self.log.calls.iter());
+        let mut wanted = Short::new();
         for &event in &log.events {
             match event {
                 Event::OpenSpan(callsite, span) => {
@@ -96,7 +100,8 @@ impl<'a> Interpreter<'a> {
                     self.zones.truncate(keep as usize);
                     self.zones.extend(self.started..self.opened);
                     self.started = self.opened;
-                    self.edge(&self.arrange(), at, placement);
+                    self.arrange(&mut wanted);
+                    self.edge(&wanted, at, placement);
                 }
                 Event::End { at, placement } => self.edge(&[], at, placement),
                 Event::Fields { zone, packed } => {
@@ -111,11 +116,11 @@ impl<'a> Interpreter<'a> {
                     self.marks.push((zone, name));
                 }
                 Event::AddWork { zone, index } => {
-                    let sum = match self.zone(zone).node {
-                        Some(node) => &mut self.tree.nodes[node].own_work,
-                        None => &mut self.zone_mut(zone).early_work,
-                    };
-                    *sum += log.added_work[index as usize];
+                    let work = log.added_work[index as usize];
+                    match self.zone(zone).node {
+                        Some(node) => self.tree.nodes[node].own_work += work,
+                        None => self.early_work.push((zone, work)),
+                    }
                 }
                 Event::Execute => {
                     if let Some(called) = calls.next() {
@@ -161,10 +166,11 @@ impl<'a> Interpreter<'a> {
         self.opened += 1;
     }
 
-    /// The nodes that should be open. A carried label lies inside the spans that were entered
+    /// Lists the nodes that should be open. A carried label lies inside the spans that were entered
     /// before it began, and around everything else.
-    fn arrange(&self) -> Short<Source> {
-        let (mut wanted, mut zones) = (Short::new(), self.zones.iter().copied().peekable());
+    fn arrange(&self, wanted: &mut Short<Source>) {
+        wanted.clear();
+        let mut zones = self.zones.iter().copied().peekable();
         let mut outer = None;
         for (index, label) in self.carried.iter().enumerate() {
             let is_around = |&zone: &u32| label.spans_around.contains(&self.zone(zone).span);
@@ -178,8 +184,7 @@ impl<'a> Interpreter<'a> {
                 wanted.push(Source::Carried(index));
             }
         }
-        wanted.extend(zones.map(Source::Zone));
-        wanted
+        zones.for_each(|zone| wanted.push(Source::Zone(zone)));
     }
 
     /// A span and a label with the same name, one directly inside the other, make one zone.
@@ -211,6 +216,11 @@ impl<'a> Interpreter<'a> {
         for &source in &wanted[same..] {
             self.start(source, at, widened);
         }
+        while let Some((zone, work)) = self.early_work.pop() {
+            if let Some(node) = self.zone(zone).node {
+                self.tree.nodes[node].own_work += work;
+            }
+        }
         for (zone, name) in self.marks.drain(..) {
             let node = self.tree.zones[self.first_zone + zone as usize].node;
             let node = node.filter(|_| placement != Placement::Deferred);
@@ -226,7 +236,7 @@ impl<'a> Interpreter<'a> {
             Source::Zone(number) => {
                 let zone = self.zone_mut(number);
                 let before = *zone;
-                (zone.node, zone.early_work) = (Some(index), Default::default());
+                zone.node = Some(index);
                 (before, Some(number))
             }
             Source::Carried(label) => {
@@ -253,7 +263,7 @@ impl<'a> Interpreter<'a> {
             callsite: zone.callsite,
             span: zone.span,
             packed_fields: zone.packed_fields,
-            own_work: zone.early_work,
+            own_work: Work::new(),
             start,
             end: QuerySlot::UNSET,
             widened,

@@ -59,8 +59,6 @@ pub(super) struct LoggedZone {
     pub callsite: Option<Callsite>,
     pub span: SpanId,
     pub packed_fields: Bytes,
-    /// Work that was added before it started.
-    pub early_work: Work,
     /// Its latest node.
     pub node: Option<usize>,
 }
@@ -72,7 +70,6 @@ impl LoggedZone {
             callsite,
             span,
             packed_fields: Bytes::default(),
-            early_work: Work::new(),
             node: None,
         }
     }
@@ -112,6 +109,9 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
+    /// How many nodes it keeps room for between submissions.
+    pub(crate) const KEPT_NODES: usize = 8192;
+
     /// The tree of these primaries alone, without the labels of earlier submissions.
     pub(crate) fn of<'a>(primaries: impl IntoIterator<Item = &'a Log>) -> Self {
         let (mut tree, mut carried) = (Self::default(), CarriedLabels::default());
@@ -121,6 +121,7 @@ impl Tree {
         tree
     }
 
+    /// Empties it, and frees what only an unusually large submission needed.
     pub(crate) fn clear(&mut self) {
         self.nodes.clear();
         self.marks.clear();
@@ -128,6 +129,8 @@ impl Tree {
         self.bytes.clear();
         self.threads.clear();
         self.zones.clear();
+        self.nodes.shrink_to(Self::KEPT_NODES);
+        self.zones.shrink_to(Self::KEPT_NODES);
     }
 
     /// Adds one run of a primary, and of the secondaries that it executes.

@@ -262,6 +262,7 @@ impl Resolver {
             timestamps,
         };
         let lost_zones = self.zones.build(&resolved, &mut data);
+        self.tree.clear();
         ((!data.zones.is_empty()).then_some(data), lost_zones)
     }
 }

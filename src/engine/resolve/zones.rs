@@ -74,6 +74,7 @@ impl ZoneBuilder {
     pub(super) fn build(&mut self, from: &Resolved<'_>, data: &mut SubmissionData) -> u64 {
         let (tree, mut lost) = (from.tree, 0);
         self.fates.clear();
+        self.fates.reserve_exact(tree.nodes.len());
         data.zones.reserve_exact(tree.nodes.len());
         for node in &tree.nodes {
             let parent = node.parent.and_then(|parent| self.fates[parent].zone());
@@ -111,6 +112,8 @@ impl ZoneBuilder {
             }
         }
         self.add_marks(from, data);
+        self.fates.clear();
+        self.fates.shrink_to(Tree::KEPT_NODES);
         data.bytes.clone_from(&tree.bytes);
         data.threads.clone_from(&tree.threads);
         lost
