@@ -3,6 +3,7 @@
 //! A plug-in's metadata goes away when the plug-in is unloaded, but frames outlive it.
 
 use std::ffi::{CStr, CString};
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -19,6 +20,8 @@ pub(crate) struct CallsiteInfo {
     has_gpu_field: bool,
     label: CString,
     description: Arc<Description>,
+    /// Public types that hold a callsite promise no more auto traits than `tracing`'s own has.
+    like_metadata: PhantomData<&'static Metadata<'static>>,
 }
 
 /// Numbers the callsites of the process from 0, with no gaps.
@@ -60,6 +63,7 @@ impl CallsiteInfo {
                 has_gpu_field: metadata.fields().field("gpu").is_some(),
                 label: CString::new(before_nul.unwrap_or_default()).unwrap_or_default(),
                 description: description.clone(),
+                like_metadata: PhantomData,
             });
             &ALL[index]
         };

@@ -236,8 +236,8 @@ impl Health {
         self.losses.iter().map(|(&reason, &count)| (reason, count))
     }
 
-    /// The marks that were left out: those where Vulkan allows no timestamp, and those past 1,024
-    /// between two commands.
+    /// The marks that were left out: those that got no timestamp, as where Vulkan allows none, and
+    /// those past 1,024 between two commands.
     pub fn lost_marks(&self) -> u64 {
         self.lost_marks
     }

@@ -122,7 +122,7 @@ fn spans_that_last_many_frames_are_not_taken_for_forgotten() {
 fn forgotten_guards_with_ever_new_names_are_dropped_and_counted_too() {
     let app = app();
     let frames = fifty_frames(&app, |index, cmd| {
-        forget(cmd.enter(&format!("job {index}")))
+        forget(cmd.enter(&format!("job {index}")));
     });
     assert_eq!(frames.iter().map(Vec::len).max(), Some(16));
     assert_eq!(app.seen.losses(), [(LossReason::NeverExited, 45)]);

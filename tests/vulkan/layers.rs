@@ -149,4 +149,10 @@ fn a_test_for_a_disabled_level_does_not_swallow_the_next_event_of_a_filtered_lay
     let gpu_layer = || builder().build().0;
     tracing::subscriber::with_default(registry().with(layer).with(gpu_layer()), log);
     assert_eq!(witness.seen(), "event,event,event");
+
+    // The stack that the manual recommends, whose last filter lets more through than the first.
+    let (layer, witness) = filtered();
+    let stack = registry().with(layer).with(gpu_layer());
+    tracing::subscriber::with_default(stack.with(LevelFilter::DEBUG), log);
+    assert_eq!(witness.seen(), "event,event,event");
 }

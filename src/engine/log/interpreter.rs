@@ -90,7 +90,7 @@ impl<'a> Interpreter<'a> {
                 }
                 Event::OpenLabel(span) => self.open(LoggedZone::new(ZoneKind::Label, None, span)),
                 Event::OpenCommand => {
-                    self.open(LoggedZone::new(ZoneKind::Command, None, SpanId(0)))
+                    self.open(LoggedZone::new(ZoneKind::Command, None, SpanId(0)));
                 }
                 Event::Edge {
                     keep,

@@ -170,7 +170,7 @@ impl Recorder {
     fn open_command_zone(&mut self, command: Command) {
         if let Some(name) = command.name() {
             let name = Bytes::write(&mut self.log.bytes, |bytes| {
-                FieldKey::Name.push(bytes, Value::Text(name))
+                FieldKey::Name.push(bytes, Value::Text(name));
             });
             self.stack
                 .open

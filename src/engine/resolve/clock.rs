@@ -142,9 +142,6 @@ impl GpuClock {
     fn accept(&mut self, mut reading: ClockReading) {
         if let Some(last) = self.readings.back() {
             let elapsed = between(last.at, reading.at).max(1.0);
-            if reading.error > GOOD_ERROR.max(last.error + elapsed * USUAL_DRIFT) {
-                return;
-            }
             let gained = distance(
                 last.ticks_at(reading.at, self.rate),
                 reading.ticks,
@@ -154,6 +151,8 @@ impl GpuClock {
             if gained.abs() > elapsed * MAX_DRIFT + last.error + reading.error + JITTER {
                 // The clock jumped, as it may when the GPU sleeps.
                 self.readings.clear();
+            } else if reading.error > GOOD_ERROR.max(last.error + elapsed * USUAL_DRIFT) {
+                return;
             } else {
                 reading.rate *= 1.0 + (gained / elapsed).clamp(-MAX_DRIFT, MAX_DRIFT);
             }

@@ -19,7 +19,7 @@ fn show(span: &SpanState, to: impl FnOnce(CpuSpan<'_>)) {
                 id,
                 callsite,
                 packed_fields,
-            })
+            });
         });
     }
 }
@@ -112,7 +112,7 @@ impl GpuLayer {
     fn note_use(&self, thread: ThreadSpans, cell: &'static EntryCell, span: &SpanState) {
         match span.callsite() {
             Some(callsite) if cell.is_seen() => {
-                self.empty_spans.note(&self.profiler, callsite, true)
+                self.empty_spans.note(&self.profiler, callsite, true);
             }
             _ if span.is_cpu_only() => {}
             _ => self.note_empty(thread, cell),
@@ -137,7 +137,7 @@ impl GpuLayer {
     fn begin_on_cpu(&self, cell: &EntryCell, span: &SpanState) {
         cell.amendments.store(span.amendments(), Relaxed);
         show(span, |span| {
-            self.cpu_hooks.iter().for_each(|hook| hook.begin(span))
+            self.cpu_hooks.iter().for_each(|hook| hook.begin(span));
         });
     }
 
@@ -155,7 +155,7 @@ impl GpuLayer {
             self.cpu_hooks
                 .iter()
                 .rev()
-                .for_each(|hook| hook.end(Some(span)))
+                .for_each(|hook| hook.end(Some(span)));
         });
     }
 }
