@@ -80,7 +80,9 @@ fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
             _ => assert_eq!(median(spin, "compute_invocations"), 64.0),
         }
         rig.run(&[cmd]);
-        rig.frame();
+        // Profiling resumes just before the results arrive, so the last frames may have zones.
+        rig.profiler().end_frame();
+        rig.capture.take_flushed();
 
         rig.run(&[record()]);
         assert_eq!(rig.tree(), "spin");
