@@ -102,6 +102,10 @@ pub enum NoticeKind {
     Sink,
     /// The profiler could not do its own part, such as start a thread.
     Internal,
+    /// The driver is known to give wrong times. The notice says which ones.
+    WrongTimes,
+    /// The program does GPU work, but no zones come of it.
+    NoZones,
 }
 
 /// Something that a user should know, with its remedy.
