@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::attach::Studies;
 use super::choice::{self, Choice};
-use super::device::{RunningStudy, Studies, StudyDevice};
+use super::device::{RunningStudy, StudyDevice};
 use super::frames::FrameRunner;
 use super::observed::StudyMessage;
 use super::status::StudyStatus;

@@ -26,6 +26,7 @@
 //! # }
 //! ```
 
+mod attach;
 mod buckets;
 mod choice;
 mod costs;
@@ -38,9 +39,11 @@ mod objects;
 mod observed;
 mod pattern;
 mod plan;
+mod profiling_lock;
 mod query_pool;
 mod record;
 mod reference;
+mod rendering;
 #[cfg(feature = "reports")]
 pub(crate) mod report;
 mod request;
@@ -53,8 +56,8 @@ mod statistics;
 mod status;
 mod survey;
 
+pub(crate) use attach::Studies;
 pub use buckets::{Bucket, GroupBy};
-pub(crate) use device::Studies;
 pub use handle::{Progress, Study};
 pub(crate) use handle::{frames_needed, metrics, start};
 pub use metric::{Metric, Unit};

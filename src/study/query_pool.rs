@@ -3,13 +3,36 @@
 use std::sync::Arc;
 
 use ash::vk;
+use parking_lot::Mutex;
 
-use super::device::StudyDevice;
-use crate::engine::device::Cmd;
+use crate::engine::device::{Cmd, RawDevice};
+
+/// The pools of one device's studies that have not been destroyed yet.
+pub(crate) struct OwnPools {
+    raw: Arc<RawDevice>,
+    handles: Mutex<Vec<vk::QueryPool>>,
+}
+
+impl OwnPools {
+    pub(crate) fn new(raw: Arc<RawDevice>) -> Arc<Self> {
+        let handles = Mutex::default();
+        Arc::new(Self { raw, handles })
+    }
+
+    /// # Safety
+    ///
+    /// The device is retired but still exists, and no work uses the pools.
+    pub(crate) unsafe fn destroy(&self) {
+        for pool in self.handles.lock().drain(..) {
+            // SAFETY: as the caller promises.
+            unsafe { self.raw.device.destroy_query_pool(pool, None) };
+        }
+    }
+}
 
 /// Destroyed with its last user, or with the device if that comes first.
 pub(crate) struct QueryPool {
-    device: Arc<StudyDevice>,
+    owner: Arc<OwnPools>,
     handle: vk::QueryPool,
     kind: vk::QueryType,
     counters: usize,
@@ -28,26 +51,26 @@ impl QueryPool {
     ///
     /// The device must have host reset and the features that `info` needs.
     pub(crate) fn new(
-        device: &Arc<StudyDevice>,
+        owner: &Arc<OwnPools>,
         info: &vk::QueryPoolCreateInfo<'_>,
         counters: usize,
     ) -> Result<Arc<Self>, String> {
         let create = || {
             // SAFETY: the device is alive, and the caller has checked its features.
-            let handle = unsafe { device.raw.device.create_query_pool(info, None) }?;
+            let handle = unsafe { owner.raw.device.create_query_pool(info, None) }?;
             // SAFETY: the pool is new.
-            unsafe { device.raw.reset_queries(handle, 0, info.query_count) };
-            device.own_pools.lock().push(handle);
+            unsafe { owner.raw.reset_queries(handle, 0, info.query_count) };
+            owner.handles.lock().push(handle);
             Ok(handle)
         };
-        let handle = device
+        let handle = owner
             .raw
             .while_alive(create)
             .unwrap_or(Err(vk::Result::ERROR_DEVICE_LOST));
         let handle =
             handle.map_err(|error| format!("a query pool could not be created: {error:?}"))?;
         Ok(Arc::new(Self {
-            device: device.clone(),
+            owner: owner.clone(),
             handle,
             kind: info.query_type,
             counters,
@@ -63,7 +86,7 @@ impl QueryPool {
         };
         let stride = self.counters + usize::from(!flags.is_empty());
         let mut words = vec![0_u64; slots.len() * stride];
-        let device = &self.device.raw.device;
+        let device = &self.owner.raw.device;
         // SAFETY: the resolver ends before the device, the slots are reset or written, and there is
         // room.
         let result = unsafe {
@@ -93,13 +116,13 @@ impl QueryPool {
 
 impl Drop for QueryPool {
     fn drop(&mut self) {
-        self.device.raw.while_alive(|| {
-            self.device
-                .own_pools
+        self.owner.raw.while_alive(|| {
+            self.owner
+                .handles
                 .lock()
                 .retain(|&pool| pool != self.handle);
             // SAFETY: every recording that names the pool holds it, so none can be pending.
-            unsafe { self.device.raw.device.destroy_query_pool(self.handle, None) };
+            unsafe { self.owner.raw.device.destroy_query_pool(self.handle, None) };
         });
     }
 }
@@ -109,7 +132,7 @@ impl Query {
         let flags = vk::QueryControlFlags::empty();
         // SAFETY: see `Cmd::new`. The slots are reset, and are this recording's.
         unsafe {
-            self.pool.device.raw.device.cmd_begin_query(
+            self.pool.owner.raw.device.cmd_begin_query(
                 cmd.handle(),
                 self.pool.handle,
                 self.first,
@@ -122,7 +145,7 @@ impl Query {
         // SAFETY: see `Cmd::new`. The query was begun in this command buffer.
         unsafe {
             self.pool
-                .device
+                .owner
                 .raw
                 .device
                 .cmd_end_query(cmd.handle(), self.pool.handle, self.first);
@@ -131,7 +154,7 @@ impl Query {
 
     /// Makes the query ready for another run, once the last has completed.
     pub(crate) fn reset(&self) {
-        let raw = &self.pool.device.raw;
+        let raw = &self.pool.owner.raw;
         // SAFETY: the device is alive, and the slots are this query's.
         raw.while_alive(|| unsafe { raw.reset_queries(self.pool.handle, self.first, self.slots) });
     }

@@ -200,7 +200,7 @@ impl QuerySource for Pools {
                     .query_count(POOL_LEN)
                     .pipeline_statistics(flags);
                 (
-                    QueryPool::new(&self.device, &info, counters(dispatch).len())?,
+                    QueryPool::new(&self.device.own_pools, &info, counters(dispatch).len())?,
                     0,
                 )
             }

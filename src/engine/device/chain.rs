@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use ash::vk::{self, TaggedStructure};
 
-use super::struct_sizes::size_of_struct;
+use super::generated::structs::size_of_struct;
 
 /// # Safety
 ///

@@ -1,6 +1,7 @@
 //! The Vulkan side of a device: what it is created with, and the objects that are the profiler's
 //! own.
 
+mod block;
 pub(crate) mod chain;
 mod commands;
 mod completion;
@@ -19,6 +20,7 @@ mod request;
 mod resets;
 mod struct_sizes;
 
+pub(crate) use block::{BLOCK, Block, QueryResult};
 pub(crate) use commands::Cmd;
 pub(crate) use completion::{Completion, Signal};
 pub(crate) use copies::{CopyCache, CopyKey, CopyParts, ResultCopy};
@@ -26,7 +28,7 @@ pub(crate) use instance::{ExtensionNames, RawInstance};
 pub(crate) use internal_buffers::InternalCommandBuffers;
 pub(crate) use pages::{Page, Pages};
 pub(crate) use physical::PhysicalDevice;
-pub(crate) use queries::{BLOCK, Block, QueryPools, QueryResult};
+pub(crate) use queries::QueryPools;
 pub(crate) use queue::{Family, RawQueue};
 pub(crate) use raw::RawDevice;
 pub(crate) use request::DeviceRequest;

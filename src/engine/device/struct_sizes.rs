@@ -1,7 +1,5 @@
 //! The sizes of the structs that may extend `VkDeviceCreateInfo` or `VkSubmitInfo`.
 
-pub(super) use super::generated::structs::size_of_struct;
-
 /// Defines `size_of_struct` from rows of an `sType`, a struct's fields, and its type in `ash`.
 ///
 /// The rows give fields and not sizes, so that the compiler lays them out for the target.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::device;
-use super::forward::{call, note_unknown_handle};
+use super::device::{self, note_unknown_handle};
+use super::forward::call;
 use super::instance::{self, Instance};
 use super::table::NAMES;
 use crate::engine::device::{DeviceRequest, PhysicalDevice, RawDevice};
@@ -109,6 +109,8 @@ unsafe fn watch_device(
     };
     profiler.health.add_device(&device.raw.support);
     if start_resolver(&device) {
+        #[cfg(unix)]
+        super::exit::arm();
         device::register(&device);
     } else {
         // The device stays an unknown handle, and `health` says why.

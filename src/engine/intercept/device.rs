@@ -1,6 +1,5 @@
-//! The list of watched devices, and the end of a device's life.
+//! The list of watched devices, and the driver's functions for handles that are not on it.
 
-use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,9 +7,8 @@ use ash::vk::{self, Handle};
 use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::forward::{call, cast, dispatch_key, for_unknown_handle, note_unknown_handle};
-use super::{buffers, instance, table};
-use crate::engine::resolve::stop_resolver;
+use super::instance::{self, dispatch_key};
+use crate::engine::health::HealthLog;
 use crate::engine::shared::{DeviceState, ProfilerShared};
 use crate::model::NoticeKind;
 
@@ -22,7 +20,13 @@ fn handle_of(device: &DeviceState) -> u64 {
 static DEVICES: RwLock<FxHashMap<u64, Arc<DeviceState>>> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
 
-/// The device that a device or queue handle names, if we watch it, and the driver's function.
+/// The device that a device or queue handle names, if we watch it.
+#[inline]
+pub(super) fn get(handle: u64) -> Option<Arc<DeviceState>> {
+    DEVICES.read().get(&handle).cloned()
+}
+
+/// Like `get`, with the driver's function.
 ///
 /// # Safety
 ///
@@ -32,7 +36,7 @@ pub(super) unsafe fn find(
     index: usize,
 ) -> (Option<Arc<DeviceState>>, vk::PFN_vkVoidFunction) {
     let handle = handle.as_raw();
-    let device = DEVICES.read().get(&handle).cloned();
+    let device = get(handle);
     let next = match &device {
         Some(device) => device.next[index],
         // SAFETY: as the caller promises.
@@ -41,7 +45,7 @@ pub(super) unsafe fn find(
     (device, next)
 }
 
-pub(super) fn with_key(key: usize) -> Option<Arc<DeviceState>> {
+fn with_key(key: usize) -> Option<Arc<DeviceState>> {
     // SAFETY: a device is unlisted before it is destroyed.
     DEVICES
         .read()
@@ -76,8 +80,6 @@ pub(super) fn distinct_name(profiler: &Arc<ProfilerShared>, physical: &str) -> S
 }
 
 pub(super) fn register(device: &Arc<DeviceState>) {
-    #[cfg(unix)]
-    super::exit::arm();
     device.profiler.live_devices.fetch_add(1, Relaxed);
     device.profiler.had_device.store(true, Relaxed);
     let queues = device.raw.queues.iter().map(|queue| queue.handle.as_raw());
@@ -87,73 +89,42 @@ pub(super) fn register(device: &Arc<DeviceState>) {
         .extend(handles.map(|handle| (handle, device.clone())));
 }
 
-pub(super) unsafe extern "system" fn destroy<const I: usize>(
-    handle: vk::Device,
-    allocator: *const vk::AllocationCallbacks<'_>,
-) {
-    if handle == vk::Device::null() {
-        return;
-    }
-    // SAFETY: the application's handle is valid.
-    let (device, next) = unsafe { find(handle, I) };
-    let destroy = || call!(next, vk::PFN_vkDestroyDevice, handle, allocator);
-    let Some(device) = device else {
-        return destroy();
-    };
-
-    let profiler = &device.profiler;
+pub(super) fn unregister(device: &Arc<DeviceState>) {
     DEVICES
         .write()
-        .retain(|_, listed| !Arc::ptr_eq(listed, &device));
-    if stop_resolver(&device, profiler.options.flush_timeout) {
-        device.raw.retire();
-        // SAFETY: the resolver has ended. The application has exclusive access to the device, and
-        // its work has completed.
-        device.guard(|| unsafe {
-            for pool in std::mem::take(&mut *device.command_pools.write()).into_values() {
-                drop(buffers::release_all(&pool));
-            }
-            profiler.health.fail_point("destroy device");
-        });
-        // SAFETY: as above.
-        device.guard(|| unsafe { device.destroy_objects() });
-        destroy();
-    } else {
-        let message = "a device was leaked, as the driver never returned from a call that the profiler made on it";
-        profiler.health.notice(NoticeKind::Driver, message);
-    }
-    device.tell_extensions(|extension| extension.detach());
-    if profiler.live_devices.fetch_sub(1, Relaxed) == 1 {
-        device.guard(|| {
-            profiler.health.fail_point("last flush");
-            profiler.frames.flush_quietly();
-        });
-    }
+        .retain(|_, listed| !Arc::ptr_eq(listed, device));
 }
 
-pub(super) unsafe extern "system" fn get_proc_addr(
-    handle: vk::Device,
-    name: *const c_char,
+/// The driver's function for a handle that we never saw created.
+///
+/// # Safety
+///
+/// The handle is valid.
+#[cold]
+pub(super) unsafe fn for_unknown_handle(
+    handle: u64,
+    index: usize,
+    what: &str,
 ) -> vk::PFN_vkVoidFunction {
-    let device = DEVICES.read().get(&handle.as_raw()).cloned();
-    let Some(device) = device else {
-        let instance = instance::newest()?;
-        note_unknown_handle(&instance.profiler.health, "a device");
-        return call!(
-            instance.raw.function(c"vkGetDeviceProcAddr"),
-            vk::PFN_vkGetDeviceProcAddr,
-            handle,
-            name
-        );
+    // SAFETY: as the caller promises.
+    let (profiler, next) = match with_key(unsafe { dispatch_key(handle) }) {
+        Some(device) => (device.profiler.clone(), device.next[index]),
+        // The loader's instance-level functions dispatch on the handle, whoever created it.
+        None => instance::newest().map(|instance| {
+            (
+                instance.profiler.clone(),
+                instance.raw.function(instance.wrapped[index]),
+            )
+        })?,
     };
-    // SAFETY: the application's arguments, and the name is a C string.
-    let (next, name) = unsafe { ((device.get_proc_addr)(handle, name)?, CStr::from_ptr(name)) };
-    if name == c"vkGetDeviceProcAddr" {
-        // SAFETY: this is that function.
-        return Some(unsafe { cast::<vk::PFN_vkGetDeviceProcAddr, _>(get_proc_addr) });
-    }
-    device
-        .guard(|| table::wrapper(name, &device.raw.health))
-        .flatten()
-        .or(Some(next))
+    note_unknown_handle(&profiler.health, what);
+    next
+}
+
+pub(crate) fn note_unknown_handle(health: &HealthLog, what: &str) {
+    let message = format!(
+        "{what} that the watched entry did not create was used; it is forwarded, but has no zones; \
+         create it through the entry that `Profiler::watch` returns"
+    );
+    health.notice(NoticeKind::UnknownHandle, message);
 }

@@ -1,16 +1,11 @@
 //! What every wrapper needs: finding the driver's function, and keeping panics out of the call.
 
-use std::ffi::c_void;
-
 use ash::vk::{self, Handle};
 
-use super::table::NAMES;
-use super::{device, instance};
+use super::device::for_unknown_handle;
 use crate::engine::device::Cmd;
 pub(super) use crate::engine::device::ffi::{array, cast};
-use crate::engine::health::HealthLog;
 use crate::engine::record::{Recorder, lookup};
-use crate::model::NoticeKind;
 
 /// A function whose type has been erased.
 pub(crate) type Function = unsafe extern "system" fn();
@@ -45,51 +40,6 @@ impl NoDriver for vk::Result {
 
 impl NoDriver for vk::PFN_vkVoidFunction {
     const ANSWER: Self = None;
-}
-
-/// The first word of a dispatchable handle, which the loader makes the same for all objects of
-/// one device, and for an instance and its physical devices.
-///
-/// # Safety
-///
-/// The handle is valid.
-pub(super) unsafe fn dispatch_key(handle: u64) -> usize {
-    // SAFETY: the loader's interface makes every dispatchable handle point at such a word.
-    unsafe { (handle as usize as *const *const c_void).read() }.addr()
-}
-
-/// The driver's function for a handle that we never saw created.
-///
-/// # Safety
-///
-/// The handle is valid.
-#[cold]
-pub(super) unsafe fn for_unknown_handle(
-    handle: u64,
-    index: usize,
-    what: &str,
-) -> vk::PFN_vkVoidFunction {
-    // SAFETY: as the caller promises.
-    let (profiler, next) = match device::with_key(unsafe { dispatch_key(handle) }) {
-        Some(device) => (device.profiler.clone(), device.next[index]),
-        // The loader's instance-level functions dispatch on the handle, whoever created it.
-        None => instance::newest().map(|instance| {
-            (
-                instance.profiler.clone(),
-                instance.raw.function(NAMES[index]),
-            )
-        })?,
-    };
-    note_unknown_handle(&profiler.health, what);
-    next
-}
-
-pub(crate) fn note_unknown_handle(health: &HealthLog, what: &str) {
-    let message = format!(
-        "{what} that the watched entry did not create was used; it is forwarded, but has no zones; \
-         create it through the entry that `Profiler::watch` returns"
-    );
-    health.notice(NoticeKind::UnknownHandle, message);
 }
 
 /// Does our part of a call on a command buffer, and returns the driver's function for it.

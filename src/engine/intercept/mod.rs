@@ -8,6 +8,8 @@ mod buffers;
 mod commands;
 mod counts;
 mod create_device;
+mod create_instance;
+mod destroy_device;
 mod device;
 mod device_lost;
 #[cfg(unix)]
@@ -19,6 +21,7 @@ mod objects;
 mod passes;
 mod pipelines;
 mod present;
+mod rows;
 mod signal;
 mod submit;
 mod table;
@@ -26,5 +29,7 @@ mod timeline;
 mod work;
 
 pub use commands::unwatched;
-pub(crate) use forward::{Function, note_unknown_handle};
-pub(crate) use instance::{create as create_instance, is_watched, wrapper};
+pub(crate) use create_instance::{create as create_instance, wrapper};
+pub(crate) use device::note_unknown_handle;
+pub(crate) use forward::Function;
+pub(crate) use instance::is_watched;

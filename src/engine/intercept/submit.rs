@@ -7,8 +7,8 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::device;
-use super::forward::{array, call, note_unknown_handle};
+use super::device::{self, note_unknown_handle};
+use super::forward::{array, call};
 use super::timeline::Signalling;
 use crate::engine::device::Signal;
 use crate::engine::device::chain::{self, Chain};

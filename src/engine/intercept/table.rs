@@ -1,11 +1,15 @@
 //! Finds a command's wrapper by its name. Every other function is the driver's own pointer.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 
-use super::forward::Function;
+use ash::vk::{self, Handle};
+
+use super::device::{self, note_unknown_handle};
+use super::forward::{Function, call, cast};
 use super::generated::state::STATE_COMMANDS;
 pub(super) use super::generated::wrappers::NAMES;
 use super::generated::wrappers::WRAPPERS;
+use super::instance;
 use crate::engine::health::HealthLog;
 use crate::engine::shared::TABLE_LEN;
 
@@ -22,30 +26,32 @@ pub(super) fn wrapper(name: &CStr, health: &HealthLog) -> Option<Function> {
     None
 }
 
-/// Defines `NAMES` and `WRAPPERS` from rows of a command, its wrapper and its type.
-///
-/// A wrapper takes its row's index as a constant, and finds the driver's function by it. Each alias
-/// has its own row, as a driver may offer only one of them.
-macro_rules! wrappers {
-    ($($name:ident => $($path:ident)::+ as $type:ty;)*) => {
-        enum Index { $($name,)* }
-
-        pub(crate) const NAMES: &[&std::ffi::CStr] = &[$(
-            match std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
-                Ok(name) => name,
-                Err(_) => panic!("a name ends with its only NUL"),
-            },
-        )*];
-
-        pub(in crate::engine::intercept) static WRAPPERS: &[$crate::engine::intercept::forward::Function] = &[$({
-            // A wrapper whose signature is not the command's fails to compile here.
-            let wrapper: $type = $crate::engine::intercept::$($path)::+::<{ Index::$name as usize }>;
-            // SAFETY: it is handed out only for this command, and so is called with this type.
-            unsafe { $crate::engine::intercept::forward::cast(wrapper) }
-        },)*];
+/// `vkGetDeviceProcAddr`.
+pub(super) unsafe extern "system" fn get_proc_addr(
+    handle: vk::Device,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    let Some(device) = device::get(handle.as_raw()) else {
+        let instance = instance::newest()?;
+        note_unknown_handle(&instance.profiler.health, "a device");
+        return call!(
+            instance.raw.function(c"vkGetDeviceProcAddr"),
+            vk::PFN_vkGetDeviceProcAddr,
+            handle,
+            name
+        );
     };
+    // SAFETY: the application's arguments, and the name is a C string.
+    let (next, name) = unsafe { ((device.get_proc_addr)(handle, name)?, CStr::from_ptr(name)) };
+    if name == c"vkGetDeviceProcAddr" {
+        // SAFETY: this is that function.
+        return Some(unsafe { cast::<vk::PFN_vkGetDeviceProcAddr, _>(get_proc_addr) });
+    }
+    device
+        .guard(|| wrapper(name, &device.raw.health))
+        .flatten()
+        .or(Some(next))
 }
-pub(super) use wrappers;
 
 #[cfg(test)]
 mod tests {

@@ -8,21 +8,12 @@ use std::sync::Arc;
 
 #[cfg(feature = "nvperf")]
 pub(super) use self::nvperf::release_device;
-pub(super) use self::performance_query::ProfilingLock;
 
+use super::request::Settings;
 use super::source::Source;
 use crate::study::device::StudyDevice;
 
 const NVIDIA: u32 = 0x10de;
-
-/// The options of a request that only counter sources read.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Settings {
-    /// A source is opened for this even if none of its metrics is asked for.
-    pub locks_clocks: bool,
-    #[cfg(feature = "nvperf")]
-    nvperf: nvperf::Options,
-}
 
 /// The device's source of hardware counters, or why it has none, with the remedy.
 pub(super) fn open(

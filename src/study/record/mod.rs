@@ -5,7 +5,6 @@
 
 mod log;
 mod passes;
-mod rendering;
 mod segments;
 
 use std::any::Any;
@@ -19,7 +18,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use self::log::{PipelineUse, RecordedStudyZone};
 pub(super) use self::log::{Segment, StudiedPass, StudyLog};
 use self::passes::OpenPass;
-pub(super) use self::rendering::RenderingFunctions;
 use self::segments::Segments;
 use super::device::StudyDevice;
 use super::objects::Object;

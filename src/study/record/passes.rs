@@ -2,13 +2,13 @@
 
 use ash::vk::{self, AccessFlags, Handle, PipelineStageFlags as Stage};
 
-use super::rendering::Rendering;
 use super::{StudiedPass, StudyLog};
 use crate::engine::device::chain;
 use crate::engine::device::ffi::array;
 use crate::engine::extension::{PassInfo, Place, Writer};
 use crate::engine::log::QuerySlot;
 use crate::study::device::StudyDevice;
+use crate::study::rendering::Rendering;
 
 const NOT_DYNAMIC: &str =
     "it lies in a render pass that cannot be split: only dynamic rendering in a primary can";

@@ -43,7 +43,7 @@ pub fn covering<'a>(patterns: &'a str, command: &str) -> Option<&'a str> {
 #[rustfmt::skip]
 pub const RULES: Rules = Rules {
     by_hand: &[
-        ("vkDestroyDevice", "device::destroy"),
+        ("vkDestroyDevice", "destroy_device::destroy"),
         ("vkCreateCommandPool", "buffers::create_pool"),
         ("vkDestroyCommandPool", "buffers::destroy_pool"),
         ("vkResetCommandPool", "buffers::reset_pool"),

@@ -76,14 +76,26 @@ pub fn files(registry: &Registry, ash: &Ash, rules: &Rules) -> Result<[(&'static
         let open = format!("{IMPORTS}crate::engine::{name}! {{");
         file(about, &open, rows, "}")
     };
+    // The imports let the check of the layering see which modules the rows name.
+    let by_hand = rules
+        .by_hand
+        .iter()
+        .filter_map(|rule| rule.1.split("::").next());
+    let modules = BTreeSet::from_iter(by_hand.chain(["generated"]));
+    let modules = String::from_iter(
+        modules
+            .iter()
+            .map(|module| format!("use crate::engine::intercept::{module};\n")),
+    );
     let structs = struct_rows(registry, ash)?;
     Ok([
         (
             "intercept/generated/wrappers.rs",
-            invoke(
+            file(
                 "Every wrapped command, sorted by name.",
-                "intercept::table::wrappers",
+                &format!("{IMPORTS}{modules}\ncrate::engine::intercept::rows::wrappers! {{"),
                 &wrappers,
+                "}",
             ),
         ),
         (

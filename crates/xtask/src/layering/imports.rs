@@ -47,10 +47,10 @@ fn follow(modules: &Modules, from: &[String], path: &[String], depth: u32) -> Op
             "self" => {}
             "super" => _ = module.pop()?,
             _ if modules.contains_key(&child) => module = child,
-            // What a parent re-exports belongs to one of its children. What any other module
-            // re-exports is part of that module's interface.
+            // What a module re-exports of another's is part of its own interface, unless that is
+            // one of its children.
             name => match modules[&module].uses.get(name) {
-                Some(used) if index == 0 || super::is_parent(&module) => {
+                Some(used) if index == 0 || is_within(modules, &module, used, depth) => {
                     let path = [used, &path[index + 1..]].concat();
                     return follow(modules, &module, &path, depth + 1);
                 }
@@ -59,4 +59,9 @@ fn follow(modules: &Modules, from: &[String], path: &[String], depth: u32) -> Op
         }
     }
     Some(module)
+}
+
+/// Whether a path that `module` writes leads into one of its children.
+fn is_within(modules: &Modules, module: &[String], path: &[String], depth: u32) -> bool {
+    follow(modules, module, path, depth + 1).is_some_and(|to| to.starts_with(module))
 }

@@ -1,15 +1,14 @@
 //! Checks which of the library's modules import which.
 //!
-//! `model` imports nothing, and `engine` only `model`. There is no cycle among the top-level
-//! modules, nor among those directly inside `engine` or `crash`. Code under `#[cfg(test)]` is
-//! exempt.
+//! `model` imports nothing, and `engine` only `model`. There is no cycle among the children of
+//! any module, except those in [`CYCLIC`]. Code under `#[cfg(test)]` is exempt.
 
 mod imports;
 mod sources;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -19,8 +18,17 @@ use self::imports::Import;
 /// The top-level modules whose imports are limited, and what each may import.
 const ALLOWED: [(&str, &[&str]); 2] = [("model", &[]), ("engine", &["model"])];
 
-/// The modules among whose children there may be no cycle. The first is the crate's root.
-const PARENTS: [&[&str]; 3] = [&[], &["crash"], &["engine"]];
+/// The modules whose children may import each other.
+const CYCLIC: [&[&str]; 4] = [
+    // A summary is written as a baseline, and is read back from one.
+    &["analysis", "benchmark"],
+    // A tree is filled by the interpreter.
+    &["engine", "log"],
+    // The recorder's methods are spread over the files of its parts.
+    &["engine", "record"],
+    // A frame, its queues and its zones are views of each other.
+    &["model"],
+];
 
 pub fn run(src: &Path) -> Result<()> {
     let faults = faults(&|file| std::fs::read_to_string(src.join(file)).ok())?;
@@ -32,23 +40,25 @@ pub fn run(src: &Path) -> Result<()> {
     Ok(())
 }
 
-fn is_parent(module: &[String]) -> bool {
-    PARENTS.iter().any(|parent| *parent == module)
-}
-
 /// `read` gives the text of a file, by its path below `src`.
 fn faults(read: sources::Read<'_>) -> Result<Vec<String>> {
-    let imports = imports::resolve(&sources::load(read)?);
+    let modules = sources::load(read)?;
+    let imports = imports::resolve(&modules);
+    let parents = modules
+        .keys()
+        .filter_map(|module| Some(module.split_last()?.1));
+    let parents =
+        BTreeSet::from_iter(parents.filter(|parent| CYCLIC.iter().all(|cyclic| cyclic != parent)));
     let mut faults = Vec::new();
     for import in &imports {
         faults.extend(forbidden(import));
-        if import.is_glob && is_parent(&import.to) {
+        if import.is_glob && parents.contains(&import.to[..]) {
             faults.push(format!(
                 "{import}\n  This glob hides which modules are used; name them."
             ));
         }
     }
-    for parent in PARENTS {
+    for parent in parents {
         faults.extend(cycles(&imports, parent));
     }
     faults.dedup();
@@ -71,7 +81,7 @@ fn forbidden(import: &Import) -> Option<String> {
 type Graph<'a> = BTreeMap<&'a str, BTreeMap<&'a str, &'a Import>>;
 
 /// The shortest cycle through each child of `parent` that is on one.
-fn cycles<'a>(imports: &'a [Import], parent: &[&str]) -> Vec<String> {
+fn cycles<'a>(imports: &'a [Import], parent: &[String]) -> Vec<String> {
     let child = |module: &'a [String]| {
         let (above, below) = module.split_at_checked(parent.len())?;
         below
@@ -105,7 +115,7 @@ fn cycles<'a>(imports: &'a [Import], parent: &[&str]) -> Vec<String> {
         let steps = cycle
             .windows(2)
             .map(|step| format!("\n  {}", graph[step[0]][step[1]]));
-        let place = [&["src"], parent].concat().join("/");
+        let place = [&["src".to_owned()], parent].concat().join("/");
         format!(
             "a cycle in {place}: {}{}",
             cycle.join(" -> "),

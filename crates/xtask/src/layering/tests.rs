@@ -102,6 +102,17 @@ fn a_cycle_in_the_engine_is_found_through_re_exports_and_aliases() {
 }
 
 #[test]
+fn a_cycle_is_found_at_any_depth() {
+    let code = "mod outer { mod a { use super::B; } mod b { use super::a::A; } use self::b::B; }";
+    let faults = faults("engine/device.rs", code);
+    let start = "a cycle in src/engine/device/outer: a -> b -> a\n";
+    assert!(
+        matches!(&faults[..], [only] if only.starts_with(start)),
+        "{faults:#?}"
+    );
+}
+
+#[test]
 fn a_glob_that_could_hide_a_cycle_is_refused() {
     let faults = faults("engine/device.rs", "use super::*;");
     assert!(

@@ -6,7 +6,18 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-crate::engine::intercept::table::wrappers! {
+use crate::engine::intercept::buffers;
+use crate::engine::intercept::commands;
+use crate::engine::intercept::destroy_device;
+use crate::engine::intercept::generated;
+use crate::engine::intercept::objects;
+use crate::engine::intercept::passes;
+use crate::engine::intercept::pipelines;
+use crate::engine::intercept::present;
+use crate::engine::intercept::signal;
+use crate::engine::intercept::submit;
+
+crate::engine::intercept::rows::wrappers! {
     vkAcquireNextImage2KHR => generated::device_lost::vkAcquireNextImage2KHR as vk::PFN_vkAcquireNextImage2KHR;
     vkAcquireNextImageKHR => generated::device_lost::vkAcquireNextImageKHR as vk::PFN_vkAcquireNextImageKHR;
     vkAllocateCommandBuffers => buffers::allocate as vk::PFN_vkAllocateCommandBuffers;
@@ -202,7 +213,7 @@ crate::engine::intercept::table::wrappers! {
     vkCreateSharedSwapchainsKHR => generated::device_lost::vkCreateSharedSwapchainsKHR as vk::PFN_vkCreateSharedSwapchainsKHR;
     vkCreateSwapchainKHR => objects::create_swapchain as vk::PFN_vkCreateSwapchainKHR;
     vkDestroyCommandPool => buffers::destroy_pool as vk::PFN_vkDestroyCommandPool;
-    vkDestroyDevice => device::destroy as vk::PFN_vkDestroyDevice;
+    vkDestroyDevice => destroy_device::destroy as vk::PFN_vkDestroyDevice;
     vkDestroyFramebuffer => objects::destroy_framebuffer as vk::PFN_vkDestroyFramebuffer;
     vkDestroyImage => objects::destroy_image as vk::PFN_vkDestroyImage;
     vkDestroyImageView => objects::destroy_image_view as vk::PFN_vkDestroyImageView;

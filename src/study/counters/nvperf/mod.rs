@@ -9,7 +9,6 @@ mod bindings;
 mod catalog;
 mod defaults;
 mod images;
-mod options;
 mod plan;
 mod sampling;
 #[cfg(all(test, target_os = "linux"))]
@@ -22,13 +21,12 @@ use self::accumulator::{Burst, CounterAccumulator};
 pub(in crate::study) use self::bindings::release_device;
 use self::catalog::Catalog;
 use self::images::Images;
-pub(super) use self::options::Options;
 use self::plan::Group;
 use self::sampling::SamplingConfig;
-use super::Settings;
 use crate::study::counters::nvperf::bindings::{Device, Library, Samples};
 use crate::study::device::StudyDevice;
 use crate::study::observed::Observed;
+use crate::study::request::Settings;
 use crate::study::source::{Method, Reading, Selection, Source};
 use crate::study::{Metric, Results};
 

@@ -14,7 +14,6 @@ use ash::vk;
 
 use self::catalog::CounterMetric;
 use self::queries::{APPLICATION_HAS_LOCK, Pools};
-pub(in crate::study) use self::vulkan::ProfilingLock;
 use self::vulkan::{Performance, ProfilingLockGuard};
 use crate::study::device::StudyDevice;
 use crate::study::observed::Observed;

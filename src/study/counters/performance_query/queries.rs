@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::catalog::{CounterMetric, Flags};
-use super::vulkan::{Counter, Performance, ProfilingLock, ProfilingLockGuard};
+use super::vulkan::{Counter, Performance, ProfilingLockGuard};
 use crate::engine::extension::Command;
 use crate::study::Missing;
 use crate::study::observed::{Observed, SegmentValues};
 use crate::study::plan::{QuerySource, Scope};
+use crate::study::profiling_lock::ProfilingLock;
 use crate::study::query_pool::{Query, QueryPool};
 use crate::study::source::{Reading, Sample};
 

@@ -3,15 +3,14 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use ash::khr::performance_query::{DeviceFn, InstanceFn};
 use ash::prelude::VkResult;
 use ash::vk;
-use parking_lot::Mutex;
 
 use crate::study::device::StudyDevice;
+use crate::study::profiling_lock::ProfilingLock;
 use crate::study::query_pool::QueryPool;
 
 /// One counter of one queue family.
@@ -143,7 +142,7 @@ impl Performance {
                 .query_type(vk::QueryType::PERFORMANCE_QUERY_KHR)
                 .query_count(queries)
                 .push_next(set);
-            QueryPool::new(&self.studied, &info, counters.len())
+            QueryPool::new(&self.studied.own_pools, &info, counters.len())
         })
     }
 
@@ -155,17 +154,8 @@ impl Performance {
     ) -> VkResult<ProfilingLockGuard> {
         let info = vk::AcquireProfilingLockInfoKHR::default().timeout(timeout.as_nanos() as u64);
         self.while_alive(|| {
-            let mut held = state.held.lock();
-            if let Some((holds, _)) = &mut *held {
-                *holds += 1;
-            } else {
-                // SAFETY: the device is alive, and has the extension.
-                unsafe {
-                    (self.device.acquire_profiling_lock_khr)(self.studied.handles.device, &info)
-                }
-                .result()?;
-                *held = Some((1, self.device.release_profiling_lock_khr));
-            }
+            // SAFETY: the device is alive, and has the extension.
+            unsafe { state.acquire(self.studied.handles.device, &self.device, &info) }?;
             Ok(ProfilingLockGuard(self.studied.clone(), state.clone()))
         })
     }
@@ -181,41 +171,6 @@ fn with_set<R>(
         .queue_family_index(family)
         .counter_indices(&indices);
     call(&mut set)
-}
-
-/// A device's profiling lock. Vulkan does not count acquisitions, so this does.
-#[derive(Default)]
-pub(crate) struct ProfilingLock {
-    held: Mutex<Option<(usize, vk::PFN_vkReleaseProfilingLockKHR)>>,
-    contested: AtomicBool,
-}
-
-impl ProfilingLock {
-    /// The application has created a pool of performance queries, so it will want the lock.
-    pub(crate) fn leave_to_application(&self) {
-        self.contested.store(true, SeqCst);
-    }
-
-    pub(crate) fn is_left_to_application(&self) -> bool {
-        self.contested.load(SeqCst)
-    }
-
-    /// Gives up `holds`, and releases the lock with the last.
-    ///
-    /// # Safety
-    ///
-    /// `device` is this lock's, and is alive.
-    pub(crate) unsafe fn release(&self, device: vk::Device, holds: usize) {
-        let mut held = self.held.lock();
-        if let Some((left, release)) = &mut *held {
-            *left = left.saturating_sub(holds);
-            if *left == 0 {
-                // SAFETY: as the caller promises, and the lock was acquired (VUID 03235).
-                unsafe { release(device) };
-                *held = None;
-            }
-        }
-    }
 }
 
 /// Keeps the profiling lock until it is dropped, or the device is destroyed.

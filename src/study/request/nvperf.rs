@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::study::Request;
+use super::Request;
 
 #[derive(Clone, Debug, Default)]
-pub(in crate::study::counters) struct Options {
+pub(in crate::study) struct Options {
     pub library: Option<PathBuf>,
-    pub(super) interval: Option<Duration>,
-    pub(super) keep_images: bool,
+    pub interval: Option<Duration>,
+    pub keep_images: bool,
 }
 
 impl Request {

@@ -1,13 +1,24 @@
 //! What a study is asked to measure.
 
+#[cfg(feature = "nvperf")]
+mod nvperf;
+
 use std::fmt;
 
-use super::counters::Settings;
 use super::{Results, pattern};
 use crate::model::Error;
 
 pub(super) type Finisher = Box<dyn FnOnce(&mut Results) + Send>;
 pub(super) type Callback = Box<dyn FnOnce(&Result<Results, Error>) + Send>;
+
+/// The options of a request that only counter sources read.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Settings {
+    /// A source is opened for this even if none of its metrics is asked for.
+    pub locks_clocks: bool,
+    #[cfg(feature = "nvperf")]
+    pub nvperf: nvperf::Options,
+}
 
 /// Which metrics to take, for which zones.
 ///
