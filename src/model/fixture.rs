@@ -72,6 +72,8 @@ pub(crate) fn frame_data(index: u64, rows: &[Row<'_>]) -> FrameData {
         cpu_start,
         cpu_end: cpu_start + Duration::from_millis(16),
         partial: false,
+        remainder: false,
+        overgrown: false,
         untimed: false,
         overdue: false,
         lost_zones: 0,

@@ -43,6 +43,11 @@ pub(crate) struct FrameData {
     pub cpu_start: Instant,
     pub cpu_end: Instant,
     pub partial: bool,
+    /// The application ended the frame, but earlier partial frames hold some of its work.
+    pub remainder: bool,
+    /// The frame is partial because it held too much.
+    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
+    pub overgrown: bool,
     /// Some of the frame's recordings had no timestamps, as profiling was paused or sampled.
     pub untimed: bool,
     /// Some of the frame's submissions stalled, and arrive in a later frame.
@@ -79,6 +84,23 @@ impl Frame {
         self.0.submissions.iter().map(|s| s.zones.len()).sum()
     }
 
+    /// About how much memory the frame holds.
+    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let submissions = self.0.submissions.iter().map(|submission| {
+            size_of::<SubmissionData>()
+                + size_of_val(&*submission.zones)
+                + size_of_val(&*submission.marks)
+                + submission.bytes.len()
+        });
+        size_of::<FrameData>() + submissions.sum::<usize>()
+    }
+
+    /// Whether the frame has a zone that is not late.
+    pub(crate) fn has_own_zones(&self) -> bool {
+        self.0.submissions.iter().any(|submission| !submission.late)
+    }
+
     /// The queues that ran zones in this frame.
     pub fn queues(&self) -> impl Iterator<Item = Queue<'_>> + Clone {
         self.0
@@ -105,6 +127,14 @@ impl Frame {
     /// Whether the frame was ended by a flush, by time or by its size, not by the application.
     pub fn is_partial(&self) -> bool {
         self.0.partial
+    }
+
+    /// Whether this is only the rest of a frame, whose first zones went out in a
+    /// [partial](Self::is_partial) one, as after a flush in mid-frame.
+    ///
+    /// Statistics should leave such a frame out.
+    pub fn is_remainder(&self) -> bool {
+        self.0.remainder
     }
 
     /// Whether every recording in the frame was timed and arrived in time.

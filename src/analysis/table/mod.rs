@@ -100,6 +100,7 @@ impl Table {
         let lost = format!("{} lost", counted(frame.lost_zones(), "zone"));
         for (applies, remark) in [
             (frame.is_partial(), "partial"),
+            (frame.is_remainder(), "the rest of a partial frame"),
             (!frame.is_fully_timed(), "not fully timed"),
             (frame.lost_zones() > 0, &lost),
             (frame.zones().next().is_none(), "no zones"),

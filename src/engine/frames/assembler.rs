@@ -27,6 +27,7 @@ struct Gathered {
     arrived: usize,
     zones: usize,
     lost_zones: u64,
+    overgrown: bool,
     submissions: Vec<SubmissionData>,
 }
 
@@ -47,6 +48,8 @@ pub(crate) struct FrameAssembler {
     overdue: usize,
     /// Those that have arrived since, and go out with the next frame.
     late: Vec<SubmissionData>,
+    /// Whether partial frames have taken some of the work of the frame that the application is in.
+    is_split: bool,
 }
 
 impl FrameAssembler {
@@ -69,6 +72,7 @@ impl FrameAssembler {
             gathered: BTreeMap::new(),
             overdue: 0,
             late: Vec::new(),
+            is_split: false,
         }
     }
 
@@ -120,9 +124,10 @@ impl FrameAssembler {
                 gathered.submissions.extend(data);
             }
         }
-        if let Some((&frame, newest)) = self.gathered.last_key_value()
+        if let Some((&frame, newest)) = self.gathered.iter_mut().next_back()
             && newest.zones + newest.submissions.len() > MAX_OPEN
         {
+            newest.overgrown = true;
             self.frames.end_overgrown(frame);
         }
         self.arrivals.requests.retain(FrameRequest::is_wanted);
@@ -163,6 +168,7 @@ impl FrameAssembler {
     fn publish(&mut self, ended: &EndedFrame, overdue: bool) {
         let Gathered {
             lost_zones,
+            overgrown,
             mut submissions,
             ..
         } = self.gathered.remove(&ended.index).unwrap_or_default();
@@ -174,11 +180,15 @@ impl FrameAssembler {
             cpu_end: ended.end,
             partial: ended.partial,
             untimed: ended.untimed,
+            remainder: self.is_split && !ended.partial,
+            overgrown: overgrown && ended.partial,
             overdue,
-            lost_zones,
+            lost_zones: lost_zones + ended.lost_zones,
             submissions,
         }));
         self.next = ended.index + 1;
+        let has_work = ended.untimed || lost_zones > 0 || overdue || frame.has_own_zones();
+        self.is_split = ended.partial && (self.is_split || has_work);
         let health = self.health.clone();
         health.guard("the frame thread", || self.offer(&frame));
         for sink in &self.sinks {
@@ -189,12 +199,7 @@ impl FrameAssembler {
     /// Shows a frame to those who have asked for one, other than the sinks.
     fn offer(&mut self, frame: &Frame) {
         self.health.fail_point("offer");
-        let has_own_zones = frame
-            .0
-            .submissions
-            .iter()
-            .any(|submission| !submission.late);
-        if has_own_zones && frame.is_fully_timed() {
+        if frame.has_own_zones() && frame.is_fully_timed() {
             // The old frame is freed outside the lock, which the application takes.
             let _old = self.latest.lock().replace(frame.clone());
             if !frame.is_partial() || !self.frames.is_ended_by_application() {

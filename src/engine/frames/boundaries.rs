@@ -39,6 +39,8 @@ pub(super) struct EndedFrame {
     pub end: Instant,
     pub partial: bool,
     pub untimed: bool,
+    /// Zones that were lost before they reached a command buffer.
+    pub lost_zones: u64,
     pub submissions: usize,
 }
 
@@ -77,6 +79,7 @@ struct OpenFrame {
     submissions: usize,
     first_submission: Option<Instant>,
     untimed: bool,
+    lost_zones: u64,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
     ended_by: Ending,
     arrivals: Arrivals,
@@ -114,6 +117,7 @@ impl FrameBoundaries {
                 submissions: 0,
                 first_submission: None,
                 untimed: false,
+                lost_zones: 0,
                 ended_by: Ending::Partial,
                 arrivals: Arrivals::default(),
             }),
@@ -158,6 +162,11 @@ impl FrameBoundaries {
     /// Notes that the open frame ran a recording that has no timestamps.
     pub(crate) fn note_untimed(&self) {
         self.open.lock().untimed = true;
+    }
+
+    /// Notes that the open frame lost a zone that no submission knows of.
+    pub(crate) fn note_lost_zone(&self) {
+        self.open.lock().lost_zones += 1;
     }
 
     pub(crate) fn submissions_resolved(&self, resolved: &mut Vec<ResolvedSubmission>) {
@@ -219,6 +228,7 @@ impl FrameBoundaries {
             end,
             partial,
             untimed: std::mem::take(&mut open.untimed),
+            lost_zones: std::mem::take(&mut open.lost_zones),
             submissions: std::mem::take(&mut open.submissions),
         };
         open.first_submission = None;

@@ -94,6 +94,7 @@ impl GpuLayer {
             self.profiler
                 .health
                 .record_loss(reason, span.state.callsite(), 1);
+            self.profiler.frames.note_lost_zone();
             self.empty_spans.check_for_device(&self.profiler);
         }
         Target::Cpu

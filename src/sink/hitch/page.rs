@@ -46,6 +46,9 @@ fn results(frame: &Frame) -> Results {
     if frame.is_partial() {
         notes.push("The frame is partial: a flush or the clock ended it.".to_owned());
     }
+    if frame.is_remainder() {
+        notes.push("The frame lacks its first zones, which went to a partial frame.".to_owned());
+    }
     if let lost @ 1.. = frame.lost_zones() {
         notes.push(format!("Zones lost: {lost}. `Profiler::health` says why."));
     }

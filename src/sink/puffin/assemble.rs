@@ -173,6 +173,9 @@ fn notes(frame: &Frame) -> ScopeText {
     if frame.is_partial() {
         notes.add("partial");
     }
+    if frame.is_remainder() {
+        notes.add("the rest of a partial frame");
+    }
     if !frame.is_fully_timed() {
         notes.add("not fully timed");
     }
