@@ -6,6 +6,7 @@ mod cpu;
 mod presents;
 mod sampling;
 mod sink;
+pub(crate) mod sink_context;
 mod sink_queue;
 
 pub(crate) use assembler::FrameAssembler;

@@ -2,10 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::Sink;
+use super::{Sink, sink_context};
 use crate::engine::health::{HealthLog, panic_text};
 use crate::engine::threads::spawn_own_thread;
 use crate::model::{Error, SinkError};
@@ -24,6 +24,8 @@ enum Job {
 struct Backlog {
     frames: AtomicUsize,
     zones: AtomicUsize,
+    /// The frames that found no room.
+    missed: Arc<AtomicU64>,
 }
 
 /// The assembler's end of the bounded queue to one sink.
@@ -42,6 +44,7 @@ impl SinkQueue {
         sink: Box<dyn Sink>,
         max_frames: usize,
         health: &Arc<HealthLog>,
+        alive: Sender<()>,
     ) -> Self {
         let (jobs, inbox) = mpsc::channel();
         let backlog = Arc::<Backlog>::default();
@@ -51,6 +54,7 @@ impl SinkQueue {
             backlog: backlog.clone(),
             health: health.clone(),
             error: None,
+            _alive: alive,
         };
         spawn_own_thread("gpu-sink", health, move || thread.run(&inbox));
         Self {
@@ -67,6 +71,7 @@ impl SinkQueue {
         if self.backlog.frames.load(Ordering::Relaxed) >= self.max_frames
             || self.backlog.zones.load(Ordering::Relaxed) >= MAX_QUEUED_ZONES
         {
+            self.backlog.missed.fetch_add(1, Ordering::Relaxed);
             let reason = LossReason::SinkBehind;
             self.health.record_loss(reason, None, zones as u64);
             let message = format!(
@@ -99,10 +104,13 @@ struct SinkThread {
     health: Arc<HealthLog>,
     /// The first failure since the last flush.
     error: Option<Error>,
+    /// Dropped after the sink, which tells that its files and ports are free.
+    _alive: Sender<()>,
 }
 
 impl SinkThread {
     fn run(mut self, inbox: &Receiver<Job>) {
+        sink_context::enter(self.health.clone(), self.backlog.missed.clone());
         for job in inbox {
             match job {
                 Job::Frame(frame) => {

@@ -1,8 +1,9 @@
 //! What one profiler's layer, wrappers and handle share.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -12,9 +13,12 @@ use crate::engine::frames::{
 };
 use crate::engine::health::HealthLog;
 use crate::engine::options::{COMPILED_OUT, Options};
-use crate::engine::threads::spawn_own_thread;
+use crate::engine::threads::{is_own_thread, spawn_own_thread};
 use crate::engine::time::Wakeup;
 use crate::model::Frame;
+
+/// How long the last owner waits for the sinks to be dropped.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Where a profiler's frames and CPU spans go.
 #[derive(Default)]
@@ -41,6 +45,8 @@ pub(crate) struct ProfilerShared {
     pub live_devices: AtomicUsize,
     pub had_device: AtomicBool,
     latest_frame: Arc<Mutex<Option<Frame>>>,
+    /// Disconnects once every sink has been dropped.
+    sinks_alive: Mutex<mpsc::Receiver<()>>,
 }
 
 impl ProfilerShared {
@@ -53,9 +59,18 @@ impl ProfilerShared {
 
         let wakeup = Arc::<Wakeup>::default();
         let health = Arc::new(HealthLog::new(wakeup.clone()));
+        let (alive, sinks_alive) = mpsc::channel();
         let sinks = (outputs.sinks.into_iter())
             .filter(|_| !COMPILED_OUT)
-            .map(|(name, sink)| SinkQueue::start(name, sink, options.max_queued_frames, &health))
+            .map(|(name, sink)| {
+                SinkQueue::start(
+                    name,
+                    sink,
+                    options.max_queued_frames,
+                    &health,
+                    alive.clone(),
+                )
+            })
             .collect();
         let span_hooks = (outputs.hooks.iter())
             .filter(|hook| hook.wants_spans())
@@ -90,6 +105,7 @@ impl ProfilerShared {
             live_devices: AtomicUsize::new(0),
             had_device: AtomicBool::new(false),
             latest_frame,
+            sinks_alive: Mutex::new(sinks_alive),
         })
     }
 
@@ -107,6 +123,10 @@ impl ProfilerShared {
 impl Drop for ProfilerShared {
     fn drop(&mut self) {
         self.frames.stop();
+        // The next profiler may want the same files and ports at once.
+        if !is_own_thread() {
+            let _ = self.sinks_alive.get_mut().recv_timeout(CLOSE_TIMEOUT);
+        }
     }
 }
 
