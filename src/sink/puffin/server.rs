@@ -6,9 +6,9 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ const PROTOCOL_VERSION: u16 = 2;
 /// A viewer that is this many bytes behind misses frames.
 const MAX_BACKLOG: usize = 16 << 20;
 const MAX_VIEWERS: usize = 16;
-/// How long a flush waits for viewers that have stopped reading.
+/// How long a flush waits, once, for a viewer that has stopped reading.
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A listening socket and its viewers. New viewers are accepted as each frame is sent.
@@ -90,15 +90,22 @@ impl Server {
 
     /// Waits until the operating system has the frames so far. It sends them even after an exit.
     pub(super) fn flush(&mut self) -> Result<(), SinkError> {
+        self.flush_within(FLUSH_TIMEOUT)
+    }
+
+    fn flush_within(&mut self, timeout: Duration) -> Result<(), SinkError> {
         let (token, all_dropped) = mpsc::channel();
-        for viewer in &self.viewers {
-            if !viewer.is_behind() {
+        for viewer in &mut self.viewers {
+            // A viewer that has not caught up with an earlier flush has had its wait.
+            if !viewer.is_behind() && viewer.last_flush.strong_count() == 0 {
+                let token = Arc::new(token.clone());
+                viewer.last_flush = Arc::downgrade(&token);
                 // A viewer that has left needs no waiting for.
-                let _ = viewer.messages.send(Message::Flush(token.clone()));
+                let _ = viewer.messages.send(Message::Flush(token));
             }
         }
         drop(token);
-        let _ = all_dropped.recv_timeout(FLUSH_TIMEOUT);
+        let _ = all_dropped.recv_timeout(timeout);
         self.remove_finished_viewers()
     }
 }
@@ -107,7 +114,7 @@ impl Server {
 enum Message {
     Packet(Vec<u8>),
     /// The thread drops the sender once it has written all earlier packets.
-    Flush(Sender<()>),
+    Flush(Arc<Sender<()>>),
 }
 
 /// One connection, with a thread that writes to it so that a slow viewer never blocks the sink.
@@ -118,6 +125,8 @@ struct Viewer {
     /// `None` once the thread has ended and has been joined.
     writer: Option<JoinHandle<io::Result<()>>>,
     backlog: Arc<AtomicUsize>,
+    /// Lives until the thread has written all that came before the last flush.
+    last_flush: Weak<Sender<()>>,
     /// The viewer joined late or missed a frame, so its next frame must carry all scope names.
     missed_names: bool,
 }
@@ -151,6 +160,7 @@ impl Viewer {
             stream,
             messages,
             backlog,
+            last_flush: Weak::new(),
             missed_names: true,
         })
     }
@@ -184,6 +194,30 @@ impl Drop for Viewer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_flush_waits_only_once_for_a_viewer_that_has_stopped_reading() {
+        let mut server = Server::bind("127.0.0.1:0").unwrap();
+        let mut client = TcpStream::connect(server.address()).unwrap();
+        server.listener.set_nonblocking(false).unwrap();
+        let viewer = Viewer::start(server.listener.accept().unwrap().0).unwrap();
+        // More than the sockets hold, and not counted in the backlog, which is another limit.
+        let mut packet = vec![0; 64 << 20];
+        (viewer.messages.send(Message::Packet(packet.clone()))).unwrap();
+        server.viewers.push(viewer);
+
+        server.flush_within(Duration::ZERO).unwrap();
+        let flush = std::thread::spawn(move || {
+            server.flush_within(Duration::MAX).unwrap();
+            server
+        });
+        testkit::wait_until("the second flush returns", || flush.is_finished());
+        io::Read::read_exact(&mut client, &mut packet).unwrap();
+        let server = flush.join().unwrap();
+        testkit::wait_until("flushes wait for the viewer again", || {
+            server.viewers[0].last_flush.strong_count() == 0
+        });
+    }
 
     #[test]
     fn a_panic_in_a_viewers_thread_is_an_error_once_and_disconnects_the_viewer() {
