@@ -12,8 +12,8 @@ const WINDOW: usize = 120;
 /// The trigger on the median waits for this many measured frames, as a median of fewer is
 /// unreliable.
 const SETTLING_FRAMES: usize = 10;
-/// Shortens the window for very large frames, to hold about 100 MB at most.
-const MAX_WINDOW_ZONES: usize = 1 << 20;
+/// Bounds each list of frames: the window, and a capture's frames before and after the slow one.
+pub(super) const MAX_LIST_BYTES: usize = 32 << 20;
 
 /// When a frame is a hitch, and how many frames around it a capture holds.
 #[derive(Clone, Copy, Debug)]
@@ -43,10 +43,11 @@ impl Default for HitchRules {
 pub(crate) struct HitchDetector {
     pub rules: HitchRules,
     /// The last frames of any status, to become the frames before a hitch.
-    recent: VecDeque<Frame>,
-    /// The last frames that count for statistics, with their GPU times.
-    window: VecDeque<(Frame, Duration)>,
-    window_zones: usize,
+    recent: LastFrames,
+    /// The last frames that count for statistics, against which a slow one's zones are held.
+    window: LastFrames,
+    /// The GPU times of a whole window, however few of its frames have room.
+    times: VecDeque<Duration>,
     last_hitch: Option<u64>,
     /// Hitches that wait for the frames after them, oldest first.
     waiting: VecDeque<Hitch>,
@@ -64,7 +65,9 @@ impl HitchDetector {
         }
         self.remember(frame);
         let oldest = self.waiting.front()?;
-        let complete = oldest.frames.len() - oldest.position > self.rules.after;
+        let after = &oldest.frames[oldest.position + 1..];
+        let complete = after.len() >= self.rules.after
+            || after.iter().map(Frame::heap_bytes).sum::<usize>() >= MAX_LIST_BYTES;
         complete.then(|| self.waiting.pop_front())?
     }
 
@@ -81,38 +84,51 @@ impl HitchDetector {
         {
             return None;
         }
-        let median = median_time(self.window.iter().map(|&(_, time)| time));
+        let median = median_time(self.times.iter().copied());
         let relative = median
-            .filter(|_| self.window.len() >= SETTLING_FRAMES)
+            .filter(|_| self.times.len() >= SETTLING_FRAMES)
             .zip(self.rules.multiple)
             .and_then(|(median, by)| Duration::try_from_secs_f64(median.as_secs_f64() * by).ok());
         let limit = [self.rules.budget, relative].into_iter().flatten().min()?;
         let gpu_time = known_time(frame);
         (gpu_time > limit).then(|| Hitch {
-            frames: self.recent.iter().chain([frame]).cloned().collect(),
-            position: self.recent.len(),
+            frames: self.recent.frames.iter().chain([frame]).cloned().collect(),
+            position: self.recent.frames.len(),
             gpu_time,
             limit,
             median,
-            grown: blame(frame, self.window.iter().map(|(frame, _)| frame)),
+            grown: blame(frame, self.window.frames.iter()),
         })
     }
 
     fn remember(&mut self, frame: &Frame) {
-        self.recent.push_back(frame.clone());
-        if self.recent.len() > self.rules.before {
-            self.recent.pop_front();
+        self.recent.push(frame, self.rules.before);
+        if FrameStatus::of(frame) == FrameStatus::Measured {
+            self.window.push(frame, WINDOW);
+            self.times.push_back(frame.gpu_time());
+            if self.times.len() > WINDOW {
+                self.times.pop_front();
+            }
         }
-        if FrameStatus::of(frame) != FrameStatus::Measured {
-            return;
-        }
-        self.window.push_back((frame.clone(), frame.gpu_time()));
-        self.window_zones += frame.zone_count();
-        while self.window.len() > WINDOW
-            || (self.window_zones > MAX_WINDOW_ZONES && self.window.len() > SETTLING_FRAMES)
+    }
+}
+
+/// The newest frames of a run, as far as they fit in [`MAX_LIST_BYTES`].
+#[derive(Debug, Default)]
+struct LastFrames {
+    frames: VecDeque<Frame>,
+    bytes: usize,
+}
+
+impl LastFrames {
+    /// The newest frame stays whatever its size.
+    fn push(&mut self, frame: &Frame, max_frames: usize) {
+        self.frames.push_back(frame.clone());
+        self.bytes += frame.heap_bytes();
+        while self.frames.len() > max_frames
+            || (self.bytes > MAX_LIST_BYTES && self.frames.len() > 1)
         {
-            let oldest = self.window.pop_front();
-            self.window_zones -= oldest.map_or(0, |(frame, _)| frame.zone_count());
+            self.bytes -= self.frames.pop_front().map_or(0, |old| old.heap_bytes());
         }
     }
 }

@@ -159,3 +159,26 @@ fn the_median_of_an_even_window_is_the_midpoint_of_its_middle_frames() {
     assert_eq!(hitches[0].limit(), Duration::from_millis(4));
     assert_eq!(hitches[0].grown()[0].median(), Duration::from_millis(2));
 }
+
+#[test]
+fn large_frames_are_held_only_up_to_a_limit_in_bytes_and_still_trigger() {
+    let mut detector = HitchDetector::default();
+    detector.rules = HitchRules {
+        before: 1000,
+        after: 1000,
+        ..twice_the_median()
+    };
+    let (mut made, mut captured) = (Vec::new(), Vec::new());
+    for index in 0..40 {
+        let mut data = scene(index, if index == 20 { 9000 } else { 0 });
+        data.submissions[0]
+            .bytes
+            .resize(detector::MAX_LIST_BYTES / 4, 0);
+        let frame = Frame(Arc::new(data));
+        made.push(Arc::downgrade(&frame.0));
+        let indices = |hitch: Hitch| Vec::from_iter(hitch.frames().iter().map(Frame::index));
+        captured.extend(detector.add(&frame).map(indices));
+    }
+    assert_eq!(captured, [Vec::from_iter(17..=24)]);
+    assert_eq!(made.iter().filter(|f| f.strong_count() > 0).count(), 3);
+}
