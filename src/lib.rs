@@ -59,7 +59,6 @@ pub mod analysis;
 mod builder;
 pub mod crash;
 mod engine;
-#[cfg(feature = "reports")]
 mod files;
 mod frontend;
 mod model;

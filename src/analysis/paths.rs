@@ -4,11 +4,15 @@
 //! backslash goes before each `/` and `\` in a name and before a zone's leading `@`, so that two
 //! different lists of names never share a path.
 
+use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use crate::model::{Frame, SpanId, Zone, join_path};
+
+/// Bounds the text of one frame's paths, each of which repeats the names of all its ancestors.
+const MAX_PATH_BYTES: usize = 32 << 20;
 
 /// What one path took in one frame.
 #[derive(Debug)]
@@ -28,7 +32,12 @@ impl PathTotal {
 
 /// One frame's total for each path, in order of first appearance, so parents come before children.
 #[derive(Debug, Default)]
-pub(crate) struct PathTotals(pub Vec<PathTotal>);
+pub(crate) struct PathTotals {
+    pub paths: Vec<PathTotal>,
+    /// The zones and marks whose paths came after [`MAX_PATH_BYTES`].
+    pub past_limit: u64,
+    path_bytes: usize,
+}
 
 /// The last name of a path.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,14 +71,20 @@ impl PathTotals {
         let mut totals = Self::default();
         let mut indices = PathIndices::default();
         let mut sample_of: FxHashMap<(usize, SpanId), usize> = FxHashMap::default();
-        let mut ancestors = Vec::new();
+        let mut ancestors = Vec::<Option<usize>>::new();
         for zone in zones {
             ancestors.truncate(zone.depth());
-            let parent = ancestors.last().copied();
-            let index = totals.index_of(&mut indices, parent, Step::Zone(zone.name()));
+            let index = match ancestors.last().copied() {
+                Some(None) => None,
+                parent => totals.index_of(&mut indices, parent.flatten(), Step::Zone(zone.name())),
+            };
             ancestors.push(index);
+            let Some(index) = index else {
+                totals.past_limit += 1 + zone.marks().count() as u64;
+                continue;
+            };
 
-            let total = &mut totals.0[index];
+            let total = &mut totals.paths[index];
             let sample = *sample_of.entry((index, zone.span_id())).or_insert_with(|| {
                 total.samples.push(Duration::ZERO);
                 total.samples.len() - 1
@@ -77,8 +92,10 @@ impl PathTotals {
             total.samples[sample] += zone.duration();
             *total.self_time.get_or_insert_default() += zone.self_time();
             for mark in zone.marks() {
-                let index = totals.index_of(&mut indices, Some(index), Step::Mark(mark.name()));
-                totals.0[index].samples.push(mark.duration());
+                match totals.index_of(&mut indices, Some(index), Step::Mark(mark.name())) {
+                    Some(index) => totals.paths[index].samples.push(mark.duration()),
+                    None => totals.past_limit += 1,
+                }
             }
         }
         totals
@@ -89,17 +106,21 @@ impl PathTotals {
         indices: &mut PathIndices<'a>,
         parent: Option<usize>,
         step: Step<'a>,
-    ) -> usize {
-        *indices.entry((parent, step)).or_insert_with(|| {
-            let parent = parent.map(|parent| &*self.0[parent].path);
-            let path = join_path(parent.into_iter().chain([&*step.escaped()]));
-            self.0.push(PathTotal {
-                path,
-                samples: Vec::new(),
-                self_time: None,
-            });
-            self.0.len() - 1
-        })
+    ) -> Option<usize> {
+        let entry = match indices.entry((parent, step)) {
+            Entry::Occupied(known) => return Some(*known.get()),
+            Entry::Vacant(_) if self.path_bytes >= MAX_PATH_BYTES => return None,
+            Entry::Vacant(entry) => entry,
+        };
+        let parent = parent.map(|parent| &*self.paths[parent].path);
+        let path = join_path(parent.into_iter().chain([&*step.escaped()]));
+        self.path_bytes += path.len();
+        self.paths.push(PathTotal {
+            path,
+            samples: Vec::new(),
+            self_time: None,
+        });
+        Some(*entry.insert(self.paths.len() - 1))
     }
 }
 
@@ -112,6 +133,29 @@ pub(super) fn steps(path: &str) -> Vec<&str> {
         separates
     })
     .collect()
+}
+
+/// The path with its names as they are, which is how `Zone::path` spells it.
+pub(super) fn unescaped(path: &str) -> String {
+    let mut escaped = false;
+    let is_kept = |&c: &char| {
+        escaped = c == '\\' && !escaped;
+        !escaped
+    };
+    path.chars().filter(is_kept).collect()
+}
+
+/// Whether the last steps of `path`, [`unescaped`], are `ending`.
+pub(super) fn ends_unescaped(path: &str, ending: &str) -> bool {
+    let mut rest = ending;
+    for step in steps(path).into_iter().rev() {
+        match rest.strip_suffix(&unescaped(step)) {
+            Some("") => return true,
+            Some(before) if before.ends_with('/') => rest = &before[..before.len() - 1],
+            _ => break,
+        }
+    }
+    false
 }
 
 #[cfg(test)]
@@ -130,7 +174,7 @@ mod tests {
             (1, "b", 10, 11),
         ];
         let totals = PathTotals::of(fixture::frame(0, &rows).zones());
-        let paths: Vec<_> = totals.0.iter().map(|total| &*total.path).collect();
+        let paths: Vec<_> = totals.paths.iter().map(|total| &*total.path).collect();
         assert_eq!(paths, ["a", "a/b", r"a/\@b", r"a\/b", r"a\\", r"a\\/b"]);
         let depths: Vec<_> = paths.iter().map(|path| steps(path).len()).collect();
         assert_eq!(depths, [1, 2, 2, 1, 1, 2]);

@@ -8,6 +8,7 @@ use crate::engine::device::{DeviceRequest, PhysicalDevice};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
 use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::Parker;
+use crate::model::NoticeKind;
 
 impl Extension for CrashReports {
     fn request_features(&self, physical: &PhysicalDevice<'_>, request: &mut DeviceRequest<'_>) {
@@ -17,6 +18,9 @@ impl Extension for CrashReports {
     unsafe fn attach(self: Arc<Self>, device: &NewDevice<'_>) -> Arc<dyn DeviceExtension> {
         // SAFETY: as the caller promises.
         let monitor = unsafe { self.add_monitor(device) };
+        if let Err(error) = self.settings.check_file() {
+            (device.raw.health).notice(NoticeKind::Sink, error.to_string());
+        }
         if let Some(timeout) = self.settings.watchdog {
             let (weak, parker) = (
                 Arc::downgrade(&monitor),

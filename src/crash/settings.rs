@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use super::{Mechanism, Report};
 use crate::engine::health::{HealthLog, panic_text};
-use crate::model::NoticeKind;
+use crate::files::{absolute, check_writable};
+use crate::model::{Error, NoticeKind};
 
 type Callback = Arc<dyn Fn(&Report) + Send + Sync>;
 
@@ -72,9 +73,27 @@ impl Breadcrumbs {
     }
 
     /// Appends each report to this file, which is created with its directory when first needed.
+    ///
+    /// If it could not be written, `health` says so as soon as a device is created.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
-        self.file = Some(path.as_ref().to_owned());
+        self.file = Some(absolute(path.as_ref()));
         self
+    }
+
+    /// Like [`file`](Self::file), but finds out now whether the file can be written.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot.
+    pub fn try_file(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let breadcrumbs = self.file(path);
+        breadcrumbs.check_file().map(|()| breadcrumbs)
+    }
+
+    pub(crate) fn check_file(&self) -> Result<(), Error> {
+        self.file
+            .iter()
+            .try_for_each(|path| check_writable(path).map_err(|source| cannot_write(path, source)))
     }
 
     /// Calls this with each report, on the thread that met the loss or on the watchdog's.
@@ -91,11 +110,7 @@ impl Breadcrumbs {
         if let Some(path) = &self.file
             && let Err(error) = append(path, report)
         {
-            let message = format!(
-                "cannot write the crash report to {}: {error}; choose another path",
-                path.display()
-            );
-            health.notice(NoticeKind::Sink, message);
+            health.notice(NoticeKind::Sink, cannot_write(path, error).to_string());
         }
         let log = || tracing::error!(target: "tracing_vulkan", "{report}");
         let call = || self.callback.iter().for_each(|callback| callback(report));
@@ -111,6 +126,14 @@ impl Breadcrumbs {
             }
         }
     }
+}
+
+fn cannot_write(path: &Path, source: std::io::Error) -> Error {
+    let action = format!(
+        "write crash reports to {} (choose another path)",
+        path.display()
+    );
+    Error::Io { action, source }
 }
 
 fn append(path: &Path, report: &Report) -> std::io::Result<()> {

@@ -152,7 +152,7 @@ fn the_default_address_is_loopback() {
 }
 
 #[test]
-fn a_taken_port_a_bad_address_and_a_missing_directory_are_named() {
+fn a_taken_port_a_bad_address_and_a_bad_directory_are_named() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let taken = taken.local_addr().unwrap().to_string();
     for address in [&taken, "no port"] {
@@ -163,11 +163,25 @@ fn a_taken_port_a_bad_address_and_a_missing_directory_are_named() {
         );
     }
 
-    let directory = tempfile::tempdir().unwrap();
-    let path = directory.path().join("missing/a.puffin");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().join("a.puffin");
     let error = Puffin::new().file(&path).unwrap_err().to_string();
-    assert!(
-        error.contains("missing/a.puffin") && error.contains("must exist"),
-        "{error}"
-    );
+    assert!(error.contains(path.to_str().unwrap()), "{error}");
+}
+
+#[test]
+fn the_port_and_the_file_are_free_as_soon_as_the_profiler_is_gone() {
+    let _alone = alone();
+    let directory = tempfile::tempdir().unwrap();
+    let mut address = "127.0.0.1:0".to_owned();
+    for _ in 0..50 {
+        let puffin = Puffin::new().serve_at(&address).unwrap();
+        address = puffin.address().unwrap().to_string();
+        let _viewer = TcpStream::connect(&address).unwrap();
+        let puffin = puffin.file(directory.path().join("a.puffin")).unwrap();
+        let (layer, profiler) = GpuLayer::builder().puffin(puffin).build();
+        profiler.end_frame();
+        drop((profiler, layer));
+    }
+    assert_eq!(std::fs::read_dir(&directory).unwrap().count(), 1);
 }

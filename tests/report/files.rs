@@ -70,6 +70,23 @@ fn dated_reports_never_replace_each_other() {
 }
 
 #[test]
+#[cfg(unix)]
+fn two_writers_in_one_directory_leave_the_files_of_one_study() {
+    let out = tempfile::tempdir().unwrap();
+    let (rig, report) = (plain_rig(), ReportWriter::new(out.path()));
+    let files = || FILES.map(|name| fs::read(out.path().join(name)).unwrap());
+    let studies = [(); 2].map(|()| (quick_study(&rig, report.clone()), files()));
+    for _ in 0..30 {
+        std::thread::scope(|scope| {
+            for (results, _) in &studies {
+                scope.spawn(|| report.write(results).unwrap());
+            }
+        });
+        assert!(studies.iter().any(|(_, whole)| *whole == files()));
+    }
+}
+
+#[test]
 fn a_bad_path_is_named_and_the_results_can_be_written_elsewhere() {
     let out = tempfile::tempdir().unwrap();
     let taken = out.path().join("taken");
@@ -112,10 +129,9 @@ fn the_page_is_opened_when_asked_and_a_missing_browser_is_only_a_warning() {
         fs::write("xdg-open", "#!/bin/sh\necho \"$1\" >> opened\n").unwrap();
         fs::set_permissions("xdg-open", fs::Permissions::from_mode(0o755)).unwrap();
         ReportWriter::new("closed").write(&results).unwrap();
-        ReportWriter::new("-out")
-            .open(true)
-            .write(&results)
-            .unwrap();
+        let report = ReportWriter::new("-out").open(true);
+        std::env::set_current_dir("closed").unwrap();
+        report.write(&results).unwrap();
         return;
     }
     let out = tempfile::tempdir().unwrap();
@@ -127,7 +143,7 @@ fn the_page_is_opened_when_asked_and_a_missing_browser_is_only_a_warning() {
     assert!(output.status.success(), "{output:?}");
 
     let opened = testkit::wait_for("the browser starts", || {
-        let line = fs::read_to_string(out.join("opened")).ok()?;
+        let line = fs::read_to_string(out.join("closed/opened")).ok()?;
         line.ends_with('\n').then_some(line)
     });
     let expected = format!("{}/-out/report.html\n", out.display());

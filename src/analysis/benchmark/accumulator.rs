@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::left_out::LeftOut;
 use super::stats::Distribution;
-use super::summary::{LeftOut, PathStats, Summary};
+use super::summary::{PathStats, Summary};
 use crate::analysis::paths::{PathTotal, PathTotals, steps};
 use crate::model::Frame;
 
@@ -24,11 +25,11 @@ pub(crate) enum FrameStatus {
 
 impl FrameStatus {
     pub(crate) fn of(frame: &Frame) -> Self {
-        if frame.is_partial() {
+        if frame.is_partial() || frame.is_remainder() {
             Self::Partial
         } else if !frame.is_fully_timed() {
             Self::NotFullyTimed
-        } else if frame.zones().all(|zone| zone.is_late()) {
+        } else if !frame.has_own_zones() {
             Self::Empty
         } else {
             Self::Measured
@@ -87,6 +88,9 @@ impl StatsAccumulator {
             FrameStatus::Measured if self.left_out.warm_up < self.warm_up => FrameStatus::WarmUp,
             status => status,
         };
+        if self.left_out.warm_up >= self.warm_up {
+            self.count_gaps(frame, status);
+        }
         match status {
             FrameStatus::Measured => self.measure(frame, totals),
             FrameStatus::WarmUp => self.left_out.warm_up += 1,
@@ -97,6 +101,20 @@ impl StatsAccumulator {
         status
     }
 
+    /// Counts the work that should have been measured and was not. It may have been the slowest.
+    fn count_gaps(&mut self, frame: &Frame, status: FrameStatus) {
+        if matches!(status, FrameStatus::Measured | FrameStatus::Empty) {
+            self.left_out.lost_zones += frame.lost_zones();
+        }
+        self.left_out.stalled += u64::from(frame.0.overdue);
+        self.left_out.oversized += u64::from(frame.0.overgrown);
+    }
+
+    /// Counts frames that never arrived.
+    pub(crate) fn add_missed_frames(&mut self, frames: u64) {
+        self.left_out.missed += frames;
+    }
+
     fn measure(&mut self, frame: &Frame, totals: &PathTotals) {
         for queue in frame.queues() {
             if !self.devices.contains(queue.device_name()) {
@@ -104,8 +122,8 @@ impl StatsAccumulator {
             }
         }
         self.gpu_time.add(frame.gpu_time());
-        self.left_out.lost_zones += frame.lost_zones();
-        for total in &totals.0 {
+        self.left_out.past_path_limit += totals.past_limit;
+        for total in &totals.paths {
             match self.distributions_of(total) {
                 Some(path) => {
                     path.per_frame.add(total.time());
@@ -150,6 +168,7 @@ impl StatsAccumulator {
         Summary {
             devices: self.devices.iter().cloned().collect(),
             left_out: self.left_out,
+            is_unfinished: false,
             gpu_time: self.gpu_time.stats(),
             paths,
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::summary::LeftOut;
+use super::left_out::LeftOut;
 use super::{PathStats, Stats, Summary};
 use crate::model::OneLine;
 
@@ -34,6 +34,8 @@ struct Version1<'a> {
     devices: Cow<'a, [String]>,
     #[serde(default)]
     left_out: LeftOut,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unfinished: bool,
     // Makes the key required. Otherwise a missing key would read as a run with no frames.
     #[serde(deserialize_with = "Option::deserialize")]
     gpu_time: Option<Times>,
@@ -93,6 +95,7 @@ impl Summary {
             version: VERSION,
             devices: Cow::Borrowed(&self.devices),
             left_out: self.left_out,
+            unfinished: self.is_unfinished,
             gpu_time: self.gpu_time.map(Times),
             paths: paths.collect(),
         };
@@ -144,6 +147,7 @@ impl Summary {
         Ok(Self {
             devices: file.devices.into_owned(),
             left_out: file.left_out,
+            is_unfinished: file.unfinished,
             gpu_time: file.gpu_time.map(|times| times.0),
             paths: paths.collect(),
         })

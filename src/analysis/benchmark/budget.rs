@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::left_out::require_all_data;
 use super::{Stats, Summary};
 use crate::model::{Error, OneLine};
 
@@ -47,6 +48,7 @@ impl Summary {
     /// # Errors
     ///
     /// [`Error::TooSlow`] if it is over the budget, or the error of [`find`](Self::find).
+    /// [`Error::Invalid`] if the run lacks data, such as lost zones, that could be over it.
     pub fn check_budget(
         &self,
         path: &str,
@@ -55,7 +57,8 @@ impl Summary {
     ) -> Result<(), Error> {
         let found = self.find(path)?;
         let of = format!("`{}`", OneLine(found.path()));
-        statistic.check(&of, found.per_span(), budget)
+        statistic.check(&of, found.per_span(), budget)?;
+        require_all_data("the run", &self.missing_data(false))
     }
 
     /// Checks the frames' GPU time against a budget.
@@ -63,7 +66,9 @@ impl Summary {
     /// # Errors
     ///
     /// [`Error::TooSlow`] if it is over the budget, or the error of [`gpu_time`](Self::gpu_time).
+    /// [`Error::Invalid`] if the run lacks data, such as lost zones, that could be over it.
     pub fn check_frame_budget(&self, statistic: Statistic, budget: Duration) -> Result<(), Error> {
-        statistic.check("the frame's GPU time", self.gpu_time()?, budget)
+        statistic.check("the frame's GPU time", self.gpu_time()?, budget)?;
+        require_all_data("the run", &self.missing_data(false))
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::left_out::require_all_data;
 use super::summary::WHOLE_FRAME;
 use super::{Stats, Summary};
 use crate::analysis::text::{Grid, counted, ms};
@@ -141,6 +142,16 @@ impl Change {
         self.run.as_ref()
     }
 
+    /// Whether there are too few frames for a verdict, and each took more than twice as long as any
+    /// of the baseline's. Jitter is an unlikely cause of that.
+    fn is_rare_and_far_slower(&self) -> bool {
+        let (Verdict::Unsure, Some(before), Some(after)) = (self.verdict, self.baseline, self.run)
+        else {
+            return false;
+        };
+        before.count().min(after.count()) < MIN_FRAMES && after.min() / 2 > before.max()
+    }
+
     /// The two medians, and the change in percent.
     fn figures(&self) -> [String; 3] {
         let [before, after] = [self.baseline, self.run].map(|stats| Some(stats?.median()));
@@ -169,6 +180,9 @@ pub struct Comparison {
     frame: Change,
     paths: Vec<Change>,
     remarks: Vec<String>,
+    /// The data that each lacks, and in which a slower path could hide.
+    gaps_in_run: Vec<String>,
+    gaps_in_baseline: Vec<String>,
 }
 
 impl Summary {
@@ -220,7 +234,14 @@ impl Summary {
             let before = unmatched.remove(stats.path())?;
             Some(Change::new(stats.path(), Some(before), None, tolerance))
         }));
+        let any = |verdict| paths.iter().any(|row| row.verdict == verdict);
         Ok(Comparison {
+            gaps_in_run: self.missing_data(any(Verdict::Missing)),
+            // Gaps make a baseline look faster, so they hide nothing in the paths that it has.
+            gaps_in_baseline: match any(Verdict::New) {
+                true => baseline.missing_data(true),
+                false => Vec::new(),
+            },
             frame: Change::new(WHOLE_FRAME, Some(before), Some(after), tolerance),
             paths,
             remarks: self.reasons_for_doubt(baseline),
@@ -250,7 +271,7 @@ impl Summary {
         for (what, summary) in [("baseline", baseline), ("run", self)] {
             remarks.extend(
                 summary
-                    .missing_data()
+                    .missing_data(true)
                     .iter()
                     .map(|gap| format!("{what}: {gap}")),
             );
@@ -270,27 +291,35 @@ impl Comparison {
         &self.paths
     }
 
-    /// The regression gate. New and missing paths pass it.
+    /// The regression gate. New and missing paths pass it, unless lost data could be the reason.
     ///
     /// # Errors
     ///
     /// [`Error::TooSlow`], naming each, if the frame or any path is [`Verdict::Slower`].
+    /// [`Error::Invalid`] if there is too little data to rule that out.
     pub fn check(&self) -> Result<(), Error> {
-        let slower = self.rows().filter(|row| row.verdict == Verdict::Slower);
-        let slower: Vec<_> = slower
-            .map(|row| {
-                let [before, after, _] = row.figures();
-                format!("`{}` from {before} to {after} ms", OneLine(&row.path))
-            })
-            .collect();
-        if slower.is_empty() {
-            return Ok(());
+        if let Some(slower) = self.list(|row| row.verdict == Verdict::Slower) {
+            let mut report = format!("slower than the baseline: {slower}");
+            for remark in &self.remarks {
+                report = format!("{report} ({})", OneLine(remark));
+            }
+            return Err(Error::TooSlow { report });
         }
-        let mut report = format!("slower than the baseline: {}", slower.join(", "));
-        for remark in &self.remarks {
-            report = format!("{report} ({})", OneLine(remark));
-        }
-        Err(Error::TooSlow { report })
+        require_all_data("the run", &self.gaps_in_run)?;
+        require_all_data("the baseline", &self.gaps_in_baseline)?;
+        let rare = self.list(Change::is_rare_and_far_slower).map(|rows| {
+            format!("{rows}, in fewer than the {MIN_FRAMES} frames of a verdict; run longer")
+        });
+        require_all_data("the comparison", rare.as_slice())
+    }
+
+    /// The rows that `wanted` picks, with their medians, if there are any.
+    fn list(&self, wanted: impl Fn(&Change) -> bool) -> Option<String> {
+        let rows = self.rows().filter(|row| wanted(row)).map(|row| {
+            let [before, after, _] = row.figures();
+            format!("`{}` from {before} to {after} ms", OneLine(&row.path))
+        });
+        Some(Vec::from_iter(rows).join(", ")).filter(|list| !list.is_empty())
     }
 
     fn rows(&self) -> impl Iterator<Item = &Change> {

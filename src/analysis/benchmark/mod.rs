@@ -4,6 +4,7 @@ mod accumulator;
 mod baseline;
 mod budget;
 mod compare;
+mod left_out;
 mod stats;
 mod summary;
 #[cfg(test)]

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::Stats;
-use super::baseline::whole;
-use crate::analysis::paths::steps;
+use super::left_out::LeftOut;
+use crate::analysis::paths::{ends_unescaped, steps, unescaped};
 use crate::analysis::text::{Grid, counted, ms};
 use crate::model::{Error, OneLine};
 
@@ -43,25 +41,6 @@ impl PathStats {
     }
 }
 
-/// What the statistics leave out: frames, counted by the reason, then lost zones, and the samples
-/// of paths beyond `max_paths`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, expecting = "an object with counts")]
-pub(super) struct LeftOut {
-    #[serde(deserialize_with = "whole")]
-    pub warm_up: u64,
-    #[serde(deserialize_with = "whole")]
-    pub partial: u64,
-    #[serde(deserialize_with = "whole")]
-    pub not_fully_timed: u64,
-    #[serde(deserialize_with = "whole")]
-    pub empty: u64,
-    #[serde(deserialize_with = "whole")]
-    pub lost_zones: u64,
-    #[serde(deserialize_with = "whole")]
-    pub past_path_limit: u64,
-}
-
 /// The statistics of a run. It prints as a table, and saved, it is a baseline.
 ///
 /// ```no_run
@@ -79,6 +58,8 @@ pub(super) struct LeftOut {
 pub struct Summary {
     pub(super) devices: Vec<String>,
     pub(super) left_out: LeftOut,
+    /// Whether it was saved during the run, and not by a flush.
+    pub(super) is_unfinished: bool,
     pub(super) gpu_time: Option<Stats>,
     pub(super) paths: Vec<PathStats>,
 }
@@ -110,19 +91,26 @@ impl Summary {
 
     /// Finds a whole [path](PathStats::path), or else the one path that ends in these names.
     ///
+    /// The backslashes may be left out, as [`Zone::path`](crate::Zone::path) does. Then `a/b` is
+    /// the zone `b` inside `a` if there is one, and otherwise the zone named `a/b`.
+    ///
     /// # Errors
     ///
     /// If there is none or there are several. The message lists the choices.
     pub fn find(&self, path: &str) -> Result<&PathStats, Error> {
         self.gpu_time()?;
-        if let Some(whole) = self.paths.iter().find(|stats| stats.path == path) {
-            return Ok(whole);
-        }
         let ending = steps(path);
-        let paths = self.paths.iter();
-        let found: Vec<_> = paths
-            .filter(|stats| steps(&stats.path).ends_with(&ending))
-            .collect();
+        let readings: [&dyn Fn(&str) -> bool; 4] = [
+            &|known| known == path,
+            &|known| unescaped(known) == path,
+            &|known| steps(known).ends_with(&ending),
+            &|known| ends_unescaped(known, path),
+        ];
+        let found = readings
+            .iter()
+            .map(|fits| Vec::from_iter(self.paths.iter().filter(|stats| fits(&stats.path))))
+            .find(|found| !found.is_empty())
+            .unwrap_or_default();
         let cause = match found[..] {
             [only] => return Ok(only),
             [] => format!("no zone has it; the paths are {}", list(self.paths.iter())),
@@ -142,67 +130,10 @@ impl Summary {
         })
     }
 
-    /// Whether frames came, and the application ended none of them.
-    pub(crate) fn has_only_partial_frames(&self) -> bool {
-        let out = self.left_out;
-        let whole = [
-            self.frame_count(),
-            out.warm_up,
-            out.not_fully_timed,
-            out.empty,
-        ];
-        out.partial > 0 && whole == [0; 4]
-    }
-
-    fn why_empty(&self) -> String {
-        let out = self.left_out;
-        let reason = if out.warm_up > 0 {
-            "the run ended during its warm-up; run more frames, or lower `Benchmark::warm_up`"
-        } else if out.not_fully_timed > 0 {
-            "none was fully timed; resume the profiler before recording, and look for stalled \
-             submissions"
-        } else if out.empty > 0 {
-            "none that the application ended had zones; see `Profiler::health`"
-        } else if out.partial > 0 {
-            "the application never ended one, and partial frames do not count; call \
-             `Profiler::end_frame` after each iteration of the work"
-        } else {
-            "none has arrived; end frames, and call `Profiler::flush` before asking"
-        };
-        format!("no frame was measured, as {reason}")
-    }
-
-    fn remarks(&self) -> Vec<String> {
-        let out = self.left_out;
-        let frames = [
-            (out.warm_up, "warm-up"),
-            (out.partial, "partial"),
-            (out.not_fully_timed, "not fully timed"),
-            (out.empty, "empty"),
-        ];
-        let frames = frames.iter().filter(|(count, _)| *count > 0);
-        let frames: Vec<_> = frames.map(|(n, why)| format!("{n} {why}")).collect();
-        let mut remarks = Vec::new();
-        if !frames.is_empty() {
-            remarks.push(format!("frames left out: {}", frames.join(", ")));
-        }
-        remarks.extend(self.missing_data());
-        remarks
-    }
-
-    /// A remark for each kind of data that the measured frames lack.
-    pub(super) fn missing_data(&self) -> Vec<String> {
-        let lost = (
-            self.left_out.lost_zones,
-            "zone",
-            "lost; see `Profiler::health`",
-        );
-        let remedy = "past the limit on paths; raise `Benchmark::max_paths`";
-        [lost, (self.left_out.past_path_limit, "sample", remedy)]
-            .into_iter()
-            .filter(|(count, ..)| *count > 0)
-            .map(|(count, noun, rest)| format!("{} {rest}", counted(count, noun)))
-            .collect()
+    /// Marks a summary that is saved while frames are still coming.
+    pub(crate) fn unfinished(mut self) -> Self {
+        self.is_unfinished = true;
+        self
     }
 }
 

@@ -118,7 +118,8 @@ count   mean    min  median    p95    p99    max  per frame  path
     1  0.500  0.500   0.500  0.500  0.500  0.500      0.500  (frame)
     1  0.500  0.500   0.500  0.500  0.500  0.500      0.500  pass
 frames left out: 1 warm-up, 1 partial, 2 not fully timed, 1 empty
-2 zones lost; see `Profiler::health`";
+2 zones lost; see `Profiler::health`
+1 frame stalled; raise `Builder::stall_timeout`";
     assert_eq!(summarize(accumulator(1), frames).to_string(), expected);
 }
 
@@ -167,6 +168,41 @@ fn names_that_keep_changing_stop_at_the_limit_and_are_counted() {
     assert_eq!(summary.paths().len(), 3);
     let remark = "7 samples past the limit on paths; raise `Benchmark::max_paths`";
     assert!(summary.to_string().ends_with(remark), "{summary}");
+}
+
+#[test]
+fn the_paths_of_deeply_nested_long_names_stop_at_a_limit_in_bytes_and_are_counted() {
+    let name = "x".repeat(16 << 10);
+    let rows = Vec::from_iter((0..100).map(|depth| (depth, &*name, 0, 1)));
+    let totals = PathTotals::punctual(&fixture::frame(0, &rows));
+    assert_eq!((totals.paths.len(), totals.past_limit), (64, 36));
+}
+
+#[test]
+fn a_path_past_the_limit_or_a_frame_ended_for_its_size_fails_the_gate() {
+    let frames = |extra| {
+        let rows = [(0, "a", 0, 1), (0, extra, 1, 2), (0, "b", 2, 3)];
+        (0..5).map(move |index| fixture::frame_data(index, &rows))
+    };
+    let with_two_paths = |extra| {
+        let mut accumulator = accumulator(0);
+        accumulator.max_paths = 2;
+        summarize(accumulator, frames(extra))
+    };
+    let baseline = with_two_paths("a");
+    let error = |run: Summary| run.compare(&baseline).unwrap().check().unwrap_err();
+    let message = error(with_two_paths("new")).to_string();
+    assert!(message.contains("`Benchmark::max_paths`"), "{message}");
+    let alike = with_two_paths("new");
+    alike.compare(&alike).unwrap().check().unwrap();
+
+    let oversized = FrameData {
+        partial: true,
+        overgrown: true,
+        ..fixture::frame_data(5, &[(0, "a", 0, 9000)])
+    };
+    let message = error(summarize(accumulator(0), frames("a").chain([oversized]))).to_string();
+    assert!(message.contains("1 frame grew too large"), "{message}");
 }
 
 #[test]

@@ -138,13 +138,13 @@ impl fmt::Display for Hitch {
 
 /// The zones of `slow` that grew against the `usual` frames.
 fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth> {
-    let now = PathTotals::of(slow.zones()).0;
+    let now = PathTotals::of(slow.zones()).paths;
     let mut earlier: FxHashMap<&str, Vec<Duration>> =
         now.iter().map(|total| (&*total.path, Vec::new())).collect();
     let mut frames = 0;
     for frame in usual {
         frames += 1;
-        for total in PathTotals::punctual(frame).0 {
+        for total in PathTotals::punctual(frame).paths {
             if let Some(times) = earlier.get_mut(&*total.path) {
                 times.extend(total.self_time);
             }

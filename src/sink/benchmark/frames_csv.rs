@@ -1,46 +1,25 @@
 //! The per-frame log: a row for each frame, then one for each of its paths.
 
 use std::io;
-use std::path::Path;
 use std::time::Duration;
 
 use crate::analysis::{FrameStatus, PathTotals};
 use crate::files::as_text;
-use crate::model::{Error, Frame};
-use crate::sink::append_file::{AppendFile, FileFormat};
+use crate::model::Frame;
+use crate::sink::append_file::FileFormat;
 
-const FORMAT: FileFormat = FileFormat {
+pub(super) const FORMAT: FileFormat = FileFormat {
     noun: "the log",
     header: "frame,status,kind,path,count,ms,self_ms\n",
     trailer: "",
-    creates_directory: true,
+    end_mark_len: 0,
 };
 
-/// A benchmark's `frames.csv`.
-#[derive(Debug)]
-pub(super) struct FramesCsv(AppendFile);
-
-impl FramesCsv {
-    pub(super) fn create(path: &Path) -> Result<Self, Error> {
-        AppendFile::create(path, &FORMAT).map(Self)
-    }
-
-    pub(super) fn write(
-        &mut self,
-        frame: &Frame,
-        status: FrameStatus,
-        totals: &PathTotals,
-    ) -> Result<(), Error> {
-        let mut rows = rows(frame, status, totals).map_err(|error| self.0.write_error(error))?;
-        self.0.append(&mut rows)
-    }
-}
-
-fn rows(frame: &Frame, status: FrameStatus, totals: &PathTotals) -> io::Result<Vec<u8>> {
+pub(super) fn rows(frame: &Frame, status: FrameStatus, totals: &PathTotals) -> io::Result<Vec<u8>> {
     let mut rows = csv::Writer::from_writer(Vec::new());
     let (index, status) = (&*frame.index().to_string(), status.word());
     rows.write_record([index, status, "frame", "", "1", &ms(frame.gpu_time()), ""])?;
-    for total in &totals.0 {
+    for total in &totals.paths {
         rows.write_record([
             index,
             status,

@@ -1,20 +1,21 @@
 //! The sink that gathers a run's statistics, and writes them to files.
 
 mod baseline;
+mod files;
 mod frames_csv;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::analysis::{PathTotals, StatsAccumulator, Summary};
-use crate::files::replace;
+use crate::engine::frames::sink_context;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
 
-use frames_csv::FramesCsv;
+use files::BenchmarkFiles;
 
 /// Gathers statistics for every zone path and mark, in bounded memory.
 ///
@@ -34,15 +35,10 @@ use frames_csv::FramesCsv;
 pub struct Benchmark {
     accumulator: Arc<Mutex<StatsAccumulator>>,
     /// Under a lock of their own, so that asking for the summary never waits for the disk.
-    files: Option<Arc<Mutex<Files>>>,
+    files: Option<Arc<Mutex<BenchmarkFiles>>>,
     warned: bool,
-}
-
-/// Where a benchmark writes.
-#[derive(Debug)]
-struct Files {
-    directory: PathBuf,
-    log: FramesCsv,
+    /// How many of the frames that this sink's queue had no room for have been counted.
+    missed_frames: u64,
 }
 
 impl Benchmark {
@@ -54,16 +50,16 @@ impl Benchmark {
     /// A benchmark that logs each frame to `frames.csv` in `directory`, and at each flush writes
     /// its summary to `baseline.json` and `summary.txt`.
     ///
-    /// The directory is created, and files of those names are replaced.
+    /// The directory is created. An earlier run's files are replaced once a frame has been
+    /// measured. If another benchmark is writing there, the names get this process's id.
     ///
     /// # Errors
     ///
-    /// If the directory or the log cannot be created.
+    /// If the directory or the log cannot be created or written.
     pub fn create(directory: impl AsRef<Path>) -> Result<Self, Error> {
-        let directory = directory.as_ref().to_owned();
-        let log = FramesCsv::create(&directory.join("frames.csv"))?;
+        let files = BenchmarkFiles::create(directory.as_ref())?;
         Ok(Self {
-            files: Some(Arc::new(Mutex::new(Files { directory, log }))),
+            files: Some(Arc::new(Mutex::new(files))),
             ..Self::default()
         })
     }
@@ -95,12 +91,17 @@ impl Sink for Benchmark {
         let totals = PathTotals::punctual(frame);
         let status = self.accumulator.lock().add(frame, &totals);
         if let Some(files) = &self.files {
-            files.lock().log.write(frame, status, &totals)?;
+            files
+                .lock()
+                .add(frame, status, &totals, || self.summary())?;
         }
         Ok(())
     }
 
     fn flush(&mut self) -> Result<(), SinkError> {
+        let missed = sink_context::missed_frames();
+        let counted = std::mem::replace(&mut self.missed_frames, missed);
+        (self.accumulator.lock()).add_missed_frames(missed.saturating_sub(counted));
         let summary = self.summary();
         // Having no whole frame is only a warning, as an application may flush its uploads before
         // its first frame.
@@ -110,12 +111,9 @@ impl Sink for Benchmark {
         {
             tracing::warn!(target: "tracing_vulkan", "{why}");
         }
-        let Some(files) = &self.files else {
-            return Ok(());
-        };
-        let directory = &files.lock().directory;
-        let json = summary.save(directory.join("baseline.json"));
-        let table = replace(&directory.join("summary.txt"), format!("{summary}\n"));
-        Ok(json.and(table)?)
+        match &self.files {
+            Some(files) => Ok(files.lock().flush(summary)?),
+            None => Ok(()),
+        }
     }
 }

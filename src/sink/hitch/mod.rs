@@ -115,7 +115,7 @@ impl Hitches {
     ///
     /// # Errors
     ///
-    /// If the directory cannot be created or read.
+    /// If the directory cannot be created, read or written.
     pub fn save_to(mut self, directory: impl AsRef<Path>) -> Result<Self, Error> {
         self.store = Some(CaptureStore::open(directory.as_ref())?);
         Ok(self)

@@ -6,24 +6,46 @@ use std::path::{Path, PathBuf};
 
 use super::page::hitch_page;
 use crate::analysis::{Hitch, Order, Table};
-use crate::model::Error;
+use crate::files::{absolute, scratch_file};
+use crate::model::{Error, Frame};
 use crate::report::PAGE;
 use crate::sink::perfetto;
 
 const TEXT: &str = "hitch.txt";
 const TRACE: &str = "trace.json";
+/// Each file has this name until it is whole, so that a kill leaves no part of one in its place.
+const UNFINISHED: &str = "unfinished";
 /// All that `write_capture` writes. Nothing else is ever deleted.
-const FILES: [&str; 3] = [TEXT, PAGE, TRACE];
+const FILES: [&str; 4] = [TEXT, PAGE, TRACE, UNFINISHED];
 
 fn write_capture(directory: &Path, hitch: &Hitch) -> Result<(), Error> {
     let table = Table::new(hitch.frame())
         .sort_by(Order::Time)
         .fold_repeats(true);
-    let text = directory.join(TEXT);
-    fs::write(&text, format!("{hitch}\n\n{table}\n")).map_err(cannot("write", &text))?;
-    let page = directory.join(PAGE);
-    fs::write(&page, hitch_page(hitch)).map_err(cannot("write", &page))?;
-    perfetto::write_frames(&directory.join(TRACE), hitch.frames())
+    let unfinished = directory.join(UNFINISHED);
+    let finish = |name, written: io::Result<()>| {
+        let path = directory.join(name);
+        (written.and_then(|()| fs::rename(&unfinished, &path))).map_err(cannot("write", &path))
+    };
+    finish(
+        TEXT,
+        fs::write(&unfinished, format!("{hitch}\n\n{table}\n")),
+    )?;
+    finish(PAGE, fs::write(&unfinished, hitch_page(hitch)))?;
+    perfetto::write_frames(&unfinished, hitch.frames())?;
+    finish(TRACE, Ok(()))
+}
+
+/// The bytes of all paths in the frame, which its page lists in full.
+fn path_bytes(frame: &Frame) -> u64 {
+    let mut ancestors = Vec::new();
+    let lengths = frame.zones().map(|zone| {
+        ancestors.truncate(zone.depth());
+        let length = ancestors.last().unwrap_or(&0) + zone.name().len() as u64;
+        ancestors.push(length);
+        length
+    });
+    lengths.sum()
 }
 
 /// How many captures, and how many bytes of them, may be on disk.
@@ -56,29 +78,23 @@ struct CaptureDir {
 
 impl CaptureStore {
     pub(super) fn open(directory: &Path) -> Result<Self, Error> {
-        // An empty path means the working directory, but cannot be listed.
-        let store = Self {
-            directory: match directory.as_os_str().is_empty() {
-                true => PathBuf::from("."),
-                false => directory.to_owned(),
-            },
-        };
-        store.newest_first().map(|_| store)
+        let directory = absolute(directory);
+        let store = Self { directory };
+        store.newest_first()?;
+        let directory = &store.directory;
+        scratch_file(directory).map_err(cannot("write to the directory", directory))?;
+        Ok(store)
     }
 
     pub(super) fn save(&self, hitch: &Hitch, limits: CaptureLimits) -> Result<PathBuf, Error> {
         let earlier = self.newest_first()?;
-        let number = earlier
-            .first()
-            .map_or(1, |last| last.number.saturating_add(1));
-        let name = format!("hitch-{number:04}-frame-{}", hitch.frame().index());
-        let directory = self.directory.join(name);
-        fs::create_dir(&directory).map_err(cannot("create", &directory))?;
-        let capture = CaptureDir { number, directory };
+        let last = earlier.first().map_or(0, |last| last.number);
+        let capture = self.create_capture(last, hitch.frame().index())?;
 
-        let written = write_capture(&capture.directory, hitch);
-        let mut bytes = written
-            .and_then(|()| capture.bytes_within(limits))
+        // The paths of deeply nested long names could fill the memory before they fill the disk.
+        let mut bytes = (capture.within(path_bytes(hitch.frame()), limits))
+            .and_then(|_| write_capture(&capture.directory, hitch))
+            .and_then(|()| capture.within(capture.bytes(), limits))
             .inspect_err(|_| drop(capture.delete()))?;
         // A directory that has only a user's files left in it is no capture any more.
         let earlier = earlier.iter().filter(|old| old.bytes() > 0);
@@ -89,6 +105,23 @@ impl CaptureStore {
             }
         }
         Ok(capture.directory)
+    }
+
+    /// Creates the directory with the next free number, as other processes may save here too.
+    fn create_capture(&self, last: u64, frame: u64) -> Result<CaptureDir, Error> {
+        let mut number = last;
+        loop {
+            number = number.saturating_add(1);
+            let directory = (self.directory).join(format!("hitch-{number:04}-frame-{frame}"));
+            match fs::create_dir(&directory) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && number < u64::MAX => {
+                }
+                created => {
+                    created.map_err(cannot("create", &directory))?;
+                    return Ok(CaptureDir { number, directory });
+                }
+            }
+        }
     }
 
     /// Lists the captures. Creates the directory if need be, as a user may delete it during a run.
@@ -118,8 +151,8 @@ impl CaptureDir {
         files.into_iter().flatten().map(|file| file.len()).sum()
     }
 
-    fn bytes_within(&self, limits: CaptureLimits) -> Result<u64, Error> {
-        match self.bytes() {
+    fn within(&self, bytes: u64, limits: CaptureLimits) -> Result<u64, Error> {
+        match bytes {
             bytes if bytes <= limits.bytes => Ok(bytes),
             bytes => Err(Error::Invalid {
                 what: format!("the capture {}", self.directory.display()),

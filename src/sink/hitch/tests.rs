@@ -91,6 +91,24 @@ fn a_hitch_that_cannot_be_saved_still_reaches_the_callback() {
 }
 
 #[test]
+fn two_writers_in_one_directory_keep_all_their_captures() {
+    let directory = tempfile::tempdir().unwrap();
+    let together = std::sync::Barrier::new(2);
+    let write = || {
+        let mut hitches = every_frame(directory.path()).max_captures(100);
+        let saved = (0..40).filter(|&index| {
+            together.wait();
+            hitches.frame(&slow(index)).is_ok()
+        });
+        saved.count()
+    };
+    let saved = std::thread::scope(|scope| {
+        [scope.spawn(write), scope.spawn(write)].map(|writer| writer.join().unwrap())
+    });
+    assert_eq!((saved, listing(directory.path()).len()), ([40, 40], 80));
+}
+
+#[test]
 fn a_multiple_that_would_always_or_never_trigger_is_refused() {
     for multiple in [1.0, -2.0, f64::NAN, f64::INFINITY] {
         let error = Hitches::over_median(multiple).unwrap_err();

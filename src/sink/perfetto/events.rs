@@ -16,8 +16,11 @@ pub(super) const FORMAT: FileFormat = FileFormat {
 {"ph":"M","pid":1,"name":"process_name","args":{"name":"CPU"}},
 {"ph":"M","pid":2,"name":"process_name","args":{"name":"GPU"}}"#,
     trailer: "\n]\n",
-    creates_directory: true,
+    end_mark_len: 0,
 };
+
+/// Perfetto drops the slices that are nested deeper than this on one track.
+pub(super) const MAX_LEVELS: usize = 512;
 
 /// Perfetto groups tracks by process, so the CPU and the GPU each pose as one.
 #[derive(Clone, Copy, Debug)]

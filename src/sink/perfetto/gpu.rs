@@ -1,11 +1,12 @@
 //! A queue's zones as slices.
 //!
 //! Perfetto drops a slice that partly overlaps another on its track. Widened zones and
-//! submissions can overlap, so such a zone moves to an extra track, with its times unchanged.
+//! submissions can overlap, so such a zone moves to an extra track, with its times unchanged. So
+//! does a zone that is nested too deeply for one track.
 
 use std::time::Instant;
 
-use super::events::{EventBuffer, Process, Track};
+use super::events::{EventBuffer, MAX_LEVELS, Process, Track};
 use super::flows::Flows;
 use crate::model::{Queue, Zone};
 
@@ -23,6 +24,8 @@ struct FreeRange {
     track: Track,
     from: Instant,
     until: Instant,
+    /// The slice's level on its track, counted from 1.
+    level: usize,
 }
 
 impl QueueTracks {
@@ -38,14 +41,22 @@ impl QueueTracks {
         for zone in queue.zones() {
             let (from, until) = (zone.start(), zone.end());
             ancestors.truncate(zone.depth());
-            let track = match ancestors.last_mut() {
-                Some(free) if free.from <= from && until <= free.until => {
+            let (track, level) = match ancestors.last_mut() {
+                // The last level is kept for marks.
+                Some(free)
+                    if free.from <= from && until <= free.until && free.level + 1 < MAX_LEVELS =>
+                {
                     free.from = until;
-                    free.track
+                    (free.track, free.level + 1)
                 }
-                _ => self.free_track(from, until, events),
+                _ => (self.free_track(from, until, events), 1),
             };
-            ancestors.push(FreeRange { track, from, until });
+            ancestors.push(FreeRange {
+                track,
+                from,
+                until,
+                level,
+            });
             write_zone(zone, track, frame, flows.source(zone), events);
         }
 

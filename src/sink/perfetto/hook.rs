@@ -10,6 +10,9 @@ use crate::sink::span_buffer::{BufferPolicy, SpanBuffers};
 /// A buffer with this many events wakes the writer thread early.
 const WAKE_AT_EVENTS: usize = 8192;
 
+/// The bytes that the spans of all threads together may take while they wait for the writer.
+pub(super) const BUDGET: usize = 128 << 20;
+
 /// Buffers CPU spans until the writer thread, or a frame, takes them to the file.
 pub(super) type PerfettoHook = SpanBuffers<PerfettoPolicy>;
 

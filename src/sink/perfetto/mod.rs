@@ -6,6 +6,7 @@ mod gpu;
 mod hook;
 #[cfg(test)]
 mod tests;
+mod thread;
 mod trace;
 
 use std::fmt;
@@ -45,7 +46,10 @@ pub struct Perfetto {
 }
 
 impl Perfetto {
-    /// Creates the file and its directory. An existing file is replaced.
+    /// Creates the file and its directory.
+    ///
+    /// The first span or frame replaces an earlier file. If another profiler is writing that file,
+    /// the name gets this process's id.
     ///
     /// # Errors
     ///
@@ -62,7 +66,7 @@ impl Perfetto {
                 source,
             })?;
         let writer = writer.thread().clone();
-        let hook = Arc::new(PerfettoHook::new(PerfettoPolicy { writer }, usize::MAX));
+        let hook = Arc::new(PerfettoHook::new(PerfettoPolicy { writer }, hook::BUDGET));
         trace.lock().read_spans_from(hook.clone());
         let path = path.to_owned();
         Ok(Self { path, trace, hook })

@@ -160,6 +160,75 @@ fn spans_that_outrun_the_writer_are_dropped_whole_and_counted() {
 }
 
 #[test]
+fn the_spans_of_all_threads_together_have_a_limit() {
+    let mut rig = Rig::new();
+    let large = "x".repeat(1 << 20);
+    let stalled_writer = rig.sink.trace.lock();
+    for _ in 0..24 {
+        let spans = || (0..7).for_each(|id| rig.begin(id, Value::Text(&large)));
+        std::thread::scope(|scope| scope.spawn(spans).join().unwrap());
+    }
+    assert!(rig.sink.hook.take_dropped() >= 24 * 7 - 128);
+    drop(rig.sink.hook.take_new_readers());
+    drop(stalled_writer);
+    rig.sink.flush().unwrap();
+}
+
+#[test]
+fn on_a_coarse_clock_each_event_of_a_thread_still_comes_after_the_last() {
+    use crate::sink::span_buffer::{BufferPolicy, SpanBuffers};
+
+    struct StoppedClock(Instant);
+
+    impl BufferPolicy for StoppedClock {
+        type Time = Instant;
+
+        fn now(&self) -> Instant {
+            self.0
+        }
+    }
+
+    let (rig, now) = (Rig::new(), Instant::now());
+    let buffers = SpanBuffers::new(StoppedClock(now), usize::MAX);
+    let span = CpuSpan {
+        id: SpanId(0),
+        callsite: rig.callsite,
+        packed_fields: PackedFields::default(),
+    };
+    (0..2).for_each(|_| buffers.begin(span));
+    (0..2).for_each(|_| buffers.end(None));
+    let written = rig.sink.trace.lock().write(|trace| {
+        let reader = buffers.take_new_readers().remove(0);
+        let mut track = thread::ThreadTrack::new(reader, &mut trace.events);
+        track.add_spans(now, &mut Default::default(), &mut trace.events);
+    });
+    written.unwrap();
+
+    let edges = [rig.events("B"), rig.events("E")].concat();
+    let times = Vec::from_iter(edges.iter().map(|edge| edge["ts"].as_f64().unwrap()));
+    assert!(
+        times.len() == 4 && times.is_sorted_by(|a, b| a < b),
+        "{times:?}"
+    );
+}
+
+#[test]
+fn no_track_is_deeper_than_perfetto_keeps_and_every_zone_is_on_one() {
+    let mut rig = Rig::new();
+    (0..600).for_each(|id| rig.begin(id, Value::Bool(true)));
+    (0..599).for_each(|_| rig.sink.hook.end(None));
+    let rows = Vec::from_iter((0..1100).map(|depth| (depth, "zone", 0, 10)));
+    rig.sink
+        .frame(&Frame(Arc::new(Rig::submit(&rows))))
+        .unwrap();
+
+    assert_eq!((rig.events("B").len(), rig.events("E").len()), (512, 511));
+    let zones = rig.events("X");
+    let tracks = zones.chunk_by(|a, b| a["tid"] == b["tid"]).map(<[_]>::len);
+    assert_eq!(Vec::from_iter(tracks), [511, 511, 78]);
+}
+
+#[test]
 fn a_panic_while_writing_is_an_error_and_the_trace_goes_on_whole() {
     let mut rig = Rig::new();
     let written = rig.sink.trace.lock().write(|trace| {

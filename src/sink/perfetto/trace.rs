@@ -12,22 +12,13 @@ use super::events::{EventBuffer, FORMAT, Process, Track};
 use super::flows::Flows;
 use super::gpu::QueueTracks;
 use super::hook::PerfettoHook;
+use super::thread::ThreadTrack;
 use crate::engine::health::panic_text;
 use crate::model::{Error, Frame, QueueId, SinkError};
 use crate::sink::append_file::AppendFile;
-use crate::sink::span_buffer::{SpanEvent, SpanReader};
 
-/// The track that shows one thread's spans.
-struct ThreadTrack {
-    reader: SpanReader<Instant>,
-    track: Track,
-    named: bool,
-    /// How many slices are open in the file, and how many will be once the events are written.
-    open_in_file: usize,
-    open: usize,
-    /// When a span last began or ended.
-    last: Instant,
-}
+/// What the buffer of events keeps of its memory after a large write.
+const KEPT_BYTES: usize = 4 << 20;
 
 /// One trace file, with the state of its tracks and the events that wait to be written.
 pub(super) struct Trace {
@@ -35,6 +26,7 @@ pub(super) struct Trace {
     pub events: EventBuffer,
     flows: Flows,
     frames: Track,
+    frames_named: bool,
     queues: FxHashMap<QueueId, QueueTracks>,
     hook: Option<Arc<PerfettoHook>>,
     threads: Vec<ThreadTrack>,
@@ -45,16 +37,15 @@ pub(super) struct Trace {
 
 impl Trace {
     pub(super) fn create(path: &Path, epoch: Instant) -> Result<Self, Error> {
-        let mut file = AppendFile::create(path, &FORMAT)?;
+        let file = AppendFile::create(path, &FORMAT)?;
         let mut events = EventBuffer::new(epoch);
         let frames = events.new_track(Process::Cpu);
-        events.name_track(frames, "Frames");
-        file.append(&mut events.bytes)?;
         Ok(Self {
             file,
             events,
             flows: Flows::default(),
             frames,
+            frames_named: false,
             queues: FxHashMap::default(),
             hook: None,
             threads: Vec::new(),
@@ -74,6 +65,7 @@ impl Trace {
     }
 
     pub(super) fn write_frame(&mut self, frame: &Frame) -> Result<(), Error> {
+        self.file.announce_name();
         self.write(|trace| trace.add_frame(frame))
     }
 
@@ -89,6 +81,7 @@ impl Trace {
             .time("gpu_time_us", frame.gpu_time())
             .put("lost_zones", frame.lost_zones())
             .flag("partial", frame.is_partial())
+            .flag("remainder", frame.is_remainder())
             .flag("not_fully_timed", !frame.is_fully_timed());
         for queue in frame.queues() {
             let tracks = self.queues.entry(queue.id()).or_default();
@@ -97,6 +90,7 @@ impl Trace {
     }
 
     pub(super) fn flush(&mut self) -> Result<(), SinkError> {
+        self.file.announce_name();
         self.write_spans();
         if let Some(error) = self.failure.take() {
             return Err(error.into());
@@ -114,19 +108,12 @@ impl Trace {
     fn add_spans(&mut self) {
         let Some(hook) = &self.hook else { return };
         for reader in hook.take_new_readers() {
-            self.threads.push(ThreadTrack {
-                track: self.events.new_track(Process::Cpu),
-                named: false,
-                open_in_file: 0,
-                open: 0,
-                last: reader.since,
-                reader,
-            });
+            (self.threads).push(ThreadTrack::new(reader, &mut self.events));
         }
         let now = Instant::now();
         self.threads.retain_mut(|thread| {
             thread.add_spans(now, &mut self.flows, &mut self.events);
-            !thread.reader.is_finished()
+            !thread.is_finished()
         });
 
         let dropped = hook.take_dropped();
@@ -144,17 +131,23 @@ impl Trace {
     /// Writes the events that `add` makes: all of them, or after a failure or a panic, none.
     pub(super) fn write(&mut self, add: impl FnOnce(&mut Self)) -> Result<(), Error> {
         let written = match catch_unwind(AssertUnwindSafe(|| add(self))) {
-            Ok(()) => self.file.append(&mut self.events.bytes),
+            // With no event to write, an earlier run's trace stays.
+            Ok(()) if self.events.bytes.is_empty() => Ok(()),
+            Ok(()) => {
+                if !std::mem::replace(&mut self.frames_named, true) {
+                    self.events.name_track(self.frames, "Frames");
+                }
+                self.file.append(&mut self.events.bytes)
+            }
             Err(panic) => {
                 self.events.bytes.clear();
                 let cause = format!("the writer panicked: {}", panic_text(&*panic));
                 Err(self.file.write_error(io::Error::other(cause)))
             }
         };
+        self.events.bytes.shrink_to(KEPT_BYTES);
         if written.is_ok() {
-            for thread in &mut self.threads {
-                thread.open_in_file = thread.open;
-            }
+            self.threads.iter_mut().for_each(ThreadTrack::note_written);
         } else {
             self.start_over();
         }
@@ -165,57 +158,10 @@ impl Trace {
     /// slices are closed, and no arrow starts at a lost span.
     fn start_over(&mut self) {
         self.flows.forget();
+        self.frames_named = false;
         self.queues.values_mut().for_each(QueueTracks::forget_name);
         for thread in &mut self.threads {
-            thread.named = false;
-            thread.open = 0;
-            for _ in 0..thread.open_in_file {
-                self.events
-                    .start('E', thread.track, thread.last)
-                    .args()
-                    .flag("end_lost", true);
-            }
-        }
-    }
-}
-
-impl ThreadTrack {
-    fn add_spans(&mut self, until: Instant, flows: &mut Flows, events: &mut EventBuffer) {
-        let thread = self.reader.thread.id();
-        if !std::mem::replace(&mut self.named, true) {
-            let id = format!("{thread:?}");
-            events.name_track(self.track, self.reader.thread.name().unwrap_or(&id));
-        }
-        while let Some(event) = self.reader.next(until) {
-            match event {
-                SpanEvent::Begin(at, span) => {
-                    events
-                        .start('B', self.track, at)
-                        .put("cat", span.callsite.target())
-                        .put("name", span.packed_fields.name(Some(span.callsite)))
-                        .flow("flow_out", flows.enter(span.id, thread, at))
-                        .args()
-                        .fields(span.packed_fields.fields(Some(span.callsite)));
-                    self.open += 1;
-                    self.last = at;
-                }
-                SpanEvent::End(at, amended) if self.open > 0 => {
-                    let mut end = events.start('E', self.track, at);
-                    // An end's arguments replace its begin's. Its name cannot: Perfetto would look
-                    // for an open slice of that name.
-                    if let Some(span) = amended {
-                        end.args()
-                            .fields(span.packed_fields.fields(Some(span.callsite)));
-                        if let Some(name) = span.packed_fields.dynamic_name() {
-                            end.put("name", name);
-                        }
-                    }
-                    self.open -= 1;
-                    self.last = at;
-                }
-                // `start_over` has closed this span's slice already.
-                SpanEvent::End(..) => {}
-            }
+            thread.start_over(&mut self.events);
         }
     }
 }

@@ -11,7 +11,7 @@ const FORMAT: FileFormat = FileFormat {
     noun: "the puffin file",
     header: "PUF0",
     trailer: "",
-    creates_directory: false,
+    end_mark_len: 4,
 };
 
 /// An open `.puffin` file. Frames go in whole, as puffin refuses a file with a truncated one.
@@ -35,6 +35,7 @@ impl PuffinFile {
         frame: &FrameData,
         scopes: &ScopeCollection,
     ) -> Result<(), SinkError> {
+        self.file.announce_name();
         let mut bytes = Vec::new();
         frame.write_into(self.missed_names.then_some(scopes), &mut bytes)?;
         let written = self.file.append(&mut bytes);

@@ -94,7 +94,10 @@ impl Puffin {
         self.destinations.servers.last().map(Server::address)
     }
 
-    /// Writes every frame to a `.puffin` file as it comes, replacing any file at `path`.
+    /// Writes every frame to a `.puffin` file as it comes. Its directory is created.
+    ///
+    /// The first frame replaces an earlier file. If another profiler is writing that file, the name
+    /// gets this process's id.
     ///
     /// # Errors
     ///

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::{Request, Results};
-use crate::files::replace;
+use crate::files::{absolute, replace};
 use crate::model::Error;
 use crate::report::{PAGE, render};
 pub(crate) use document::document;
@@ -39,7 +39,7 @@ impl ReportWriter {
     /// A report in `directory`, which is created. It replaces an earlier report there.
     pub fn new(directory: impl AsRef<Path>) -> Self {
         Self {
-            directory: directory.as_ref().to_owned(),
+            directory: absolute(directory.as_ref()),
             dated: false,
             open: false,
         }
@@ -67,6 +67,9 @@ impl ReportWriter {
             action: format!("create the report's directory {}", self.directory.display()),
             source,
         })?;
+        // Two writers take turns, so that all files are one study's. Not every system can lock a
+        // directory, and the report matters more.
+        let turn = fs::File::open(&directory).and_then(|file| file.lock().map(|()| file));
         let json = document(results).to_json();
         let page = directory.join(PAGE);
         let mut written = replace(&directory.join("report.json"), &json)
@@ -75,10 +78,10 @@ impl ReportWriter {
         for (name, contents) in &results.attachments {
             written = written.and(replace(&directory.join(name), contents));
         }
+        drop(turn);
         written?;
-        // The path is made absolute, as a browser could take a relative one for an option or a URL.
         if self.open
-            && let Err(error) = std::path::absolute(&page).and_then(open::that_detached)
+            && let Err(error) = open::that_detached(&page)
         {
             let page = page.display();
             tracing::warn!(target: "tracing_vulkan", "cannot start a browser: {error}; open {page} by hand");

@@ -1,4 +1,4 @@
-//! What benchmarks and reports share in writing their files.
+//! Files that are written in one piece, and the cells of those that are spreadsheets.
 
 use std::borrow::Cow;
 use std::fs;

@@ -1,0 +1,138 @@
+//! What a benchmark did not measure, and what that means for its gates.
+
+use serde::{Deserialize, Serialize};
+
+use super::Summary;
+use super::baseline::whole;
+use crate::analysis::text::counted;
+use crate::model::Error;
+
+/// What the statistics leave out: frames, counted by their status, then lost zones, and the samples
+/// of paths beyond `max_paths`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, expecting = "an object with counts")]
+pub(super) struct LeftOut {
+    #[serde(deserialize_with = "whole")]
+    pub warm_up: u64,
+    #[serde(deserialize_with = "whole")]
+    pub partial: u64,
+    #[serde(deserialize_with = "whole")]
+    pub not_fully_timed: u64,
+    #[serde(deserialize_with = "whole")]
+    pub empty: u64,
+    #[serde(deserialize_with = "whole")]
+    pub lost_zones: u64,
+    #[serde(deserialize_with = "whole")]
+    pub past_path_limit: u64,
+    /// Frames after the warm-up that stopped waiting for a submission.
+    #[serde(deserialize_with = "whole")]
+    pub stalled: u64,
+    /// Frames after the warm-up that were ended for their size.
+    #[serde(deserialize_with = "whole")]
+    pub oversized: u64,
+    /// Frames that found no room in the sink's queue.
+    #[serde(deserialize_with = "whole")]
+    pub missed: u64,
+}
+
+impl Summary {
+    /// Whether frames came, and none of them was whole.
+    pub(crate) fn has_only_partial_frames(&self) -> bool {
+        let out = self.left_out;
+        let whole = [
+            self.frame_count(),
+            out.warm_up,
+            out.not_fully_timed,
+            out.empty,
+        ];
+        out.partial > 0 && whole == [0; 4]
+    }
+
+    pub(super) fn why_empty(&self) -> String {
+        let out = self.left_out;
+        let reason = if out.warm_up > 0 {
+            "the run ended during its warm-up; run more frames, or lower `Benchmark::warm_up`"
+        } else if out.not_fully_timed > 0 {
+            "none was fully timed; resume the profiler before recording, and look for stalled \
+             submissions"
+        } else if out.empty > 0 {
+            "none that the application ended had zones; see `Profiler::health`"
+        } else if out.partial > 0 {
+            "all were partial, which do not count; call `Profiler::end_frame` after each \
+             iteration of the work, and flush only after that"
+        } else {
+            "none has arrived; end frames, and call `Profiler::flush` before asking"
+        };
+        format!("no frame was measured, as {reason}")
+    }
+
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let out = self.left_out;
+        let frames = [
+            (out.warm_up, "warm-up"),
+            (out.partial, "partial"),
+            (out.not_fully_timed, "not fully timed"),
+            (out.empty, "empty"),
+        ];
+        let frames = frames.iter().filter(|(count, _)| *count > 0);
+        let frames: Vec<_> = frames.map(|(n, why)| format!("{n} {why}")).collect();
+        let mut remarks = Vec::new();
+        if !frames.is_empty() {
+            remarks.push(format!("frames left out: {}", frames.join(", ")));
+        }
+        remarks.extend(self.missing_data(true));
+        remarks
+    }
+
+    /// A remark for each kind of data that the statistics should have, and lack.
+    ///
+    /// The limit on paths takes nothing from a path that has statistics, so it counts only if
+    /// `needs_every_path`.
+    pub(super) fn missing_data(&self, needs_every_path: bool) -> Vec<String> {
+        let out = self.left_out;
+        let gaps = [
+            (out.lost_zones, "zone", "lost; see `Profiler::health`"),
+            (
+                if needs_every_path {
+                    out.past_path_limit
+                } else {
+                    0
+                },
+                "sample",
+                "past the limit on paths; raise `Benchmark::max_paths`",
+            ),
+            (
+                out.stalled,
+                "frame",
+                "stalled; raise `Builder::stall_timeout`",
+            ),
+            (
+                out.oversized,
+                "frame",
+                "grew too large; end frames more often, or use fewer zones",
+            ),
+            (
+                out.missed,
+                "frame",
+                "missed by the benchmark; raise `Builder::max_queued_frames`",
+            ),
+        ];
+        let unfinished = "the run had not ended when this was saved; let it exit, or call \
+                          `Profiler::flush`";
+        (gaps.into_iter().filter(|(count, ..)| *count > 0))
+            .map(|(count, noun, rest)| format!("{} {rest}", counted(count, noun)))
+            .chain(self.is_unfinished.then(|| unfinished.to_owned()))
+            .collect()
+    }
+}
+
+/// Fails a gate that found nothing too slow, if what is too slow could be in the `gaps`.
+pub(super) fn require_all_data(what: &str, gaps: &[String]) -> Result<(), Error> {
+    if gaps.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Invalid {
+        what: what.to_owned(),
+        cause: format!("it lacks data that the gate needs ({})", gaps.join(") (")),
+    })
+}

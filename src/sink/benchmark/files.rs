@@ -1,0 +1,117 @@
+//! A benchmark's three files, which are always those of one run.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::frames_csv::{FORMAT, rows};
+use crate::analysis::{FrameStatus, PathTotals, Summary};
+use crate::engine::frames::sink_context;
+use crate::files::{absolute, replace, scratch_file, with_suffix};
+use crate::model::{Error, Frame};
+use crate::sink::append_file::AppendFile;
+
+/// The summary is saved during the run too, at most this often, in case the process is killed.
+const SAVE_INTERVAL: Duration = Duration::from_secs(1);
+/// The next save waits this many times as long as the last one took, so as not to disturb the run.
+const WAIT_PER_SAVE: u32 = 100;
+
+/// Where a benchmark writes.
+#[derive(Debug)]
+pub(super) struct BenchmarkFiles {
+    log: AppendFile,
+    baseline: PathBuf,
+    table: PathBuf,
+    /// While the baseline is an earlier run's, the log's rows wait here for a measured frame.
+    waiting_rows: Option<File>,
+    next_save: Option<Instant>,
+    /// When the newest frame ended.
+    now: Instant,
+}
+
+impl BenchmarkFiles {
+    pub(super) fn create(directory: &Path) -> Result<Self, Error> {
+        let log = AppendFile::create(&directory.join("frames.csv"), &FORMAT)?;
+        let directory = absolute(directory);
+        let scratch = scratch_file(&directory).map_err(|source| Error::Io {
+            action: format!("write to the directory {}", directory.display()),
+            source,
+        })?;
+        let beside_log = |name| with_suffix(&directory.join(name), log.suffix());
+        let (baseline, table) = (beside_log("baseline.json"), beside_log("summary.txt"));
+        let is_empty = |summary: Summary| summary.frame_count() == 0;
+        let has_results = baseline.is_file() && !Summary::load(&baseline).is_ok_and(is_empty);
+        Ok(Self {
+            log,
+            baseline,
+            table,
+            waiting_rows: has_results.then_some(scratch),
+            next_save: None,
+            now: Instant::now(),
+        })
+    }
+
+    /// Logs the frame, and saves the summary so far if that is due.
+    pub(super) fn add(
+        &mut self,
+        frame: &Frame,
+        status: FrameStatus,
+        totals: &PathTotals,
+        summary: impl FnOnce() -> Summary,
+    ) -> Result<(), Error> {
+        self.log.announce_name();
+        self.now = frame.cpu_end();
+        let is_due = self.next_save.is_none_or(|due| due <= self.now);
+        let saved = match status {
+            FrameStatus::Measured if is_due => self.save(|| summary().unfinished()),
+            _ => Ok(()),
+        };
+        let mut rows = rows(frame, status, totals).map_err(|error| self.log.write_error(error))?;
+        saved.and(match &mut self.waiting_rows {
+            Some(file) => (file.write_all(&rows)).map_err(|error| self.log.write_error(error)),
+            None => self.log.append(&mut rows),
+        })
+    }
+
+    pub(super) fn flush(&mut self, summary: Summary) -> Result<(), Error> {
+        self.log.announce_name();
+        if summary.frame_count() > 0 || !(self.waiting_rows.is_some() || self.log.has_earlier_run())
+        {
+            return self.save(|| summary);
+        }
+        sink_context::notice(format!(
+            "a flush came before the benchmark had measured a frame, so {} was left as an earlier \
+             run wrote it; it is replaced once a frame after the warm-up has ended",
+            self.baseline.display()
+        ));
+        Ok(())
+    }
+
+    /// The baseline goes first, so that an earlier run's never stands beside this run's log.
+    fn save(&mut self, summary: impl FnOnce() -> Summary) -> Result<(), Error> {
+        let started = Instant::now();
+        let summary = summary();
+        let saved = summary.save(&self.baseline).and_then(|()| {
+            let table = replace(&self.table, format!("{summary}\n"));
+            let rows = self.waiting_rows.take();
+            table.and(rows.map_or(Ok(()), |rows| self.log_waiting_rows(rows)))
+        });
+        let wait = SAVE_INTERVAL.max(started.elapsed() * WAIT_PER_SAVE);
+        self.next_save = (summary.frame_count() > 0).then(|| self.now + wait);
+        saved
+    }
+
+    fn log_waiting_rows(&mut self, mut rows: File) -> Result<(), Error> {
+        self.log.replace_earlier()?;
+        let mut chunk = Vec::new();
+        rows.rewind().map_err(|error| self.log.write_error(error))?;
+        loop {
+            let read = (&rows).take(1 << 20).read_to_end(&mut chunk);
+            match read.map_err(|error| self.log.write_error(error))? {
+                0 => return Ok(()),
+                _ => self.log.append(&mut chunk)?,
+            }
+        }
+    }
+}
