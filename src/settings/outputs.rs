@@ -6,8 +6,9 @@ use crate::model::Error;
 
 type Opener = fn(Builder, &Settings<'_>) -> Result<Builder, Error>;
 
-/// A port that is taken is found before any file is replaced.
+/// What can fail without creating a file comes first.
 const OPENERS: &[Opener] = &[
+    crash_file,
     #[cfg(feature = "puffin")]
     puffin,
     #[cfg(feature = "reports")]
@@ -20,6 +21,14 @@ pub(super) fn open(builder: Builder, settings: &Settings<'_>) -> Result<Builder,
     OPENERS
         .iter()
         .try_fold(builder, |builder, open| open(builder, settings))
+}
+
+fn crash_file(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    if let Some(path) = &settings.crash_file {
+        let breadcrumbs = builder.breadcrumbs.take().unwrap_or_default();
+        builder.breadcrumbs = Some(breadcrumbs.try_file(path)?);
+    }
+    Ok(builder)
 }
 
 #[cfg(feature = "tracy-custom")]

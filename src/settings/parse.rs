@@ -39,34 +39,46 @@ pub(super) struct Settings<'a> {
     pub hitch_budget: Option<Duration>,
     pub hitch_multiple: Option<f64>,
     pub hitch_debounce: Option<u64>,
+    pub crash_file: Option<PathBuf>,
 }
 
 impl<'a> Settings<'a> {
     /// The error is the cause and the remedy.
     pub(super) fn parse(text: &'a str, builder: &mut Builder) -> Result<Self, String> {
         let mut settings = Self::default();
-        let mut seen = Vec::new();
-        for word in words::split(text)? {
-            let name = word.name.to_ascii_lowercase().replace('_', "-");
+        let mut seen = Vec::<(String, Word<'_>)>::new();
+        let mut words = words::split(text, is_name)?;
+        if let [Word { name, value: None }] = words[..]
+            && words::on_or_off(name) == Some(false)
+        {
+            words.clear();
+        }
+        for word in words {
+            let name = canonical(word.name);
             settings.set(&name, word, builder)?;
-            if seen.contains(&name) {
+            if seen.iter().any(|(earlier, _)| *earlier == name) {
                 return Err(format!("`{name}` is given twice; remove one"));
             }
-            seen.push(name);
+            seen.push((name, word));
         }
-        let given = |name: &str| seen.iter().any(|seen| seen == name);
+        let given = |name: &str| Some(seen.iter().find(|(seen, _)| seen == name)?.1);
         if let Some((name, sink)) = TUNING
             .iter()
-            .find(|(name, sink)| given(name) && !given(sink))
+            .find(|(name, sink)| given(name).is_some() && given(sink).is_none())
         {
             return Err(format!("`{name}` does nothing without `{sink}`; add that"));
+        }
+        // This comes last, as the settings that tune breadcrumbs turn them on.
+        if given("breadcrumbs").is_some_and(Word::is_off) {
+            builder.breadcrumbs = None;
         }
         if settings.tracy && settings.tracy_gpu_only {
             return Err("`tracy` includes `tracy-gpu-only`; choose one".to_owned());
         }
         match seen
             .iter()
-            .find_map(|name| Some((name, missing_feature(name)?)))
+            .filter(|(_, word)| !word.is_off())
+            .find_map(|(name, _)| Some((name, missing_feature(name)?)))
         {
             Some((name, feature)) => Err(format!(
                 "`{name}` needs a build with the feature `{feature}` of tracing-vulkan"
@@ -80,24 +92,24 @@ impl<'a> Settings<'a> {
             "tracy" => self.tracy = word.switch()?,
             "tracy-gpu-only" => self.tracy_gpu_only = word.switch()?,
             "puffin" => {
-                self.puffin = true;
-                self.puffin_address = word.value.map(|_| word.address()).transpose()?;
+                let address = word.unless_off(|w| w.value.map(|_| w.address()).transpose())?;
+                (self.puffin, self.puffin_address) = (address.is_some(), address.flatten());
             }
-            "puffin-file" => self.puffin_file = Some(word.path()?),
-            "perfetto" => self.perfetto = Some(word.or("trace.json").path()?),
-            "benchmark" => self.benchmark = Some(word.or("benchmark").path()?),
+            "puffin-file" => self.puffin_file = word.unless_off(Word::path)?,
+            "perfetto" => self.perfetto = word.unless_off(|w| w.or("trace.json").path())?,
+            "benchmark" => self.benchmark = word.unless_off(|w| w.or("benchmark").path())?,
             "warm-up" => self.warm_up = Some(word.count()?),
-            "hitches" => self.hitches = Some(word.or("hitches").path()?),
+            "hitches" => self.hitches = word.unless_off(|w| w.or("hitches").path())?,
             "hitch-budget" => self.hitch_budget = Some(word.time()?),
             "hitch-multiple" => self.hitch_multiple = Some(word.multiple()?),
             "hitch-debounce" => self.hitch_debounce = Some(word.count()?),
             "breadcrumbs" => {
-                let breadcrumbs = breadcrumbs(builder);
-                if word.value.is_some() {
-                    breadcrumbs.file = Some(word.path()?);
-                }
+                breadcrumbs(builder);
+                let file = word.unless_off(|w| w.value.map(|_| w.path()).transpose())?;
+                self.crash_file = file.flatten();
             }
             "breadcrumb-depth" => breadcrumbs(builder).depth = word.count()?,
+            "watchdog" if word.is_off() => breadcrumbs(builder).watchdog = None,
             "watchdog" => breadcrumbs(builder).watchdog = Some(word.time()?),
             "all-spans" => builder.options.all_spans = word.switch()?,
             "label-zones" => builder.options.label_zones = word.switch()?,
@@ -118,6 +130,15 @@ impl<'a> Settings<'a> {
         }
         Ok(())
     }
+}
+
+fn canonical(name: &str) -> String {
+    name.to_ascii_lowercase().replace('_', "-")
+}
+
+fn is_name(word: &str) -> bool {
+    let word = canonical(word);
+    (CHOICES.split(", ")).any(|choice| choice.split(['[', '=']).next() == Some(&word))
 }
 
 /// Turns breadcrumbs on, keeping what the program has chosen for them.

@@ -49,6 +49,29 @@ fn each_mistake_is_named_with_its_remedy() {
         ("warm-up=5", "`warm-up` does nothing without `benchmark`"),
         ("all-spans,all-spans=off", "`all-spans` is given twice"),
         ("tracy,tracy-gpu-only", "choose one"),
+        (
+            "perfetto=t.json all-spans",
+            "needs a comma before `all-spans`",
+        ),
+        (
+            "perfetto=t.json;benchmark",
+            "needs a comma before `benchmark`",
+        ),
+        (
+            "perfetto=t.json; Benchmark=b",
+            "needs a comma before `Benchmark`",
+        ),
+        (
+            "perfetto=t.json;bnechmark",
+            "needs a comma before `bnechmark`",
+        ),
+        ("perfetto=t.json:tracy", "needs a comma before `tracy`"),
+        ("perfetto=t.json，tracy", "needs a comma before `tracy`"),
+        ("perfetto=\"a b\" tracy", "needs a comma before `tracy`"),
+        ("benchmark=out warmup=3", "needs a comma before `warmup`"),
+        ("max-depth=3 all-spans", "needs a comma before `all-spans`"),
+        ("hitches=20ms", "`20ms` is a time"),
+        ("puffin-file=on", "`puffin-file` needs `=` and a path"),
         ("perfetto=\"a,b", "a double quote is never closed"),
     ] {
         let message = error(settings);
@@ -72,7 +95,7 @@ fn a_sink_is_refused_exactly_when_its_feature_is_off() {
 
 #[test]
 fn a_path_may_hold_commas_and_backslashes_or_start_at_home() {
-    let words = words::split(r#"a="x, y=z.json",b=C:\out\t.json,c=~/t.json"#).unwrap();
+    let words = words::split(r#"a="x, y=z.json",b=C:\out\t.json,c=~/t.json"#, |_| false).unwrap();
     let paths: Vec<_> = words.iter().map(|word| word.path().ok()).collect();
     let home = env::home_dir().map(|home| home.join("t.json"));
     assert_eq!(
@@ -83,4 +106,40 @@ fn a_path_may_hold_commas_and_backslashes_or_start_at_home() {
             home
         ]
     );
+}
+
+#[cfg(feature = "reports")]
+#[test]
+fn a_path_means_what_was_typed() {
+    for (text, path) in [
+        ("benchmark=my runs/first try", "my runs/first try"),
+        ("benchmark=my benchmark/new", "my benchmark/new"),
+        ("benchmark = benchmark", "benchmark"),
+        ("benchmark=\"my benchmark\"", "my benchmark"),
+        ("benchmark=runs/size=4", "runs/size=4"),
+        ("benchmark=./off", "./off"),
+        ("benchmark=2024", "2024"),
+        ("benchmark='out'", "out"),
+        ("benchmark=“out”", "out"),
+        ("benchmark=out;", "out"),
+        ("\"benchmark=out,all-spans\"", "out"),
+        ("\u{feff}benchmark=out\r\nall-spans\r\n", "out"),
+    ] {
+        let settings = Settings::parse(text, &mut Builder::default()).unwrap();
+        assert_eq!(settings.benchmark, Some(path.into()), "{text}");
+    }
+}
+
+#[test]
+fn off_needs_no_feature_and_wins_over_tuning_and_over_the_programs_breadcrumbs() {
+    let with = |settings| {
+        let breadcrumbs = crate::crash::Breadcrumbs::new().watchdog(Duration::from_secs(1));
+        let builder = Builder::default().breadcrumbs(breadcrumbs);
+        builder.with_settings(settings).unwrap().breadcrumbs
+    };
+    assert!(with("breadcrumbs=off,watchdog=5s").is_none());
+    assert_eq!(with("breadcrumbs=on,watchdog=off").unwrap().watchdog, None);
+    assert_eq!(with("breadcrumbs=true").unwrap().file, None);
+    assert!(with("tracy=off,puffin=no,benchmark=off,warm-up=3").is_some());
+    assert!(with("OFF").is_some());
 }

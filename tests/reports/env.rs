@@ -4,7 +4,7 @@ use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::analysis::Summary;
 
-use crate::{again_with, frame, is_child, paced, perfetto};
+use crate::{again_with, frame, is_child, paced, perfetto, succeed};
 
 #[test]
 fn the_variable_alone_profiles_an_engine_with_plain_spans_and_labels_and_no_flush() {
@@ -27,12 +27,7 @@ fn the_variable_alone_profiles_an_engine_with_plain_spans_and_labels_and_no_flus
     if cfg!(feature = "puffin") {
         settings += ", puffin=127.0.0.1:0, puffin-file=run.puffin";
     }
-    let output = again_with(&settings).current_dir(&out).output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    succeed(again_with(&settings).current_dir(&out));
 
     let out = out.path();
     let summary = Summary::load(out.join("benchmark/baseline.json")).unwrap();
@@ -62,14 +57,27 @@ fn a_typo_names_the_variable_and_replaces_no_file() {
     let out = tempfile::tempdir().unwrap();
     let trace = out.path().join("trace.json");
     fs::write(&trace, "yesterday's").unwrap();
-    let output = again_with("perfetto,hitchs")
-        .current_dir(&out)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    succeed(again_with("perfetto,hitchs").current_dir(&out));
     assert_eq!(fs::read_to_string(trace).unwrap(), "yesterday's");
+}
+
+#[test]
+fn off_makes_no_file_and_on_makes_the_default_one() {
+    if is_child() {
+        return drop(GpuLayer::builder().with_env().unwrap());
+    }
+    let out = tempfile::tempdir().unwrap();
+    let files_after = |settings| {
+        succeed(again_with(settings).current_dir(&out));
+        let entries = fs::read_dir(&out).unwrap();
+        let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name()));
+        names.sort();
+        names
+    };
+    let off = "perfetto=off,benchmark=0,hitches=false,breadcrumbs=No,puffin=off,puffin-file=off";
+    assert!(files_after(off).is_empty());
+    assert_eq!(
+        files_after("perfetto=on,benchmark=1,hitches=TRUE"),
+        ["benchmark", "hitches", "trace.json"]
+    );
 }

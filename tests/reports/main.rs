@@ -6,6 +6,8 @@ mod baseline;
 mod benchmark;
 mod env;
 mod exact;
+mod files;
+mod gate;
 mod hitch;
 mod perfetto;
 mod table;
@@ -38,6 +40,13 @@ fn again_with(settings: &str) -> Command {
     command.args([&test, "--exact", "--nocapture"]);
     command.env("TRACING_VULKAN", settings).env(CHILD, "1");
     command
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) {
+    let output = command.output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{errors}");
 }
 
 const CHILD: &str = "REPORTS_TEST_CHILD";
