@@ -32,7 +32,8 @@ pub(super) struct AppendFile {
     format: &'static FileFormat,
     state: State,
     /// What was added to the name, as another writer has the file that was asked for.
-    suffix: String,
+    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
+    pub suffix: String,
     /// Tells the user of that name. At set-up there is no subscriber to hear it yet.
     notice: Option<String>,
 }
@@ -94,12 +95,6 @@ impl AppendFile {
     /// Whether the file still holds what an earlier run wrote.
     pub(super) fn has_earlier_run(&self) -> bool {
         self.state == State::Earlier
-    }
-
-    /// What the file's name has before its extension, beyond the name that was asked for.
-    #[cfg(feature = "reports")]
-    pub(super) fn suffix(&self) -> &str {
-        &self.suffix
     }
 
     /// Says once that the file has a name of its own, if it has. Call it on the sink's thread.

@@ -38,7 +38,7 @@ impl BenchmarkFiles {
             action: format!("write to the directory {}", directory.display()),
             source,
         })?;
-        let beside_log = |name| with_suffix(&directory.join(name), log.suffix());
+        let beside_log = |name| with_suffix(&directory.join(name), &log.suffix);
         let (baseline, table) = (beside_log("baseline.json"), beside_log("summary.txt"));
         let is_empty = |summary: Summary| summary.frame_count() == 0;
         let has_results = baseline.is_file() && !Summary::load(&baseline).is_ok_and(is_empty);
