@@ -122,6 +122,7 @@ fn a_path_means_what_was_typed() {
         ("benchmark='out'", "out"),
         ("benchmark=“out”", "out"),
         ("benchmark=out;", "out"),
+        ("benchmark=out\rall-spans", "out"),
         ("\"benchmark=out,all-spans\"", "out"),
         ("\u{feff}benchmark=out\r\nall-spans\r\n", "out"),
     ] {

@@ -24,7 +24,7 @@ pub(super) fn split(text: &str, is_name: fn(&str) -> bool) -> Result<Vec<Word<'_
     let mut quoted = false;
     let parts = text.split(move |c| {
         quoted ^= c == '"';
-        matches!(c, ',' | '\n') && !quoted
+        matches!(c, ',' | '\n' | '\r') && !quoted
     });
     let parts = parts.map(str::trim).filter(|part| !part.is_empty());
     parts
