@@ -58,8 +58,8 @@ loss_reasons! {
         "handle the error that `vkQueueSubmit` returned";
     DeviceLost: "the device was lost",
         "turn on breadcrumbs to see which span the GPU was in";
-    DeviceDestroyed: "the device was destroyed before the work finished",
-        "wait for the device to be idle before destroying it";
+    DeviceDestroyed: "the device was destroyed, or the process ended, before the work finished",
+        "wait for the device to be idle first";
     QueryLimit: "too many queries were in flight",
         "use fewer zones, or raise `Builder::max_queries`";
     DepthLimit: "spans were nested too deeply",
@@ -69,13 +69,15 @@ loss_reasons! {
     FieldLimit: "a field or name was too long",
         "skip the field, or raise `Builder::max_field_len`";
     SinkBehind: "a sink fell too far behind",
-        "make the sink faster, or raise `Builder::max_queued_frames`";
+        "make the sink faster, use shorter fields, or raise `Builder::max_queued_frames`";
     SinkFailed: "a sink failed or panicked",
         "see the notices in `Profiler::health`";
     Internal: "the profiler met a bug of its own",
         "report it, with the notices in `Profiler::health`";
     NeverExited: "the span was entered in frame after frame, and never left",
         "drop each guard that `Span::enter` returns; until this count rose, such a span was the parent of later zones";
+    MemoryLimit: "recorded command buffers held too much of the profiler's memory",
+        "use shorter fields, or keep fewer command buffers recorded and in flight";
 }
 
 /// What a [`Notice`] is about.
@@ -221,6 +223,8 @@ pub struct Health {
     pub(crate) losses: BTreeMap<LossReason, u64>,
     pub(crate) lost_marks: u64,
     pub(crate) notices: Vec<Notice>,
+    /// How often a notice found its kind's list full.
+    pub(crate) unlisted_notices: u64,
     pub(crate) devices: Vec<DeviceSupport>,
 }
 
@@ -272,6 +276,9 @@ impl fmt::Display for Health {
         }
         for notice in &self.notices {
             write!(f, "\nnotice: {notice}")?;
+        }
+        if self.unlisted_notices > 0 {
+            write!(f, "\n{} more notices are not listed", self.unlisted_notices)?;
         }
         for device in &self.devices {
             write!(f, "\ndevice: {device}")?;

@@ -18,6 +18,8 @@ pub struct SpanId(pub(crate) u64);
 pub(crate) struct Bytes(u64);
 
 impl Bytes {
+    const MAX_STORE: usize = 128 << 20;
+
     #[inline]
     pub(crate) fn store(store: &mut Vec<u8>, bytes: &[u8]) -> Self {
         if bytes.is_empty() {
@@ -26,15 +28,21 @@ impl Bytes {
         Self::write(store, |store| store.extend_from_slice(bytes))
     }
 
-    /// The range that `append` adds to `store`. If the store would exceed 4 GiB, the addition is
-    /// undone and the range is empty.
+    /// The range that `append` adds to `store`. If the store overflows, the range is empty.
     pub(crate) fn write(store: &mut Vec<u8>, append: impl FnOnce(&mut Vec<u8>)) -> Self {
         let start = store.len();
         append(store);
-        if u32::try_from(store.len()).is_err() {
-            store.truncate(start);
+        if Self::has_overflowed(store) {
+            store.truncate(Self::MAX_STORE + 1);
+            return Self::default();
         }
         Self(((store.len() - start) as u64) << 32 | start as u64)
+    }
+
+    /// Whether something has found no room in `store`.
+    #[inline]
+    pub(crate) fn has_overflowed(store: &[u8]) -> bool {
+        store.len() > Self::MAX_STORE
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! `record` appends to a [`Log`]. Off the application's threads, the one [`interpreter`] turns logs
 //! into a [`Tree`], and `resolve` gives that the [`Timestamps`] of each run.
 
+mod budget;
 mod event;
 mod interpreter;
 mod recording;
@@ -53,6 +54,8 @@ pub(crate) struct RecordingFlags {
     pub ends_carried_label: bool,
     /// A secondary that it runs matters to the resolver.
     pub call_matters: bool,
+    /// It, or a secondary that it runs, found no room for its fields and counts.
+    pub over_budget: bool,
 }
 
 /// All that was noted between one `vkBeginCommandBuffer` and its `vkEndCommandBuffer`.

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
-use super::{Event, Log};
+use super::Log;
+use super::budget::{Share, footprint};
 use crate::engine::device::{CopyKey, QueryPools};
 
 /// Bounds the memory that waits in empty recordings.
@@ -34,9 +35,15 @@ pub(crate) struct Recording {
     /// Whether the resolver has seen a run of it.
     pub has_run: AtomicBool,
     queries: Arc<QueryPools>,
+    share: Share,
 }
 
 impl Recording {
+    /// Counts its memory against the device's bound, once its log is whole.
+    pub(crate) fn finish(&mut self) {
+        self.share.take(&mut self.log);
+    }
+
     /// Visits this recording, and then each secondary that it runs, in order.
     pub(crate) fn visit<'a>(&'a self, visitor: &mut impl FnMut(&'a Self)) {
         visitor(self);
@@ -56,6 +63,7 @@ impl Drop for Recording {
 pub(crate) struct RecordingPool {
     queries: Arc<QueryPools>,
     spares: Mutex<Spares>,
+    budget: Share,
 }
 
 /// Empty recordings by the logarithm of their capacity, so that large ones go to large users.
@@ -69,15 +77,12 @@ fn size_class(events: usize) -> usize {
     events.max(1).ilog2().min(31) as usize
 }
 
-fn footprint(log: &Log) -> usize {
-    size_of::<Recording>() + log.events.capacity() * size_of::<Event>() + log.bytes.capacity()
-}
-
 impl RecordingPool {
     pub(crate) fn new(queries: Arc<QueryPools>) -> Self {
         Self {
             queries,
             spares: Mutex::default(),
+            budget: Share::default(),
         }
     }
 
@@ -97,6 +102,7 @@ impl RecordingPool {
                 host_run: Mutex::default(),
                 has_run: AtomicBool::new(false),
                 queries: self.queries.clone(),
+                share: self.budget.sibling(),
             })
         })
     }
@@ -107,6 +113,7 @@ impl RecordingPool {
             log,
             host_run,
             has_run,
+            share,
             ..
         }) = Arc::get_mut(&mut recording)
         else {
@@ -117,6 +124,7 @@ impl RecordingPool {
             self.recycle(call);
         }
         log.clear();
+        share.give_back();
         (*host_run, *has_run) = Default::default();
 
         let (class, bytes) = (size_class(log.events.capacity()), footprint(log));

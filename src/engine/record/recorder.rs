@@ -410,6 +410,9 @@ impl Recorder {
         log.flags.untimed |= log.flags.silent && log.flags.has_commands;
         log.flags.ends_suspended = matches!(self.pass.place, Place::Suspended { .. });
         self.stop();
+        if let Some(recording) = self.recording.as_mut().and_then(Arc::get_mut) {
+            recording.finish();
+        }
     }
 
     /// Lets go of all that an extension has noted, and returns it.

@@ -79,6 +79,9 @@ impl<'a> SubmitPlan<'a> {
                 continue;
             }
             let resources = self.resources();
+            if flags.over_budget {
+                resources.failure = Some(LossReason::MemoryLimit);
+            }
             // A barrier costs the GPU, so results are copied only at the end of the batch, and
             // before a recording runs again. No render pass is suspended at that place, as a
             // simultaneous recording that resumes one is never timed.

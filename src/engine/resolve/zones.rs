@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::log::{Node, Timestamps, Tree};
 use crate::engine::shared::ProfilerShared;
-use crate::model::{LossReason, MarkData, SubmissionData, ZoneData};
+use crate::model::{Bytes, LossReason, MarkData, SubmissionData, ZoneData};
 
 /// After this many frames without it, a name no longer counts against the limit.
 const NAME_LIFETIME: u64 = 64;
@@ -114,8 +114,11 @@ impl ZoneBuilder {
         self.add_marks(from, data);
         self.fates.clear();
         self.fates.shrink_to(Tree::KEPT_NODES);
-        data.bytes.clone_from(&tree.bytes);
-        data.threads.clone_from(&tree.threads);
+        if !data.zones.is_empty() {
+            data.zones.shrink_to_fit();
+            data.bytes.clone_from(&tree.bytes);
+            data.threads.clone_from(&tree.threads);
+        }
         lost
     }
 
@@ -137,6 +140,9 @@ impl ZoneBuilder {
         }
         if parent.map_or(0, |parent| parent.depth as usize + 1) >= options.max_depth {
             return Err(LossReason::DepthLimit);
+        }
+        if Bytes::has_overflowed(&from.tree.bytes) {
+            return Err(LossReason::MemoryLimit);
         }
         let packed_fields = from.tree.packed_fields(node);
         if packed_fields.is_overlong() {
