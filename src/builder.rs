@@ -112,7 +112,7 @@ impl Builder {
         self
     }
 
-    /// How long `flush` and `vkDestroyDevice` wait at most. The default is 10 s.
+    /// How long `flush`, `vkDestroyDevice` and the end of the process wait at most. The default is 10 s.
     pub fn flush_timeout(mut self, timeout: Duration) -> Self {
         self.options.flush_timeout = timeout;
         self
@@ -125,7 +125,8 @@ impl Builder {
         self
     }
 
-    /// Limits the frames that wait for one sink. The default is 4,096.
+    /// Limits the frames that wait for one sink. The default is 4,096. They never hold more than
+    /// 256 MiB.
     pub fn max_queued_frames(mut self, frames: usize) -> Self {
         self.options.max_queued_frames = frames;
         self
@@ -153,6 +154,8 @@ impl Builder {
 
     /// Builds the layer, to add to a subscriber, and the handle that controls it.
     pub fn build(self) -> (GpuLayer, Profiler) {
+        #[cfg(unix)]
+        crate::engine::intercept::fork::arm();
         let studies = Studies::new(self.performance_queries);
         let crash_reports = self.breadcrumbs.map(CrashReports::new);
         // Breadcrumbs come first, so that a marker stands before a study's timestamps and barriers.
@@ -160,6 +163,8 @@ impl Builder {
         extensions.extend(crash_reports.clone().map(|reports| reports as _));
         extensions.push(studies.clone());
         let shared = ProfilerShared::start(self.options, self.outputs, extensions);
+        #[cfg(unix)]
+        crate::engine::intercept::exit::add_profiler(&shared);
         (
             GpuLayer::new(shared.clone()),
             Profiler::new(Parts {

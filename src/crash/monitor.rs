@@ -1,8 +1,8 @@
 //! Makes each device's reports: at its loss, on request, and when the watchdog finds no progress.
 
 use std::cell::Cell;
-use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, ReentrantMutex};
 
@@ -17,6 +17,9 @@ use crate::engine::extension::{BeginInfo, DeviceExtension, NewDevice, RecordingE
 use crate::engine::log::{RecordingPool, Timestamps, Tree};
 use crate::engine::time::{HostClock, Wakeup};
 use crate::model::LossReason;
+
+/// How long other threads wait for a report. Its callback may need a lock that one of them holds.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The crash reports of one profiler that has breadcrumbs on.
 pub(crate) struct CrashReports {
@@ -66,6 +69,7 @@ impl CrashReports {
                 .map(|_| History::default())
                 .collect(),
             reported: ReentrantMutex::default(),
+            report_due: OnceLock::new(),
             watchdog: Arc::default(),
         });
         let mut monitors = self.monitors.lock();
@@ -98,6 +102,7 @@ pub(super) struct Monitor {
     /// Whether the loss has been reported. Other threads wait here until it has, while the
     /// callback's own Vulkan calls pass.
     reported: ReentrantMutex<Cell<bool>>,
+    report_due: OnceLock<Instant>,
     pub watchdog: Arc<Wakeup>,
 }
 
@@ -220,8 +225,12 @@ impl DeviceExtension for Monitor {
     }
 
     fn device_lost(&self) {
-        let reported = self.reported.lock();
-        if !reported.replace(true) {
+        let due = self
+            .report_due
+            .get_or_init(|| Instant::now() + REPORT_TIMEOUT);
+        if let Some(reported) = self.reported.try_lock_until(*due)
+            && !reported.replace(true)
+        {
             self.deliver(Cause::DeviceLost);
         }
     }

@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tracing::Level;
+
 use super::{Mechanism, Report};
 use crate::engine::health::{HealthLog, panic_text};
+use crate::engine::threads::log;
 use crate::files::{absolute, check_writable};
 use crate::model::{Error, NoticeKind};
 
@@ -112,7 +115,7 @@ impl Breadcrumbs {
         {
             health.notice(NoticeKind::Sink, cannot_write(path, error).to_string());
         }
-        let log = || tracing::error!(target: "tracing_vulkan", "{report}");
+        let log = || log(Level::ERROR, report.to_string());
         let call = || self.callback.iter().for_each(|callback| callback(report));
         for part in [&log as &dyn Fn(), &call] {
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| health.with_dispatch(part))) {

@@ -1,29 +1,33 @@
-//! Keeps the counts behind `Health`, and the warnings that wait for a background thread.
+//! Keeps the counts behind `Health`, and turns losses and notices into warnings.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
+use tracing::Level;
 use tracing::dispatcher::{Dispatch, WeakDispatch};
 
-use crate::engine::time::Wakeup;
+use crate::engine::time::Parker;
+use crate::engine::warnings::Warnings;
+use crate::model::fork::{FOREIGN_LOCKS, Origin};
 use crate::model::{
-    Callsite, CallsiteIndex, DeviceSupport, Health, LossReason, Notice, NoticeKind,
+    Callsite, CallsiteIndex, DeviceSupport, Error, Health, LossReason, Notice, NoticeKind,
 };
 
 /// Bounds the list when a message holds a value that keeps changing.
 const MAX_NOTICES_OF_A_KIND: usize = 128;
+/// Bounds a notice that quotes an error or a panic.
+const MAX_NOTICE_LEN: usize = 4096;
 
 /// Where every part of one profiler reports losses, notices and its own panics.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct HealthLog {
     state: Mutex<State>,
-    /// Wakes the frame thread, which emits the warnings. The thread that finds a fault may be
-    /// inside a `tracing` layer, where an event would deadlock other layers.
-    emitter: Arc<Wakeup>,
+    pub warnings: Warnings,
+    origin: Origin,
+    told_of_fork: AtomicBool,
     /// Whether `State::unknown_commands` has any, so that leaving a span need not lock.
     has_unknown_commands: AtomicBool,
     pub holder: Mutex<Option<Holder>>,
@@ -41,7 +45,6 @@ pub(crate) struct Holder {
 struct State {
     health: Health,
     warned: FxHashSet<(Option<CallsiteIndex>, LossReason)>,
-    warnings: Vec<String>,
     /// Loaded commands that are in no table, and that no warning has named yet.
     unknown_commands: Vec<String>,
     /// The fail points that will panic when they are next reached.
@@ -52,13 +55,32 @@ struct State {
 }
 
 impl HealthLog {
-    pub(crate) fn new(emitter: Arc<Wakeup>) -> Self {
-        Self {
-            state: Mutex::default(),
-            emitter,
-            has_unknown_commands: AtomicBool::new(false),
-            holder: Mutex::default(),
+    /// Whether this is a forked child of the profiler's process. The profiler is off there, and
+    /// none of its locks may be taken, as a thread of the parent may have held them.
+    #[inline]
+    pub(crate) fn is_forked(&self) -> bool {
+        self.origin.is_inherited()
+    }
+
+    /// Like `is_forked`, where the program shows that it expects to be profiled.
+    #[inline]
+    pub(crate) fn tell_if_forked(&self) -> bool {
+        self.is_forked() && {
+            self.tell_of_fork();
+            true
         }
+    }
+
+    #[cold]
+    fn tell_of_fork(&self) {
+        if !self.told_of_fork.swap(true, Relaxed) {
+            #[cfg(unix)]
+            super::process::write_to_stderr(&Error::Forked.to_string());
+        }
+    }
+
+    fn state(&self) -> Option<MutexGuard<'_, State>> {
+        (!self.is_forked()).then(|| self.state.lock())
     }
 
     /// Counts lost zones, and warns once for each callsite and reason.
@@ -67,7 +89,9 @@ impl HealthLog {
         if zones == 0 {
             return;
         }
-        let mut state = self.state.lock();
+        let Some(mut state) = self.state() else {
+            return;
+        };
         *state.health.losses.entry(reason).or_default() += zones;
         if state.warned.insert((callsite.map(|c| c.index()), reason)) {
             let what = callsite.map_or_else(
@@ -75,24 +99,28 @@ impl HealthLog {
                 |callsite| format!("the GPU zone of {} was", describe(callsite)),
             );
             let warning = format!("{what} lost because {reason}; {}", reason.remedy());
-            state.warnings.push(warning);
-            self.emitter.notify();
+            self.warnings.push(Level::WARN, warning);
         }
     }
 
     #[cold]
     pub(crate) fn record_lost_marks(&self, marks: u64) {
-        self.state.lock().health.lost_marks += marks;
+        if let Some(mut state) = self.state() {
+            state.health.lost_marks += marks;
+        }
     }
 
     /// Lists a notice and warns about it, unless it is listed already.
     #[cold]
     pub(crate) fn notice(&self, kind: NoticeKind, message: impl Into<String>) {
-        let message = message.into();
-        let mut state = self.state.lock();
+        let mut message = message.into();
+        message.truncate(message.floor_char_boundary(MAX_NOTICE_LEN));
+        message.shrink_to_fit();
+        let Some(mut state) = self.state() else {
+            return;
+        };
         if state.list(kind, &message) {
-            state.warnings.push(message);
-            self.emitter.notify();
+            self.warnings.push(Level::WARN, message);
         }
     }
 
@@ -104,7 +132,9 @@ impl HealthLog {
             "{name} is provisional or newer than this crate, which does not see the work that it \
              records; put `tracing_vulkan::unwatched` around it"
         );
-        let mut state = self.state.lock();
+        let Some(mut state) = self.state() else {
+            return;
+        };
         if state.list(NoticeKind::UnknownCommand, &message) {
             state.unknown_commands.push(name.to_owned());
             self.has_unknown_commands.store(true, Relaxed);
@@ -121,17 +151,19 @@ impl HealthLog {
 
     #[cold]
     fn warn_of_unknown_commands(&self, callsite: Callsite) {
-        let mut state = self.state.lock();
+        let Some(mut state) = self.state() else {
+            return;
+        };
         self.has_unknown_commands.store(false, Relaxed);
         let names = std::mem::take(&mut state.unknown_commands).join(", ");
         if !names.is_empty() {
-            state.warnings.push(format!(
+            let warning = format!(
                 "the span {} made no GPU zone, and the program has loaded commands that this crate \
                  does not see: {names}; if the span records one, its time goes to the zone before, \
                  so put `tracing_vulkan::unwatched` around it",
                 describe(callsite)
-            ));
-            self.emitter.notify();
+            );
+            self.warnings.push(Level::WARN, warning);
         }
     }
 
@@ -180,7 +212,14 @@ impl HealthLog {
     }
 
     pub(crate) fn snapshot(&self) -> Health {
-        self.state.lock().health.clone()
+        if let Some(state) = self.state() {
+            return state.health.clone();
+        }
+        let (kind, message) = (NoticeKind::NoZones, Error::Forked.to_string());
+        Health {
+            notices: vec![Notice { kind, message }],
+            ..Health::default()
+        }
     }
 
     /// Runs `emit` so that its events reach the subscriber that holds the layer.
@@ -199,25 +238,39 @@ impl HealthLog {
         }
     }
 
-    pub(crate) fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.state.lock().warnings)
+    /// The `gpu-warnings` thread.
+    pub(crate) fn emit_warnings(&self, parker: Parker) {
+        self.warnings.run(parker, |level, message| {
+            let emit = || self.with_dispatch(|| emit(level, message));
+            let _no_fork = FOREIGN_LOCKS.enter();
+            // Another layer's panic must not end the thread.
+            let _ = catch_unwind(AssertUnwindSafe(emit));
+        });
+    }
+}
+
+/// Sends an error, or else a warning, to this thread's subscriber.
+pub(crate) fn emit(level: Level, message: &str) {
+    match level {
+        Level::ERROR => tracing::error!(target: "tracing_vulkan", "{message}"),
+        _ => tracing::warn!(target: "tracing_vulkan", "{message}"),
     }
 }
 
 impl State {
     fn list(&mut self, kind: NoticeKind, message: &str) -> bool {
-        let mut alike = self
-            .health
-            .notices
-            .iter()
-            .filter(|notice| notice.kind == kind);
-        let new = alike.clone().count() < MAX_NOTICES_OF_A_KIND
-            && alike.all(|notice| notice.message != message);
-        if new {
-            let message = message.to_owned();
-            self.health.notices.push(Notice { kind, message });
+        let notices = &mut self.health.notices;
+        let alike = notices.iter().filter(|notice| notice.kind == kind);
+        if alike.clone().any(|notice| notice.message == message) {
+            return false;
         }
-        new
+        if alike.count() == MAX_NOTICES_OF_A_KIND {
+            self.health.unlisted_notices += 1;
+            return false;
+        }
+        let message = message.to_owned();
+        notices.push(Notice { kind, message });
+        true
     }
 }
 

@@ -1,14 +1,17 @@
-//! The profiler's background threads, and the end of the process.
+//! The profiler's background threads.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use super::health::HealthLog;
+use tracing::Level;
+
+use super::health::{HealthLog, emit};
 use crate::model::NoticeKind;
 
 thread_local! {
     static OWN_THREAD: Cell<bool> = const { Cell::new(false) };
+    static HEALTH: OnceCell<Arc<HealthLog>> = const { OnceCell::new() };
 }
 
 /// Whether this thread is one of the crate's, where a flush would wait for itself.
@@ -16,19 +19,31 @@ pub(crate) fn is_own_thread() -> bool {
     OWN_THREAD.get()
 }
 
-/// Starts a background thread, or says in `health` why it could not.
+/// The log of the profiler whose thread this is.
+pub(crate) fn own_health() -> Option<Arc<HealthLog>> {
+    HEALTH.try_with(|health| health.get().cloned()).ok()?
+}
+
+/// Emits a warning or an error, outside the layer. On a profiler's own thread, it does not wait
+/// for a subscriber that blocks.
+pub(crate) fn log(level: Level, message: String) {
+    let Some(health) = own_health() else {
+        return emit(level, &message);
+    };
+    health.warnings.push(level, message);
+    health.warnings.wait();
+}
+
+/// Starts one of a profiler's background threads, or says in `health` why it could not.
 pub(crate) fn spawn_own_thread(
     name: &'static str,
     health: &Arc<HealthLog>,
     run: impl FnOnce() + Send + 'static,
 ) -> Option<JoinHandle<()>> {
     let own_health = health.clone();
-    let thread = std::thread::Builder::new()
-        .name(name.to_owned())
-        .spawn(move || {
-            OWN_THREAD.set(true);
-            own_health.guard(name, run);
-        });
+    let thread = spawn_helper(name, move || {
+        HEALTH.with(|health| health.get_or_init(|| own_health).guard(name, run));
+    });
     thread
         .inspect_err(|error| {
             let message =
@@ -38,13 +53,14 @@ pub(crate) fn spawn_own_thread(
         .ok()
 }
 
-/// Has `exit` call the handler, before those that were registered earlier.
-#[cfg(any(unix, feature = "nvperf"))]
-pub(crate) fn at_exit(handler: extern "C" fn()) {
-    unsafe extern "C" {
-        fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
-    // SAFETY: a handler of this type cannot unwind. If the C library has no room for it, there is
-    // nothing else to try.
-    unsafe { atexit(handler) };
+/// Starts a background thread that reports to no profiler.
+pub(crate) fn spawn_helper(
+    name: &str,
+    run: impl FnOnce() + Send + 'static,
+) -> std::io::Result<JoinHandle<()>> {
+    let thread = std::thread::Builder::new().name(name.to_owned());
+    thread.spawn(move || {
+        OWN_THREAD.set(true);
+        run();
+    })
 }

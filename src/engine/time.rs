@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use super::waitable::Waitable;
 
 /// How long a thread goes on polling after its last work: longer than any frame.
 const LINGER: Duration = Duration::from_millis(200);
@@ -44,8 +44,7 @@ pub(crate) struct Wakeup {
     notified: AtomicBool,
     /// Whether the thread has stopped polling.
     asleep: AtomicBool,
-    state: Mutex<ThreadState>,
-    changed: Condvar,
+    state: Waitable<ThreadState>,
 }
 
 #[derive(Debug, Default)]
@@ -67,24 +66,20 @@ impl Wakeup {
 
     /// Announces work that someone is waiting for.
     pub(crate) fn wake(&self) {
-        self.state.lock().woken = true;
-        self.changed.notify_all();
+        self.state.update(|state| state.woken = true);
     }
 
     /// Waits for the thread to drop its [`Parker`]. Returns whether it has.
     pub(crate) fn wait_for_end(&self, timeout: Duration) -> bool {
-        let mut state = self.state.lock();
-        self.changed
-            .wait_while_for(&mut state, |state| !state.ended, timeout);
-        state.ended
+        self.state.wait_until(timeout, |state| state.ended).ended
     }
 
     /// Wakes the thread, and returns once it has done its work and parked again.
     #[cfg(feature = "_testkit")]
     pub(crate) fn run_one_round(&self) {
         self.wake();
-        let is_busy = |state: &mut ThreadState| !state.ended && (state.woken || !state.parked);
-        self.changed.wait_while(&mut self.state.lock(), is_busy);
+        let is_idle = |state: &ThreadState| state.ended || (state.parked && !state.woken);
+        drop(self.state.wait_until(Duration::MAX, is_idle));
     }
 }
 
@@ -115,15 +110,10 @@ impl Parker {
         wakeup.asleep.store(!lingering, SeqCst);
         let polls = lingering || wakeup.notified.load(SeqCst);
         let timeouts = [polls.then_some(poll), deadline.map(|at| at - now)];
+        let timeout = timeouts.into_iter().flatten().min();
 
-        let mut state = wakeup.state.lock();
-        state.parked = true;
-        wakeup.changed.notify_all();
-        let (changed, not_woken) = (&wakeup.changed, |state: &mut ThreadState| !state.woken);
-        match timeouts.into_iter().flatten().min() {
-            Some(timeout) => drop(changed.wait_while_for(&mut state, not_woken, timeout)),
-            None => changed.wait_while(&mut state, not_woken),
-        }
+        wakeup.state.update(|state| state.parked = true);
+        let mut state = (wakeup.state).wait_until(timeout.unwrap_or(Duration::MAX), |s| s.woken);
         (state.woken, state.parked) = (false, false);
         wakeup.asleep.store(false, SeqCst);
         if wakeup.notified.swap(false, SeqCst) {
@@ -134,7 +124,6 @@ impl Parker {
 
 impl Drop for Parker {
     fn drop(&mut self) {
-        self.wakeup.state.lock().ended = true;
-        self.wakeup.changed.notify_all();
+        self.wakeup.state.update(|state| state.ended = true);
     }
 }

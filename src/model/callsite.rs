@@ -6,9 +6,10 @@ use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracing::{Level, Metadata};
+
+use super::fork::Mutex;
 
 /// A callsite that stays valid for as long as the process runs.
 pub(crate) type Callsite = &'static CallsiteInfo;

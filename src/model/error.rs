@@ -41,6 +41,13 @@ pub enum Error {
     )]
     FlushInSink,
 
+    /// The profiler belongs to the process that forked this one.
+    #[error(
+        "this process was forked after the profiler was built, so it is not profiled; \
+         build the profiler after the fork"
+    )]
+    Forked,
+
     /// A sink failed or panicked since the last flush.
     #[error("the sink `{sink}` failed: {source}")]
     #[non_exhaustive]

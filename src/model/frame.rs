@@ -31,6 +31,11 @@ pub(crate) struct SubmissionData {
 impl RefUnwindSafe for SubmissionData {}
 
 impl SubmissionData {
+    /// About how much memory it holds.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.zones) + size_of_val(&*self.marks) + self.bytes.len()
+    }
+
     pub(crate) fn instant(&self, nanos: u64) -> Instant {
         self.submitted + Duration::from_nanos(nanos)
     }
@@ -85,14 +90,8 @@ impl Frame {
     }
 
     /// About how much memory the frame holds.
-    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
     pub(crate) fn heap_bytes(&self) -> usize {
-        let submissions = self.0.submissions.iter().map(|submission| {
-            size_of::<SubmissionData>()
-                + size_of_val(&*submission.zones)
-                + size_of_val(&*submission.marks)
-                + submission.bytes.len()
-        });
+        let submissions = self.0.submissions.iter().map(SubmissionData::heap_bytes);
         size_of::<FrameData>() + submissions.sum::<usize>()
     }
 

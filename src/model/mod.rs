@@ -5,6 +5,7 @@ mod error;
 mod field;
 #[cfg(test)]
 pub(crate) mod fixture;
+pub(crate) mod fork;
 mod frame;
 mod health;
 mod math;

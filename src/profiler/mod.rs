@@ -1,10 +1,13 @@
 //! The application's handle to a running profiler.
 
+#[cfg(all(test, unix))]
+mod exit_tests;
 #[cfg(all(test, feature = "_testkit"))]
 mod panic_tests;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk;
 
@@ -18,7 +21,7 @@ use crate::study::{self, Metric, Request, Studies, Study};
 /// Watches Vulkan for a [`GpuLayer`](crate::GpuLayer), and controls it at run time.
 ///
 /// Dropping the last clone flushes, so a program that ends normally keeps its last frames.
-/// Profiling goes on afterwards.
+/// Profiling goes on afterwards. In a forked child the profiler is off, and says so.
 ///
 /// ```no_run
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -50,7 +53,8 @@ impl fmt::Debug for Parts {
 
 impl Drop for Parts {
     fn drop(&mut self) {
-        self.shared.frames.flush_quietly();
+        self.shared.flusher.flush_quietly();
+        self.shared.has_handle.store(false, Relaxed);
     }
 }
 
@@ -61,6 +65,17 @@ impl Profiler {
 
     fn shared(&self) -> &Arc<ProfilerShared> {
         &self.0.shared
+    }
+
+    fn studies(&self) -> Result<&Studies, Error> {
+        match self.shared().health.tell_if_forked() {
+            true => Err(Error::Forked),
+            false => Ok(&self.0.studies),
+        }
+    }
+
+    fn crash_reports(&self) -> Option<&CrashReports> {
+        (self.0.crash_reports.as_deref()).filter(|_| !self.shared().health.is_forked())
     }
 
     /// Returns an entry from which everything created is profiled.
@@ -111,9 +126,10 @@ impl Profiler {
     /// # Errors
     ///
     /// If the GPU or a sink takes longer than [`flush_timeout`](crate::Builder::flush_timeout),
-    /// if a sink has failed since the last flush, or if called from inside a sink.
+    /// if a sink has failed since the last flush, or if called from inside a sink or in a forked
+    /// child.
     pub fn flush(&self) -> Result<(), Error> {
-        self.shared().frames.flush()
+        self.shared().flusher.flush()
     }
 
     /// Every loss by reason, likely mistakes, and what each device supports.
@@ -162,12 +178,12 @@ impl Profiler {
 
     /// The report of the device that was lost last. It stays after the device is destroyed.
     pub fn crash_report(&self) -> Option<Report> {
-        self.0.crash_reports.as_ref()?.last_loss()
+        self.crash_reports()?.last_loss()
     }
 
     /// Where each live device stands now. This is empty unless breadcrumbs are on.
     pub fn crash_snapshot(&self) -> Vec<Report> {
-        (self.0.crash_reports.as_ref()).map_or_else(Vec::new, |reports| reports.snapshot())
+        (self.crash_reports()).map_or_else(Vec::new, CrashReports::snapshot)
     }
 
     /// The index of the frame that is open now.
@@ -187,7 +203,7 @@ impl Profiler {
     ///
     /// If no device is watched.
     pub fn metrics(&self) -> Result<Vec<Metric>, Error> {
-        study::metrics(&self.0.studies, self.latest_frame().as_ref())
+        study::metrics(self.studies()?, self.latest_frame().as_ref())
     }
 
     /// The most frames that a study would measure, if frames stay like the latest one.
@@ -200,7 +216,7 @@ impl Profiler {
     ///
     /// If no device is watched, or the request is invalid.
     pub fn frames_needed(&self, request: &Request) -> Result<usize, Error> {
-        study::frames_needed(&self.0.studies, self.latest_frame().as_ref(), request)
+        study::frames_needed(self.studies()?, self.latest_frame().as_ref(), request)
     }
 
     /// Starts a study, which takes one measurement in each of the frames to come.
@@ -212,6 +228,6 @@ impl Profiler {
     ///
     /// If no device is watched, another study is running on it, or the request is invalid.
     pub fn study(&self, request: Request) -> Result<Study, Error> {
-        study::start(&self.0.studies, self.latest_frame().as_ref(), request)
+        study::start(self.studies()?, self.latest_frame().as_ref(), request)
     }
 }

@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::thread::Thread;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use thread_local::ThreadLocal;
 
 use crate::engine::frames::CpuSpan;
+use crate::model::fork::{self, Origin};
 use crate::model::{Bytes, CallsiteIndex, PackedFields, SpanId};
 
 /// The bytes that a buffer first takes from the budget. Each time it grows, its share doubles.
@@ -50,10 +51,11 @@ pub(super) struct SpanBuffers<P: BufferPolicy> {
     policy: P,
     /// `ThreadLocal` hands a dead thread's slot to a new thread, so each writer names its owner.
     writers: ThreadLocal<RefCell<SpanWriter<P::Time>>>,
-    new_readers: Mutex<Vec<SpanReader<P::Time>>>,
+    new_readers: fork::Mutex<Vec<SpanReader<P::Time>>>,
     /// The bytes that no buffer has taken yet.
     budget: Arc<AtomicUsize>,
     dropped: AtomicU64,
+    origin: Origin,
 }
 
 /// An application thread's end of its buffer.
@@ -100,7 +102,8 @@ impl<P: BufferPolicy> SpanBuffers<P> {
         Self {
             policy,
             writers: ThreadLocal::new(),
-            new_readers: Mutex::default(),
+            new_readers: fork::Mutex::default(),
+            origin: Origin::default(),
             budget: Arc::new(AtomicUsize::new(budget)),
             dropped: AtomicU64::new(0),
         }
@@ -133,9 +136,8 @@ impl<P: BufferPolicy> SpanBuffers<P> {
     pub(super) fn end(&self, amended: Option<CpuSpan<'_>>) {
         if let Some(Ok(mut writer)) = self.writers.get().map(RefCell::try_borrow_mut)
             && let (Some(true), Some(buffer)) = (writer.open.pop(), &writer.buffer)
+            && let (at, Some(mut buffer)) = (self.policy.now(), self.lock(buffer))
         {
-            let at = self.policy.now();
-            let mut buffer = buffer.lock();
             let kind = amended.map_or(StoredKind::End, |span| {
                 StoredKind::AmendedEnd(span.id, span.callsite.index(), buffer.store_fields(span))
             });
@@ -148,7 +150,7 @@ impl<P: BufferPolicy> SpanBuffers<P> {
         if writer.buffer.is_none() {
             writer.buffer = self.add_thread(&writer.owner);
         }
-        if let Some(mut buffer) = writer.buffer.as_deref().map(Mutex::lock)
+        if let Some(mut buffer) = writer.buffer.as_deref().and_then(|b| self.lock(b))
             && buffer.used() < P::MAX_THREAD_BYTES
             && buffer.make_room(span.packed_fields.0.len())
         {
@@ -159,6 +161,16 @@ impl<P: BufferPolicy> SpanBuffers<P> {
         }
         self.dropped.fetch_add(1, Relaxed);
         false
+    }
+
+    /// In a forked child, the reader that holds the lock is gone.
+    #[inline]
+    fn lock<'a, B>(&self, buffer: &'a Mutex<B>) -> Option<MutexGuard<'a, B>> {
+        #[cold]
+        fn wait<B>(buffer: &Mutex<B>, origin: Origin) -> Option<MutexGuard<'_, B>> {
+            (!origin.is_inherited()).then(|| buffer.lock())
+        }
+        buffer.try_lock().or_else(|| wait(buffer, self.origin))
     }
 
     #[inline]
@@ -180,7 +192,9 @@ impl<P: BufferPolicy> SpanBuffers<P> {
             taken: Buffer::new(&self.budget),
             taken_bytes: 0,
         });
-        self.policy.thread_added();
+        if !self.origin.is_inherited() {
+            self.policy.thread_added();
+        }
         Some(shared)
     }
 }

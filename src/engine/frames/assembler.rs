@@ -1,7 +1,8 @@
-//! The thread that puts submissions together into frames, delivers them, and emits warnings.
+//! The thread that puts submissions together into frames, and delivers them.
+//!
+//! It runs none of the application's code, so nothing that blocks there can stop it.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,18 +18,42 @@ use crate::model::{Frame, FrameData, SubmissionData};
 
 const POLL: Duration = Duration::from_millis(4);
 const RETRY: Duration = Duration::from_millis(100);
-/// Zones and submissions after which a frame that is still open is ended as partial. A program
-/// whose window is minimized may submit for hours and present nothing.
-const MAX_OPEN: usize = 1 << 20;
+/// Past either of these, a frame that is still open is ended as partial. A program whose window is
+/// minimized may submit for hours and present nothing.
+const MAX_OPEN_ITEMS: usize = 1 << 20;
+const MAX_OPEN_FIELD_BYTES: usize = 64 << 20;
+/// When this much is gathered, frames no longer wait for submissions that have not finished.
+const MAX_HELD_BYTES: usize = 256 << 20;
+
+/// Resolved submissions, and their size.
+#[derive(Default)]
+struct Submissions {
+    list: Vec<SubmissionData>,
+    /// Zones, marks and submissions.
+    items: usize,
+    field_bytes: usize,
+    bytes: usize,
+}
+
+impl Submissions {
+    fn push(&mut self, data: SubmissionData) {
+        self.items += 1 + data.zones.len() + data.marks.len();
+        self.field_bytes += data.bytes.len();
+        self.bytes += data.heap_bytes();
+        self.list.push(data);
+    }
+
+    fn is_overgrown(&self) -> bool {
+        self.items > MAX_OPEN_ITEMS || self.field_bytes > MAX_OPEN_FIELD_BYTES
+    }
+}
 
 /// The submissions of one frame that have been resolved so far.
 #[derive(Default)]
 struct Gathered {
     arrived: usize,
-    zones: usize,
     lost_zones: u64,
-    overgrown: bool,
-    submissions: Vec<SubmissionData>,
+    submissions: Submissions,
 }
 
 /// Waits until an ended frame has all of its submissions, and then sends it to the sinks.
@@ -37,7 +62,7 @@ pub(crate) struct FrameAssembler {
     latest: Arc<Mutex<Option<Frame>>>,
     frames: Arc<FrameBoundaries>,
     health: Arc<HealthLog>,
-    sinks: Vec<SinkQueue>,
+    sinks: Vec<Arc<SinkQueue>>,
     stall_timeout: Duration,
     arrivals: Arrivals,
     parker: Parker,
@@ -47,7 +72,9 @@ pub(crate) struct FrameAssembler {
     /// Submissions that delivered frames stopped waiting for.
     overdue: usize,
     /// Those that have arrived since, and go out with the next frame.
-    late: Vec<SubmissionData>,
+    late: Submissions,
+    /// The size of `gathered` and `late` together.
+    held_bytes: usize,
     /// Whether partial frames have taken some of the work of the frame that the application is in.
     is_split: bool,
 }
@@ -57,7 +84,7 @@ impl FrameAssembler {
         frames: Arc<FrameBoundaries>,
         options: &Options,
         health: Arc<HealthLog>,
-        sinks: Vec<SinkQueue>,
+        sinks: Vec<Arc<SinkQueue>>,
         latest: Arc<Mutex<Option<Frame>>>,
     ) -> Self {
         Self {
@@ -71,7 +98,8 @@ impl FrameAssembler {
             next: 0,
             gathered: BTreeMap::new(),
             overdue: 0,
-            late: Vec::new(),
+            late: Submissions::default(),
+            held_bytes: 0,
             is_split: false,
         }
     }
@@ -99,8 +127,7 @@ impl FrameAssembler {
             self.health.fail_point("assemble");
         }
         let stall = self.deliver(now);
-        let stream = self.frames.stream(now, !self.late.is_empty());
-        self.emit_warnings();
+        let stream = self.frames.stream(now, !self.late.list.is_empty());
         let flush = self.answer_flushes(now);
         [stall, stream, flush].into_iter().flatten().min()
     }
@@ -112,23 +139,28 @@ impl FrameAssembler {
             lost_zones,
         } in self.arrivals.resolved.drain(..)
         {
-            if frame < self.next {
+            let late = frame < self.next;
+            let submissions = if late {
                 self.overdue -= 1;
-                self.late
-                    .extend(data.map(|data| SubmissionData { late: true, ..data }));
+                &mut self.late
             } else {
                 let gathered = self.gathered.entry(frame).or_default();
                 gathered.arrived += 1;
                 gathered.lost_zones += lost_zones;
-                gathered.zones += data.as_ref().map_or(0, |data| data.zones.len());
-                gathered.submissions.extend(data);
+                &mut gathered.submissions
+            };
+            if let Some(data) = data {
+                self.held_bytes += data.heap_bytes();
+                submissions.push(SubmissionData { late, ..data });
             }
         }
-        if let Some((&frame, newest)) = self.gathered.iter_mut().next_back()
-            && newest.zones + newest.submissions.len() > MAX_OPEN
+        if let Some((&frame, newest)) = self.gathered.last_key_value()
+            && newest.submissions.is_overgrown()
         {
-            newest.overgrown = true;
             self.frames.end_overgrown(frame);
+        }
+        if self.late.is_overgrown() {
+            self.frames.end_overgrown(self.next);
         }
         self.arrivals.requests.retain(FrameRequest::is_wanted);
     }
@@ -139,7 +171,8 @@ impl FrameAssembler {
             let ended = self.arrivals.ended.front()?;
             let arrived = self.gathered.get(&ended.index).map_or(0, |g| g.arrived);
             let missing = ended.submissions - arrived;
-            if missing > 0 {
+            let held = self.held_bytes + self.arrivals.ended.len() * size_of::<EndedFrame>();
+            if missing > 0 && held <= MAX_HELD_BYTES {
                 let waited_for =
                     |flush: &super::boundaries::FlushRequest| ended.index < flush.before;
                 let mut flushes = self
@@ -168,11 +201,14 @@ impl FrameAssembler {
     fn publish(&mut self, ended: &EndedFrame, overdue: bool) {
         let Gathered {
             lost_zones,
-            overgrown,
-            mut submissions,
+            submissions: own,
             ..
         } = self.gathered.remove(&ended.index).unwrap_or_default();
-        submissions.splice(..0, self.late.drain(..));
+        let late = std::mem::take(&mut self.late);
+        self.held_bytes -= own.bytes + late.bytes;
+        let overgrown = own.is_overgrown() || late.is_overgrown();
+        let mut submissions = own.list;
+        submissions.splice(..0, late.list);
         submissions.sort_by_key(|submission| submission.queue.id);
         let frame = Frame(Arc::new(FrameData {
             index: ended.index,
@@ -191,8 +227,9 @@ impl FrameAssembler {
         self.is_split = ended.partial && (self.is_split || has_work);
         let health = self.health.clone();
         health.guard("the frame thread", || self.offer(&frame));
+        let bytes = frame.heap_bytes();
         for sink in &self.sinks {
-            sink.send(&frame);
+            sink.send(&frame, bytes);
         }
     }
 
@@ -213,24 +250,19 @@ impl FrameAssembler {
             .retain_mut(|observer| observer(frame));
     }
 
-    /// Passes on to the sinks each flush that is done waiting. Returns the next one's deadline.
+    /// Answers each flush that is done waiting. Returns the next one's deadline.
     fn answer_flushes(&mut self, now: Instant) -> Option<Instant> {
         for mut flush in std::mem::take(&mut self.arrivals.flushes) {
             let arrived = self.next >= flush.before && self.overdue == 0;
-            if arrived && !self.late.is_empty() {
+            if arrived && !self.late.list.is_empty() {
                 flush.before = self.frames.end_for_late_zones();
             }
-            if !arrived || !self.late.is_empty() {
-                if now < flush.deadline {
-                    self.arrivals.flushes.push(flush);
-                    continue;
-                }
-                let error = self.frames.timed_out("submitted work to finish on the GPU");
+            let is_done = arrived && self.late.list.is_empty();
+            if is_done || now >= flush.deadline {
                 // The caller may have given up already.
-                let _ = flush.answers.send(Err(error));
-            }
-            for sink in &self.sinks {
-                sink.flush(flush.answers.clone());
+                let _ = flush.answer.send(is_done);
+            } else {
+                self.arrivals.flushes.push(flush);
             }
         }
         self.arrivals
@@ -239,12 +271,10 @@ impl FrameAssembler {
             .map(|flush| flush.deadline)
             .min()
     }
+}
 
-    fn emit_warnings(&self) {
-        for warning in self.health.take_warnings() {
-            let emit = || tracing::warn!(target: "tracing_vulkan", "{warning}");
-            // Another layer's panic must not end the delivery of frames.
-            let _ = catch_unwind(AssertUnwindSafe(|| self.health.with_dispatch(emit)));
-        }
+impl Drop for FrameAssembler {
+    fn drop(&mut self) {
+        self.sinks.iter().for_each(|sink| sink.close());
     }
 }

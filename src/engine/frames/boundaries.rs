@@ -1,9 +1,9 @@
 //! Where frames begin and end, and which submissions each must wait for.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Weak};
+use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -12,13 +12,13 @@ use super::sampling::FrameRequest;
 use super::{CpuHook, NextFrame, Sampling};
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
-use crate::engine::threads::is_own_thread;
 use crate::engine::time::{HostClock, Wakeup};
-use crate::model::Error;
 use crate::model::{Frame, SubmissionData};
 
 /// How often a program that never ends a frame gets one.
 const STREAM_INTERVAL: Duration = Duration::from_secs(1);
+/// How long after its deadline the assembler may take to answer a flush.
+const ANSWER_TIME: Duration = Duration::from_secs(1);
 /// Ended frames beyond this many do not wait for the assembler's next poll.
 const BACKLOG: usize = 256;
 
@@ -57,7 +57,8 @@ pub(super) struct FlushRequest {
     /// The frames before this one must be delivered.
     pub before: u64,
     pub deadline: Instant,
-    pub answers: Sender<Result<(), Error>>,
+    /// Gets whether they were, by the deadline.
+    pub answer: Sender<bool>,
 }
 
 /// Sees each frame on the assembler's thread, until it returns `false`.
@@ -85,7 +86,7 @@ struct OpenFrame {
     arrivals: Arrivals,
 }
 
-/// The application's side of frames: it ends them, counts their submissions, and flushes.
+/// The application's side of frames: it ends them, and counts their submissions.
 ///
 /// What it learns waits in [`Arrivals`] for the assembler's thread.
 pub(crate) struct FrameBoundaries {
@@ -94,11 +95,7 @@ pub(crate) struct FrameBoundaries {
     index: AtomicU64,
     /// Held while a frame ends, so that hooks hear of frames in order.
     hooks: Mutex<Vec<Arc<dyn CpuHook>>>,
-    resolvers: Mutex<Vec<Weak<Wakeup>>>,
-    flush_timeout: Duration,
     pub(super) clock: HostClock,
-    /// A sink's error that a flush met where it could not be returned.
-    unreported: Mutex<Option<Error>>,
     pub(super) wakeup: Arc<Wakeup>,
     stopped: AtomicBool,
     health: Arc<HealthLog>,
@@ -108,7 +105,6 @@ impl FrameBoundaries {
     pub(crate) fn new(
         options: &Options,
         health: &Arc<HealthLog>,
-        wakeup: Arc<Wakeup>,
         hooks: Vec<Arc<dyn CpuHook>>,
     ) -> Self {
         Self {
@@ -123,11 +119,8 @@ impl FrameBoundaries {
             }),
             index: AtomicU64::new(0),
             hooks: Mutex::new(hooks),
-            resolvers: Mutex::default(),
-            flush_timeout: options.flush_timeout,
             clock: options.clock.clone(),
-            unreported: Mutex::default(),
-            wakeup,
+            wakeup: Arc::default(),
             stopped: AtomicBool::new(false),
             health: health.clone(),
         }
@@ -136,6 +129,13 @@ impl FrameBoundaries {
     pub(crate) fn stop(&self) {
         self.stopped.store(true, Ordering::Release);
         self.wakeup.wake();
+    }
+
+    /// Stops, and waits for the assembler's last round.
+    #[cfg(unix)]
+    pub(crate) fn stop_and_wait(&self, timeout: Duration) {
+        self.stop();
+        self.wakeup.wait_for_end(timeout);
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
@@ -166,7 +166,9 @@ impl FrameBoundaries {
 
     /// Notes that the open frame lost a zone that no submission knows of.
     pub(crate) fn note_lost_zone(&self) {
-        self.open.lock().lost_zones += 1;
+        if !self.health.is_forked() {
+            self.open.lock().lost_zones += 1;
+        }
     }
 
     pub(crate) fn submissions_resolved(&self, resolved: &mut Vec<ResolvedSubmission>) {
@@ -175,7 +177,9 @@ impl FrameBoundaries {
     }
 
     pub(crate) fn end(&self, ending: Ending) {
-        self.end_if(ending, |open| ending >= open.ended_by);
+        if !self.health.tell_if_forked() {
+            self.end_if(ending, |open| ending >= open.ended_by);
+        }
     }
 
     /// Ends a frame to carry late zones. Returns the index of the frame that is open afterwards.
@@ -265,8 +269,10 @@ impl FrameBoundaries {
 
     pub(crate) fn request_frame(&self, sampling: &Arc<Sampling>) -> NextFrame {
         let (next, request) = NextFrame::request(sampling, self.index());
-        self.open.lock().arrivals.requests.push(request);
-        self.wakeup.notify();
+        if !self.health.tell_if_forked() {
+            self.open.lock().arrivals.requests.push(request);
+            self.wakeup.notify();
+        }
         next
     }
 
@@ -274,61 +280,17 @@ impl FrameBoundaries {
         self.open.lock().arrivals.observers.push(observer);
     }
 
-    /// Lets a flush wake this resolver instead of waiting for its next poll.
-    pub(crate) fn add_resolver(&self, wakeup: &Arc<Wakeup>) {
-        let mut resolvers = self.resolvers.lock();
-        resolvers.retain(|wakeup| wakeup.strong_count() > 0);
-        resolvers.push(Arc::downgrade(wakeup));
-    }
-
-    /// Flushes where no error can be returned. A sink's failure stays for the next `flush`.
-    pub(crate) fn flush_quietly(&self) {
-        if let Err(error @ Error::Sink { .. }) = self.flush() {
-            self.unreported.lock().get_or_insert(error);
-        }
-    }
-
-    pub(crate) fn flush(&self) -> Result<(), Error> {
-        self.flush_within(self.flush_timeout)
-    }
-
-    /// Flushes for at most `timeout`, or the flush time-out if that is shorter.
-    pub(crate) fn flush_within(&self, timeout: Duration) -> Result<(), Error> {
-        let deadline = self.clock.deadline(timeout.min(self.flush_timeout));
-        if is_own_thread() {
-            return Err(Error::FlushInSink);
-        }
-        if self.is_stopped() {
-            return Ok(());
-        }
+    /// Ends the open frame if it has submissions, and waits until all frames so far are in the
+    /// sinks' queues. Returns whether they are.
+    pub(crate) fn deliver_all(&self, deadline: Instant) -> bool {
         let before = self.end_if(Ending::Partial, |open| open.submissions > 0);
-        let (answers, answered) = mpsc::channel();
-        // The assembler gives up on the GPU a little earlier, so that the sinks still save what came.
-        let reserve = deadline.saturating_duration_since(self.clock.now()) / 10;
+        let (answer, answered) = mpsc::channel();
         self.open.lock().arrivals.flushes.push(FlushRequest {
             before,
-            deadline: deadline - reserve,
-            answers,
+            deadline,
+            answer,
         });
-        for wakeup in self.resolvers.lock().iter().filter_map(Weak::upgrade) {
-            wakeup.wake();
-        }
         self.wakeup.wake();
-
-        let mut result = self.unreported.lock().take().map_or(Ok(()), Err);
-        loop {
-            match answered.recv_timeout(deadline.saturating_duration_since(self.clock.now())) {
-                Ok(answer) => result = result.and(answer),
-                Err(RecvTimeoutError::Disconnected) => return result,
-                Err(RecvTimeoutError::Timeout) => return result.and(Err(self.timed_out("a sink"))),
-            }
-        }
-    }
-
-    pub(super) fn timed_out(&self, waiting_for: &'static str) -> Error {
-        Error::Timeout {
-            after: self.flush_timeout,
-            waiting_for: waiting_for.into(),
-        }
+        answered.recv_timeout(deadline - self.clock.now() + ANSWER_TIME) == Ok(true)
     }
 }

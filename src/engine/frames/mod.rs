@@ -3,6 +3,7 @@
 mod assembler;
 mod boundaries;
 mod cpu;
+mod flush;
 mod presents;
 mod sampling;
 mod sink;
@@ -12,6 +13,9 @@ mod sink_queue;
 pub(crate) use assembler::FrameAssembler;
 pub(crate) use boundaries::{Ending, FrameBoundaries, ResolvedSubmission};
 pub(crate) use cpu::{CpuHook, CpuSpan};
+pub(crate) use flush::Flusher;
+#[cfg(unix)]
+pub(crate) use flush::finish_sinks;
 pub(crate) use presents::Presents;
 pub use sampling::NextFrame;
 pub(crate) use sampling::Sampling;

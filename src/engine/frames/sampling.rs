@@ -7,6 +7,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::model::Frame;
+use crate::model::fork::Origin;
 
 /// Decides whether a recording is timed.
 #[derive(Debug, Default)]
@@ -15,6 +16,7 @@ pub(crate) struct Sampling {
     /// One frame in this many is timed. 0 means 1.
     interval: AtomicU32,
     demands: AtomicUsize,
+    origin: Origin,
 }
 
 impl Sampling {
@@ -64,6 +66,8 @@ enum Answer {
 struct AnswerCell {
     answer: Mutex<Answer>,
     answered: Condvar,
+    /// The profiler's. No frame comes in a forked child.
+    origin: Origin,
 }
 
 /// The assembler's end of a [`NextFrame`].
@@ -115,6 +119,7 @@ impl NextFrame {
                 _demand: sampling.demand(),
             }),
             answered: Condvar::new(),
+            origin: sampling.origin,
         }));
         let cell = Arc::downgrade(&next.0);
         (next, FrameRequest { first, cell })
@@ -127,6 +132,9 @@ impl NextFrame {
 
     /// Waits for the frame. The application must go on submitting and ending frames meanwhile.
     pub fn wait(&self, timeout: Duration) -> Option<Frame> {
+        if self.0.origin.is_inherited() {
+            return None;
+        }
         let mut answer = self.0.answer.lock();
         if !timeout.is_zero() {
             let waiting = |answer: &mut Answer| matches!(answer, Answer::Waiting { .. });

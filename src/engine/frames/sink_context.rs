@@ -6,39 +6,37 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::engine::health::HealthLog;
-use crate::model::NoticeKind;
+use tracing::Level;
 
-struct SinkContext {
-    health: Arc<HealthLog>,
-    missed_frames: Arc<AtomicU64>,
-}
+use crate::engine::health::emit;
+use crate::engine::threads::own_health;
+use crate::model::{LossReason, NoticeKind};
 
 thread_local! {
-    static CURRENT: RefCell<Option<SinkContext>> = const { RefCell::new(None) };
+    static MISSED_FRAMES: RefCell<Option<Arc<AtomicU64>>> = const { RefCell::new(None) };
 }
 
 /// Makes the calling thread a sink's.
-pub(super) fn enter(health: Arc<HealthLog>, missed_frames: Arc<AtomicU64>) {
-    CURRENT.set(Some(SinkContext {
-        health,
-        missed_frames,
-    }));
+pub(super) fn enter(missed_frames: Arc<AtomicU64>) {
+    MISSED_FRAMES.set(Some(missed_frames));
 }
 
 /// Lists a notice in `health`. A sink that the application calls itself can only warn.
 pub(crate) fn notice(message: String) {
-    CURRENT.with_borrow(|context| match context {
-        Some(context) => context.health.notice(NoticeKind::Sink, message),
-        None => tracing::warn!(target: "tracing_vulkan", "{message}"),
-    });
+    match own_health() {
+        Some(health) => health.notice(NoticeKind::Sink, message),
+        None => emit(Level::WARN, &message),
+    }
+}
+
+/// Counts zones that the sink got, but had no room for.
+pub(crate) fn record_behind(zones: usize) {
+    if let Some(health) = own_health() {
+        health.record_loss(LossReason::SinkBehind, None, zones as u64);
+    }
 }
 
 /// How many frames so far found no room in this sink's queue.
 pub(crate) fn missed_frames() -> u64 {
-    CURRENT.with_borrow(|context| {
-        context
-            .as_ref()
-            .map_or(0, |c| c.missed_frames.load(Relaxed))
-    })
+    MISSED_FRAMES.with_borrow(|missed| missed.as_ref().map_or(0, |missed| missed.load(Relaxed)))
 }

@@ -35,7 +35,7 @@ pub(super) unsafe extern "system" fn create(
             handle
         )
     };
-    if owner.is_none() {
+    if health.tell_if_forked() || owner.is_none() {
         note_unknown_handle(health, "a physical device");
         return create(original);
     }

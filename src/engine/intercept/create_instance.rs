@@ -47,7 +47,7 @@ pub(crate) unsafe fn create(
     let create = |info: &vk::InstanceCreateInfo<'_>| unsafe {
         (entry.fp_v1_0().create_instance)(info, allocator, handle)
     };
-    let Some(profiler) = profiler else {
+    let Some(profiler) = profiler.filter(|profiler| !profiler.health.tell_if_forked()) else {
         return create(original);
     };
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use ash::vk;
+use ash::vk::{self, Handle};
 
 use super::forward::call;
 use super::{buffers, device};
@@ -20,6 +20,8 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
     let (device, next) = unsafe { device::find(handle, I) };
     let destroy = || call!(next, vk::PFN_vkDestroyDevice, handle, allocator);
     let Some(device) = device else {
+        // In a forked child, it may be listed all the same.
+        device::get(handle.as_raw()).inspect(device::unregister);
         return destroy();
     };
 
@@ -46,7 +48,7 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
     if profiler.live_devices.fetch_sub(1, Relaxed) == 1 {
         device.guard(|| {
             profiler.health.fail_point("last flush");
-            profiler.frames.flush_quietly();
+            profiler.flusher.flush_quietly();
         });
     }
 }

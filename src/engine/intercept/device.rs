@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ash::vk::{self, Handle};
-use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::instance::{self, dispatch_key};
 use crate::engine::health::HealthLog;
 use crate::engine::shared::{DeviceState, ProfilerShared};
 use crate::model::NoticeKind;
+use crate::model::fork::RwLock;
 
 fn handle_of(device: &DeviceState) -> u64 {
     device.raw.device.handle().as_raw()
@@ -26,7 +26,7 @@ pub(super) fn get(handle: u64) -> Option<Arc<DeviceState>> {
     DEVICES.read().get(&handle).cloned()
 }
 
-/// Like `get`, with the driver's function.
+/// Like `get`, with the driver's function. A forked child does not watch its parent's devices.
 ///
 /// # Safety
 ///
@@ -42,7 +42,7 @@ pub(super) unsafe fn find(
         // SAFETY: as the caller promises.
         None => unsafe { for_unknown_handle(handle, index, "a device") },
     };
-    (device, next)
+    (device.filter(|d| !d.raw.health.tell_if_forked()), next)
 }
 
 fn with_key(key: usize) -> Option<Arc<DeviceState>> {
@@ -62,6 +62,12 @@ pub(super) fn all() -> Vec<Arc<DeviceState>> {
         .iter()
         .filter(|(handle, device)| **handle == handle_of(device));
     by_own_handle.map(|(_, device)| device.clone()).collect()
+}
+
+/// Keeps every device's state for ever, as dropping it takes locks. For a forked child.
+#[cfg(unix)]
+pub(super) fn leak_all() {
+    DEVICES.read().values().cloned().for_each(std::mem::forget);
 }
 
 /// The physical device's name, numbered if another of the profiler's live devices has it.

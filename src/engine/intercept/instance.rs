@@ -4,10 +4,10 @@ use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
-use parking_lot::RwLock;
 
 use crate::engine::device::RawInstance;
 use crate::engine::shared::ProfilerShared;
+use crate::model::fork::RwLock;
 
 /// A watched instance, and the profiler that its devices belong to.
 pub(super) struct Instance {

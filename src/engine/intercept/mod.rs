@@ -13,7 +13,9 @@ mod destroy_device;
 mod device;
 mod device_lost;
 #[cfg(unix)]
-mod exit;
+pub(crate) mod exit;
+#[cfg(unix)]
+pub(crate) mod fork;
 mod forward;
 mod generated;
 mod instance;

@@ -6,7 +6,6 @@ use std::cell::{Cell, UnsafeCell};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use spin::mutex::SpinMutex;
 
@@ -14,6 +13,7 @@ use super::inbox::{Binding, Inbox};
 use super::recorder::Scratch;
 use super::{AllocationInfo, Recorder, ids};
 use crate::engine::hash::spread;
+use crate::model::fork::{Mutex, RwLock};
 
 /// The state of one command buffer.
 #[derive(Default)]
@@ -94,6 +94,14 @@ pub(crate) fn register(handle: u64, allocation_info: AllocationInfo) {
     unsafe { *state.recorder.get() = Some(Recorder::new(state, allocation_info, scratch)) };
     state.handle.store(handle, Release);
     STATES.write().insert(handle, state);
+}
+
+/// Makes every command buffer unknown, and leaks its state. For a forked child.
+#[cfg(unix)]
+pub(crate) fn forget_all() {
+    for (_, state) in STATES.write().drain() {
+        state.handle.store(0, Release);
+    }
 }
 
 impl CommandBufferState {

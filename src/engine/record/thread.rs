@@ -6,12 +6,12 @@
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::notes::{Note, Notes, TooManyMarks};
 use super::open_list::{Entry, EntryCell, OpenList, Owner};
 use super::{Binding, CommandBufferState, SpanState, Target, ids};
+use crate::model::fork::Mutex;
 
 /// The lists of all threads, present and past.
 static LISTS: boxcar::Vec<OpenList> = boxcar::Vec::new();

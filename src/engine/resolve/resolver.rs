@@ -21,6 +21,8 @@ const POLL: Duration = Duration::from_millis(1);
 /// The time between polls while nothing is in flight.
 const IDLE_POLL: Duration = Duration::from_millis(4);
 const SLOWEST_POLL: Duration = Duration::from_millis(50);
+/// What the resolver gathers before it hands zones to their frames, and what it keeps room for.
+const BATCH_BYTES: usize = 16 << 20;
 /// How long `stop_resolver` waits at least, so that a short time-out does not cut off reading.
 const SHORTEST_STOP: Duration = Duration::from_secs(5);
 
@@ -45,7 +47,7 @@ pub(crate) fn start_resolver(device: &Arc<DeviceState>) -> bool {
         estimated: false,
     };
     let (profiler, wakeup) = (&device.profiler, &device.resolver.wakeup);
-    profiler.frames.add_resolver(wakeup);
+    profiler.flusher.add_resolver(wakeup);
     let parker = Parker::new(wakeup, &profiler.options.clock);
     spawn_own_thread("gpu-resolver", &profiler.health, || resolver.run(parker)).is_some()
 }
@@ -89,6 +91,7 @@ struct Resolver {
 impl Resolver {
     fn run(mut self, mut parker: Parker) {
         let device = self.device.clone();
+        (device.resolver.thread).get_or_init(|| std::thread::current().id());
         let (health, clock) = (&device.raw.health, &device.profiler.options.clock);
         // Without an earlier reading, the drift during a long first submission would be unknown.
         health.guard("the resolver", || self.calibrate(clock.now()));
@@ -141,6 +144,7 @@ impl Resolver {
     /// Each step has its own guard, so that every submission reaches its frame, if only as a loss.
     fn resolve_completed(&mut self, device: &DeviceState) {
         let (raw, now) = (&device.raw, device.profiler.options.clock.now());
+        let frames = &device.profiler.frames;
         let mut completed = std::mem::take(&mut self.completed);
         let read = raw.health.guard("the resolver", || {
             self.calibrate(now);
@@ -150,6 +154,7 @@ impl Resolver {
                 .map(|(_, submission)| &submission.resources);
             self.readback.read(&device.queries, submissions);
         });
+        let mut bytes = 0;
         for (queue, submission) in completed.drain(..) {
             let resolve = || self.resolve(queue, &submission, now);
             let (data, lost_zones) = read
@@ -160,6 +165,7 @@ impl Resolver {
                         device.record_loss(&submission.resources, LossReason::Internal),
                     )
                 });
+            bytes += data.as_ref().map_or(0, SubmissionData::heap_bytes);
             self.resolved.push(ResolvedSubmission {
                 frame: submission.frame,
                 data,
@@ -175,12 +181,13 @@ impl Resolver {
                 let give_back = || device.give_back(queue, resources, signal.rearm(raw).ok());
                 raw.health.guard("the resolver", give_back);
             }
+            if bytes > BATCH_BYTES {
+                bytes = 0;
+                frames.submissions_resolved(&mut self.resolved);
+            }
         }
         self.completed = completed;
-        device
-            .profiler
-            .frames
-            .submissions_resolved(&mut self.resolved);
+        frames.submissions_resolved(&mut self.resolved);
         if raw.is_lost() {
             device.report_loss();
         }
@@ -263,6 +270,7 @@ impl Resolver {
         };
         let lost_zones = self.zones.build(&resolved, &mut data);
         self.tree.clear();
+        self.tree.bytes.shrink_to(BATCH_BYTES);
         ((!data.zones.is_empty()).then_some(data), lost_zones)
     }
 }

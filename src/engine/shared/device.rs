@@ -1,6 +1,7 @@
 //! All the state of one watched device.
 
 use std::sync::{Arc, OnceLock};
+use std::thread::ThreadId;
 use std::time::Instant;
 
 use ash::vk;
@@ -34,6 +35,7 @@ pub(crate) struct ResolverControl {
     pub wakeup: Arc<Wakeup>,
     /// Once this is set, the thread ends when no work is left, and gives up on work at this time.
     pub give_up_at: OnceLock<Instant>,
+    pub thread: OnceLock<ThreadId>,
 }
 
 /// All that the profiler keeps for one `VkDevice`, from its creation to its destruction.

@@ -1,20 +1,20 @@
 //! What one profiler's layer, wrappers and handle share.
 
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use crate::engine::extension::Extension;
 use crate::engine::frames::{
-    CpuHook, FrameAssembler, FrameBoundaries, Presents, Sampling, Sink, SinkQueue,
+    CpuHook, Flusher, FrameAssembler, FrameBoundaries, Presents, Sampling, Sink, SinkQueue,
 };
 use crate::engine::health::HealthLog;
 use crate::engine::options::{COMPILED_OUT, Options};
 use crate::engine::threads::{is_own_thread, spawn_own_thread};
-use crate::engine::time::Wakeup;
+use crate::engine::time::Parker;
 use crate::model::Frame;
 
 /// How long the last owner waits for the sinks to be dropped.
@@ -26,11 +26,13 @@ pub(crate) struct Outputs {
     /// Each sink, with its type's name for messages.
     pub sinks: Vec<(&'static str, Box<dyn Sink>)>,
     pub hooks: Vec<Arc<dyn CpuHook>>,
+    /// What outputs do once they have a log to report to.
+    pub on_start: Vec<fn(&Arc<HealthLog>)>,
 }
 
 /// All the state of one profiler that belongs to no single device.
 ///
-/// The frame thread and the sinks' threads end when the last owner drops this.
+/// Its threads end when the last owner drops this.
 pub(crate) struct ProfilerShared {
     /// Tells this profiler's spans and command buffers from those of others in the process.
     pub id: u32,
@@ -38,15 +40,16 @@ pub(crate) struct ProfilerShared {
     pub extensions: Vec<Arc<dyn Extension>>,
     pub health: Arc<HealthLog>,
     pub frames: Arc<FrameBoundaries>,
+    pub flusher: Flusher,
     pub sampling: Arc<Sampling>,
     pub presents: Presents,
     /// The outputs that show CPU spans.
     pub span_hooks: Vec<Arc<dyn CpuHook>>,
     pub live_devices: AtomicUsize,
     pub had_device: AtomicBool,
+    /// Whether the application still has a `Profiler`.
+    pub has_handle: AtomicBool,
     latest_frame: Arc<Mutex<Option<Frame>>>,
-    /// Disconnects once every sink has been dropped.
-    sinks_alive: Mutex<mpsc::Receiver<()>>,
 }
 
 impl ProfilerShared {
@@ -57,37 +60,33 @@ impl ProfilerShared {
     ) -> Arc<Self> {
         static NEXT_ID: AtomicU32 = AtomicU32::new(1);
 
-        let wakeup = Arc::<Wakeup>::default();
-        let health = Arc::new(HealthLog::new(wakeup.clone()));
-        let (alive, sinks_alive) = mpsc::channel();
-        let sinks = (outputs.sinks.into_iter())
+        let health = Arc::<HealthLog>::default();
+        let (parker, own) = (
+            Parker::new(&health.warnings.wakeup, &options.clock),
+            health.clone(),
+        );
+        let emit = move || own.emit_warnings(parker);
+        if COMPILED_OUT || spawn_own_thread("gpu-warnings", &health, emit).is_none() {
+            health.warnings.stop();
+        }
+        let sinks: Vec<_> = (outputs.sinks.into_iter())
             .filter(|_| !COMPILED_OUT)
-            .map(|(name, sink)| {
-                SinkQueue::start(
-                    name,
-                    sink,
-                    options.max_queued_frames,
-                    &health,
-                    alive.clone(),
-                )
-            })
+            .map(|(name, sink)| SinkQueue::start(name, sink, &options, &health))
             .collect();
+        for start in outputs.on_start.into_iter().filter(|_| !COMPILED_OUT) {
+            start(&health);
+        }
         let span_hooks = (outputs.hooks.iter())
             .filter(|hook| hook.wants_spans())
             .cloned()
             .collect();
-        let frames = Arc::new(FrameBoundaries::new(
-            &options,
-            &health,
-            wakeup,
-            outputs.hooks,
-        ));
+        let frames = Arc::new(FrameBoundaries::new(&options, &health, outputs.hooks));
         let latest_frame = Arc::<Mutex<_>>::default();
         let assembler = FrameAssembler::new(
             frames.clone(),
             &options,
             health.clone(),
-            sinks,
+            sinks.clone(),
             latest_frame.clone(),
         );
         if COMPILED_OUT || spawn_own_thread("gpu-frames", &health, || assembler.run()).is_none() {
@@ -95,6 +94,7 @@ impl ProfilerShared {
         }
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            flusher: Flusher::new(&frames, sinks, options.flush_timeout, &health),
             options,
             extensions,
             health,
@@ -104,8 +104,8 @@ impl ProfilerShared {
             span_hooks,
             live_devices: AtomicUsize::new(0),
             had_device: AtomicBool::new(false),
+            has_handle: AtomicBool::new(true),
             latest_frame,
-            sinks_alive: Mutex::new(sinks_alive),
         })
     }
 
@@ -116,17 +116,25 @@ impl ProfilerShared {
 
     /// The newest fully timed frame that has zones.
     pub(crate) fn latest_frame(&self) -> Option<Frame> {
-        self.latest_frame.lock().clone()
+        (!self.health.is_forked()).then(|| self.latest_frame.lock().clone())?
     }
 }
 
 impl Drop for ProfilerShared {
     fn drop(&mut self) {
+        if self.health.is_forked() {
+            return;
+        }
         self.frames.stop();
         // The next profiler may want the same files and ports at once.
         if !is_own_thread() {
-            let _ = self.sinks_alive.get_mut().recv_timeout(CLOSE_TIMEOUT);
+            let deadline = Instant::now() + CLOSE_TIMEOUT;
+            for sink in &self.flusher.sinks {
+                sink.wait_for_end(deadline - Instant::now());
+            }
+            self.health.warnings.wait();
         }
+        self.health.warnings.stop();
     }
 }
 

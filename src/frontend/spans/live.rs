@@ -5,12 +5,12 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tracing::span::Id;
 
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::record::{SpanState, StaticRef};
+use crate::model::fork::Mutex;
 
 /// The place of one live span. An entry that is never left points here for ever, so it is reused
 /// but never freed.

@@ -8,9 +8,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tracing::Level;
 
 use crate::analysis::{PathTotals, StatsAccumulator, Summary};
 use crate::engine::frames::sink_context;
+use crate::engine::threads::log;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
@@ -109,7 +111,7 @@ impl Sink for Benchmark {
             && summary.has_only_partial_frames()
             && !std::mem::replace(&mut self.warned, true)
         {
-            tracing::warn!(target: "tracing_vulkan", "{why}");
+            log(Level::WARN, why.to_string());
         }
         match &self.files {
             Some(files) => Ok(files.lock().flush(summary)?),

@@ -9,7 +9,10 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+use tracing::Level;
+
 use crate::analysis::{Hitch, HitchDetector, HitchRules};
+use crate::engine::threads::log;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
@@ -142,7 +145,10 @@ impl Hitches {
             Ok(Some(directory)) => format!("; see {}", directory.display()),
             _ => String::new(),
         };
-        tracing::warn!(target: "tracing_vulkan", "hitch: {}{see_files}", hitch.headline());
+        log(
+            Level::WARN,
+            format!("hitch: {}{see_files}", hitch.headline()),
+        );
         for callback in &mut self.callbacks {
             callback(hitch);
         }

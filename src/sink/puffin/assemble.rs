@@ -20,6 +20,7 @@ use crate::sink::Sink;
 /// How many frames may wait for the application to call puffin's `new_frame` again. After that, the
 /// sink makes the call itself.
 const MAX_HELD_FRAMES: usize = 16;
+const MAX_HELD_BYTES: usize = 256 << 20;
 
 /// Holds each frame until the CPU scopes of its time have arrived, then sends it as a puffin frame.
 pub(super) struct PuffinSink {
@@ -189,7 +190,8 @@ impl Sink for PuffinSink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         self.application_ends_frames |= !frame.is_partial();
         self.held.push_back(frame.clone());
-        if self.held.len() > MAX_HELD_FRAMES {
+        let bytes: usize = self.held.iter().map(Frame::heap_bytes).sum();
+        if self.held.len() > MAX_HELD_FRAMES || bytes > MAX_HELD_BYTES {
             self.global.take_over();
         }
         if !self.global.application_cuts() && !self.global.has_cut_since(frame.cpu_end()) {

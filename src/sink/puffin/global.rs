@@ -7,9 +7,10 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use puffin::{
@@ -17,10 +18,14 @@ use puffin::{
     UnpackedFrameData,
 };
 
-use crate::engine::threads::is_own_thread;
+use crate::engine::threads::{is_own_thread, spawn_helper};
+use crate::model::fork::FOREIGN_LOCKS;
 
 /// When the cuts that wait for the sink exceed this size, the oldest are dropped.
 const MAX_BYTES: usize = 64 << 20;
+/// How long puffin may go without a cut: while scopes are coming, and otherwise.
+const BUSY_INTERVAL: Duration = Duration::from_millis(250);
+const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 
 // How many cuts our sinks have made, and whether one is making a cut now. Like puffin's global
 // profiler these belong to the process, and they change only under that profiler's lock.
@@ -140,18 +145,26 @@ pub(super) struct GlobalScopes {
     received: Arc<Mutex<ReceivedCuts>>,
     /// The time of the last cut that was taken.
     taken: Option<Instant>,
+    /// Dropping this ends the thread of [`cut_when_nobody_does`].
+    _alive: Sender<()>,
 }
 
 impl GlobalScopes {
     pub(super) fn install() -> Self {
         let received = Arc::<Mutex<ReceivedCuts>>::default();
-        let receiver = received.clone();
+        let (receiver, cuts) = (received.clone(), received.clone());
+        let (_alive, alive) = mpsc::channel();
+        // Without the thread, cuts are still made for each frame.
+        let _ = spawn_helper("gpu-puffin-cuts", move || {
+            cut_when_nobody_does(&cuts, &alive);
+        });
         let mut puffin = GlobalProfiler::lock();
         puffin.emit_scope_snapshot();
         Self {
             id: puffin.add_sink(Box::new(move |frame| receiver.lock().receive(frame))),
             received,
             taken: None,
+            _alive,
         }
     }
 
@@ -169,33 +182,20 @@ impl GlobalScopes {
     }
 
     pub(super) fn cut(&self) {
-        let mut puffin = GlobalProfiler::lock();
-        OUR_CUTS.fetch_add(1, Ordering::Relaxed);
-        CUT_IS_OURS.store(true, Ordering::Relaxed);
-        self.received.lock().last_cut = Some(Instant::now());
-        self.repeat_request(&mut puffin);
-        puffin.new_frame();
-        CUT_IS_OURS.store(false, Ordering::Relaxed);
+        cut(&self.received);
     }
 
     /// Asks puffin to send all scope names again. It sends each only once, and loses those that
     /// fall into an empty cut.
     pub(super) fn request_names(&self) {
         self.received.lock().has_all_names = false;
-        GlobalProfiler::lock().emit_scope_snapshot();
-    }
-
-    /// Asks for all names again until they have come, as an empty cut loses the request too.
-    fn repeat_request(&self, puffin: &mut GlobalProfiler) {
-        if !self.received.lock().has_all_names {
-            puffin.emit_scope_snapshot();
-        }
+        with_puffin(GlobalProfiler::emit_scope_snapshot);
     }
 
     /// Takes the waiting cuts, up to the first that was made at or after `until`.
     pub(super) fn take(&mut self, until: Instant) -> ReportedScopes {
         if !self.received.lock().has_all_names {
-            self.repeat_request(&mut GlobalProfiler::lock());
+            with_puffin(|puffin| repeat_request(&self.received, puffin));
         }
         let mut received = self.received.lock();
         let mut cuts = Vec::new();
@@ -216,6 +216,50 @@ impl GlobalScopes {
 
 impl Drop for GlobalScopes {
     fn drop(&mut self) {
-        GlobalProfiler::lock().remove_sink(self.id);
+        with_puffin(|puffin| puffin.remove_sink(self.id));
+    }
+}
+
+/// A forked child's own scopes need puffin's lock too.
+fn with_puffin<R>(run: impl FnOnce(&mut GlobalProfiler) -> R) -> R {
+    let _no_fork = FOREIGN_LOCKS.enter();
+    run(&mut GlobalProfiler::lock())
+}
+
+fn cut(received: &Mutex<ReceivedCuts>) {
+    with_puffin(|puffin| {
+        OUR_CUTS.fetch_add(1, Ordering::Relaxed);
+        CUT_IS_OURS.store(true, Ordering::Relaxed);
+        received.lock().last_cut = Some(Instant::now());
+        repeat_request(received, puffin);
+        puffin.new_frame();
+        CUT_IS_OURS.store(false, Ordering::Relaxed);
+    });
+}
+
+/// Asks for all names again until they have come, as an empty cut loses the request too.
+fn repeat_request(received: &Mutex<ReceivedCuts>, puffin: &mut GlobalProfiler) {
+    if !received.lock().has_all_names {
+        puffin.emit_scope_snapshot();
+    }
+}
+
+/// We have turned puffin's scopes on, and it keeps them without bound until the next cut. The sink
+/// makes none while no frame ends, or while it is held up.
+fn cut_when_nobody_does(received: &Mutex<ReceivedCuts>, alive: &Receiver<()>) {
+    let mut interval = IDLE_INTERVAL;
+    while alive.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+        let (now, state) = (Instant::now(), received.lock());
+        let is_due =
+            !state.application_cuts && state.last_cut.is_none_or(|at| now - at >= interval);
+        drop(state);
+        if is_due {
+            cut(received);
+        }
+        let newest = received.lock().cuts.back().map(|(at, _)| *at);
+        interval = match is_due && newest >= Some(now) {
+            true => BUSY_INTERVAL,
+            false => IDLE_INTERVAL,
+        };
     }
 }

@@ -294,7 +294,7 @@ proptest! {
 /// Whether `body` ends on a thread of the crate's own, in a time that no load can explain.
 fn ends(body: impl FnOnce() + Send + 'static) -> bool {
     let (running, ended) = std::sync::mpsc::channel::<()>();
-    let health = Arc::new(crate::engine::health::HealthLog::new(Arc::default()));
+    let health = Arc::new(crate::engine::health::HealthLog::default());
     crate::engine::threads::spawn_own_thread("test", &health, move || {
         body();
         running.send(()).unwrap();

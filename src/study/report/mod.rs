@@ -11,7 +11,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use tracing::Level;
+
 use super::{Request, Results};
+use crate::engine::threads::log;
 use crate::files::{absolute, replace};
 use crate::model::Error;
 use crate::report::{PAGE, render};
@@ -84,7 +87,8 @@ impl ReportWriter {
             && let Err(error) = open::that_detached(&page)
         {
             let page = page.display();
-            tracing::warn!(target: "tracing_vulkan", "cannot start a browser: {error}; open {page} by hand");
+            let message = format!("cannot start a browser: {error}; open {page} by hand");
+            log(Level::WARN, message);
         }
         Ok(directory)
     }
@@ -117,7 +121,10 @@ impl Request {
     pub fn report(mut self, report: ReportWriter) -> Self {
         self.finishers.push(Box::new(move |results| {
             let written = report.write(results).inspect_err(|error| {
-                tracing::warn!(target: "tracing_vulkan", "the study's report is not whole: {error}");
+                log(
+                    Level::WARN,
+                    format!("the study's report is not whole: {error}"),
+                );
             });
             // With several reports, a later success must not hide a failure.
             if !matches!(results.report, Some(Err(_))) {

@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::api::call;
 use super::library::Library;
 use crate::engine::health::HealthLog;
-use crate::engine::threads::at_exit;
+use crate::engine::process::at_exit;
 use crate::model::NoticeKind;
 
 const CLOCKS_DEFAULT: u32 = 1;

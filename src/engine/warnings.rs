@@ -1,0 +1,121 @@
+//! The events that wait for the `gpu-warnings` thread.
+//!
+//! The thread that finds a fault may be inside a `tracing` layer, where an event would deadlock
+//! other layers. And a subscriber may block for ever, so it gets a thread that does nothing else.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tracing::Level;
+
+use super::time::{Parker, Wakeup};
+use super::waitable::Waitable;
+
+/// Further events are counted, and not kept.
+const MAX_BYTES: usize = 1 << 20;
+/// After this time, a subscriber counts as blocked and nobody waits for it.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// One profiler's queue of events.
+#[derive(Debug, Default)]
+pub(crate) struct Warnings {
+    state: Waitable<State>,
+    pub wakeup: Arc<Wakeup>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    waiting: Vec<(Level, String)>,
+    bytes: usize,
+    left_out: u64,
+    /// How many events have been pushed, and how many of them are done with.
+    pushed: u64,
+    done: u64,
+    /// When the subscriber got the first of the events that it is busy with.
+    busy_since: Option<Instant>,
+    stopped: bool,
+}
+
+impl Warnings {
+    pub(crate) fn push(&self, level: Level, message: String) {
+        let mut state = self.state.lock();
+        state.pushed += 1;
+        if state.bytes < MAX_BYTES {
+            state.bytes += message.len();
+            state.waiting.push((level, message));
+        } else {
+            state.left_out += 1;
+        }
+        drop(state);
+        self.wakeup.wake();
+    }
+
+    /// Returns once the subscriber has had the events so far, or has turned out to be blocked.
+    pub(crate) fn wait(&self) {
+        let pushed = self.state.lock().pushed;
+        drop(self.state.wait(|state| match state.busy_since {
+            _ if state.done >= pushed || state.stopped => Duration::ZERO,
+            Some(since) => PATIENCE.saturating_sub(since.elapsed()),
+            None => Duration::MAX,
+        }));
+    }
+
+    /// Ends the thread, once it has emitted what is waiting.
+    pub(crate) fn stop(&self) {
+        self.state.update(|state| state.stopped = true);
+        self.wakeup.wake();
+    }
+
+    /// The thread. `emit` must not unwind.
+    pub(crate) fn run(&self, mut parker: Parker, emit: impl Fn(Level, &str)) {
+        loop {
+            let (events, pushed, stopped) = self.state.update(|state| {
+                state.busy_since = Some(Instant::now());
+                (state.take(), state.pushed, state.stopped)
+            });
+            for (level, message) in events {
+                emit(level, &message);
+            }
+            (self.state).update(|state| (state.done, state.busy_since) = (pushed, None));
+            if stopped {
+                return;
+            }
+            parker.park(Duration::MAX, None);
+        }
+    }
+}
+
+impl State {
+    fn take(&mut self) -> Vec<(Level, String)> {
+        self.bytes = 0;
+        let left_out = std::mem::take(&mut self.left_out);
+        if left_out > 0 {
+            let message = format!(
+                "{left_out} warnings were left out, as the subscriber did not keep up; \
+                 see `Profiler::health`"
+            );
+            self.waiting.push((Level::WARN, message));
+        }
+        std::mem::take(&mut self.waiting)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    #[test]
+    fn events_past_the_bound_are_counted_in_a_last_one() {
+        let (warnings, seen) = (Warnings::default(), RefCell::new(Vec::new()));
+        (0..10).for_each(|_| warnings.push(Level::WARN, "x".repeat(MAX_BYTES / 4)));
+        warnings.stop();
+        let parker = Parker::new(&warnings.wakeup, &Default::default());
+        warnings.run(parker, |_, text| seen.borrow_mut().push(text.to_owned()));
+
+        let seen = seen.into_inner();
+        assert_eq!(seen.len(), 5);
+        assert!(seen[4].starts_with("6 warnings were left out"));
+    }
+}
