@@ -25,9 +25,9 @@ work=$(grep -o '"target_directory":"[^"]*"' <<<"$metadata" | cut -d '"' -f 4)/ov
 # The header and the client must agree on the layout of Tracy's classes. These are the defines
 # that the build script of tracy-client-sys derives from these features.
 features=$(cargo tree "${project[@]}" --invert tracy-client-sys --depth 0 --format '{f}')
-[[ $features == enable,ondemand,only-localhost ]] ||
+[[ $features == enable,ondemand,only-localhost,timer-fallback ]] ||
     fail "tracy-client-sys now has the features $features; change the defines here to match"
-defines=(-DTRACY_{ENABLE,ON_DEMAND,ONLY_LOCALHOST}
+defines=(-DTRACY_{ENABLE,ON_DEMAND,ONLY_LOCALHOST,TIMER_FALLBACK}
     -DTRACY_NO_{SYSTEM_TRACING,CONTEXT_SWITCH,WAIT_STACKS,SAMPLING,CODE_TRANSFER,BROADCAST}
     -DTRACY_NO_{CALLSTACK_INLINES,VERIFY,CRASH_HANDLER})
 

@@ -40,12 +40,17 @@ impl Builder {
         self.with_tracy(Coverage::GpuOnly)
     }
 
-    fn with_tracy(self, coverage: Coverage) -> Self {
+    fn with_tracy(mut self, coverage: Coverage) -> Self {
         // There is one client in a process, so a second sink would show every zone twice.
         if self.has_sink::<TracySink>() {
             return self;
         }
+        if tracy::is_inherited() {
+            self.outputs.on_start.push(tracy::tell_of_fork);
+            return self;
+        }
         let (sink, hook) = tracy::start(coverage);
+        self.outputs.on_start.push(tracy::check_port);
         self.sink(sink).cpu_hook(hook)
     }
 }

@@ -68,15 +68,8 @@ fn past_the_limit_new_run_time_names_give_way_to_the_spans_own() {
 #[cfg(all(feature = "tracy", target_os = "linux"))]
 #[test]
 fn a_million_frames_with_no_viewer_leave_memory_flat() {
-    use crate::nest;
+    use crate::{nest, resident_kib};
     use testkit::rig::Usage;
-
-    fn resident_kib() -> u64 {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let line = status.lines().find(|line| line.starts_with("VmRSS"));
-        let size = line.unwrap().split_whitespace().nth(1);
-        size.unwrap().parse().unwrap()
-    }
 
     alone(|| {
         let (layer, profiler) = tracy().build();

@@ -6,6 +6,7 @@ mod bounds;
 mod connections;
 mod cpu;
 mod gpu;
+mod stalls;
 
 use ash::vk::{self, Handle};
 use testkit::rig::{Gpu, Rig};
@@ -40,4 +41,12 @@ fn nest(gpu: &Gpu, cmd: vk::CommandBuffer, depth: usize) {
     let levels: Vec<_> = (0..depth).map(enter).collect();
     gpu.work(cmd);
     levels.into_iter().rev().for_each(drop);
+}
+
+#[cfg(all(feature = "tracy", target_os = "linux"))]
+fn resident_kib() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmRSS"));
+    let size = line.unwrap().split_whitespace().nth(1);
+    size.unwrap().parse().unwrap()
 }

@@ -5,12 +5,12 @@ use std::ffi::CStr;
 use std::fmt::Write;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
-
+use super::backlog;
 use super::client::{Client, CpuZone, leak, truncate};
 use super::location::{MAX_NAME, known_location, locate};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
+use crate::model::fork::Mutex;
 
 /// Whether we send CPU zones and own Tracy's main frame set, or leave both to the application.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,7 +105,7 @@ impl CpuHook for TracyHook {
                 return;
             };
             if (amended.is_some() || zones.texts.len() > open.text_start) && open.zone.is_taken() {
-                open.send_fields(amended, &mut zones.texts);
+                open.send_fields(self.client, amended, &mut zones.texts);
             }
             if let Some(open) = zones.open.pop() {
                 open.zone.end();
@@ -126,7 +126,7 @@ impl OpenZone {
     /// Sends the span's fields as the zone's text. In the zone's name, each value would use up a
     /// source location and split Tracy's statistics.
     #[inline(never)]
-    fn send_fields(&self, amended: Option<CpuSpan<'_>>, texts: &mut String) {
+    fn send_fields(&self, client: Client, amended: Option<CpuSpan<'_>>, texts: &mut String) {
         if let Some(span) = amended {
             texts.truncate(self.text_start);
             write_fields(span, texts);
@@ -138,7 +138,11 @@ impl OpenZone {
             }
         }
         if let Some(text) = texts[self.text_start..].strip_suffix('\n') {
-            self.zone.text(text);
+            self.zone
+                .text(match backlog::admit_text(client, text.len()) {
+                    true => text,
+                    false => "fields left out",
+                });
         }
         texts.truncate(self.text_start);
     }

@@ -3,10 +3,16 @@
 //! The process has one Tracy client, and its viewer forgets nothing. So source locations, tracks
 //! and frame sets are shared by all profilers, and each is bounded.
 
+#[cfg(all(unix, feature = "tracy"))]
+mod backlog;
 mod client;
 mod fit;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod forked_exit;
 mod hook;
 mod location;
+#[cfg(unix)]
+mod socket;
 #[cfg(all(test, unix, feature = "_testkit"))]
 mod tests;
 mod track;
@@ -16,12 +22,56 @@ use std::sync::Arc;
 use self::client::Client;
 pub(crate) use self::hook::{Coverage, TracyHook};
 pub(crate) use self::track::TracySink;
+use crate::engine::health::HealthLog;
+use crate::model::NoticeKind;
+use crate::model::fork::Origin;
+
+/// Where the viewer's connection is not watched, the client gets everything.
+#[cfg(not(all(unix, feature = "tracy")))]
+mod backlog {
+    use super::client::Client;
+
+    pub(super) fn admit(_: Client, _: usize) -> bool {
+        true
+    }
+
+    pub(super) use admit as admit_text;
+
+    pub(super) fn drop_stalled_viewer() -> Option<String> {
+        None
+    }
+
+    pub(super) fn bound_exit() {}
+}
 
 /// Starts the process's Tracy client if need be, and returns one profiler's sink and hook.
 pub(crate) fn start(coverage: Coverage) -> (TracySink, Arc<TracyHook>) {
     let client = Client::start();
+    backlog::bound_exit();
     (
         TracySink::new(client),
         Arc::new(TracyHook::new(client, coverage)),
     )
+}
+
+/// Lists a notice if no viewer will find the client.
+pub(crate) fn check_port(_health: &Arc<HealthLog>) {
+    #[cfg(unix)]
+    socket::check_port(_health);
+}
+
+/// Whether the client's threads, and its viewer, belong to a process that forked this one.
+pub(crate) fn is_inherited() -> bool {
+    let is_forked = Origin::FIRST.is_inherited();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    let is_forked = is_forked || forked_exit::is_forked();
+    is_forked && tracy_client::Client::is_running()
+}
+
+pub(crate) fn tell_of_fork(health: &Arc<HealthLog>) {
+    let message = "Tracy's client does not survive a fork, so it shows nothing of this process; \
+                   use another output, or start the process with `exec`";
+    health.notice(NoticeKind::Sink, message);
+    #[cfg(unix)]
+    crate::engine::process::write_to_stderr(message);
 }

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::backlog;
 use super::client::{Client, GpuContext, leak};
 use super::fit::{TrackEvent, fit};
 use super::location::locate;
-use crate::model::SinkError;
-use crate::model::{Frame, Queue, QueueId, QueueInfo};
+use crate::engine::frames::sink_context;
+use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError};
 use crate::sink::Sink;
 
 /// Tracy has 255 contexts and frees none. Other code counts its ids up from 0, so ours count down.
@@ -21,6 +22,9 @@ const MAX_TRACKS: usize = 128;
 const MAX_NAMES: u8 = 16;
 /// The name of a track that has shown queues of different names.
 const SHARED_NAME: &str = "several queues";
+
+/// What the client queues for one zone: four events of 32 bytes.
+const ZONE_BYTES: usize = 128;
 
 /// The zero of every track's clock.
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -42,6 +46,18 @@ impl TracySink {
 
 impl Sink for TracySink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
+        let zones = frame.zone_count();
+        let fits = backlog::admit(self.0, zones * ZONE_BYTES);
+        if let Some(notice) = backlog::drop_stalled_viewer() {
+            sink_context::notice(notice);
+        }
+        if !fits {
+            let notice = "Tracy's viewer does not keep up, so it misses GPU zones and the fields \
+                          of CPU zones; use fewer zones and shorter fields";
+            sink_context::notice(notice.to_owned());
+            sink_context::record_behind(zones);
+            return Ok(());
+        }
         for queue in frame.queues() {
             let mut tracks = TRACKS.lock();
             // Tracks are made even with no viewer, so that few are made just as one connects.

@@ -12,7 +12,7 @@ use tracy_client::{Client, frame_name};
 
 pub use self::capture::{Capture, Location, Track, Zone, outline};
 use self::decode::{Decoder, Fields};
-pub use self::process::alone;
+pub use self::process::{alone, alone_at};
 use self::sockets::client_address;
 pub use self::sockets::sockets;
 use crate::{PATIENCE, wait_for};

@@ -9,13 +9,17 @@ const IN_CHILD: &str = "TRACING_VULKAN_TEST_CHILD";
 ///
 /// The client is told to keep to loopback, unless its features are to see to that.
 pub fn alone(has_only_localhost: bool, story: impl FnOnce()) {
-    if std::env::var_os(IN_CHILD).is_some() {
-        return story();
-    }
     let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let port = free.local_addr().unwrap().port();
     drop(free);
+    alone_at(port, has_only_localhost, story);
+}
 
+/// Like [`alone`], with this `TRACY_PORT`. 0 leaves the choice to the client.
+pub fn alone_at(port: u16, has_only_localhost: bool, story: impl FnOnce()) {
+    if std::env::var_os(IN_CHILD).is_some() {
+        return story();
+    }
     let mut child = Command::new(std::env::current_exe().unwrap());
     child
         .args(["--exact", "--nocapture", "--include-ignored"])

@@ -1,0 +1,95 @@
+//! A viewer that stops reading, and a port that is taken.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use testkit::tracy::{alone_at, sockets};
+use testkit::{Capture, wait_for};
+use tracing_vulkan::NoticeKind;
+
+use crate::tracy;
+
+fn notices(app: &Capture) -> Vec<String> {
+    app.notices(NoticeKind::Sink)
+}
+
+#[test]
+fn a_chosen_port_that_is_taken_gets_a_notice() {
+    let taken = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    alone_at(taken.local_addr().unwrap().port(), false, || {
+        let app = Capture::new(tracy());
+        let port = std::env::var("TRACY_PORT").unwrap();
+        let warning = app.wait_for_warning(&format!("cannot listen on port {port}"));
+        assert_eq!(notices(&app), [warning]);
+    });
+}
+
+#[test]
+fn a_client_that_has_moved_on_from_the_default_port_says_where_to() {
+    // Unless another program has that port, this process's own client does.
+    alone_at(0, false, || {
+        let app = Capture::new(tracy());
+        let port = wait_for("the client's socket", || sockets().pop()).port();
+        if port != 8086 {
+            app.wait_for_warning(&format!("listens on {port}"));
+        }
+        assert_eq!(notices(&app).len(), usize::from(port != 8086));
+    });
+}
+
+#[cfg(feature = "tracy")]
+mod on_demand {
+    use testkit::rig::Rig;
+    use testkit::tracy::{Viewer, outline};
+    use tracing_vulkan::LossReason;
+
+    use super::*;
+    use crate::{alone, frame_of};
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_stalled_viewer_costs_bounded_memory_and_is_dropped_and_the_next_one_is_served() {
+        use std::hash::{BuildHasher, RandomState};
+
+        use crate::resident_kib;
+
+        alone(|| {
+            let stalled = Viewer::connect();
+            let rig = Rig::with(tracy());
+            frame_of(&rig, "first");
+            // Text that compresses well would take long to fill the socket.
+            let random = RandomState::new();
+            let noise = String::from_iter((0..20_000).map(|n| format!("{:x}", random.hash_one(n))));
+            let before = resident_kib();
+            for index in 0..20_000 {
+                let text = &noise[index % 5 * 60_000..][..60_000];
+                tracing::info_span!("wordy", text).in_scope(|| {});
+            }
+            let growth = resident_kib().saturating_sub(before);
+            assert!(growth < 256 << 10, "grew by {growth} KiB");
+
+            frame_of(&rig, "missed");
+            assert_eq!(rig.capture.losses(), [(LossReason::SinkBehind, 1)]);
+            wait_for("the disconnect", || {
+                rig.profiler().end_frame();
+                (!tracy_client::Client::is_connected()).then_some(())
+            });
+            rig.capture.wait_for_warning("was disconnected");
+            assert_eq!(notices(&rig.capture).len(), 2, "none is about the port");
+            drop(stalled);
+
+            let mut next = Viewer::connect();
+            frame_of(&rig, "served");
+            assert_eq!(outline(next.catch_up().gpu_zones()), ["served"]);
+        });
+    }
+
+    #[test]
+    fn a_stalled_viewer_does_not_hold_up_the_exit_for_ever() {
+        alone(|| {
+            // SAFETY: this only ends a process that hangs.
+            unsafe { libc::alarm(testkit::PATIENCE.as_secs() as u32) };
+            std::mem::forget(Viewer::connect());
+            frame_of(&Rig::with(tracy()), "last");
+        });
+    }
+}
