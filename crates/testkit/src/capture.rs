@@ -182,8 +182,14 @@ impl Capture {
     }
 
     /// The warnings and errors so far, each as its message and its other fields.
+    ///
+    /// Left out is the one of a `WrongTimes` notice, which depends only on the machine's driver.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.items.lock().unwrap().clone()
+        let mut warnings = self.warnings.items.lock().unwrap().clone();
+        for notice in self.notices(NoticeKind::WrongTimes) {
+            warnings.retain(|warning| !warning.contains(&notice));
+        }
+        warnings
     }
 
     /// Waits for a warning that contains the text, since a background thread emits them.

@@ -146,6 +146,20 @@ impl Gpu {
         self.messenger.is_some()
     }
 
+    /// False under a validation layer that labels from several threads would crash.
+    pub fn takes_labels(&self) -> bool {
+        // SAFETY: the physical device is the instance's.
+        let layers = unsafe {
+            self.instance
+                .enumerate_device_layer_properties(self.physical)
+        };
+        let mended = vk::make_api_version(0, 1, 3, 242);
+        layers
+            .unwrap()
+            .iter()
+            .all(|layer| layer.layer_name_as_c_str() != Ok(LAYER) || layer.spec_version >= mended)
+    }
+
     /// Takes the validation messages so far, for a test that provokes one.
     pub fn take_messages(&self) -> Vec<String> {
         self.messages.take()

@@ -7,6 +7,7 @@ use ash::vk::{self, Handle as _};
 use super::commands::{Op, Pass};
 use super::device::Device;
 use super::gpu::Family;
+use super::newer::TileShading;
 use super::state::{Chain, Handle, Ignored, Out, Outcome, Script, array, known};
 
 thread_local! {
@@ -44,6 +45,8 @@ pub struct CommandBuffer {
     pub usage: vk::CommandBufferUsageFlags,
     pub ops: Vec<Op>,
     pub pass: Option<Pass>,
+    /// It is a secondary for per-tile execution.
+    pub per_tile: bool,
     pub open_labels: i32,
     /// Whether the profiling lock has been held since before its begin.
     pub begun_under_lock: bool,
@@ -58,6 +61,7 @@ impl CommandBuffer {
             usage: vk::CommandBufferUsageFlags::empty(),
             ops: Vec::new(),
             pass: None,
+            per_tile: false,
             open_labels: 0,
             begun_under_lock: false,
         }
@@ -209,6 +213,7 @@ pub unsafe extern "system" fn begin(
             // SAFETY: Vulkan requires a secondary to have inheritance info, with a valid chain.
             let chain = unsafe { Chain::new((*info.p_inheritance_info).p_next)? };
             let rendering = chain.get::<vk::CommandBufferInheritanceRenderingInfo>();
+            buffer.per_tile = chain.get().is_some_and(TileShading::is_per_tile);
             buffer.pass = Some(Pass {
                 view_mask: known(rendering, "inherited pass")?.view_mask,
                 flags: vk::RenderingFlags::empty(),

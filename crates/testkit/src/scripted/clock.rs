@@ -58,6 +58,12 @@ impl Counter {
         self.at_zero = self.at_zero.wrapping_add_signed(self.ticks(seconds));
     }
 
+    pub fn set_period(&mut self, period: f32, now: Instant) {
+        self.at_zero = self.read(now, 0.0, 64);
+        self.zero = now;
+        self.ticks_per_second = 1e9 / f64::from(period);
+    }
+
     pub fn read(&self, at: Instant, ahead: f64, valid_bits: u32) -> u64 {
         let seconds = (at - self.zero).as_secs_f64() - (self.zero - at).as_secs_f64();
         let mask = u64::MAX.checked_shr(64 - valid_bits).unwrap_or(0);

@@ -187,6 +187,10 @@ pub extern "system" fn write_timestamp(cmd: &Handle, stage: u32, pool: u64, firs
         rule!(stage.is_power_of_two(), "it takes exactly one stage");
         let timed = buffer.pool.family.valid_bits > 0;
         rule!(timed, "the family has no valid bits (00829)");
+        rule!(
+            !buffer.per_tile,
+            "it is illegal in per-tile execution (10640)"
+        );
         let count = buffer.pass.map_or(0, |p| p.view_mask).count_ones().max(1);
         Ok(Op::Timestamp(Slots { pool, first, count }))
     });

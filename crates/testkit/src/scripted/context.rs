@@ -222,6 +222,25 @@ impl Commands<'_> {
         unsafe { self.context.device.begin_command_buffer(self.handle, &info) }.unwrap();
     }
 
+    /// Records a secondary for one run inside a pass of one view. `inheritance` may have a chain.
+    pub fn record_in_pass(
+        self,
+        inheritance: vk::CommandBufferInheritanceInfo,
+        record: impl FnOnce(Self),
+    ) -> Self {
+        use vk::CommandBufferUsageFlags as Usage;
+        let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default();
+        let inheritance = inheritance.push_next(&mut rendering);
+        let info = vk::CommandBufferBeginInfo::default()
+            .flags(Usage::ONE_TIME_SUBMIT | Usage::RENDER_PASS_CONTINUE)
+            .inheritance_info(&inheritance);
+        // SAFETY: the info is valid.
+        unsafe { self.context.device.begin_command_buffer(self.handle, &info) }.unwrap();
+        record(self);
+        self.end();
+        self
+    }
+
     pub fn end(self) {
         // SAFETY: the handle is of this device.
         unsafe { self.context.device.end_command_buffer(self.handle) }.unwrap();

@@ -164,7 +164,23 @@ pub extern "system" fn present(queue: &Handle, _info: Ignored) -> vk::Result {
     queue.on_device("vkQueuePresentKHR", |device, _| device.require_alive())
 }
 
-/// The driver has no pipelines, so every creation fails.
+/// The driver reads no create info, and its pipelines need not be destroyed.
+pub extern "system" fn create_graphics_pipelines(
+    device: &Handle,
+    _cache: u64,
+    count: u32,
+    _infos: Ignored,
+    _: Ignored,
+    out: Out<u64>,
+) -> vk::Result {
+    device.on_device("vkCreateGraphicsPipelines", |device, _| {
+        rule!(count == 1, "the driver makes one pipeline at a time");
+        device.new_id(out);
+        Ok(())
+    })
+}
+
+/// The driver has no compute pipelines, so every creation fails.
 pub unsafe extern "system" fn create_compute_pipelines(
     _: vk::Device,
     _: vk::PipelineCache,

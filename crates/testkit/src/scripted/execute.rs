@@ -245,6 +245,10 @@ fn timestamp(queue: &Queue, at: Instant, script: &Script) -> (u64, Option<Instan
     let read = |at| script.counter.read(at, 0.0, bits);
     let batch = &queue.batches[0];
     let began = batch.began.unwrap_or(at);
+    let at = match script.gpu.tile_based {
+        true => at + rest_of_pass(batch.ahead()),
+        false => at,
+    };
     match script.results {
         Results::Right => (read(at), Some(at)),
         Results::Late(delay) => (read(at), Some(at + delay)),
@@ -255,5 +259,14 @@ fn timestamp(queue: &Queue, at: Instant, script: &Script) -> (u64, Option<Instan
             let to_come = batch.ops[batch.done..].iter().map(|op| op.duration());
             (read(began + to_come.sum()), Some(at))
         }
+    }
+}
+
+/// How long these commands stay in the render pass that they start in.
+fn rest_of_pass(ops: &[Op]) -> Duration {
+    let is_boundary = |op: &Op| matches!(op, Op::BeginPass(_) | Op::EndPass(_));
+    match ops.iter().position(is_boundary).map(|at| ops.split_at(at)) {
+        Some((inside, [Op::EndPass(_), ..])) => inside.iter().map(|op| op.duration()).sum(),
+        _ => Duration::ZERO,
     }
 }

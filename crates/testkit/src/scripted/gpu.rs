@@ -104,6 +104,14 @@ pub struct Gpu {
     /// From a submit to the start of its work, so that a zone placed at its submit is wrong.
     pub latency: Duration,
     pub performance_counters: Vec<Counter>,
+    pub vendor_id: u32,
+    pub driver_id: vk::DriverId,
+    /// The version of the validation layer that it claims to run under.
+    pub validation_layer: Option<u32>,
+    /// A timestamp inside a render pass gets the time of the pass's end.
+    pub tile_based: bool,
+    /// More query pools than this are a breach.
+    pub max_query_pools: usize,
 }
 
 impl Default for Gpu {
@@ -130,6 +138,38 @@ impl Gpu {
             wraps_after: None,
             latency: Duration::from_micros(600),
             performance_counters: Vec::new(),
+            vendor_id: 0,
+            driver_id: vk::DriverId::default(),
+            validation_layer: None,
+            tile_based: false,
+            max_query_pools: usize::MAX,
+        }
+    }
+
+    /// Lavapipe by name only: its times are right.
+    pub fn lavapipe() -> Self {
+        Self {
+            driver_id: vk::DriverId::MESA_LLVMPIPE,
+            ..Self::default()
+        }
+    }
+
+    /// MoltenVK on Apple Silicon.
+    pub fn apple() -> Self {
+        Self {
+            vendor_id: 0x106b,
+            tile_based: true,
+            ..Self::intel_mac()
+        }
+    }
+
+    /// MoltenVK on one of AMD's GPUs.
+    pub fn intel_mac() -> Self {
+        Self {
+            vendor_id: 0x1002,
+            driver_id: vk::DriverId::MOLTENVK,
+            max_query_pools: 32,
+            ..Self::default()
         }
     }
 

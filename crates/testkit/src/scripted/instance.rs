@@ -142,6 +142,21 @@ pub unsafe extern "system" fn enumerate_device_extensions(
     })
 }
 
+pub unsafe extern "system" fn enumerate_device_layers(
+    physical: &Handle,
+    count: &mut u32,
+    out: *mut vk::LayerProperties,
+) -> vk::Result {
+    physical.on_instance("vkEnumerateDeviceLayerProperties", |_, gpu| {
+        let layer = vk::LayerProperties::default().layer_name(c"VK_LAYER_KHRONOS_validation");
+        let layers = gpu
+            .validation_layer
+            .map(|version| layer.unwrap().spec_version(version));
+        // SAFETY: Vulkan requires room for `count` values.
+        unsafe { enumerate(layers.as_slice(), count, out) }
+    })
+}
+
 fn properties(gpu: &Gpu) -> vk::PhysicalDeviceProperties {
     let timed = gpu.families.iter().all(|family| family.valid_bits > 0);
     let limits = vk::PhysicalDeviceLimits::default()
@@ -150,6 +165,7 @@ fn properties(gpu: &Gpu) -> vk::PhysicalDeviceProperties {
         .non_coherent_atom_size(64);
     vk::PhysicalDeviceProperties::default()
         .api_version(gpu.version)
+        .vendor_id(gpu.vendor_id)
         .device_type(vk::PhysicalDeviceType::DISCRETE_GPU)
         .limits(limits)
         .device_name(c"Scripted GPU")
@@ -173,7 +189,10 @@ pub unsafe extern "system" fn get_properties2(
         // SAFETY: Vulkan requires a valid chain, which is an output here.
         unsafe {
             Chain::new(out.p_next)?.fill(|driver: &mut vk::PhysicalDeviceDriverProperties| {
-                *driver = driver.driver_name(c"scripted").unwrap();
+                *driver = driver
+                    .driver_id(gpu.driver_id)
+                    .driver_name(c"scripted")
+                    .unwrap();
             });
         }
         Ok(())

@@ -25,6 +25,7 @@ mod execute;
 mod gpu;
 mod instance;
 mod memory;
+pub mod newer;
 pub mod performance;
 mod queries;
 mod scopes;
@@ -141,6 +142,17 @@ impl Driver {
     /// Steps the GPU's counter, as a suspend or a power state may.
     pub fn jump_clock(&self, seconds: f64) {
         self.0.caught_up().script.counter.jump(seconds);
+    }
+
+    /// Changes the nanoseconds per tick, as a power state may. The stated period stays.
+    pub fn set_period(&self, period: f32) {
+        let counter = &mut self.0.caught_up().script.counter;
+        counter.set_period(period, self.0.time.now());
+    }
+
+    /// The `VkLatencySubmissionPresentIdNV` of the batches so far. Repeats in a row stand once.
+    pub fn present_ids(&self) -> Vec<Option<u64>> {
+        self.0.lock().script.present_ids.clone()
     }
 
     /// When the counter first passes zero, given [`Gpu::wraps_after`].

@@ -77,6 +77,8 @@ pub unsafe extern "system" fn create_pool(
         rule!(enabled, "{kind:?} is not enabled");
         let allowed = count > 0 && (count <= MAX_POOL_SIZE || counters.is_some());
         rule!(allowed, "a pool of {count} queries");
+        let has_room = device.query_pools.len() < script.gpu.max_query_pools;
+        rule!(has_room, "there are too many query pools");
         let query = Query {
             content: Content::NeverReset,
             in_flight: 0,

@@ -8,8 +8,7 @@ use super::buffers::Phase;
 use super::commands::Op;
 use super::device::Device;
 use super::execute::{Batch, Point};
-use super::gpu::Gpu;
-use super::state::{Chain, Handle, Outcome, array, known};
+use super::state::{Chain, Handle, Outcome, Script, array, known};
 
 thread_local! {
     /// Runs once, before this thread's next `vkQueueSubmit` reaches its queue.
@@ -23,6 +22,7 @@ struct Request {
     buffers: Vec<vk::CommandBuffer>,
     signals: Vec<(vk::Semaphore, Option<u64>)>,
     protected: bool,
+    present_id: Option<u64>,
 }
 
 impl Device {
@@ -31,12 +31,16 @@ impl Device {
         queue: &Handle,
         mut requests: Vec<Request>,
         fence: u64,
-        gpu: &Gpu,
+        script: &mut Script,
     ) -> Outcome {
         let thread = std::thread::current().id();
         self.application_threads.insert(thread);
         self.require_alive()?;
-        let ready = queue.now() + gpu.latency;
+        let ready = queue.now() + script.gpu.latency;
+        script
+            .present_ids
+            .extend(requests.iter().map(|request| request.present_id));
+        script.present_ids.dedup();
         let queue = self.queues.iter().position(|q| q.handle == queue.raw());
         let queue = known(queue, "queue")?;
         if fence != 0 {
@@ -110,6 +114,11 @@ impl Device {
     }
 }
 
+fn present_id(chain: &Chain) -> Option<u64> {
+    let latency = chain.get::<vk::LatencySubmissionPresentIdNV>();
+    latency.map(|latency| latency.present_id)
+}
+
 fn check_suspensions(ops: &[Op]) -> Outcome {
     let mut suspended = false;
     for op in ops {
@@ -158,6 +167,7 @@ unsafe fn request(info: &vk::SubmitInfo) -> Outcome<Request> {
                 ),
             ),
             protected: protection.is_some_and(|info| info.protected_submit == vk::TRUE),
+            present_id: present_id(&chain),
         })
     }
 }
@@ -167,9 +177,9 @@ unsafe fn request(info: &vk::SubmitInfo) -> Outcome<Request> {
 /// The pointers of `info` must be valid.
 unsafe fn request2(info: &vk::SubmitInfo2) -> Outcome<Request> {
     // SAFETY: the caller vouches for the pointers, and each array has its own count.
-    let (waits, buffers, signals) = unsafe {
-        Chain::new(info.p_next)?;
+    let (chain, waits, buffers, signals) = unsafe {
         (
+            Chain::new(info.p_next)?,
             array(info.p_wait_semaphore_infos, info.wait_semaphore_info_count),
             array(info.p_command_buffer_infos, info.command_buffer_info_count),
             array(
@@ -192,6 +202,7 @@ unsafe fn request2(info: &vk::SubmitInfo2) -> Outcome<Request> {
         buffers: buffers.iter().map(|info| info.command_buffer).collect(),
         signals: signals.iter().map(pair).collect(),
         protected: info.flags.contains(vk::SubmitFlags::PROTECTED),
+        present_id: present_id(&chain),
     })
 }
 
@@ -205,7 +216,7 @@ pub unsafe extern "system" fn submit(
     queue.on_device("vkQueueSubmit", |device, script| {
         // SAFETY: Vulkan requires `count` valid infos.
         let requests = unsafe { array(infos, count).iter().map(|info| request(info)) };
-        device.submit(queue, requests.collect::<Outcome<_>>()?, fence, &script.gpu)
+        device.submit(queue, requests.collect::<Outcome<_>>()?, fence, script)
     })
 }
 
@@ -220,6 +231,6 @@ pub unsafe extern "system" fn submit2(
         rule!(enabled, "synchronization2 is not enabled (03866)");
         // SAFETY: Vulkan requires `count` valid infos.
         let requests = unsafe { array(infos, count).iter().map(|info| request2(info)) };
-        device.submit(queue, requests.collect::<Outcome<_>>()?, fence, &script.gpu)
+        device.submit(queue, requests.collect::<Outcome<_>>()?, fence, script)
     })
 }
