@@ -10,6 +10,7 @@ mod entries;
 mod exit;
 mod exits;
 mod failures;
+mod latency;
 mod limits;
 mod memory;
 mod notes;

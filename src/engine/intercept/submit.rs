@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::device::{self, note_unknown_handle};
 use super::forward::{array, call};
-use super::timeline::Signalling;
+use super::timeline::{Signalling, batch_after};
 use crate::engine::device::Signal;
 use crate::engine::device::chain::{self, Chain};
 use crate::engine::health::HealthLog;
@@ -250,7 +250,7 @@ unsafe fn submit<B: Batch>(
     let submit_lock = device.queues[index].submit_lock.as_ref().map(Mutex::lock);
     let mut plan = SubmitPlan::new(device, index);
     let mut amended = Amended::<B>::new();
-    let (mut keep, mut signalling) = (Vec::new(), B::Storage::default());
+    let (mut keep, mut signalling, mut present_id) = (Vec::new(), B::Storage::default(), None);
     // SAFETY: the batches are valid, and what the copies point at stays in place until the end.
     let prepared = device.guard(|| unsafe {
         original
@@ -261,7 +261,8 @@ unsafe fn submit<B: Batch>(
         let signal = plan.seal();
         if let Some(Signal::Timeline(semaphore, value)) = signal {
             if !amended.batches.last().is_some_and(|last| last.has_room()) {
-                amended.batches.push(B::default());
+                let own = batch_after(&mut amended.batches, &mut present_id);
+                amended.batches.push(own);
             }
             let last = amended.batches.len() - 1;
             amended.batches[last].add_signal(&mut signalling, semaphore, value);

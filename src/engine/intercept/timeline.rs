@@ -2,6 +2,8 @@
 //!
 //! A signal covers all earlier work on its queue, so the last batch of a submit can carry ours.
 
+use std::ffi::c_void;
+
 use ash::vk;
 
 use super::forward::array;
@@ -15,6 +17,8 @@ pub(super) trait Signalling: Copy + Default {
     /// What the batch points at once it has our signal.
     type Storage: Default;
 
+    fn chain(&mut self) -> &mut *const c_void;
+
     /// Whether `add_signal` can amend it.
     ///
     /// # Safety
@@ -24,7 +28,7 @@ pub(super) trait Signalling: Copy + Default {
 
     /// # Safety
     ///
-    /// The batch is valid and has room. `storage` stays in place while the batch is used.
+    /// The batch is valid, and has room or is our own. `storage` stays in place while the batch is used.
     unsafe fn add_signal(
         &mut self,
         storage: &mut Self::Storage,
@@ -33,10 +37,36 @@ pub(super) trait Signalling: Copy + Default {
     );
 }
 
+pub(super) type PresentId = vk::LatencySubmissionPresentIdNV<'static>;
+
+/// An empty batch to follow these. Low-latency pacing wants it tied to the same present.
+///
+/// # Safety
+///
+/// The batches are valid. `storage` stays in place while the result is used.
+#[cold]
+pub(super) unsafe fn batch_after<B: Signalling>(
+    batches: &mut [B],
+    storage: &mut Option<PresentId>,
+) -> B {
+    let mut batch = B::default();
+    // SAFETY: as the caller promises.
+    let id_of = |batch: &mut B| unsafe { chain::find::<PresentId>(*batch.chain()) };
+    if let Some(theirs) = batches.iter_mut().rev().find_map(id_of) {
+        let own = storage.insert(PresentId::default().present_id(theirs.present_id));
+        *batch.chain() = std::ptr::from_ref(own).cast();
+    }
+    batch
+}
+
 type Values = vk::TimelineSemaphoreSubmitInfo<'static>;
 
 impl Signalling for vk::SubmitInfo<'static> {
     type Storage = ([vk::Semaphore; MAX_SIGNALS], [u64; MAX_SIGNALS], Values);
+
+    fn chain(&mut self) -> &mut *const c_void {
+        &mut self.p_next
+    }
 
     unsafe fn has_room(&self) -> bool {
         // Any other struct may have an array with an entry for each signal, as a device group's
@@ -61,7 +91,10 @@ impl Signalling for vk::SubmitInfo<'static> {
         let own = count as usize;
         // SAFETY: the batch is valid.
         unsafe {
-            *info = chain::find(self.p_next).copied().unwrap_or_default();
+            *info = chain::find(self.p_next).copied().unwrap_or(Values {
+                p_next: self.p_next,
+                ..Values::default()
+            });
             semaphores[..own].copy_from_slice(array(self.p_signal_semaphores, count));
             // With another count every semaphore is binary (VUID 03241), and needs no value.
             if info.signal_semaphore_value_count == count
@@ -81,6 +114,10 @@ impl Signalling for vk::SubmitInfo<'static> {
 
 impl Signalling for vk::SubmitInfo2<'static> {
     type Storage = [vk::SemaphoreSubmitInfo<'static>; MAX_SIGNALS];
+
+    fn chain(&mut self) -> &mut *const c_void {
+        &mut self.p_next
+    }
 
     unsafe fn has_room(&self) -> bool {
         self.p_next.is_null() && (self.signal_semaphore_info_count as usize) < MAX_SIGNALS
