@@ -12,6 +12,7 @@ use crate::engine::device::{
     Cmd, DeviceRequest, ExtensionNames, Page, PhysicalDevice, RawDevice, chain,
 };
 use crate::engine::extension::NewDevice;
+use crate::model::NoticeKind;
 
 /// What a marker in memory holds. Memory is undefined after a loss, so it is a value that garbage
 /// is unlikely to have.
@@ -23,7 +24,8 @@ const MARKER: u32 = u32::from_be_bytes(*b"MARK");
 pub enum Mechanism {
     /// `VK_AMD_buffer_marker`, which NVIDIA has too. It is the first choice.
     BufferMarkers,
-    /// `VK_NV_device_diagnostic_checkpoints`, which can be read only after a loss.
+    /// `VK_NV_device_diagnostic_checkpoints`, which can be read only after a loss. It is not used if
+    /// the application enables that extension itself.
     Checkpoints,
     /// `vkCmdFillBuffer` between barriers. It works everywhere, but not inside render passes.
     Fills,
@@ -47,7 +49,13 @@ pub(super) fn clear_markers(page: &Page) {
 }
 
 /// The extension that writes markers on this device, if the wanted mechanism needs one.
-fn extension(physical: &PhysicalDevice<'_>, wanted: Option<Mechanism>) -> Option<&'static CStr> {
+///
+/// An application that has `asked` for checkpoints may read ours back as pointers of its own.
+fn extension(
+    physical: &PhysicalDevice<'_>,
+    asked: &ExtensionNames,
+    wanted: Option<Mechanism>,
+) -> Option<&'static CStr> {
     let markers = ash::amd::buffer_marker::NAME;
     let checkpoints = ash::nv::device_diagnostic_checkpoints::NAME;
     let choices = match wanted {
@@ -57,6 +65,7 @@ fn extension(physical: &PhysicalDevice<'_>, wanted: Option<Mechanism>) -> Option
     };
     choices
         .into_iter()
+        .filter(|&extension| extension != checkpoints || !asked.has(checkpoints))
         .find(|extension| physical.offers(extension))
 }
 
@@ -65,7 +74,7 @@ pub(super) fn request_features(
     wanted: Option<Mechanism>,
     request: &mut DeviceRequest<'_>,
 ) {
-    if let Some(extension) = extension(physical, wanted) {
+    if let Some(extension) = extension(physical, &request.asked, wanted) {
         request.add_extension(extension);
     }
     request.add_feature::<vk::PhysicalDeviceFaultFeaturesEXT<'_>>(
@@ -95,10 +104,21 @@ impl Markers {
     /// The device's create info is valid.
     pub(super) unsafe fn load(device: &NewDevice<'_>, wanted: Option<Mechanism>) -> Self {
         let (info, physical) = (device.info, device.physical);
+        if wanted == Some(Mechanism::Checkpoints)
+            && device
+                .asked
+                .has(ash::nv::device_diagnostic_checkpoints::NAME)
+        {
+            let message = "breadcrumbs do not use checkpoints, as the application enables them and would \
+                read the profiler's as its own; leave `VK_NV_device_diagnostic_checkpoints` to the \
+                profiler, or choose another mechanism";
+            device.raw.health.notice(NoticeKind::Unsupported, message);
+        }
         // SAFETY: as the caller promises, and each function has its field's type.
         unsafe {
             let enabled = ExtensionNames::of_device(info);
-            let chosen = extension(physical, wanted).filter(|extension| enabled.has(extension));
+            let chosen = extension(physical, device.asked, wanted)
+                .filter(|extension| enabled.has(extension));
             let load = |extension: &CStr, name| {
                 (chosen == Some(extension))
                     .then(|| device.function(name))

@@ -169,3 +169,35 @@ fn the_resolver_reports_a_loss_that_it_meets_while_it_reads_queries() {
     app.run(0, |cmd| cmd.zone("done", 10));
     assert_eq!(outline(&inbox.wait_for(1)), "+[+done]");
 }
+
+/// It may read the last checkpoint back as a pointer of its own.
+#[test]
+fn checkpoints_are_left_to_an_application_that_enables_them() {
+    use testkit::scripted::{Context, Driver, create_instance};
+    use tracing_vulkan::NoticeKind;
+
+    for asked in [false, true] {
+        let breadcrumbs = match asked {
+            true => Breadcrumbs::new().mechanism(Mechanism::Checkpoints),
+            false => Breadcrumbs::new(),
+        };
+        let gpu = gpu_with(Mechanism::Checkpoints);
+        let driver = Driver::new(gpu.clone());
+        let seen = testkit::Capture::new(GpuLayer::builder().breadcrumbs(breadcrumbs));
+        let instance = create_instance(&seen.watch(driver.entry()), gpu.version);
+        let names = [ash::nv::device_diagnostic_checkpoints::NAME.as_ptr()];
+        let info = vk::DeviceCreateInfo::default().enabled_extension_names(&names);
+        let context = Context::with(instance, &gpu, info).unwrap();
+        context.render(|cmd| cmd.zone("blur", 10));
+
+        assert_eq!(driver.calls("vkCmdSetCheckpointNV"), 0);
+        assert_eq!(
+            seen.profiler.crash_snapshot()[0].mechanism(),
+            Mechanism::Fills
+        );
+        assert_eq!(
+            seen.notices(NoticeKind::Unsupported).len(),
+            usize::from(asked)
+        );
+    }
+}

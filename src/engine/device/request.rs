@@ -71,7 +71,8 @@ promoted!(
 /// A copy of the application's create info, with what is supported of our needs added.
 pub(crate) struct DeviceRequest<'a> {
     original: &'a vk::DeviceCreateInfo<'a>,
-    enabled: ExtensionNames,
+    /// The extensions that the application itself enabled.
+    pub asked: ExtensionNames,
     names: Vec<*const c_char>,
     chain: Chain,
     base_features: Option<vk::PhysicalDeviceFeatures>,
@@ -95,7 +96,7 @@ impl<'a> DeviceRequest<'a> {
             );
             Self {
                 original,
-                enabled: ExtensionNames::from_names(names),
+                asked: ExtensionNames::from_names(names),
                 names: names.to_vec(),
                 chain: Chain::new(original.p_next),
                 base_features: original.p_enabled_features.as_ref().copied(),
@@ -106,7 +107,7 @@ impl<'a> DeviceRequest<'a> {
         request.add_promoted::<vk::PhysicalDeviceTimelineSemaphoreFeatures<'_>>(physical);
         if !CALIBRATIONS
             .iter()
-            .any(|calibration| request.enabled.has(calibration.extension))
+            .any(|calibration| request.asked.has(calibration.extension))
             && let Some(calibration) = CALIBRATIONS
                 .iter()
                 .find(|calibration| physical.calibrates_with(calibration))
@@ -117,7 +118,7 @@ impl<'a> DeviceRequest<'a> {
     }
 
     pub(crate) fn add_extension(&mut self, name: &'static CStr) {
-        if !self.enabled.has(name) {
+        if !self.asked.has(name) {
             self.names.push(name.as_ptr());
         }
     }

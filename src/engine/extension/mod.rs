@@ -21,7 +21,7 @@ pub(crate) use self::place::Place;
 pub(crate) use self::recording::{
     BeginInfo, Edge, Needs, PassInfo, RecordingExtension, StartedZone, Usage, Writer,
 };
-use super::device::{DeviceRequest, Pages, PhysicalDevice, RawDevice};
+use super::device::{DeviceRequest, ExtensionNames, Pages, PhysicalDevice, RawDevice};
 use super::frames::FrameBoundaries;
 use super::log::{Recording, RecordingPool, Timestamps, Tree};
 use super::time::HostClock;
@@ -45,6 +45,8 @@ pub(crate) struct NewDevice<'a> {
     pub physical: &'a PhysicalDevice<'a>,
     /// What it was really created with.
     pub info: &'a vk::DeviceCreateInfo<'a>,
+    /// The extensions that the application itself enabled.
+    pub asked: &'a ExtensionNames,
     pub raw: &'a Arc<RawDevice>,
     pub pages: &'a Arc<Pages>,
     pub recordings: &'a Arc<RecordingPool>,

@@ -8,7 +8,7 @@ use super::device::{self, note_unknown_handle};
 use super::forward::call;
 use super::instance::{self, Instance};
 use super::table::NAMES;
-use crate::engine::device::{DeviceRequest, PhysicalDevice, RawDevice};
+use crate::engine::device::{DeviceRequest, ExtensionNames, PhysicalDevice, RawDevice};
 use crate::engine::resolve::start_resolver;
 use crate::engine::shared::{DeviceState, NextTable, TABLE_LEN};
 use crate::model::NoticeKind;
@@ -76,7 +76,13 @@ pub(super) unsafe extern "system" fn create(
     // SAFETY: the driver has just created the device from `info`.
     health.guard("a wrapper", || unsafe {
         health.fail_point("watch device");
-        watch_device(&instance, &physical, &info, *handle);
+        watch_device(
+            &instance,
+            &physical,
+            &info,
+            &ExtensionNames::of_device(original),
+            *handle,
+        );
     });
     vk::Result::SUCCESS
 }
@@ -86,6 +92,7 @@ unsafe fn watch_device(
     instance: &Instance,
     physical: &PhysicalDevice<'_>,
     info: &vk::DeviceCreateInfo<'_>,
+    asked: &ExtensionNames,
     handle: vk::Device,
 ) {
     let profiler = &instance.profiler;
@@ -105,7 +112,7 @@ unsafe fn watch_device(
     // SAFETY: as the caller promises, and `device::destroy` ends all use of the device.
     let device = unsafe {
         let raw = RawDevice::new(physical, info, handle, name, profiler.health.clone());
-        Arc::new(DeviceState::new(profiler, physical, info, raw, next))
+        Arc::new(DeviceState::new(profiler, physical, info, asked, raw, next))
     };
     profiler.health.add_device(&device.raw.support);
     if start_resolver(&device) {

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Pipelines, ProfilerShared, QueueState, SubmitResources};
-use crate::engine::device::{Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
+use crate::engine::device::{ExtensionNames, Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
 use crate::engine::log::{Node, Recording, RecordingPool, Tree};
 use crate::engine::time::Wakeup;
@@ -70,6 +70,7 @@ impl DeviceState {
         profiler: &Arc<ProfilerShared>,
         physical: &PhysicalDevice<'_>,
         info: &vk::DeviceCreateInfo<'_>,
+        asked: &ExtensionNames,
         raw: RawDevice,
         next: NextTable,
     ) -> Self {
@@ -80,6 +81,7 @@ impl DeviceState {
         let device = NewDevice {
             physical,
             info,
+            asked,
             raw: &raw,
             pages: &pages,
             recordings: &recordings,
