@@ -91,6 +91,9 @@ impl Profiler {
     /// For a command buffer begun through the returned entry, its render-pass boundaries, end,
     /// reset, free, execution and submission must go through that entry too, as must the
     /// destruction of its pool and its device.
+    ///
+    /// Allocation callbacks of the instance or the device, and debug callbacks, must be thread-safe:
+    /// the profiler calls Vulkan from threads of its own.
     #[must_use = "only what is created from the returned entry is profiled"]
     pub unsafe fn watch(&self, entry: ash::Entry) -> ash::Entry {
         // SAFETY: the caller keeps the contract above, and the entry keeps its loader loaded.
