@@ -54,6 +54,7 @@ pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> Su
             device: "device".into(),
             kind: QueueKind::Graphics,
             family: 0,
+            wrong_times: None,
         }),
         submitted,
         late: false,

@@ -47,6 +47,8 @@ pub(crate) struct QueueInfo {
     pub device: Arc<str>,
     pub kind: QueueKind,
     pub family: u32,
+    /// The text of the `WrongTimes` notice, if its driver has one.
+    pub wrong_times: Option<&'static str>,
 }
 
 /// What one queue ran in one frame.
@@ -82,6 +84,10 @@ impl<'a> Queue<'a> {
     /// The name of the physical device.
     pub fn device_name(self) -> &'a str {
         &self.info().device
+    }
+
+    pub(crate) fn wrong_times(self) -> Option<&'static str> {
+        self.info().wrong_times
     }
 
     /// What the queue can do.

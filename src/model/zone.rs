@@ -213,7 +213,8 @@ impl<'a> Zone<'a> {
         self.submission.submitted
     }
 
-    /// Whether an edge was moved because no timestamp was legal where the span put it.
+    /// Whether an edge was moved because no timestamp was legal where the span put it, or because it
+    /// lay inside a render pass on a tile-based GPU.
     ///
     /// Such a zone may cover more than its own commands, and may overlap its siblings.
     pub fn is_widened(self) -> bool {

@@ -18,6 +18,9 @@ pub(super) fn run(
 ) -> Result<Results, Error> {
     device.raw.health.fail_point("study");
     let mut choice = Choice::new(device, request);
+    choice
+        .notes
+        .extend(device.raw.quirks.wrong_times.map(String::from));
     for selected in &mut choice.sources {
         choice.notes.extend(selected.source.start().err());
     }

@@ -48,6 +48,26 @@ fn only_counters_of_command_scope_go_inside_a_render_pass() {
 }
 
 #[test]
+fn a_tile_based_gpu_is_counted_by_pass_only() {
+    let by_pass = Counter {
+        scope: Scope::RENDER_PASS,
+        ..counter("by pass")
+    };
+    let app = app_on(Gpu::apple().performance_counters(vec![by_pass, counter("by command")]));
+    let results = study(&app, request(&BOTH), |app| {
+        app.run(0, |cmd| {
+            let _pass = cmd.enter("pass");
+            cmd.pass(0, RenderingFlags::empty(), || {
+                draw(cmd, "sky", 100);
+                draw(cmd, "trees", 200);
+            });
+        });
+    });
+    assert_eq!(value(&results, "pass", "by pass"), 300.0);
+    assert_missing(&results, "pass/trees", "by command", "tile-based");
+}
+
+#[test]
 fn a_multiview_pass_is_counted_once() {
     let app = app([
         counter("Waves"),

@@ -17,6 +17,7 @@ mod notes;
 mod plugins;
 mod presents;
 mod queues;
+mod quirks;
 mod random;
 mod results;
 mod reuse;

@@ -5,6 +5,7 @@ mod costs;
 mod frames;
 mod handle;
 mod pixels;
+mod quirks;
 mod recordings;
 mod requests;
 mod statistics;

@@ -41,10 +41,8 @@ fn feature_structs_of_the_application_are_amended_and_not_doubled() {
                 device.host_query_reset() && device.timeline_semaphores(),
                 "{health}"
             );
-            assert!(
-                device.calibrated_timestamps() && device.debug_labels(),
-                "{health}"
-            );
+            assert!(device.calibrated_timestamps(), "{health}");
+            assert_eq!(device.debug_labels(), rig.takes_labels(), "{health}");
         }
     }
 }
@@ -186,4 +184,12 @@ fn an_instance_made_elsewhere_is_forwarded_and_health_says_why_it_has_no_zones()
     assert_eq!(gpu.read(spinner.output)[..3], [1, 2, 3]);
     assert_eq!(tree(&capture.frame()), "");
     assert!(!capture.notices(NoticeKind::UnknownHandle).is_empty());
+}
+
+#[test]
+fn lavapipe_alone_is_said_to_give_wrong_times() {
+    let rig = rig();
+    let notices = rig.capture.notices(NoticeKind::WrongTimes);
+    let is_named = notices.iter().any(|notice| notice.contains("lavapipe"));
+    assert_eq!(is_named, rig.name().starts_with("llvmpipe"), "{notices:?}");
 }

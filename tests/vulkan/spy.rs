@@ -167,6 +167,26 @@ unsafe extern "system" fn create_command_pool(
     }
 }
 
+/// The profiler writes no labels under a layer that cannot take them from several threads. The
+/// spy's tests record on one, so it passes every layer off as a new one.
+unsafe extern "system" fn enumerate_layers(
+    physical: vk::PhysicalDevice,
+    count: *mut u32,
+    layers: *mut vk::LayerProperties,
+) -> vk::Result {
+    let next = NEXT.lock().unwrap()[c"vkEnumerateDeviceLayerProperties"];
+    // SAFETY: the arguments are valid for the command, `next` is that command, and it has written `count` layers.
+    unsafe {
+        let result = transmute::<Function, vk::PFN_vkEnumerateDeviceLayerProperties>(next)(
+            physical, count, layers,
+        );
+        for index in 0..if layers.is_null() { 0 } else { *count as usize } {
+            (*layers.add(index)).spec_version = vk::HEADER_VERSION_COMPLETE;
+        }
+        result
+    }
+}
+
 fn intercept(name: &CStr, found: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFunction {
     let found = found?;
     // SAFETY: the caller casts it back to the type that goes with the name.
@@ -177,6 +197,9 @@ fn intercept(name: &CStr, found: vk::PFN_vkVoidFunction) -> vk::PFN_vkVoidFuncti
             }
             b"vkCreateCommandPool" => {
                 transmute::<vk::PFN_vkCreateCommandPool, Function>(create_command_pool)
+            }
+            b"vkEnumerateDeviceLayerProperties" => {
+                transmute::<vk::PFN_vkEnumerateDeviceLayerProperties, Function>(enumerate_layers)
             }
             _ => spy(name).unwrap_or(found),
         }
@@ -192,10 +215,11 @@ unsafe extern "system" fn get_instance_proc_addr(
     unsafe {
         let wanted = CStr::from_ptr(name);
         if wanted == c"vkGetDeviceProcAddr" && !instance.is_null() {
-            for name in SPIED
-                .iter()
-                .chain(&["vkGetDeviceProcAddr", "vkCreateCommandPool"])
-            {
+            for name in SPIED.iter().chain(&[
+                "vkGetDeviceProcAddr",
+                "vkCreateCommandPool",
+                "vkEnumerateDeviceLayerProperties",
+            ]) {
                 let name = CString::new(*name).unwrap();
                 let next = loader.get_instance_proc_addr(instance, name.as_ptr());
                 NEXT.lock().unwrap().extend(next.map(|next| (name, next)));

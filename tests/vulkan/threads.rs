@@ -143,3 +143,33 @@ fn a_future_polled_on_two_threads_and_dropped_after_the_submit_gives_a_zone_a_po
     assert_eq!(zones[3].thread().name(), Some("two"));
     rig.capture.assert_no_loss();
 }
+
+/// With labels, this crashes validation layers before 1.3.242.
+#[test]
+fn four_threads_allocate_record_and_free_in_their_own_pools() {
+    let rig = rig();
+    let gpu = &rig.gpu;
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(rig.capture.carry(move || {
+                let pool = gpu.pool(gpu.queue());
+                let info = vk::CommandBufferAllocateInfo::default()
+                    .command_pool(pool)
+                    .command_buffer_count(16);
+                for _ in 0..600 {
+                    // SAFETY: the pool is this thread's.
+                    let buffers = unsafe { gpu.device.allocate_command_buffers(&info) }.unwrap();
+                    for &cmd in &buffers {
+                        gpu.begin(cmd, Usage::OneTime);
+                        info_span!("job", gpu = true).in_scope(|| gpu.barrier(cmd));
+                        gpu.end(cmd);
+                    }
+                    // SAFETY: as above, and they were never submitted.
+                    unsafe { gpu.device.free_command_buffers(pool, &buffers) };
+                }
+            }));
+        }
+    });
+    run_leaf(gpu, "after");
+    assert_eq!(rig.tree(), "after");
+}

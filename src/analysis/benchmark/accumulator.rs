@@ -61,6 +61,7 @@ pub(crate) struct StatsAccumulator {
     pub warm_up: u64,
     pub max_paths: usize,
     devices: BTreeSet<String>,
+    wrong_times: BTreeSet<&'static str>,
     gpu_time: Distribution,
     paths: FxHashMap<String, PathDistributions>,
     path_bytes: usize,
@@ -73,6 +74,7 @@ impl Default for StatsAccumulator {
             warm_up: 10,
             max_paths: 16_384,
             devices: BTreeSet::new(),
+            wrong_times: BTreeSet::new(),
             gpu_time: Distribution::default(),
             paths: FxHashMap::default(),
             path_bytes: 0,
@@ -117,6 +119,7 @@ impl StatsAccumulator {
 
     fn measure(&mut self, frame: &Frame, totals: &PathTotals) {
         for queue in frame.queues() {
+            self.wrong_times.extend(queue.wrong_times());
             if !self.devices.contains(queue.device_name()) {
                 self.devices.insert(queue.device_name().to_owned());
             }
@@ -167,6 +170,7 @@ impl StatsAccumulator {
         });
         Summary {
             devices: self.devices.iter().cloned().collect(),
+            wrong_times: self.wrong_times.iter().map(|&text| text.into()).collect(),
             left_out: self.left_out,
             is_unfinished: false,
             gpu_time: self.gpu_time.stats(),

@@ -32,6 +32,8 @@ struct Version1<'a> {
     version: u64,
     #[serde(default)]
     devices: Cow<'a, [String]>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    wrong_times: Cow<'a, [String]>,
     #[serde(default)]
     left_out: LeftOut,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -94,6 +96,7 @@ impl Summary {
             format: FORMAT.into(),
             version: VERSION,
             devices: Cow::Borrowed(&self.devices),
+            wrong_times: Cow::Borrowed(&self.wrong_times),
             left_out: self.left_out,
             unfinished: self.is_unfinished,
             gpu_time: self.gpu_time.map(Times),
@@ -146,6 +149,7 @@ impl Summary {
         });
         Ok(Self {
             devices: file.devices.into_owned(),
+            wrong_times: file.wrong_times.into_owned(),
             left_out: file.left_out,
             is_unfinished: file.unfinished,
             gpu_time: file.gpu_time.map(|times| times.0),

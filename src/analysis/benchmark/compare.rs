@@ -269,6 +269,8 @@ impl Summary {
             ));
         }
         for (what, summary) in [("baseline", baseline), ("run", self)] {
+            let wrong_times = summary.wrong_times.iter();
+            remarks.extend(wrong_times.map(|text| format!("{what}: {text}")));
             remarks.extend(
                 summary
                     .missing_data(true)

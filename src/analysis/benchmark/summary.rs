@@ -57,6 +57,8 @@ impl PathStats {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     pub(super) devices: Vec<String>,
+    /// What is known to be wrong with those devices' times.
+    pub(super) wrong_times: Vec<String>,
     pub(super) left_out: LeftOut,
     /// Whether it was saved during the run, and not by a flush.
     pub(super) is_unfinished: bool,
@@ -165,8 +167,8 @@ impl fmt::Display for Summary {
         } else {
             grid.line(&self.why_empty());
         }
-        for remark in self.remarks() {
-            grid.line(&remark);
+        for remark in self.wrong_times.iter().chain(&self.remarks()) {
+            grid.line(remark);
         }
         grid.fmt(f)
     }

@@ -4,6 +4,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -140,6 +141,9 @@ impl fmt::Display for Table {
                 let times = [ms(row.time), own, share(&row, gpu_time)];
                 grid.row(times.into_iter().chain(counts), &indented(&row));
             }
+        }
+        for caveat in BTreeSet::from_iter(self.frame.queues().filter_map(Queue::wrong_times)) {
+            grid.line(caveat);
         }
         grid.fmt(f)
     }

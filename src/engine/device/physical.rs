@@ -17,6 +17,14 @@ pub(crate) struct PhysicalDevice<'a> {
     pub extensions: ExtensionNames,
 }
 
+/// What a driver says of itself.
+pub(super) struct Driver {
+    /// 0 if it does not say.
+    pub id: vk::DriverId,
+    /// Its name and version.
+    pub description: String,
+}
+
 impl<'a> PhysicalDevice<'a> {
     /// # Safety
     ///
@@ -74,29 +82,29 @@ impl<'a> PhysicalDevice<'a> {
         features
     }
 
-    /// Whether the Khronos validation layer stands between us and the driver.
-    pub(super) fn is_validated(&self) -> bool {
-        if self
-            .instance
-            .function(c"vkEnumerateDeviceLayerProperties")
-            .is_none()
-        {
-            return false;
-        }
+    pub(super) fn name(&self) -> String {
+        let name = self.properties.device_name_as_c_str().unwrap_or(c"GPU");
+        name.to_string_lossy().into_owned()
+    }
+
+    /// The version of the Khronos validation layer, if it stands between us and the driver.
+    pub(super) fn validation_layer(&self) -> Option<u32> {
+        self.instance
+            .function(c"vkEnumerateDeviceLayerProperties")?;
         // SAFETY: see `new`. The loader answers with the layers that the instance has enabled.
         let layers = unsafe {
             self.instance
                 .next
                 .enumerate_device_layer_properties(self.handle)
         };
-        let mut names = layers
+        layers
             .iter()
             .flatten()
-            .map(|layer| layer.layer_name_as_c_str());
-        names.any(|name| name == Ok(c"VK_LAYER_KHRONOS_validation"))
+            .find(|layer| layer.layer_name_as_c_str() == Ok(c"VK_LAYER_KHRONOS_validation"))
+            .map(|layer| layer.spec_version)
     }
 
-    pub(crate) fn driver(&self) -> String {
+    pub(super) fn driver(&self) -> Driver {
         let get = self.second_generation(
             c"vkGetPhysicalDeviceProperties2",
             c"vkGetPhysicalDeviceProperties2KHR",
@@ -111,11 +119,15 @@ impl<'a> PhysicalDevice<'a> {
                 cast::<_, vk::PFN_vkGetPhysicalDeviceProperties2>(get)(self.handle, &mut head);
             };
         }
-        match (driver.driver_name_as_c_str(), driver.driver_info_as_c_str()) {
+        let description = match (driver.driver_name_as_c_str(), driver.driver_info_as_c_str()) {
             (Ok(name), Ok(info)) if !name.is_empty() => {
                 format!("{} {}", name.to_string_lossy(), info.to_string_lossy())
             }
             _ => format!("driver version {:#x}", self.properties.driver_version),
+        };
+        Driver {
+            id: driver.driver_id,
+            description,
         }
     }
 

@@ -10,13 +10,15 @@ use parking_lot::Mutex;
 use super::RawDevice;
 use super::block::{BLOCK, BLOCKS_PER_POOL, Block, QueryResult};
 use super::resets::ResetCommands;
-use crate::model::LossReason;
+use crate::model::{LossReason, NoticeKind};
 
 /// All timestamp queries of one device.
 pub(crate) struct QueryPools {
     pub raw: Arc<RawDevice>,
     pub resets: ResetCommands,
     max_blocks: usize,
+    /// Held while a pool is created, so that threads which run out together add only one.
+    growing: Mutex<()>,
     state: Mutex<State>,
 }
 
@@ -36,6 +38,7 @@ impl QueryPools {
             raw,
             resets: ResetCommands::default(),
             max_blocks: max_queries.div_ceil(BLOCK as usize),
+            growing: Mutex::default(),
             state: Mutex::default(),
         }
     }
@@ -71,6 +74,20 @@ impl QueryPools {
 
     #[cold]
     fn add_pool(&self) -> Result<(), LossReason> {
+        let _alone = self.growing.lock();
+        let state = self.state.lock();
+        if !state.free.is_empty() {
+            return Ok(());
+        }
+        let pools = state.pools.len();
+        drop(state);
+        if self.raw.quirks.max_query_pools == Some(pools) {
+            let message = "the driver has room for only a few query pools, and the profiler's share \
+                is used up, whatever `Builder::max_queries` says; keep fewer timed command buffers \
+                recorded or in flight";
+            self.raw.health.notice(NoticeKind::Unsupported, message);
+            return Err(LossReason::QueryLimit);
+        }
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(BLOCKS_PER_POOL * BLOCK);

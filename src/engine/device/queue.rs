@@ -7,6 +7,7 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::ffi::array;
+use super::quirks::Quirks;
 use crate::model::{QueueId, QueueInfo, QueueKind};
 
 /// What the profiler may do on the queues of one family.
@@ -60,6 +61,7 @@ impl RawQueue {
         info: &vk::DeviceCreateInfo<'_>,
         families: &[Family],
         (physical_name, device_name): (&str, &str),
+        quirks: Quirks,
     ) -> Vec<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
@@ -83,6 +85,7 @@ impl RawQueue {
                     device: physical_name.into(),
                     kind,
                     family: request.queue_family_index,
+                    wrong_times: quirks.wrong_times,
                 };
                 queues.push(Self {
                     // SAFETY: the device was created with this queue.

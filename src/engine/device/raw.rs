@@ -77,10 +77,14 @@ impl RawDevice {
                 instance.get_physical_device_memory_properties(physical.handle),
             )
         };
-        let physical_name = physical.properties.device_name_as_c_str().unwrap_or(c"GPU");
+        let driver = physical.driver();
+        let quirks = Quirks::of(physical, &driver);
+        if let Some(message) = quirks.wrong_times {
+            health.notice(NoticeKind::WrongTimes, message);
+        }
         let support = DeviceSupport {
-            name: physical_name.to_string_lossy().into_owned(),
-            driver: physical.driver(),
+            name: physical.name(),
+            driver: driver.description,
             timestamp_period: physical.properties.limits.timestamp_period,
             timestamp_bits: families
                 .iter()
@@ -89,14 +93,18 @@ impl RawDevice {
             host_query_reset: functions.reset_queries.is_some(),
             timeline_semaphores: functions.wait_semaphores.is_some(),
             calibrated_timestamps: functions.calibrate.is_some(),
-            debug_labels: functions.begin_label.is_some() && functions.end_label.is_some(),
+            debug_labels: functions.begin_label.is_some()
+                && functions.end_label.is_some()
+                && !quirks.no_labels,
             pipeline_statistics: features.pipeline_statistics_query != 0,
         };
         let name = distinct_name(&support.name);
         Self {
             // SAFETY: as the caller promises.
-            queues: unsafe { RawQueue::all(&device, info, &families, (&support.name, &name)) },
-            quirks: Quirks::of(&support, physical.is_validated()),
+            queues: unsafe {
+                RawQueue::all(&device, info, &families, (&support.name, &name), quirks)
+            },
+            quirks,
             device,
             functions,
             memory,

@@ -8,6 +8,8 @@ pub(crate) enum Place {
     Inline {
         views: u32,
     },
+    /// As `Inline`, but on a tile-based GPU, where a timestamp would have a wrong time.
+    Tiled,
     /// In a subpass with secondary contents, or in per-tile execution.
     Forbidden,
     /// Between a suspended pass and its resumption. `clean` if no work has followed the last
@@ -18,13 +20,18 @@ pub(crate) enum Place {
 }
 
 impl Place {
-    /// The slots that a timestamp takes here, if one is legal.
+    /// The slots that a timestamp takes here, if one may stand here.
     #[inline]
     pub(crate) fn slots(self) -> Option<u32> {
         match self {
             Self::Outside => Some(1),
             Self::Inline { views } => Some(views),
-            Self::Forbidden | Self::Suspended { .. } => None,
+            Self::Tiled | Self::Forbidden | Self::Suspended { .. } => None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn takes_labels(self) -> bool {
+        !matches!(self, Self::Forbidden | Self::Suspended { .. })
     }
 }

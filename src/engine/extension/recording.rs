@@ -126,6 +126,12 @@ pub(crate) trait RecordingExtension: Send {
         Needs::default()
     }
 
+    /// Whether it needs [`Place::Inline`] on a tile-based GPU too, for queries that are right
+    /// there. It must then use no time from inside a render pass.
+    fn counts_inside_passes(&self) -> bool {
+        false
+    }
+
     /// Called at least before the first command, wherever a zone ends or starts, before each
     /// command that changes the [`Place`], and at the end of a recording that has commands.
     ///

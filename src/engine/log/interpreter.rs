@@ -37,6 +37,8 @@ pub(super) struct Interpreter<'a> {
     /// The marks and the added work that wait for an edge, each with its zone.
     marks: Vec<(u32, Bytes)>,
     early_work: Vec<(u32, Work)>,
+    /// The timestamp of the last edge. Where none is legal, that is the one from before.
+    last_edge: QuerySlot,
     thread: u16,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Interpreter<'a> {
             unended: Short::new(),
             marks: Vec::new(),
             early_work: Vec::new(),
+            last_edge: QuerySlot::NO_LEGAL_PLACE,
             thread: 0,
         }
     }
@@ -102,6 +105,7 @@ impl<'a> Interpreter<'a> {
                     self.started = self.opened;
                     self.arrange(&mut wanted);
                     self.edge(&wanted, at, placement);
+                    self.last_edge = at;
                 }
                 Event::End { at, placement } => self.edge(&[], at, placement),
                 Event::Fields { zone, packed } => {
@@ -125,7 +129,11 @@ impl<'a> Interpreter<'a> {
                 Event::Execute => {
                     if let Some(called) = calls.next() {
                         let caller = self.innermost();
+                        let (run, node) = (self.tree.runs.len(), self.tree.nodes.len());
                         Interpreter::new(self.tree, &called.log, caller, &[]).run();
+                        if called.log.flags.borrows_times {
+                            self.lend_times(run, node);
+                        }
                     }
                 }
                 Event::Thread(index) => {
@@ -143,6 +151,19 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.carried.len()
+    }
+
+    /// Widens the zones of a secondary, whose runs and nodes start at these indices, to the
+    /// timestamps around its render pass.
+    #[cold]
+    fn lend_times(&mut self, first_run: usize, first_node: usize) {
+        for run in &mut self.tree.runs[first_run..] {
+            run.silent |= self.log.flags.silent;
+        }
+        for node in &mut self.tree.nodes[first_node..] {
+            (node.timed_in, node.start) = (self.run as u32, self.last_edge);
+        }
+        self.unended.extend(first_node..self.tree.nodes.len());
     }
 
     fn zone(&self, zone: u32) -> &LoggedZone {
@@ -264,6 +285,7 @@ impl<'a> Interpreter<'a> {
             span: zone.span,
             packed_fields: zone.packed_fields,
             own_work: Work::new(),
+            timed_in: self.run as u32,
             start,
             end: QuerySlot::UNSET,
             widened,

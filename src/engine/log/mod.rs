@@ -48,6 +48,8 @@ pub(crate) struct RecordingFlags {
     pub silent: bool,
     /// An extension chose its timestamps, which therefore need not be in order.
     pub timed_by_extension: bool,
+    /// It is a secondary that can hold no timestamp, so its zones are widened in its caller.
+    pub borrows_times: bool,
     pub starts_resuming: bool,
     pub ends_suspended: bool,
     /// It ends a label that an earlier command buffer began.

@@ -26,6 +26,8 @@ pub(crate) struct Node {
     pub span: SpanId,
     pub packed_fields: Bytes,
     pub own_work: Work,
+    /// The run that has the two slots: its own, or that of a caller which lends them.
+    pub timed_in: u32,
     pub start: QuerySlot,
     pub end: QuerySlot,
     pub widened: bool,

@@ -65,7 +65,7 @@ impl Recorder {
         if !self.keeps_zones {
             return None;
         }
-        if self.writes_labels && self.pass.place.slots().is_some() {
+        if self.writes_labels && self.pass.place.takes_labels() {
             self.write_labels(cmd);
         }
         if self.makes_label_zones {

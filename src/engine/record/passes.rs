@@ -25,7 +25,11 @@ pub(crate) enum Contents {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Inherited {
     Subpass(vk::RenderPass, u32),
-    Rendering { view_mask: u32 },
+    Rendering {
+        view_mask: u32,
+    },
+    /// Any pass, in per-tile execution.
+    PerTile,
 }
 
 /// A command that changes where timestamps may stand.
@@ -85,11 +89,20 @@ impl Recorder {
     fn enter_views(&mut self, views: u32, contents: Contents) -> Place {
         self.pass.views = views.max(1);
         match contents {
+            Contents::Inline | Contents::Mixed if self.is_tiled() => Place::Tiled,
             Contents::Inline | Contents::Mixed => Place::Inline {
                 views: self.pass.views,
             },
             Contents::Secondaries => Place::Forbidden,
         }
+    }
+
+    fn is_tiled(&self) -> bool {
+        self.raw.quirks.tile_based
+            && !self
+                .extensions
+                .iter()
+                .any(|extension| extension.counts_inside_passes())
     }
 
     pub(super) fn inherit(&mut self, pass: Inherited) {
@@ -100,7 +113,9 @@ impl Recorder {
             Inherited::Rendering { view_mask } => {
                 self.enter_views(view_mask.count_ones(), Contents::Inline)
             }
+            Inherited::PerTile => Place::Forbidden,
         };
+        self.log.flags.borrows_times = self.pass.place.slots().is_none();
     }
 
     /// Call this before the driver records the boundary, and `after_boundary` afterwards.
@@ -266,6 +281,7 @@ impl Recorder {
             flags.untimed |= called.untimed;
             flags.holds_reusable |= called.holds_reusable;
             flags.call_matters |= secondary.log.matters();
+            self.has_unended |= called.borrows_times && secondary.log.matters();
             self.log.calls.push(secondary.clone());
             self.log.events.push(Event::Execute);
         }

@@ -12,6 +12,10 @@ use crate::engine::log::INVALID;
 const READING_INTERVAL: Duration = Duration::from_millis(20);
 /// A clock that cannot be read well is asked less and less often, down to this.
 const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
+/// A clock whose rate varies is read this many times as often.
+const VARYING_READINGS: u32 = 20;
+/// Such a rate is measured only between readings that give it to within this share.
+const MAX_RATE_ERROR: f64 = 0.02;
 const MAX_TRIES: usize = 4;
 const HISTORY: usize = 256;
 /// A reading this sure of its instant, in nanoseconds, needs no second try.
@@ -67,8 +71,9 @@ pub(super) enum ClockFit {
 /// Puts one device's timestamps on the CPU's clock, from recent readings of both.
 #[derive(Debug)]
 pub(super) struct GpuClock {
-    /// Ticks per nanosecond, as the device states it.
+    /// Ticks per nanosecond, as the device states it, or as last measured if it varies.
     rate: f64,
+    rate_varies: bool,
     bits: u32,
     readings: VecDeque<ClockReading>,
     last_try: Option<Instant>,
@@ -96,11 +101,20 @@ impl GpuClock {
     pub(super) fn new(period: f32, bits: u32) -> Self {
         Self {
             rate: 1.0 / f64::from(period),
+            rate_varies: false,
             bits,
             readings: VecDeque::new(),
             last_try: None,
             interval: READING_INTERVAL,
             estimate: None,
+        }
+    }
+
+    /// If the rate varies, the stated one counts only until two readings give the true one.
+    pub(super) fn with_varying_rate(self, rate_varies: bool) -> Self {
+        Self {
+            rate_varies,
+            ..self
         }
     }
 
@@ -110,7 +124,13 @@ impl GpuClock {
         now: Instant,
         mut read: impl FnMut() -> Option<(Instant, u64, Instant)>,
     ) {
-        if self.last_try.is_some_and(|last| now - last < self.interval) {
+        let interval = self.interval
+            / if self.rate_varies {
+                VARYING_READINGS
+            } else {
+                1
+            };
+        if self.last_try.is_some_and(|last| now - last < interval) {
             return;
         }
         self.last_try = Some(now);
@@ -140,7 +160,18 @@ impl GpuClock {
     }
 
     fn accept(&mut self, mut reading: ClockReading) {
-        if let Some(last) = self.readings.back() {
+        if let Some(last) = self.readings.back().filter(|_| self.rate_varies) {
+            let elapsed = between(last.at, reading.at).max(1.0);
+            let ticks = distance(last.ticks, reading.ticks, self.bits);
+            if last.error + reading.error > elapsed * MAX_RATE_ERROR {
+                return;
+            } else if ticks > 0 {
+                self.rate = ticks as f64 / elapsed;
+                reading.rate = self.rate;
+            } else {
+                self.readings.clear();
+            }
+        } else if let Some(last) = self.readings.back() {
             let elapsed = between(last.at, reading.at).max(1.0);
             let gained = distance(
                 last.ticks_at(reading.at, self.rate),
@@ -182,6 +213,12 @@ impl GpuClock {
         let ends = self
             .ticks_at(window.submitted)
             .zip(self.ticks_at(window.completed));
+        if self.rate_varies
+            && let Some(((start, _), (end, _))) = ends
+            && let ticks @ 1.. = distance(start, end, window.bits)
+        {
+            return length / ticks as f64;
+        }
         let drift = ends.filter(|_| length > SHORT_WINDOW).map_or(
             0.0,
             |((start, start_error), (end, end_error))| {

@@ -37,7 +37,8 @@ pub(crate) fn start_resolver(device: &Arc<DeviceState>) -> bool {
             .iter()
             .map(|_| QueueHistory::default())
             .collect(),
-        clock: GpuClock::new(support.timestamp_period, bits),
+        clock: GpuClock::new(support.timestamp_period, bits)
+            .with_varying_rate(device.raw.quirks.period_varies),
         readback: Readback::default(),
         timestamps: Timestamps::default(),
         tree: Tree::default(),
@@ -222,7 +223,7 @@ impl Resolver {
             && !std::mem::replace(&mut self.estimated, true)
         {
             let message = format!(
-                "the clock of {} cannot be calibrated, or disagrees with its timestamps; durations are right, \
+                "the clock of {} cannot be calibrated, or disagrees with its timestamps; durations are kept, \
                  but a zone's position is only known to lie between its submit and its completion",
                 raw.support.name
             );

@@ -130,7 +130,7 @@ impl ZoneBuilder {
         parent: Option<&ZoneData>,
     ) -> Result<(u64, u64), LossReason> {
         let (timestamps, options) = (from.timestamps, &from.profiler.options);
-        let run = timestamps.runs[node.run];
+        let run = timestamps.runs[node.timed_in as usize];
         let (start, end) = (
             timestamps.time(run, node.start)?,
             timestamps.time(run, node.end)?,

@@ -17,7 +17,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use self::log::{PipelineUse, RecordedStudyZone};
 pub(super) use self::log::{Segment, StudiedPass, StudyLog};
-use self::passes::OpenPass;
+use self::passes::{OpenPass, TILED};
 use self::segments::Segments;
 use super::device::StudyDevice;
 use super::objects::Object;
@@ -117,6 +117,11 @@ impl StudyRecorder {
     fn touch(&mut self, zones: &[usize], is_exact: bool) {
         let queries_are_timed =
             (self.study_log.scope()).is_some_and(|scope| scope != Scope::DrawsAndDispatches);
+        let reason = if self.device.raw.quirks.tile_based {
+            TILED
+        } else {
+            NO_LEGAL_PLACE
+        };
         for &index in zones {
             let zone = &mut self.study_log.zones[index];
             zone.commands.1 = self.commands;
@@ -125,7 +130,7 @@ impl StudyRecorder {
                 .action
                 .map_or(queries_are_timed, |action| action != Action::Time);
             if needs_exact && !is_exact {
-                zone.failure.get_or_insert(NO_LEGAL_PLACE);
+                zone.failure.get_or_insert(reason);
             }
         }
     }
@@ -210,6 +215,13 @@ impl RecordingExtension for StudyRecorder {
         }
     }
 
+    fn counts_inside_passes(&self) -> bool {
+        matches!(
+            self.study_log.scope(),
+            Some(Scope::DrawsAndDispatches | Scope::RenderPasses)
+        )
+    }
+
     fn at_edge(&mut self, edge: &Edge<'_>, writer: &mut Writer<'_>) -> bool {
         let (command, is_legal) = (
             edge.next.map(|(command, _)| command),
@@ -227,7 +239,10 @@ impl RecordingExtension for StudyRecorder {
         if !is_legal {
             match (command, writer.place) {
                 (Some(command), _) if command.name().is_some() => {
-                    let reason = "Vulkan allows no query around its work";
+                    let reason = match writer.place {
+                        Place::Tiled => "a tile-based GPU cannot time work inside a render pass",
+                        _ => "Vulkan allows no query around its work",
+                    };
                     self.segments
                         .miss(&mut self.study_log, edge.innermost, reason);
                 }

@@ -12,6 +12,8 @@ use crate::study::rendering::Rendering;
 
 const NOT_DYNAMIC: &str =
     "it lies in a render pass that cannot be split: only dynamic rendering in a primary can";
+pub(super) const TILED: &str =
+    "it starts or ends inside a render pass, which a tile-based GPU runs as a whole";
 
 /// Makes all later work wait for all earlier work. It must stand outside render passes.
 pub(super) fn drain(device: &StudyDevice, writer: &Writer<'_>) {
@@ -79,6 +81,10 @@ impl OpenPass {
                     )
                 }
             }
+        };
+        let rendering = match device.raw.quirks.tile_based {
+            true => Err(TILED),
+            false => rendering,
         };
         let isolated =
             (log.plan.isolate_render_passes && writer.place == Place::Outside).then(|| {

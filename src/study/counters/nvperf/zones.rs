@@ -116,6 +116,7 @@ mod tests {
                 device: "GPU".into(),
                 kind: QueueKind::Compute,
                 family: 0,
+                wrong_times: None,
             }),
             run: 0,
             plan: None,
