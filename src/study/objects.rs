@@ -1,6 +1,6 @@
 //! The names of pipelines, shaders and render targets, by which a study groups its results.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::device::chain;
-use crate::engine::device::ffi::array;
+use crate::engine::device::ffi::{array, string};
 use crate::engine::extension::NewObject;
 
 /// One of the application's objects. It outlives its handle for as long as another is made of it.
@@ -110,13 +110,18 @@ impl Objects {
                     handle,
                     stages,
                     libraries,
+                    from_binaries,
                 } => {
+                    let name = || Description::Handle(vk::ObjectType::PIPELINE, handle.as_raw());
+                    let binary = from_binaries.then(|| Object::new(name(), Vec::new()));
                     let linked = libraries
                         .iter()
                         .flat_map(|&library| self.get(library).parts.clone());
-                    let shaders = stages.iter().map(|stage| shader(self, stage)).chain(linked);
-                    let name = Description::Handle(vk::ObjectType::PIPELINE, handle.as_raw());
-                    self.insert(handle, Object::new(name, shaders.collect()));
+                    let shaders = stages
+                        .iter()
+                        .map(|stage| shader(self, stage, binary.clone()))
+                        .chain(linked);
+                    self.insert(handle, Object::new(name(), shaders.collect()));
                 }
                 NewObject::QueryPool(..) => {}
             }
@@ -183,17 +188,24 @@ unsafe fn module(info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Object> {
     Object::new(Description::Code(FxBuildHasher.hash_one(code)), Vec::new())
 }
 
-unsafe fn shader(objects: &Objects, stage: &vk::PipelineShaderStageCreateInfo<'_>) -> Arc<Object> {
-    // SAFETY: the caller promises a valid stage, whose name is a C string.
-    let (inline, entry) = unsafe {
-        (
-            chain::find(stage.p_next).map(|info| module(info)),
-            CStr::from_ptr(stage.p_name).to_owned(),
-        )
+/// `binary` stands for the module of a pipeline that is made from binaries.
+unsafe fn shader(
+    objects: &Objects,
+    stage: &vk::PipelineShaderStageCreateInfo<'_>,
+    binary: Option<Arc<Object>>,
+) -> Arc<Object> {
+    let module = if let Some(pipeline) = binary {
+        pipeline
+    } else if stage.module.is_null()
+        // SAFETY: the caller promises a valid stage, and here Vulkan reads its chained code.
+        && let Some(inline) = unsafe { chain::find(stage.p_next).map(|info| module(info)) }
+    {
+        inline
+    } else {
+        objects.get(stage.module)
     };
-    let module = inline
-        .filter(|_| stage.module.is_null())
-        .unwrap_or_else(|| objects.get(stage.module));
+    // SAFETY: the caller promises a valid stage.
+    let entry = unsafe { string(stage.p_name) }.to_owned();
     Object::new(Description::Stage(stage.stage, entry), vec![module])
 }
 

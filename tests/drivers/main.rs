@@ -10,6 +10,7 @@ mod entries;
 mod exit;
 mod exits;
 mod failures;
+mod ignored;
 mod latency;
 mod limits;
 mod memory;
@@ -26,6 +27,7 @@ mod shared_queue;
 mod sinks;
 mod small_stack;
 mod tables;
+mod tiles;
 mod versions;
 mod watching;
 

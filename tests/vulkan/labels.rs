@@ -174,3 +174,21 @@ fn a_label_that_is_never_closed_holds_nothing_up() {
     run_leaf(&rig, "next");
     assert!(["next", "open(next)"].contains(&rig.tree().as_str()));
 }
+
+/// The validation layer would rightly complain.
+#[test]
+fn a_label_with_no_name_is_forgiven_as_the_driver_forgives_it() {
+    let config = Config {
+        software: true,
+        ..Config::unvalidated()
+    };
+    let rig = rig_on(&config);
+    let utils = ash::ext::debug_utils::Device::new(&rig.instance, &rig.device);
+    rig.run(&[rig.record(|cmd| {
+        // SAFETY: the command buffer is recording.
+        unsafe { utils.cmd_begin_debug_utils_label(cmd, &Default::default()) };
+        leaf(&rig, cmd, "inside");
+        rig.end_label(cmd);
+    })]);
+    assert_eq!(rig.tree(), "inside");
+}

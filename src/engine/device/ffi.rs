@@ -1,5 +1,7 @@
 //! Reads the pointers and functions that cross Vulkan's C interface.
 
+use std::ffi::{CStr, c_char};
+
 /// Gives an erased function its type back, or erases one.
 ///
 /// # Safety
@@ -23,4 +25,29 @@ pub(crate) unsafe fn array<'a, T>(start: *const T, len: u32) -> &'a [T] {
     }
     // SAFETY: as the caller promises.
     unsafe { std::slice::from_raw_parts(start, len as usize) }
+}
+
+/// A string from a Vulkan call. Drivers take a null pointer for an empty name, so this does too.
+///
+/// # Safety
+///
+/// Unless it is null, the string is valid for `'a`.
+pub(crate) unsafe fn string<'a>(start: *const c_char) -> &'a CStr {
+    if start.is_null() {
+        return c"";
+    }
+    // SAFETY: as the caller promises.
+    unsafe { CStr::from_ptr(start) }
+}
+
+/// A copy of an info struct from a Vulkan call. A driver that needs nothing from it takes a null
+/// pointer, so that gives the default.
+///
+/// # Safety
+///
+/// Unless it is null, the struct is valid.
+#[inline]
+pub(crate) unsafe fn or_default<T: Copy + Default>(info: *const T) -> T {
+    // SAFETY: as the caller promises.
+    unsafe { info.as_ref() }.copied().unwrap_or_default()
 }

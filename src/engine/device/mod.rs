@@ -10,6 +10,7 @@ pub(crate) mod ffi;
 mod generated;
 mod instance;
 mod internal_buffers;
+pub(crate) mod newer;
 mod pages;
 mod physical;
 mod queries;

@@ -75,6 +75,8 @@ pub(crate) enum NewObject<'a> {
         /// Without those that Vulkan ignores.
         stages: &'a [vk::PipelineShaderStageCreateInfo<'a>],
         libraries: &'a [vk::Pipeline],
+        /// Vulkan then ignores each stage's module and chained code, which may be gone.
+        from_binaries: bool,
     },
 }
 

@@ -6,8 +6,9 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
 use super::device;
-use super::forward::{array, call, with_recorder};
+use super::forward::{array, call, or_default, with_recorder};
 use crate::engine::device::chain;
+use crate::engine::device::newer::TileShadingInfo;
 use crate::engine::extension::{BeginInfo, Usage};
 use crate::engine::record::{AllocationInfo, Inherited, lookup};
 use crate::engine::shared::{CommandPool, DeviceState};
@@ -186,19 +187,20 @@ pub(super) unsafe extern "system" fn begin<const I: usize>(
                 secondary,
                 ..
             } = &recorder.allocation_info;
+            let info = or_default(info);
             // A primary's inheritance info is ignored, and may dangle.
             let inheritance = secondary
-                .then(|| (*info).p_inheritance_info.as_ref())
+                .then(|| info.p_inheritance_info.as_ref())
                 .flatten();
             let begin = BeginInfo {
                 family,
                 protected,
                 secondary,
-                usage: usage((*info).flags),
+                usage: usage(info.flags),
                 inherits_statistics: inheritance
                     .is_some_and(|from| !from.pipeline_statistics.is_empty()),
             };
-            let pass = inheritance.and_then(|inheritance| inherited((*info).flags, inheritance));
+            let pass = inheritance.and_then(|inheritance| inherited(info.flags, inheritance));
             prepared = Some((begin.usage, pass, recorder.before_begin(&begin)));
         })
     };
@@ -231,6 +233,11 @@ unsafe fn inherited(
 ) -> Option<Inherited> {
     if !flags.contains(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE) {
         return None;
+    }
+    // SAFETY: the caller promises valid inheritance info.
+    let tiles = unsafe { chain::find(inheritance.p_next) };
+    if tiles.is_some_and(TileShadingInfo::is_per_tile) {
+        return Some(Inherited::PerTile);
     }
     if inheritance.render_pass != vk::RenderPass::null() {
         return Some(Inherited::Subpass(

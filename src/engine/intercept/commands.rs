@@ -1,10 +1,10 @@
 //! Wrappers for labels, queries and the state that work counts need.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 
 use ash::vk::{self, Handle};
 
-use super::forward::{array, call, with_recorder};
+use super::forward::{array, call, or_default, string, with_recorder};
 use crate::engine::extension::Command;
 use crate::engine::record::{Recorder, lookup};
 
@@ -54,7 +54,10 @@ macro_rules! before {
 
 before! {
     begin_label(label: *const vk::DebugUtilsLabelEXT<'_>)
-        => |recorder, cmd| recorder.begin_label(cmd, CStr::from_ptr((*label).p_label_name), (*label).color);
+        => |recorder, cmd| {
+            let label = or_default(label);
+            recorder.begin_label(cmd, string(label.p_label_name), label.color);
+        };
     end_label() => Recorder::end_label;
     insert_label(label: *const vk::DebugUtilsLabelEXT<'_>) => Recorder::before_label;
     begin_query(pool: vk::QueryPool, query: u32, flags: vk::QueryControlFlags)

@@ -4,7 +4,7 @@ use ash::vk::{self, Handle};
 
 use super::device::for_unknown_handle;
 use crate::engine::device::Cmd;
-pub(super) use crate::engine::device::ffi::{array, cast};
+pub(super) use crate::engine::device::ffi::{array, cast, or_default, string};
 use crate::engine::record::{Recorder, lookup};
 
 /// A function whose type has been erased.

@@ -1,12 +1,10 @@
 //! Wrappers that learn what the application's objects are, and what they are named.
 
-use std::ffi::CStr;
-
 use ash::vk::{self, Handle};
 use smallvec::SmallVec;
 
 use super::device;
-use super::forward::{array, call};
+use super::forward::{array, call, string};
 use crate::engine::device::chain;
 use crate::engine::extension::NewObject;
 use crate::engine::shared::DeviceState;
@@ -118,15 +116,10 @@ pub(super) unsafe extern "system" fn set_name<const I: usize>(
 ) -> vk::Result {
     // SAFETY: the application's handle and name info are valid; the name is null or a C string.
     let ((device, next), object, name) = unsafe {
-        let name = (*info).p_object_name;
         (
             device::find(handle, I),
             &*info,
-            if name.is_null() {
-                c""
-            } else {
-                CStr::from_ptr(name)
-            },
+            string((*info).p_object_name),
         )
     };
     if let Some(device) = device {

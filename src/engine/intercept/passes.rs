@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Handle};
 
-use super::forward::{array, call, with_recorder};
+use super::forward::{array, call, or_default, with_recorder};
 use crate::engine::extension::PassInfo;
 use crate::engine::record::{Boundary, Contents, Recorder, lookup};
 
@@ -91,11 +91,11 @@ boundaries! {
     begin_render_pass2(
         info: *const vk::RenderPassBeginInfo<'_>,
         subpass: *const vk::SubpassBeginInfo<'_>
-    ) => Boundary::BeginRenderPass((*info).render_pass, contents((*subpass).contents)),
+    ) => Boundary::BeginRenderPass((*info).render_pass, contents(or_default(subpass).contents)),
         render_pass(info);
     next_subpass(kind: vk::SubpassContents) => Boundary::NextSubpass(contents(kind));
     next_subpass2(begin: *const vk::SubpassBeginInfo<'_>, end: *const vk::SubpassEndInfo<'_>)
-        => Boundary::NextSubpass(contents((*begin).contents));
+        => Boundary::NextSubpass(contents(or_default(begin).contents));
     begin_rendering(info: *const vk::RenderingInfo<'_>)
         => rendering(&*info), dynamic(info) -> replaced;
     end_pass() => Boundary::EndPass;

@@ -2,12 +2,15 @@
 //!
 //! They read no pointer that Vulkan says is ignored, as it may dangle.
 
+use std::ffi::c_void;
+
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part, Handle};
 
 use super::device;
 use super::forward::{array, call};
 use super::objects::created;
 use crate::engine::device::chain;
+use crate::engine::device::newer::PipelineBinaryInfo;
 use crate::engine::extension::NewObject;
 use crate::engine::shared::{DeviceState, Topology};
 
@@ -47,6 +50,11 @@ create_pipelines! {
         => learn_compute;
 }
 
+unsafe fn is_from_binaries(next: *const c_void) -> bool {
+    // SAFETY: the caller promises a valid chain.
+    unsafe { chain::find::<PipelineBinaryInfo>(next) }.is_some_and(|info| info.binary_count > 0)
+}
+
 unsafe fn learn_compute(
     device: &DeviceState,
     info: &vk::ComputePipelineCreateInfo<'_>,
@@ -61,6 +69,7 @@ unsafe fn learn_compute(
                 handle,
                 stages,
                 libraries: &[],
+                from_binaries: is_from_binaries(info.p_next),
             },
         );
     };
@@ -87,16 +96,19 @@ unsafe fn learn_graphics(
         let has_stages = has(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
         let stages = array(info.p_stages, if has_stages { info.stage_count } else { 0 });
 
+        let mut linked = libraries
+            .iter()
+            .map(|&library| device.pipelines.topology(library));
         let is_mesh = stages
             .iter()
-            .any(|stage| stage.stage == vk::ShaderStageFlags::MESH_EXT);
-        let topology = if has(Part::VERTEX_INPUT_INTERFACE) && !is_mesh {
+            .any(|stage| stage.stage == vk::ShaderStageFlags::MESH_EXT)
+            || linked.clone().any(|topology| topology == Topology::MESH);
+        let topology = if is_mesh {
+            Some(Topology::MESH)
+        } else if has(Part::VERTEX_INPUT_INTERFACE) {
             Some(own_topology(info))
         } else {
-            libraries
-                .iter()
-                .map(|&library| device.pipelines.topology(library))
-                .find(|&topology| topology != Topology::UNKNOWN)
+            linked.find(|&topology| topology != Topology::UNKNOWN)
         };
         device
             .pipelines
@@ -108,6 +120,7 @@ unsafe fn learn_graphics(
                 handle: pipeline,
                 stages,
                 libraries,
+                from_binaries: is_from_binaries(info.p_next),
             },
         );
     }

@@ -18,6 +18,8 @@ impl Topology {
     const DYNAMIC_KIND: u8 = 0x20;
     const DYNAMIC_RESTART: u8 = 0x40;
     pub(crate) const UNKNOWN: Self = Self(Self::KIND);
+    /// Unknown too, as mesh shaders take no vertex input.
+    pub(crate) const MESH: Self = Self(Self::KIND | 0x80);
 
     /// `None` stands for dynamic state.
     pub(crate) fn new(kind: Option<vk::PrimitiveTopology>, restart: Option<bool>) -> Self {
