@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::left_out::LeftOut;
 use super::stats::Distribution;
+use super::summary::LeftOut;
 use super::summary::{PathStats, Summary};
 use crate::analysis::paths::{PathTotal, PathTotals, steps};
 use crate::model::Frame;

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
-use serde::de::{Error, Unexpected};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use super::left_out::LeftOut;
+use super::summary::{LeftOut, whole};
 use super::{PathStats, Stats, Summary};
 use crate::model::OneLine;
 
@@ -156,16 +155,6 @@ impl Summary {
             paths: paths.collect(),
         })
     }
-}
-
-/// Reads a count, also as `300.0`, since some JSON tools write every number with a point.
-pub(super) fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
-    let number = f64::deserialize(from)?;
-    if number < 0.0 || number.fract() != 0.0 {
-        let found = Unexpected::Float(number);
-        return Err(Error::invalid_value(found, &"a whole number"));
-    }
-    Ok(number as u64)
 }
 
 /// A time as a number of milliseconds, which keeps every nanosecond.

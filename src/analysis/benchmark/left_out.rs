@@ -1,39 +1,8 @@
 //! What a benchmark did not measure, and what that means for its gates.
 
-use serde::{Deserialize, Serialize};
-
 use super::Summary;
-use super::baseline::whole;
 use crate::analysis::text::counted;
 use crate::model::Error;
-
-/// What the statistics leave out: frames, counted by their status, then lost zones, and the samples
-/// of paths beyond `max_paths`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, expecting = "an object with counts")]
-pub(super) struct LeftOut {
-    #[serde(deserialize_with = "whole")]
-    pub warm_up: u64,
-    #[serde(deserialize_with = "whole")]
-    pub partial: u64,
-    #[serde(deserialize_with = "whole")]
-    pub not_fully_timed: u64,
-    #[serde(deserialize_with = "whole")]
-    pub empty: u64,
-    #[serde(deserialize_with = "whole")]
-    pub lost_zones: u64,
-    #[serde(deserialize_with = "whole")]
-    pub past_path_limit: u64,
-    /// Frames after the warm-up that stopped waiting for a submission.
-    #[serde(deserialize_with = "whole")]
-    pub stalled: u64,
-    /// Frames after the warm-up that were ended for their size.
-    #[serde(deserialize_with = "whole")]
-    pub oversized: u64,
-    /// Frames that found no room in the sink's queue.
-    #[serde(deserialize_with = "whole")]
-    pub missed: u64,
-}
 
 impl Summary {
     /// Whether frames came, and none of them was whole.

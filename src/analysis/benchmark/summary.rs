@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, de};
+
 use super::Stats;
-use super::left_out::LeftOut;
 use crate::analysis::paths::{ends_unescaped, steps, unescaped};
 use crate::analysis::text::{Grid, counted, ms};
 use crate::model::{Error, OneLine};
@@ -39,6 +40,44 @@ impl PathStats {
     pub fn per_frame(&self) -> &Stats {
         &self.per_frame
     }
+}
+
+/// What the statistics leave out: frames, counted by their status, then lost zones, and the samples
+/// of paths beyond `max_paths`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, expecting = "an object with counts")]
+pub(super) struct LeftOut {
+    #[serde(deserialize_with = "whole")]
+    pub warm_up: u64,
+    #[serde(deserialize_with = "whole")]
+    pub partial: u64,
+    #[serde(deserialize_with = "whole")]
+    pub not_fully_timed: u64,
+    #[serde(deserialize_with = "whole")]
+    pub empty: u64,
+    #[serde(deserialize_with = "whole")]
+    pub lost_zones: u64,
+    #[serde(deserialize_with = "whole")]
+    pub past_path_limit: u64,
+    /// Frames after the warm-up that stopped waiting for a submission.
+    #[serde(deserialize_with = "whole")]
+    pub stalled: u64,
+    /// Frames after the warm-up that were ended for their size.
+    #[serde(deserialize_with = "whole")]
+    pub oversized: u64,
+    /// Frames that found no room in the sink's queue.
+    #[serde(deserialize_with = "whole")]
+    pub missed: u64,
+}
+
+/// Reads a count, also as `300.0`, since some JSON tools write every number with a point.
+pub(super) fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    let number = f64::deserialize(from)?;
+    if number < 0.0 || number.fract() != 0.0 {
+        let found = de::Unexpected::Float(number);
+        return Err(de::Error::invalid_value(found, &"a whole number"));
+    }
+    Ok(number as u64)
 }
 
 /// The statistics of a run. It prints as a table, and saved, it is a baseline.

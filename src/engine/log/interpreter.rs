@@ -2,11 +2,36 @@
 
 use smallvec::SmallVec;
 
-use super::tree::{CarriedLabel, LoggedZone, Node, NodeMark, Tree, TreeRun};
+use super::tree::{CarriedLabel, CarriedLabels, LoggedZone, Node, NodeMark, Tree, TreeRun};
 use super::{Event, Log, Placement, QuerySlot, ZoneKind, thread_index};
 use crate::model::{Bytes, PackedFields, SpanId, Work};
 
 type Short<T> = SmallVec<[T; 16]>;
+
+impl Tree {
+    /// The tree of these primaries alone, without the labels of earlier submissions.
+    pub(crate) fn of<'a>(primaries: impl IntoIterator<Item = &'a Log>) -> Self {
+        let (mut tree, mut carried) = (Self::default(), CarriedLabels::default());
+        for log in primaries {
+            tree.add_primary(log, &mut carried);
+        }
+        tree
+    }
+
+    /// Adds one run of a primary, and of the secondaries that it executes.
+    pub(crate) fn add_primary(&mut self, log: &Log, carried: &mut CarriedLabels) {
+        let still_open = Interpreter::new(self, log, None, &carried.0).run();
+        carried.truncate(still_open);
+        carried.0.extend(log.labels_left_open.iter().map(|label| {
+            let around = &log.spans_around_labels[label.spans_around.clone()];
+            CarriedLabel {
+                span: label.span,
+                packed_fields: label.packed_fields.of(&log.bytes).to_vec(),
+                spans_around: around.to_vec(),
+            }
+        }));
+    }
+}
 
 /// What a node is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +42,7 @@ enum Source {
     Carried(usize),
 }
 
-pub(super) struct Interpreter<'a> {
+struct Interpreter<'a> {
     tree: &'a mut Tree,
     log: &'a Log,
     run: usize,
@@ -43,7 +68,7 @@ pub(super) struct Interpreter<'a> {
 }
 
 impl<'a> Interpreter<'a> {
-    pub(super) fn new(
+    fn new(
         tree: &'a mut Tree,
         log: &'a Log,
         caller: Option<usize>,
@@ -79,7 +104,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Returns how many of the carried labels are still open afterwards.
-    pub(super) fn run(mut self) -> usize {
+    fn run(mut self) -> usize {
         let (log, mut calls) = (self.log, self.log.calls.iter());
         let mut wanted = Short::new();
         for &event in &log.events {

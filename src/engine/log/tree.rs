@@ -4,8 +4,7 @@
 use std::ops::Range;
 use std::thread::Thread;
 
-use super::interpreter::Interpreter;
-use super::{Log, QuerySlot, ZoneKind};
+use super::{QuerySlot, ZoneKind};
 use crate::model::{Bytes, Callsite, PackedFields, SpanId, Work};
 
 /// One zone, with the slots of its timestamps but no times.
@@ -88,7 +87,7 @@ pub(super) struct CarriedLabel {
 
 /// The labels that earlier command buffers of a queue left open, outermost first.
 #[derive(Debug, Default)]
-pub(crate) struct CarriedLabels(Vec<CarriedLabel>);
+pub(crate) struct CarriedLabels(pub(super) Vec<CarriedLabel>);
 
 impl CarriedLabels {
     /// Forgets all but the `len` outermost.
@@ -114,15 +113,6 @@ impl Tree {
     /// How many nodes it keeps room for between submissions.
     pub(crate) const KEPT_NODES: usize = 8192;
 
-    /// The tree of these primaries alone, without the labels of earlier submissions.
-    pub(crate) fn of<'a>(primaries: impl IntoIterator<Item = &'a Log>) -> Self {
-        let (mut tree, mut carried) = (Self::default(), CarriedLabels::default());
-        for log in primaries {
-            tree.add_primary(log, &mut carried);
-        }
-        tree
-    }
-
     /// Empties it, and frees what only an unusually large submission needed.
     pub(crate) fn clear(&mut self) {
         self.nodes.clear();
@@ -133,20 +123,6 @@ impl Tree {
         self.zones.clear();
         self.nodes.shrink_to(Self::KEPT_NODES);
         self.zones.shrink_to(Self::KEPT_NODES);
-    }
-
-    /// Adds one run of a primary, and of the secondaries that it executes.
-    pub(crate) fn add_primary(&mut self, log: &Log, carried: &mut CarriedLabels) {
-        let still_open = Interpreter::new(self, log, None, &carried.0).run();
-        carried.truncate(still_open);
-        carried.0.extend(log.labels_left_open.iter().map(|label| {
-            let around = &log.spans_around_labels[label.spans_around.clone()];
-            CarriedLabel {
-                span: label.span,
-                packed_fields: label.packed_fields.of(&log.bytes).to_vec(),
-                spans_around: around.to_vec(),
-            }
-        }));
     }
 
     pub(crate) fn packed_fields(&self, node: &Node) -> PackedFields<'_> {

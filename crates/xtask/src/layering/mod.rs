@@ -19,11 +19,7 @@ use self::imports::Import;
 const ALLOWED: [(&str, &[&str]); 2] = [("model", &[]), ("engine", &["model"])];
 
 /// The modules whose children may import each other.
-const CYCLIC: [&[&str]; 4] = [
-    // A summary is written as a baseline, and is read back from one.
-    &["analysis", "benchmark"],
-    // A tree is filled by the interpreter.
-    &["engine", "log"],
+const CYCLIC: [&[&str]; 2] = [
     // The recorder's methods are spread over the files of its parts.
     &["engine", "record"],
     // A frame, its queues and its zones are views of each other.
