@@ -189,9 +189,10 @@ pub(super) unsafe extern "system" fn begin<const I: usize>(
             } = &recorder.allocation_info;
             let info = or_default(info);
             // A primary's inheritance info is ignored, and may dangle.
-            let inheritance = secondary
-                .then(|| info.p_inheritance_info.as_ref())
-                .flatten();
+            let inheritance = match secondary {
+                true => info.p_inheritance_info.as_ref(),
+                false => None,
+            };
             let begin = BeginInfo {
                 family,
                 protected,
