@@ -92,7 +92,7 @@ fn zones_get_no_labels_under_a_validation_layer_that_would_crash() {
 fn durations_follow_the_changing_period_of_an_intel_mac() {
     // The stated period is never the true one.
     let app = App::with(Gpu::intel_mac(), GpuLayer::builder(), |driver| {
-        driver.set_period(0.4)
+        driver.set_period(0.4);
     });
     let render = || {
         app.advance(ms(30));

@@ -75,7 +75,7 @@ fn other_gpus_time_each_zone_inside_a_pass() {
 
 fn execute(cmd: Commands, secondary: Commands) {
     cmd.pass(0, Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS, || {
-        cmd.execute(secondary)
+        cmd.execute(secondary);
     });
 }
 
