@@ -154,8 +154,6 @@ impl Builder {
 
     /// Builds the layer, to add to a subscriber, and the handle that controls it.
     pub fn build(self) -> (GpuLayer, Profiler) {
-        #[cfg(unix)]
-        crate::engine::intercept::fork::arm();
         let studies = Studies::new(self.performance_queries);
         let crash_reports = self.breadcrumbs.map(CrashReports::new);
         // Breadcrumbs come first, so that a marker stands before a study's timestamps and barriers.
@@ -164,7 +162,10 @@ impl Builder {
         extensions.push(studies.clone());
         let shared = ProfilerShared::start(self.options, self.outputs, extensions);
         #[cfg(unix)]
-        crate::engine::intercept::exit::add_profiler(&shared);
+        if !crate::engine::options::COMPILED_OUT {
+            crate::engine::intercept::fork::arm();
+            crate::engine::intercept::exit::add_profiler(&shared);
+        }
         (
             GpuLayer::new(shared.clone()),
             Profiler::new(Parts {

@@ -116,12 +116,12 @@ impl Flusher {
 #[cfg(unix)]
 pub(crate) fn finish_sinks(
     sinks: &[Arc<SinkQueue>],
+    timeout: Duration,
     exiting: Option<std::thread::ThreadId>,
 ) -> Vec<String> {
     let Some(first) = sinks.first() else {
         return Vec::new();
     };
-    let timeout = first.flush_timeout;
     let [frames_due, deadline] = [timeout - timeout / 5, timeout].map(|t| first.clock.deadline(t));
     let flushes = Vec::from_iter(sinks.iter().map(|sink| (sink, sink.flush_new_frames())));
     let wait = |sink: &SinkQueue, ticket, deadline| {

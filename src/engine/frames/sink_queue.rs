@@ -56,7 +56,6 @@ pub(crate) struct SinkQueue {
     max_frames: usize,
     /// The frames that the sink never got.
     missed: Arc<AtomicU64>,
-    pub(super) flush_timeout: Duration,
     pub(super) clock: HostClock,
     health: Arc<HealthLog>,
 }
@@ -73,7 +72,6 @@ impl SinkQueue {
             state: Waitable::default(),
             max_frames: options.max_queued_frames,
             missed: Arc::default(),
-            flush_timeout: options.flush_timeout,
             clock: options.clock.clone(),
             health: health.clone(),
         });

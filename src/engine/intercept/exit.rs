@@ -104,7 +104,7 @@ impl Listed {
         let sinks = Vec::from_iter(self.sinks.iter().filter_map(Weak::upgrade));
         let profiler = self.profiler.upgrade();
         let mut missed = Vec::from_iter(profiler.as_ref().and_then(|p| stop(p, exiting)));
-        missed.extend(finish_sinks(&sinks, exiting));
+        missed.extend(finish_sinks(&sinks, self.flush_timeout, exiting));
         // Nobody is left to ask for `health`, and the subscriber may be gone or blocked.
         for what in missed {
             write_to_stderr(&format!("at the end of the process, {what}"));
