@@ -11,7 +11,7 @@ use tracing::dispatcher::{Dispatch, WeakDispatch};
 
 use crate::engine::time::Parker;
 use crate::engine::warnings::Warnings;
-use crate::model::fork::{FOREIGN_LOCKS, Origin};
+use crate::model::fork::{self, FOREIGN_LOCKS, Origin};
 use crate::model::{
     Callsite, CallsiteIndex, DeviceSupport, Error, Health, LossReason, Notice, NoticeKind,
 };
@@ -30,7 +30,7 @@ pub(crate) struct HealthLog {
     told_of_fork: AtomicBool,
     /// Whether `State::unknown_commands` has any, so that leaving a span need not lock.
     has_unknown_commands: AtomicBool,
-    pub holder: Mutex<Option<Holder>>,
+    pub holder: fork::Mutex<Option<Holder>>,
 }
 
 /// The subscriber that holds the layer.

@@ -13,8 +13,8 @@ use tracing::Level;
 use crate::analysis::{PathTotals, StatsAccumulator, Summary};
 use crate::engine::frames::sink_context;
 use crate::engine::threads::log;
-use crate::model::Frame;
 use crate::model::{Error, SinkError};
+use crate::model::{Frame, fork};
 use crate::sink::Sink;
 
 use files::BenchmarkFiles;
@@ -35,7 +35,7 @@ use files::BenchmarkFiles;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Benchmark {
-    accumulator: Arc<Mutex<StatsAccumulator>>,
+    accumulator: Arc<fork::Mutex<StatsAccumulator>>,
     /// Under a lock of their own, so that asking for the summary never waits for the disk.
     files: Option<Arc<Mutex<BenchmarkFiles>>>,
     warned: bool,

@@ -193,6 +193,7 @@ impl Destinations {
             result = result.and(file.append(&frame, scopes));
         }
         if let Some(view) = &self.view {
+            let _no_fork = crate::model::fork::FOREIGN_LOCKS.enter();
             view.lock().add_frame(Arc::new(frame));
         }
         result
