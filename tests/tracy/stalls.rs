@@ -25,7 +25,9 @@ fn a_chosen_port_that_is_taken_gets_a_notice() {
 
 #[test]
 fn a_client_that_has_moved_on_from_the_default_port_says_where_to() {
-    // Unless another program has that port, this process's own client does.
+    // If this fails, the port is taken already, though another program may yet free it.
+    let is_parent = std::env::var_os("TRACY_PORT").is_none();
+    let _taken = is_parent.then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 8086)));
     alone_at(0, false, || {
         let app = Capture::new(tracy());
         let port = wait_for("the client's socket", || sockets().pop()).port();
