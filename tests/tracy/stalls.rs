@@ -2,8 +2,8 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 
-use testkit::tracy::{alone_at, sockets};
-use testkit::{Capture, wait_for};
+use testkit::Capture;
+use testkit::tracy::alone_at;
 use tracing_vulkan::NoticeKind;
 
 use crate::tracy;
@@ -23,18 +23,18 @@ fn a_chosen_port_that_is_taken_gets_a_notice() {
     });
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_client_that_has_moved_on_from_the_default_port_says_where_to() {
-    // If this fails, the port is taken already, though another program may yet free it.
+    // Usually this process's client has that port, and the child inherits its socket.
     let is_parent = std::env::var_os("TRACY_PORT").is_none();
     let _taken = is_parent.then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 8086)));
     alone_at(0, false, || {
         let app = Capture::new(tracy());
-        let port = wait_for("the client's socket", || sockets().pop()).port();
-        if port != 8086 {
-            app.wait_for_warning(&format!("listens on {port}"));
-        }
-        assert_eq!(notices(&app).len(), usize::from(port != 8086));
+        let warning = app.wait_for_warning("port 8086 is taken");
+        let sockets = testkit::tracy::sockets();
+        let is_named = |port| warning.contains(&format!("listens on {port};"));
+        assert!(sockets.iter().any(|s| is_named(s.port())), "{warning}");
     });
 }
 
@@ -71,7 +71,7 @@ mod on_demand {
 
             frame_of(&rig, "missed");
             assert_eq!(rig.capture.losses(), [(LossReason::SinkBehind, 1)]);
-            wait_for("the disconnect", || {
+            testkit::wait_for("the disconnect", || {
                 rig.profiler().end_frame();
                 (!tracy_client::Client::is_connected()).then_some(())
             });

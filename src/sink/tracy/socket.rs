@@ -7,6 +7,7 @@ use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::ops::RangeInclusive;
 use std::os::fd::{FromRawFd, RawFd};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::client::Client;
@@ -17,6 +18,22 @@ use crate::model::NoticeKind;
 
 /// How long the client's own thread may take to start listening.
 const START_TIME: Duration = Duration::from_secs(2);
+
+/// A bit for each of the first descriptors that was a socket before the client started. The
+/// client's own is among the first, and stays open in every program that its process runs.
+static INHERITED: AtomicU64 = AtomicU64::new(0);
+
+/// Runs before the client's constructors, and so must not allocate: the allocator may call Tracy.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array.00100")]
+static NOTE_INHERITED: extern "C" fn() = {
+    extern "C" fn note_inherited() {
+        let sockets = (0..64).filter(|&fd| Socket::at(fd).is_some());
+        INHERITED.store(sockets.map(|fd| 1 << fd).sum(), Relaxed);
+    }
+    note_inherited
+};
 
 /// The ports that the client tries, in order.
 fn ports() -> RangeInclusive<u16> {
@@ -66,6 +83,10 @@ impl Socket {
         (connected.next().is_none() && client.is_connected()).then_some(first)
     }
 
+    fn is_inherited(self) -> bool {
+        self.fd < 64 && INHERITED.load(Relaxed) >> self.fd & 1 == 1
+    }
+
     pub(super) fn is_open(self) -> bool {
         Self::at(self.fd) == Some(self)
     }
@@ -91,6 +112,7 @@ pub(super) fn check_port(health: &Arc<HealthLog>) {
         let Some(sockets) = Socket::on_tracy_ports() else {
             return true;
         };
+        let sockets = sockets.filter(|socket| !socket.is_inherited());
         let message = match sockets.map(|socket| socket.port).min() {
             Some(port) if port == wanted => return true,
             // A warning needs the subscriber, which is built after the layer.
