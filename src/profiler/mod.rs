@@ -116,7 +116,7 @@ impl Profiler {
             .unwrap_or(get_instance_proc_addr)
     }
 
-    /// Ends a frame. From the first call on, presents end none.
+    /// Ends a frame. From the first call on, presents and `VkFrameBoundaryEXT` end none.
     pub fn end_frame(&self) {
         self.shared().frames.end(Ending::Explicit);
     }

@@ -1,8 +1,17 @@
-//! Frames that come from presents, with any number of swapchains.
+//! Frames that come from presents, with any number of swapchains, and from `VkFrameBoundaryEXT`.
 
 use ash::prelude::VkResult;
+use ash::vk::FrameBoundaryFlagsEXT as Flags;
 use ash::{khr, vk};
 use testkit::scripted::{App, Gpu};
+
+#[derive(Clone, Copy)]
+enum Call {
+    Submit,
+    Submit2,
+    BindSparse,
+    Present(vk::SwapchainKHR),
+}
 
 struct Windows {
     swapchains: khr::swapchain::Device,
@@ -47,6 +56,40 @@ impl Windows {
         for swapchains in presents {
             self.present(swapchains).unwrap();
         }
+    }
+
+    /// Draws one zone, and then makes each call with a boundary that has this id and these flags.
+    fn mark(&self, calls: &[Call], id: u64, flags: Flags) -> VkResult<()> {
+        self.app.run(0, |cmd| cmd.zone("draw", 20));
+        let (device, queue, fence) = (&self.app.device, self.app.queue(0, 0), vk::Fence::null());
+        for call in calls {
+            let mark = &mut vk::FrameBoundaryEXT::default().frame_id(id).flags(flags);
+            // SAFETY: the infos are valid.
+            unsafe {
+                match call {
+                    Call::Submit => {
+                        let batch = vk::SubmitInfo::default();
+                        device.queue_submit(queue, &[batch, batch.push_next(mark)], fence)?;
+                    }
+                    Call::Submit2 => {
+                        let batch = vk::SubmitInfo2::default().push_next(mark);
+                        device.queue_submit2(queue, &[batch], fence)?;
+                    }
+                    Call::BindSparse => {
+                        let bind = vk::BindSparseInfo::default().push_next(mark);
+                        device.queue_bind_sparse(queue, &[bind], fence)?;
+                    }
+                    Call::Present(swapchain) => {
+                        let info = vk::PresentInfoKHR::default()
+                            .swapchains(std::slice::from_ref(swapchain))
+                            .image_indices(&[0]);
+                        self.swapchains
+                            .queue_present(queue, &info.push_next(mark))?;
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// How many zones each frame that the application ended holds.
@@ -99,6 +142,89 @@ fn frames_go_on_when_the_window_that_counts_is_minimized() {
     (0..5).for_each(|_| windows.show(&[&[b]]));
     windows.close(&[a, b]);
     assert_eq!(windows.frames()[before..], [1; 5]);
+}
+
+#[test]
+fn a_slower_window_takes_no_frame_away_and_adds_none_whichever_presents_first() {
+    for (period, tool_is_first) in [(2, true), (2, false), (3, true), (10, true)] {
+        let windows = Windows::new();
+        let [main, tool] = windows.open_two();
+        for index in 0..30 {
+            match (index % period, tool_is_first) {
+                (0, true) => windows.show(&[&[tool], &[main]]),
+                (0, false) => windows.show(&[&[main], &[tool]]),
+                _ => windows.show(&[&[main]]),
+            }
+        }
+        // As when the tool's window is resized.
+        if period > 3 {
+            (0..2).for_each(|_| assert_eq!(windows.present(&[tool]), Ok(false)));
+        }
+        windows.close(&[main, tool]);
+        assert_eq!(windows.frames(), [1; 30], "every {period} frames");
+    }
+}
+
+#[test]
+fn a_frame_boundary_in_any_call_ends_the_frame_and_presents_then_end_none() {
+    let windows = Windows::new();
+    let [a, b] = windows.open_two();
+    let calls = [
+        Call::Submit,
+        Call::Submit2,
+        Call::BindSparse,
+        Call::Present(b),
+    ];
+    for (id, call) in (0..).zip(calls) {
+        windows.mark(&[call], id, Flags::empty()).unwrap();
+        windows.mark(&[call], id, Flags::FRAME_END).unwrap();
+        windows.present(&[a]).unwrap();
+    }
+    windows.close(&[a, b]);
+    assert_eq!(windows.frames(), [2; 4]);
+}
+
+#[test]
+fn the_submit_that_marks_the_end_is_in_the_frame() {
+    let app = App::new(Gpu::default());
+    let usage = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+    let cmd = app.primary(0).record(usage, |cmd| cmd.zone("last", 20));
+    let (cmds, mark) = ([cmd.handle], vk::FrameBoundaryEXT::default());
+    let mark = &mut mark.flags(Flags::FRAME_END);
+    let batch = vk::SubmitInfo::default().command_buffers(&cmds);
+    let (queue, batches) = (app.queue(0, 0), [batch.push_next(mark)]);
+    // SAFETY: the batch is valid.
+    unsafe { app.device.queue_submit(queue, &batches, vk::Fence::null()) }.unwrap();
+    let frames = app.seen.flushed();
+    let found = frames.iter().map(|f| (f.is_partial(), f.zones().count()));
+    assert_eq!(Vec::from_iter(found), [(false, 1)]);
+}
+
+#[test]
+fn a_frame_that_is_marked_in_several_calls_ends_once_even_if_ids_are_reused() {
+    for (skipped, step) in [(0, 1), (0, 0), (1, 1), (1, 0)] {
+        let windows = Windows::new();
+        let [a, b] = windows.open_two();
+        let calls = &[Call::Submit, Call::Present(a), Call::Present(b)][skipped..];
+        (0..4).for_each(|index| windows.mark(calls, index * step, Flags::FRAME_END).unwrap());
+        windows.close(&[a, b]);
+        assert_eq!(windows.frames(), [1; 4]);
+    }
+}
+
+#[test]
+fn a_boundary_ends_no_frame_if_its_call_fails_or_end_frame_was_called() {
+    let windows = Windows::new();
+    let mark = || windows.mark(&[Call::Submit2], 0, Flags::FRAME_END);
+    let error = vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+    windows.app.driver.fail("vkQueueSubmit2", error);
+    assert_eq!(mark(), Err(error));
+    windows.app.driver.heal("vkQueueSubmit2");
+    mark().unwrap();
+    windows.app.seen.profiler.end_frame();
+    (0..3).for_each(|_| mark().unwrap());
+    windows.app.seen.profiler.end_frame();
+    assert_eq!(windows.frames(), [2, 0, 3]);
 }
 
 #[test]

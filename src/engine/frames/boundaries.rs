@@ -28,6 +28,8 @@ pub(crate) enum Ending {
     /// A flush, or the passing of time.
     Partial,
     Present,
+    /// By a `VkFrameBoundaryEXT`.
+    Marked,
     Explicit,
 }
 

@@ -1,59 +1,102 @@
-//! Chooses the one swapchain whose presents end frames.
+//! Tells which presents end frames, in a program that may have several windows.
+//!
+//! There are as many frames as the busiest swapchain has presents. So a present ends a frame unless
+//! its swapchain is only catching up with frames that another has ended.
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-/// Presents of another swapchain, with none of the chosen one between, before it takes over.
-/// That happens when the chosen one's window is minimized.
-const TAKEOVER: u32 = 4;
+/// The most frames that a swapchain has to catch up with. A slow window can present this often in a
+/// row without ending a frame, and takes this long to count once the others are minimized.
+const MAX_BEHIND: u32 = 3;
 
-/// Tells whether a present ends a frame, in a program that may have several windows.
 #[derive(Debug, Default)]
 pub(crate) struct Presents(Mutex<State>);
 
 #[derive(Debug, Default)]
 struct State {
-    chosen: Option<u64>,
-    /// The other swapchains, and how often each has presented in this frame.
-    others: SmallVec<[(u64, u32); 8]>,
+    swapchains: SmallVec<[Swapchain; 8]>,
+    /// The program's id of the last frame whose end it marked, and where it did so.
+    last_marked: Option<(u64, MarkedIn)>,
+}
+
+#[derive(Debug)]
+struct Swapchain {
+    handle: u64,
+    /// The frames that have ended without a present of its own.
+    behind: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum MarkedIn {
+    Submit,
+    Present,
 }
 
 impl Presents {
-    pub(crate) fn ends_frame(&self, mut swapchains: impl Iterator<Item = u64>) -> bool {
+    /// Counts one call that presents these swapchains.
+    pub(crate) fn ends_frame(&self, presented: impl Iterator<Item = u64> + Clone) -> bool {
+        self.0.lock().count(presented)
+    }
+
+    /// Like `ends_frame`, for a present that the program marks as the end of the frame `id`.
+    ///
+    /// A program may mark one frame in its last submit and in each window's present. It may also
+    /// give all frames one id, so a repeated id alone does not show that the frame has ended.
+    pub(crate) fn ends_marked_frame(
+        &self,
+        presented: impl Iterator<Item = u64> + Clone,
+        id: u64,
+    ) -> bool {
         let mut state = self.0.lock();
-        let ends = swapchains.any(|swapchain| state.counts(swapchain));
-        if ends {
-            state.others.clear();
+        let leads = state.count(presented);
+        match state.last_marked {
+            Some((last, MarkedIn::Submit)) if last == id => false,
+            Some((last, MarkedIn::Present)) if last == id => leads,
+            _ => {
+                state.last_marked = Some((id, MarkedIn::Present));
+                true
+            }
         }
-        ends
+    }
+
+    /// A submit or a sparse bind has ended the frame `id`.
+    pub(crate) fn marked_in_submit(&self, id: u64) {
+        self.0.lock().last_marked = Some((id, MarkedIn::Submit));
     }
 
     /// A swapchain was recreated, or destroyed.
     pub(crate) fn replace(&self, old: u64, new: Option<u64>) {
-        let mut state = self.0.lock();
-        if state.chosen == Some(old) {
-            state.chosen = new;
+        let swapchains = &mut self.0.lock().swapchains;
+        let Some(index) = swapchains.iter().position(|known| known.handle == old) else {
+            return;
+        };
+        if let Some(new) = new {
+            swapchains[index].handle = new;
+            return;
         }
+        swapchains.remove(index);
+        // The busiest of the rest counts from its next present on.
+        let least = swapchains.iter().map(|rest| rest.behind).min().unwrap_or(0);
+        swapchains.iter_mut().for_each(|rest| rest.behind -= least);
     }
 }
 
 impl State {
-    fn counts(&mut self, swapchain: u64) -> bool {
-        if *self.chosen.get_or_insert(swapchain) == swapchain {
-            return true;
+    fn count(&mut self, presented: impl Iterator<Item = u64> + Clone) -> bool {
+        // A new window's first present belongs to the frame that the others have just ended.
+        let behind = u32::from(!self.swapchains.is_empty());
+        for handle in presented.clone() {
+            if !self.swapchains.iter().any(|known| known.handle == handle) {
+                self.swapchains.push(Swapchain { handle, behind });
+            }
         }
-        let Some((_, presents)) = self
-            .others
-            .iter_mut()
-            .find(|(other, _)| *other == swapchain)
-        else {
-            self.others.push((swapchain, 1));
-            return false;
-        };
-        *presents += 1;
-        if *presents == TAKEOVER {
-            self.chosen = Some(swapchain);
+        let presents = |known: &Swapchain| presented.clone().any(|handle| handle == known.handle);
+        let ends = (self.swapchains.iter()).any(|known| known.behind == 0 && presents(known));
+        for known in &mut self.swapchains {
+            let behind = known.behind + u32::from(ends) - u32::from(presents(known));
+            known.behind = behind.min(MAX_BEHIND);
         }
-        self.chosen == Some(swapchain)
+        ends
     }
 }

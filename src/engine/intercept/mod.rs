@@ -17,6 +17,7 @@ pub(crate) mod exit;
 #[cfg(unix)]
 pub(crate) mod fork;
 mod forward;
+mod frame_boundary;
 mod generated;
 mod instance;
 mod objects;

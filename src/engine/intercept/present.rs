@@ -1,22 +1,16 @@
 //! `vkQueuePresentKHR`, which ends frames.
 
-use ash::vk::{self, Handle};
+use ash::vk;
 
-use super::device;
-use super::forward::{array, call};
-use crate::engine::frames::Ending;
+use super::forward::call;
+use super::{device, frame_boundary};
 
 pub(super) unsafe extern "system" fn present<const I: usize>(
     queue: vk::Queue,
     info: *const vk::PresentInfoKHR<'_>,
 ) -> vk::Result {
-    // SAFETY: the application's handle and present info are valid.
-    let ((device, next), swapchains) = unsafe {
-        (
-            device::find(queue, I),
-            array((*info).p_swapchains, (*info).swapchain_count),
-        )
-    };
+    // SAFETY: the application's handle is valid.
+    let (device, next) = unsafe { device::find(queue, I) };
     let Some(device) = device else {
         return call!(next, vk::PFN_vkQueuePresentKHR, queue, info);
     };
@@ -25,11 +19,9 @@ pub(super) unsafe extern "system" fn present<const I: usize>(
     device.guard(|| {
         let profiler = &device.profiler;
         profiler.health.fail_point("present");
-        if profiler
-            .presents
-            .ends_frame(swapchains.iter().map(|swapchain| swapchain.as_raw()))
-        {
-            profiler.frames.end(Ending::Present);
+        // SAFETY: the application's present info is valid.
+        if let Some(ending) = unsafe { frame_boundary::of_present(profiler, &*info) } {
+            profiler.frames.end(ending);
         }
     });
     device.observe(call!(next, vk::PFN_vkQueuePresentKHR, queue, info))

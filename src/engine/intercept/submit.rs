@@ -207,7 +207,11 @@ pub(super) unsafe extern "system" fn submit1<const I: usize>(
 ) -> vk::Result {
     let batches = batches.cast::<vk::SubmitInfo<'static>>();
     // SAFETY: the application's arguments, unchanged.
-    unsafe { submit(I, queue, count, batches, fence) }
+    unsafe {
+        let result = submit(I, queue, count, batches, fence);
+        let chains = array(batches, count).iter().map(|batch| batch.p_next);
+        super::frame_boundary::after_submit(queue, I, chains, result)
+    }
 }
 
 pub(super) unsafe extern "system" fn submit2<const I: usize>(
@@ -218,7 +222,11 @@ pub(super) unsafe extern "system" fn submit2<const I: usize>(
 ) -> vk::Result {
     let batches = batches.cast::<vk::SubmitInfo2<'static>>();
     // SAFETY: the application's arguments, unchanged.
-    unsafe { submit(I, queue, count, batches, fence) }
+    unsafe {
+        let result = submit(I, queue, count, batches, fence);
+        let chains = array(batches, count).iter().map(|batch| batch.p_next);
+        super::frame_boundary::after_submit(queue, I, chains, result)
+    }
 }
 
 unsafe fn submit<B: Batch>(

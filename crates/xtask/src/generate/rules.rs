@@ -52,6 +52,7 @@ pub const RULES: Rules = Rules {
         ("vkBeginCommandBuffer", "buffers::begin"),
         ("vkEndCommandBuffer", "buffers::end"),
         ("vkResetCommandBuffer", "buffers::reset"),
+        ("vkQueueBindSparse", "frame_boundary::bind_sparse"),
         ("vkQueueSubmit", "submit::submit1"),
         ("vkQueueSubmit2", "submit::submit2"),
         ("vkQueuePresentKHR", "present::present"),

@@ -20,7 +20,6 @@ crate::engine::intercept::device_lost::device_lost_wrappers! {
     vkGetSemaphoreCounterValue(device: vk::Device, semaphore: vk::Semaphore, pValue: *mut u64) -> vk::Result;
     vkGetSwapchainCounterEXT(device: vk::Device, swapchain: vk::SwapchainKHR, counter: vk::SurfaceCounterFlagsEXT, pCounterValue: *mut u64) -> vk::Result;
     vkGetSwapchainStatusKHR(device: vk::Device, swapchain: vk::SwapchainKHR) -> vk::Result;
-    vkQueueBindSparse(queue: vk::Queue, bindInfoCount: u32, pBindInfo: *const vk::BindSparseInfo, fence: vk::Fence) -> vk::Result;
     vkQueueSetPerfHintQCOM(queue: vk::Queue, pPerfHintInfo: *const c_void) -> vk::Result;
     vkQueueWaitIdle(queue: vk::Queue) -> vk::Result;
     vkWaitForFences(device: vk::Device, fenceCount: u32, pFences: *const vk::Fence, waitAll: vk::Bool32, timeout: u64) -> vk::Result;

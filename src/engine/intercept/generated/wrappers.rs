@@ -9,6 +9,7 @@ use ash::vk;
 use crate::engine::intercept::buffers;
 use crate::engine::intercept::commands;
 use crate::engine::intercept::destroy_device;
+use crate::engine::intercept::frame_boundary;
 use crate::engine::intercept::generated;
 use crate::engine::intercept::objects;
 use crate::engine::intercept::passes;
@@ -235,7 +236,7 @@ crate::engine::intercept::rows::wrappers! {
     vkGetSemaphoreCounterValueKHR => generated::device_lost::vkGetSemaphoreCounterValue as vk::PFN_vkGetSemaphoreCounterValue;
     vkGetSwapchainCounterEXT => generated::device_lost::vkGetSwapchainCounterEXT as vk::PFN_vkGetSwapchainCounterEXT;
     vkGetSwapchainStatusKHR => generated::device_lost::vkGetSwapchainStatusKHR as vk::PFN_vkGetSwapchainStatusKHR;
-    vkQueueBindSparse => generated::device_lost::vkQueueBindSparse as vk::PFN_vkQueueBindSparse;
+    vkQueueBindSparse => frame_boundary::bind_sparse as vk::PFN_vkQueueBindSparse;
     vkQueuePresentKHR => present::present as vk::PFN_vkQueuePresentKHR;
     vkQueueSetPerfHintQCOM => generated::device_lost::vkQueueSetPerfHintQCOM as unsafe extern "system" fn(vk::Queue, *const c_void) -> vk::Result;
     vkQueueSubmit => submit::submit1 as vk::PFN_vkQueueSubmit;
