@@ -3,7 +3,9 @@
 use ash::vk;
 use smallvec::SmallVec;
 
+use super::open_list::{Entry, NewEntries};
 use super::stack::Open;
+use super::thread::ThreadSpans;
 use super::{Recorder, lookup, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, Edge, Place, StartedZone, Writer};
@@ -15,87 +17,163 @@ impl Recorder {
     #[inline(always)]
     pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
         if self.version != thread::version() || self.buffer.has_news() {
-            self.edge(cmd, command, self.pass.place, Placement::Exact);
+            match self.is_plain {
+                true => self.plain_edge(cmd, command),
+                false => drop(self.any_edge(cmd, command, None, Placement::Exact)),
+            }
         }
     }
 
-    /// Closes and opens zones for all that has changed since the last command. Calls no Vulkan.
-    #[inline(always)]
-    pub(super) fn catch_up(&mut self) {
-        let Some(thread) = thread::current() else {
-            self.invalidate();
-            return self.review(None);
-        };
-        thread.note_recording(self.binding());
-        if self.disturbances != thread.list().disturbances()
-            || self.buffer.has_news()
-            || !self.stack.heirs.is_empty()
-        {
-            self.review(Some(thread));
-        }
-        let since = std::mem::replace(&mut self.sequence, thread.list().sequence());
-        self.version = self.sequence + self.disturbances;
-        self.stack.close(Open::is_left);
-        thread.owner.entries_since(
-            since,
-            #[inline(always)]
-            |entry| {
-                if entry.passes(self.filter) {
-                    entry.cell.mark_seen(entry.id);
-                    if self.keeps_zones {
-                        self.stack.open(entry, &mut self.log);
-                    }
-                }
-            },
-        );
-    }
-
-    /// Ends and starts zones before a command that leads to `next`. Returns the timestamp, if it
-    /// wrote one.
     #[inline(never)]
-    pub(super) fn edge(
+    fn plain_edge(&mut self, cmd: Cmd<'_>, command: Command) {
+        let closed = thread::current().filter(|&thread| {
+            thread.is_recording(self.binding())
+                && !self.needs_review(thread)
+                && self.stack.close(Open::is_left)
+        });
+        match closed.map(|thread| self.new_entries(thread)) {
+            Some(entries) => self.edge::<true>(cmd, entries, (command, None), Placement::Exact),
+            None => self.any_edge(cmd, command, None, Placement::Exact),
+        };
+    }
+
+    /// Ends and starts zones before a command, which may lead to a `next` place. Returns the
+    /// timestamp, if it wrote one.
+    #[inline(never)]
+    pub(super) fn any_edge(
         &mut self,
         cmd: Cmd<'_>,
         command: Command,
-        next: Place,
+        next: Option<Place>,
         placement: Placement,
     ) -> Option<QuerySlot> {
         self.log.flags.has_commands = true;
-        self.catch_up();
+        let mut entries = self.catch_up();
         if !self.keeps_zones {
+            entries.for_each(|entry| drop(self.claims(entry)));
             return None;
         }
-        if self.writes_labels && self.pass.place.takes_labels() {
-            self.write_labels(cmd);
+        if self.makes_label_zones || self.needs.command_zones {
+            self.open_other_zones(std::mem::take(&mut entries), command);
         }
-        if self.makes_label_zones {
-            self.stack.merge_labels(&self.log);
+        let written = self.edge::<false>(cmd, entries, (command, next), placement);
+        self.is_plain = !(self.makes_label_zones || self.has_extensions)
+            && self.stack.heirs.is_empty()
+            && self.disturbances != Self::ALWAYS_REVIEW
+            && next.unwrap_or(self.pass.place).slots() == Some(1)
+            && self.pass.place.slots().is_some();
+        written
+    }
+
+    #[inline(always)]
+    fn needs_review(&self, thread: ThreadSpans) -> bool {
+        self.disturbances != thread.list().disturbances() || self.buffer.has_news()
+    }
+
+    /// Closes the zones that are over, and returns the thread's entries that may need one. Calls no
+    /// Vulkan.
+    #[inline(always)]
+    fn catch_up(&mut self) -> NewEntries {
+        let Some(thread) = thread::current() else {
+            self.invalidate();
+            self.review(None);
+            return NewEntries::default();
+        };
+        if !thread.is_recording(self.binding()) {
+            thread.switch_recording(Some(self.binding()));
         }
-        if self.needs.command_zones {
-            self.open_command_zone(command);
+        if self.needs_review(thread) || !self.stack.heirs.is_empty() {
+            self.review(Some(thread));
         }
-        let (keep, depth) = self.stack.start_zones(&mut self.log);
+        self.stack.close(Open::is_left);
+        self.new_entries(thread)
+    }
+
+    #[inline(always)]
+    fn new_entries(&mut self, thread: ThreadSpans) -> NewEntries {
+        let sequence = thread.note_read();
+        self.version = sequence + self.disturbances;
+        let since = std::mem::replace(&mut self.sequence, sequence);
+        thread.owner.entries_since(since)
+    }
+
+    /// Whether one of this thread's entries holds the next command. If so, it is not empty.
+    #[inline(always)]
+    fn claims(&self, entry: Entry) -> bool {
+        let passes = entry.passes(self.filter);
+        if passes {
+            entry.cell.mark_seen(entry.id);
+        }
+        passes
+    }
+
+    /// Opens zones that start later.
+    #[inline(never)]
+    fn open_ahead(&mut self, entries: NewEntries) {
+        for entry in entries {
+            if self.claims(entry) && self.keeps_zones {
+                let open = self.stack.zone_for(entry, &mut self.log);
+                self.stack.open.extend(open);
+            }
+        }
+    }
+
+    /// Starts the zones that wait and those of `entries`, and logs the edge.
+    ///
+    /// `PLAIN` compiles it without the steps that have nothing to do while `is_plain` holds.
+    #[inline(always)]
+    fn edge<const PLAIN: bool>(
+        &mut self,
+        cmd: Cmd<'_>,
+        entries: NewEntries,
+        (command, next): (Command, Option<Place>),
+        placement: Placement,
+    ) -> Option<QuerySlot> {
+        let views = if PLAIN { Some(1) } else { self.pass.place.slots() };
+        let writes_labels = self.writes_labels && (PLAIN || self.pass.place.takes_labels());
+        let (keep, mut depth) = if PLAIN {
+            let spans = self.stack.open.len() as u32;
+            if writes_labels {
+                self.labels.end_beyond(spans, &self.raw, cmd);
+            }
+            (spans, spans)
+        } else {
+            if writes_labels {
+                self.write_labels(cmd);
+            }
+            self.stack.start_zones(&mut self.log)
+        };
+        for entry in entries {
+            if !self.claims(entry) {
+                continue;
+            }
+            let Some(mut open) = self.stack.zone_for(entry, &mut self.log) else {
+                self.is_plain = false;
+                continue;
+            };
+            depth = open.start(depth, &mut self.log);
+            open.spans = self.labels.spans() + 1;
+            self.stack.push_started(open, writes_labels);
+            if writes_labels {
+                self.labels.begin(&open, &self.log, &self.raw, cmd);
+            }
+        }
         let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
-        if self.has_notes {
+        if !PLAIN && self.has_notes {
             self.address_notes();
             self.drop_notes();
         }
-        if self.has_extensions {
+        if !PLAIN && self.has_extensions {
+            let next = next.unwrap_or(self.pass.place);
             self.tell_extensions(cmd, Some((command, next)), placement, keep);
         }
-        let Some(views) = self.pass.place.slots() else {
+        let Some(views) = views else {
             self.defer_edge(keep, ends_zones);
             return None;
         };
-        if !ends_zones
-            && keep == depth
-            && !self.owes_edge
-            && !self.has_unended
-            && self.waiting_marks == 0
-        {
+        if !(!PLAIN && self.take_owed_edge() || ends_zones || keep < depth) {
             return None;
         }
-        (self.owes_edge, self.has_unended, self.waiting_marks) = (false, false, 0);
         let at = self.write_timestamp(cmd, views);
         self.log.events.push(Event::Edge {
             keep,
@@ -104,6 +182,13 @@ impl Recorder {
         });
         lookup::prefetch_spare(&self.log.events);
         Some(at)
+    }
+
+    /// Whether something other than this edge's zones waits for a timestamp.
+    #[inline]
+    fn take_owed_edge(&mut self) -> bool {
+        use std::mem::take;
+        take(&mut self.owes_edge) | take(&mut self.has_unended) | (take(&mut self.waiting_marks) > 0)
     }
 
     /// Logs an edge where no timestamp is legal.
@@ -147,10 +232,11 @@ impl Recorder {
         }
     }
 
-    /// `catch_up` where no zone starts, and a label may change which is the innermost.
+    /// Closes and opens zones where none starts, and a label may change which is the innermost.
     #[inline(never)]
     pub(super) fn catch_up_at_label(&mut self) {
-        self.catch_up();
+        let entries = self.catch_up();
+        self.open_ahead(entries);
         if self.has_notes {
             self.address_notes();
         }
@@ -166,9 +252,14 @@ impl Recorder {
         (self.log.slots).write_timestamp(&self.queries, self.timing, cmd, stage, views)
     }
 
-    #[cold]
-    fn open_command_zone(&mut self, command: Command) {
-        if let Some(name) = command.name() {
+    /// Settles the zones that are no span's, which depends on all the spans that start with them.
+    #[inline(never)]
+    fn open_other_zones(&mut self, entries: NewEntries, command: Command) {
+        self.open_ahead(entries);
+        if self.makes_label_zones {
+            self.stack.merge_labels(&self.log);
+        }
+        if let Some(name) = command.name().filter(|_| self.needs.command_zones) {
             let name = Bytes::write(&mut self.log.bytes, |bytes| {
                 FieldKey::Name.push(bytes, Value::Text(name));
             });

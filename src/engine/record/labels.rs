@@ -7,7 +7,7 @@ use super::stack::{Open, Stack};
 use super::{Recorder, ids, thread};
 use crate::engine::device::{Cmd, RawDevice};
 use crate::engine::log::{Event, LabelLeftOpen, Log, ZoneKind};
-use crate::model::{Bytes, FieldKey, SpanId, Value};
+use crate::model::{Bytes, Callsite, FieldKey, PackedFields, SpanId, Value};
 
 /// One of the application's labels, and how ours stood when it began.
 #[derive(Clone, Copy, Debug)]
@@ -49,38 +49,49 @@ impl Labels {
     /// Ends and begins labels of ours, so that they match the open zones.
     #[inline(always)]
     fn follow(&mut self, stack: &mut Stack, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
-        let (labelled, new) = stack.open.split_at_mut(stack.labelled);
-        let mut spans = labelled.last().map_or(0, |open| open.spans);
-        let live_below = self.ours.live_below.min(spans);
-        for _ in spans - live_below..self.ours.above {
+        let last = stack.open[..stack.labelled].last();
+        self.end_beyond(last.map_or(0, |open| open.spans), raw, cmd);
+        let first = std::mem::replace(&mut stack.labelled, stack.open.len());
+        for open in &mut stack.open[first..] {
+            self.begin(open, log, raw, cmd);
+            open.spans = self.spans();
+        }
+    }
+
+    /// How many open spans have a label of ours.
+    #[inline]
+    pub(super) fn spans(&self) -> u32 {
+        self.ours.live_below + self.ours.above
+    }
+
+    /// Ends our labels but for those of the outermost `spans`.
+    #[inline(always)]
+    pub(super) fn end_beyond(&mut self, spans: u32, raw: &RawDevice, cmd: Cmd<'_>) {
+        self.ours.live_below = self.ours.live_below.min(spans);
+        while self.spans() > spans {
+            self.ours.above -= 1;
             cmd.end_label(raw);
         }
-        for open in new {
-            if let Some((_, callsite)) = open.source {
-                spans += 1;
-                match open.packed_fields.is_empty() {
-                    true => cmd.begin_label(raw, callsite.label(), [0.0; 4]),
-                    false => self.begin_with_fields(open, log, raw, cmd),
-                }
+    }
+
+    /// Begins the label of a span's zone. Ours must match the zones around it.
+    #[inline(always)]
+    pub(super) fn begin(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
+        if let Some((_, callsite)) = open.source {
+            self.ours.above += 1;
+            match open.packed_fields.is_empty() {
+                true => cmd.begin_label(raw, callsite.label(), [0.0; 4]),
+                false => self.begin_with_fields(callsite, log.packed_fields(open.packed_fields), raw, cmd),
             }
-            open.spans = spans;
         }
-        self.ours = Ours {
-            above: spans - live_below,
-            live_below,
-        };
-        stack.labelled = stack.open.len();
     }
 
     #[inline(never)]
-    fn begin_with_fields(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
+    fn begin_with_fields(&mut self, callsite: Callsite, fields: PackedFields<'_>, raw: &RawDevice, cmd: Cmd<'_>) {
         self.name.clear();
-        self.name
-            .extend_from_slice(open.name(&log.bytes).as_bytes());
+        self.name.extend_from_slice(fields.name(Some(callsite)).as_bytes());
         self.name.push(0);
-        let color = log
-            .packed_fields(open.packed_fields)
-            .color()
+        let color = fields.color()
             .map_or([0.0; 4], |color| {
                 let [_, red, green, blue] = color
                     .to_be_bytes()

@@ -53,6 +53,11 @@ fn enter(owner: Owner, span: usize) -> &'static EntryCell {
     owner.push(&SPANS[span], SpanId(span as u64), 0)
 }
 
+fn remove(owner: Owner, cell: &'static EntryCell) {
+    owner.raise(cell);
+    owner.pop(cell);
+}
+
 /// The spans that another thread sees, each with its entry's id.
 fn read(list: &OpenList) -> Vec<(u64, u64)> {
     let mut seen = Vec::new();
@@ -80,7 +85,7 @@ fn a_reader_sees_whole_entries_while_one_replaces_another() {
         enter(owner, 1);
         let first = read(list)[0];
         let reader = spawn(move || read(list));
-        owner.remove(owner.top());
+        owner.pop(owner.top());
         enter(owner, 2);
         let (seen, second) = (reader.join().unwrap(), read(list)[0]);
         assert!(
@@ -97,7 +102,7 @@ fn a_reader_never_misses_an_entry_that_stays_while_the_list_grows_and_closes_a_g
         enter(owner, 2);
         let reader = spawn(move || spans(list));
         enter(owner, 3);
-        owner.remove(oldest);
+        remove(owner, oldest);
         let seen = reader.join().unwrap();
         assert!(seen.contains(&2), "{seen:?}");
     });
@@ -108,7 +113,7 @@ fn a_reader_with_the_latest_version_has_the_latest_entries() {
     model(|owner, list| {
         enter(owner, 1);
         let reader = spawn(move || (list.version(), spans(list)));
-        owner.remove(owner.top());
+        owner.pop(owner.top());
         enter(owner, 2);
         let (version, seen) = reader.join().unwrap();
         assert!(version != list.version() || seen == [2], "{seen:?}");
@@ -122,11 +127,11 @@ fn an_exit_from_outside_is_never_lost_and_takes_no_other_entry() {
         enter(owner, 1);
         enter(owner, 1);
         let other = spawn(move || list.leave(SpanId(1)));
-        owner.remove(owner.top());
+        owner.pop(owner.top());
         enter(owner, 2);
-        let early = owner.find_left(0).inspect(|cell| owner.remove(cell));
+        let early = owner.find_left(0).inspect(|cell| remove(owner, cell));
         assert!(other.join().unwrap());
-        let late = owner.find_left(0).inspect(|cell| owner.remove(cell));
+        let late = owner.find_left(0).inspect(|cell| remove(owner, cell));
         assert!(early.is_some() != late.is_some());
         assert_eq!(own_spans(owner), [2]);
     });

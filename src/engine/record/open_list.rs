@@ -69,8 +69,8 @@ impl EntryCell {
     /// entries if one replaces the other meanwhile.
     #[inline]
     pub(crate) fn entry(&'static self) -> Option<Entry> {
-        let id = self.id.load(Acquire);
-        (1..LEFT).contains(&id).then_some(Entry {
+        let id = Some(self.id.load(Acquire)).filter(|id| (1..LEFT).contains(id))?;
+        Some(Entry {
             id,
             cell: self,
             span: self.span()?,
@@ -234,23 +234,14 @@ impl Owner {
         successors(Some(self.top()), |cell| cell.below.get()).take_while(|cell| !cell.holds(0))
     }
 
-    /// Shows the entries that were made after the list had this sequence, oldest first.
+    /// The entries that were made after the list had this sequence.
     #[inline(always)]
-    pub(super) fn entries_since(self, sequence: u64, mut show: impl FnMut(Entry)) {
-        let (top, mut cell) = (self.top(), self.top());
-        while cell.id.load(Relaxed) > sequence
-            && let Some(below) = cell.below.get()
-        {
-            cell = below;
+    pub(super) fn entries_since(self, sequence: u64) -> NewEntries {
+        let (mut next, mut cell) = (None, self.0.top.get());
+        while let Some(newer) = cell.filter(|cell| cell.id.load(Relaxed) > sequence) {
+            (next, cell) = (cell, newer.below.get());
         }
-        while !std::ptr::eq(cell, top)
-            && let Some(above) = cell.above.get()
-        {
-            cell = above;
-            if let Some(entry) = cell.entry() {
-                show(entry);
-            }
-        }
+        NewEntries(next)
     }
 
     /// Publishes a change, and returns an id that no entry has.
@@ -288,19 +279,19 @@ impl Owner {
         cell
     }
 
-    /// Removes the entry in one of the cells in use.
+    /// Removes the entry in the top cell.
     #[inline]
-    pub(super) fn remove(self, cell: &'static EntryCell) {
-        if !std::ptr::eq(cell, self.top()) {
-            self.move_to_top(cell);
-        }
+    pub(super) fn pop(self, cell: &'static EntryCell) {
         cell.id.store(0, Release);
         self.0.top.set(cell.below.get().unwrap_or(&self.0.base));
         self.advance();
     }
 
-    #[cold]
-    fn move_to_top(self, cell: &'static EntryCell) {
+    /// Makes one of the cells in use the top one, to be popped next.
+    pub(super) fn raise(self, cell: &'static EntryCell) {
+        if std::ptr::eq(cell, self.top()) {
+            return;
+        }
         let (_no_readers, top) = (self.0.chain.lock(), self.top());
         // With a spare cell above the top, every link has a cell to point at.
         let spare = top.above.get().unwrap_or_else(|| self.grow());
@@ -322,6 +313,25 @@ impl Owner {
         let mut left = self.newest_first().filter(|cell| cell.is_left()).peekable();
         self.0.has_left.store(left.peek().is_some(), Relaxed);
         left.find(|cell| cell.profiler() == profiler)
+    }
+}
+
+/// A list's newest entries, oldest first, for its own thread.
+#[derive(Default)]
+pub(super) struct NewEntries(Option<&'static EntryCell>);
+
+impl Iterator for NewEntries {
+    type Item = Entry;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry> {
+        loop {
+            let cell = self.0?;
+            self.0 = cell.above.get().filter(|above| !above.holds(0));
+            if let Some(entry) = cell.entry() {
+                return Some(entry);
+            }
+        }
     }
 }
 

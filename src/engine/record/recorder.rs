@@ -59,6 +59,9 @@ pub(crate) struct Recorder {
     /// The number of the thread that recorded the last command, or 0.
     pub(super) thread: u32,
     is_recording: bool,
+    /// Whether all open zones are of this thread's spans and have started and been labelled, nothing
+    /// else waits for an edge, and a timestamp takes one slot. Most edges are of this kind.
+    pub(super) is_plain: bool,
     /// Whether it is timed or has extensions. If not, it logs nothing but its secondaries.
     pub(super) keeps_zones: bool,
     pub(super) makes_label_zones: bool,
@@ -120,6 +123,7 @@ impl Recorder {
             allocation_info,
             thread: 0,
             is_recording: false,
+            is_plain: false,
             keeps_zones: false,
             makes_label_zones: false,
             has_extensions: false,
@@ -156,7 +160,7 @@ impl Recorder {
     }
 
     pub(super) fn invalidate(&mut self) {
-        self.version = Self::NO_VERSION;
+        (self.version, self.is_plain) = (Self::NO_VERSION, false);
     }
 
     #[inline]

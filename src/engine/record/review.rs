@@ -54,7 +54,7 @@ impl Recorder {
         let applies = |entry: Entry| {
             entry.is_open()
                 && (entry.names(filter.allocation)
-                    || are_of_one_list(entry.id, own_id) && entry.passes(filter))
+                    || are_of_one_list(entry.id, own_id) && entry.passes(filter) && entry.is_alive())
         };
         if !self.keeps_zones {
             if let Some(thread) = thread {
@@ -95,7 +95,8 @@ impl Recorder {
             .iter()
             .filter(|&&entry| applies(entry))
         {
-            self.stack.open(entry, &mut self.log);
+            let open = self.stack.zone_for(entry, &mut self.log);
+            self.stack.open.extend(open);
         }
     }
 

@@ -197,11 +197,12 @@ impl Entry {
         if self.is_alive() { target } else { Target::Cpu }
     }
 
-    /// Whether it holds the commands that its own thread records into a command buffer.
+    /// Whether it holds the commands that its own thread records into a command buffer, unless its
+    /// span has closed.
     #[inline]
     pub(super) fn passes(self, filter: TargetFilter) -> bool {
         let code = self.span.target.load(Acquire);
-        (code == filter.allocation || code | 1 == filter.threads) && self.is_alive()
+        code == filter.allocation || code | 1 == filter.threads
     }
 
     /// Whether it holds the commands that any thread records into a command buffer.

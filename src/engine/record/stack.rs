@@ -45,6 +45,22 @@ impl Open {
         crate::model::PackedFields(self.packed_fields.of(bytes)).name(callsite)
     }
 
+    /// Numbers and logs its zone, inside so many others. Returns how many are open then.
+    #[inline(always)]
+    pub(super) fn start(&mut self, around: u32, log: &mut Log) -> u32 {
+        let event = match self.source {
+            Some((_, callsite)) => Some(Event::OpenSpan(callsite.index(), self.span)),
+            None if self.kind == ZoneKind::Command => Some(Event::OpenCommand),
+            None => (!self.is_merged).then_some(Event::OpenLabel(self.span)),
+        };
+        self.depth = around;
+        if let Some(event) = event {
+            self.zone = log.open_zone(event, self.packed_fields);
+            self.depth += 1;
+        }
+        self.depth
+    }
+
     /// Whether it is a span's, and its entry has been left.
     #[inline]
     pub(super) fn is_left(&self) -> bool {
@@ -82,17 +98,20 @@ impl Stack {
             .map(|open| open.zone)
     }
 
-    /// Closes the zones that are over. Those inside them end too, and start anew.
+    /// Closes the zones that are over. Those inside them end too, and wait to start anew. Returns
+    /// whether there were none of those.
     #[inline(always)]
-    pub(super) fn close(&mut self, is_over: impl Fn(&Open) -> bool) {
+    pub(super) fn close(&mut self, is_over: impl Fn(&Open) -> bool) -> bool {
         let Some(first) = self.open.iter().position(&is_over) else {
-            return;
+            return true;
         };
         if first + 1 < self.open.len() {
-            return self.close_from(first, &is_over);
+            self.close_from(first, &is_over);
+            return first == self.open.len();
         }
         self.open.truncate(first);
         self.restart_from(first);
+        true
     }
 
     /// `close`, where `first` is the outermost zone that is over.
@@ -123,25 +142,31 @@ impl Stack {
         found.map(|&(.., zone)| zone)
     }
 
-    /// Opens a zone for an entry, unless its span has one.
+    /// The zone to open for an entry, unless its span has one or has closed.
     #[inline(always)]
-    pub(super) fn open(&mut self, entry: Entry, log: &mut Log) {
+    pub(super) fn zone_for(&mut self, entry: Entry, log: &mut Log) -> Option<Open> {
         if self.open.iter().any(|open| open.span == entry.span_id) {
-            return self.note_heir(entry.id, entry.cell);
+            self.note_heir(entry.id, entry.cell);
+            return None;
         }
-        let Some(callsite) = entry.span.callsite() else {
-            return;
-        };
+        let callsite = entry.span.callsite()?;
         let packed_fields = entry
             .span
             .with_fields(|packed| Bytes::store(&mut log.bytes, packed.0));
         // Another thread's span may have closed meanwhile, and these may be the next one's.
-        if entry.is_alive() {
-            let open = Open::new(ZoneKind::Span, entry.id, entry.span_id, packed_fields);
-            self.open.push(Open {
-                source: Some((entry.cell, callsite)),
-                ..open
-            });
+        entry.is_alive().then_some(Open {
+            source: Some((entry.cell, callsite)),
+            ..Open::new(ZoneKind::Span, entry.id, entry.span_id, packed_fields)
+        })
+    }
+
+    /// Adds a zone that has started, as have all those around it. Likewise for its label.
+    #[inline(always)]
+    pub(super) fn push_started(&mut self, open: Open, is_labelled: bool) {
+        self.open.push(open);
+        self.started = self.open.len();
+        if is_labelled {
+            self.labelled = self.started;
         }
     }
 
@@ -183,19 +208,7 @@ impl Stack {
     pub(super) fn start_zones(&mut self, log: &mut Log) -> (u32, u32) {
         let (started, waiting) = self.open.split_at_mut(self.started);
         let around = started.last().map_or(0, |open| open.depth);
-        let mut depth = around;
-        for open in waiting {
-            let event = match open.source {
-                Some((_, callsite)) => Some(Event::OpenSpan(callsite.index(), open.span)),
-                None if open.kind == ZoneKind::Command => Some(Event::OpenCommand),
-                None => (!open.is_merged).then_some(Event::OpenLabel(open.span)),
-            };
-            if let Some(event) = event {
-                open.zone = log.open_zone(event, open.packed_fields);
-                depth += 1;
-            }
-            open.depth = depth;
-        }
+        let depth = (waiting.iter_mut()).fold(around, |depth, open| open.start(depth, log));
         self.started = self.open.len();
         (around, depth)
     }

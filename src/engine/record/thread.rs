@@ -186,13 +186,20 @@ impl ThreadSpans {
     }
 
     /// Removes the entry in one of the cells in use.
-    #[inline(always)]
     pub(crate) fn exit(self, cell: &'static EntryCell) {
+        if let Some(span) = cell.span() {
+            self.owner.raise(cell);
+            self.exit_top(cell, span);
+        }
+    }
+
+    /// Removes the entry in the top cell, which is of this span.
+    #[inline(always)]
+    pub(crate) fn exit_top(self, cell: &'static EntryCell, span: &SpanState) {
         if self.local.has_notes.get() {
             self.hand_over_notes(cell);
         }
-        self.owner.remove(cell);
-        let Some(span) = cell.span() else { return };
+        self.owner.pop(cell);
         let stays = |named| self.local.recording.is(named) && self.local.subscribed.is(named);
         if !span.allocation().is_none_or(stays) {
             self.unsubscribe_from_target(span);
@@ -223,13 +230,18 @@ impl ThreadSpans {
         all.filter(move |&list| !std::ptr::eq(list, self.list()))
     }
 
-    /// A recording is about to read this thread's entries.
+    /// Whether this thread's last command went into this command buffer.
     #[inline]
-    pub(super) fn note_recording(self, buffer: Binding) {
-        if !self.local.recording.is(buffer.allocation) {
-            self.switch_recording(Some(buffer));
-        }
-        self.local.recorded_at.set(self.list().sequence());
+    pub(super) fn is_recording(self, buffer: Binding) -> bool {
+        self.local.recording.is(buffer.allocation)
+    }
+
+    /// The current recording is about to read this thread's entries. Returns the list's sequence.
+    #[inline]
+    pub(super) fn note_read(self) -> u64 {
+        let sequence = self.list().sequence();
+        self.local.recorded_at.set(sequence);
+        sequence
     }
 
     pub(super) fn stop_recording(self, buffer: Binding) {
@@ -241,7 +253,7 @@ impl ThreadSpans {
     }
 
     #[inline(never)]
-    fn switch_recording(self, next: Option<Binding>) {
+    pub(super) fn switch_recording(self, next: Option<Binding>) {
         if let Some(before) = self.local.recording.get() {
             self.with_interrupted(|all| {
                 all.retain(|(other, _)| *other != before);

@@ -45,7 +45,7 @@ impl GpuLayer {
         if !self.cpu_hooks.is_empty() {
             self.end_on_cpu(top, span);
         }
-        thread.exit(top);
+        thread.exit_top(top, span);
     }
 
     /// A span has closed although it is entered, as its guard was forgotten.
