@@ -18,7 +18,7 @@ pub(crate) type Callsite = &'static CallsiteInfo;
 #[derive(Debug)]
 pub(crate) struct CallsiteInfo {
     index: CallsiteIndex,
-    has_gpu_field: bool,
+    gpu_field: Option<usize>,
     label: CString,
     description: Arc<Description>,
     /// Public types that hold a callsite promise no more auto traits than `tracing`'s own has.
@@ -61,7 +61,7 @@ impl CallsiteInfo {
             let before_nul = metadata.name().split('\0').next();
             let index = ALL.push_with(|index| Self {
                 index: CallsiteIndex(index as u32),
-                has_gpu_field: metadata.fields().field("gpu").is_some(),
+                gpu_field: metadata.fields().field("gpu").map(|field| field.index()),
                 label: CString::new(before_nul.unwrap_or_default()).unwrap_or_default(),
                 description: description.clone(),
                 like_metadata: PhantomData,
@@ -76,9 +76,10 @@ impl CallsiteInfo {
         self.index
     }
 
+    /// The index of the field named `gpu`.
     #[inline]
-    pub(crate) fn has_gpu_field(&self) -> bool {
-        self.has_gpu_field
+    pub(crate) fn gpu_field(&self) -> Option<usize> {
+        self.gpu_field
     }
 
     /// The name, as Vulkan takes it.

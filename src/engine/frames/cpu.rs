@@ -13,7 +13,7 @@ pub(crate) struct CpuSpan<'a> {
     pub packed_fields: PackedFields<'a>,
 }
 
-/// Called on the application's threads, so it must be quick, never panic and never emit events.
+/// Called on the application's threads, so it must be quick, and never wait or emit events.
 ///
 /// On each thread, `begin` and `end` nest strictly: when spans are left out of order, the layer
 /// ends the inner ones and begins them again.
@@ -23,12 +23,12 @@ pub(crate) trait CpuHook: Send + Sync + 'static {
         true
     }
 
-    fn begin(&self, span: CpuSpan<'_>);
+    fn begin(&self, span: &CpuSpan<'_>);
 
     /// Ends the innermost span that this thread began.
     ///
     /// `amended` is that span with all of its current fields, if any has changed since `begin`.
-    fn end(&self, amended: Option<CpuSpan<'_>>);
+    fn end(&self, amended: Option<&CpuSpan<'_>>);
 
     /// A frame has just ended, and its zones are still to come.
     ///

@@ -129,7 +129,11 @@ impl Recorder {
         (command, next): (Command, Option<Place>),
         placement: Placement,
     ) -> Option<QuerySlot> {
-        let views = if PLAIN { Some(1) } else { self.pass.place.slots() };
+        let views = if PLAIN {
+            Some(1)
+        } else {
+            self.pass.place.slots()
+        };
         let writes_labels = self.writes_labels && (PLAIN || self.pass.place.takes_labels());
         let (keep, mut depth) = if PLAIN {
             let spans = self.stack.open.len() as u32;
@@ -188,7 +192,9 @@ impl Recorder {
     #[inline]
     fn take_owed_edge(&mut self) -> bool {
         use std::mem::take;
-        take(&mut self.owes_edge) | take(&mut self.has_unended) | (take(&mut self.waiting_marks) > 0)
+        take(&mut self.owes_edge)
+            | take(&mut self.has_unended)
+            | (take(&mut self.waiting_marks) > 0)
     }
 
     /// Logs an edge where no timestamp is legal.

@@ -81,23 +81,34 @@ impl Labels {
             self.ours.above += 1;
             match open.packed_fields.is_empty() {
                 true => cmd.begin_label(raw, callsite.label(), [0.0; 4]),
-                false => self.begin_with_fields(callsite, log.packed_fields(open.packed_fields), raw, cmd),
+                false => self.begin_with_fields(
+                    callsite,
+                    log.packed_fields(open.packed_fields),
+                    raw,
+                    cmd,
+                ),
             }
         }
     }
 
     #[inline(never)]
-    fn begin_with_fields(&mut self, callsite: Callsite, fields: PackedFields<'_>, raw: &RawDevice, cmd: Cmd<'_>) {
+    fn begin_with_fields(
+        &mut self,
+        callsite: Callsite,
+        fields: PackedFields<'_>,
+        raw: &RawDevice,
+        cmd: Cmd<'_>,
+    ) {
         self.name.clear();
-        self.name.extend_from_slice(fields.name(Some(callsite)).as_bytes());
+        self.name
+            .extend_from_slice(fields.name(Some(callsite)).as_bytes());
         self.name.push(0);
-        let color = fields.color()
-            .map_or([0.0; 4], |color| {
-                let [_, red, green, blue] = color
-                    .to_be_bytes()
-                    .map(|channel| f32::from(channel) / 255.0);
-                [red, green, blue, 1.0]
-            });
+        let color = fields.color().map_or([0.0; 4], |color| {
+            let [_, red, green, blue] = color
+                .to_be_bytes()
+                .map(|channel| f32::from(channel) / 255.0);
+            [red, green, blue, 1.0]
+        });
         cmd.begin_label(raw, terminated(&self.name), color);
     }
 

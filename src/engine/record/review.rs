@@ -54,7 +54,9 @@ impl Recorder {
         let applies = |entry: Entry| {
             entry.is_open()
                 && (entry.names(filter.allocation)
-                    || are_of_one_list(entry.id, own_id) && entry.passes(filter) && entry.is_alive())
+                    || are_of_one_list(entry.id, own_id)
+                        && entry.passes(filter)
+                        && entry.is_alive())
         };
         if !self.keeps_zones {
             if let Some(thread) = thread {

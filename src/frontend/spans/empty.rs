@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
+use super::live::boxed_array;
 use crate::engine::health::describe;
 use crate::engine::shared::ProfilerShared;
 use crate::model::{Callsite, NoticeKind};
@@ -15,14 +16,14 @@ const MAX_CALLSITES: usize = 1 << 14;
 /// Counts the entries of each callsite in which nothing was recorded.
 pub(super) struct EmptySpans {
     /// By callsite index. At the limit, the callsite has made a zone or has been reported.
-    counts: Box<[AtomicU8]>,
+    counts: Box<[AtomicU8; MAX_CALLSITES]>,
     reported_no_device: AtomicBool,
 }
 
 impl Default for EmptySpans {
     fn default() -> Self {
         Self {
-            counts: (0..MAX_CALLSITES).map(|_| AtomicU8::new(0)).collect(),
+            counts: boxed_array(),
             reported_no_device: AtomicBool::new(false),
         }
     }

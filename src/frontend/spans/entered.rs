@@ -1,11 +1,13 @@
 //! Entering and leaving a span, for recordings and for the outputs that show CPU spans.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
 use super::GpuLayer;
-use crate::engine::frames::CpuSpan;
+use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::engine::record::thread::{self, ThreadSpans};
 use crate::engine::record::{EntryCell, SpanState, Target, Update};
 use crate::model::Work;
@@ -136,9 +138,23 @@ impl GpuLayer {
     #[inline(always)]
     fn begin_on_cpu(&self, cell: &EntryCell, span: &SpanState) {
         cell.amendments.store(span.amendments(), Relaxed);
-        show(span, |span| {
-            self.cpu_hooks.iter().for_each(|hook| hook.begin(span));
+        show(span, move |span| {
+            self.tell(self.cpu_hooks.iter(), |hook| hook.begin(&span));
         });
+    }
+
+    /// Hooks call other libraries, whose panics must not reach the application.
+    #[inline(always)]
+    fn tell<'a>(
+        &self,
+        hooks: impl Iterator<Item = &'a Arc<dyn CpuHook>>,
+        call: impl Fn(&dyn CpuHook),
+    ) {
+        for hook in hooks {
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| call(&**hook))) {
+                self.profiler.health.report_panic("an output", &*panic);
+            }
+        }
     }
 
     #[inline(always)]
@@ -146,16 +162,13 @@ impl GpuLayer {
         if span.amendments() != cell.amendments.load(Relaxed) && span.id() == cell.span_id() {
             return self.end_amended_on_cpu(span);
         }
-        self.cpu_hooks.iter().rev().for_each(|hook| hook.end(None));
+        self.tell(self.cpu_hooks.iter().rev(), |hook| hook.end(None));
     }
 
     #[cold]
     fn end_amended_on_cpu(&self, span: &SpanState) {
         show(span, |span| {
-            self.cpu_hooks
-                .iter()
-                .rev()
-                .for_each(|hook| hook.end(Some(span)));
+            self.tell(self.cpu_hooks.iter().rev(), |hook| hook.end(Some(&span)));
         });
     }
 }

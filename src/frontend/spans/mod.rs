@@ -28,7 +28,7 @@ use crate::engine::health::Holder;
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::record::{Target, Update, lookup, thread};
 use crate::engine::shared::ProfilerShared;
-use crate::model::{Callsite, LossReason};
+use crate::model::{Callsite, CallsiteInfo, LossReason};
 
 /// The [`Layer`] that turns spans with a `gpu` field into GPU zones.
 ///
@@ -71,19 +71,19 @@ impl GpuLayer {
     #[inline(always)]
     fn target(&self, gpu: Gpu, span: &LiveSpan) -> Target {
         let profiler = self.id;
+        if let Gpu::Handle(handle) = gpu {
+            return lookup::bind(profiler, handle).map_or_else(|| self.miss(span), Target::Buffer);
+        }
         match gpu {
             Gpu::Unset if self.profiler.options.all_spans => Target::Thread {
                 profiler,
                 implied: true,
             },
-            Gpu::Unset | Gpu::Off => Target::Cpu,
             Gpu::Thread => Target::Thread {
                 profiler,
                 implied: false,
             },
-            Gpu::Handle(handle) => {
-                lookup::bind(profiler, handle).map_or_else(|| self.miss(span), Target::Buffer)
-            }
+            _ => Target::Cpu,
         }
     }
 
@@ -102,7 +102,7 @@ impl GpuLayer {
 
     #[inline]
     fn new_span(&self, attributes: &Attributes<'_>, id: &Id, callsite: Callsite) {
-        let mut values = Values::new(self.max_field_len);
+        let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         attributes.record(&mut values);
         let span = self.spans.insert(id);
         span.state.start(callsite, values.packed_fields());
@@ -111,7 +111,8 @@ impl GpuLayer {
 
     #[inline(never)]
     fn mark(&self, event: &Event<'_>) {
-        let mut values = Values::new(self.max_field_len);
+        let callsite = self.callsites.of(event.metadata());
+        let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         event.record(&mut values);
         let buffer = match values.gpu {
             Gpu::Unset | Gpu::Off => return,
@@ -121,7 +122,7 @@ impl GpuLayer {
                 buffer => buffer,
             },
         };
-        let name = values.event_name(self.callsites.of(event.metadata()));
+        let name = values.event_name(callsite);
         let mark = Update::Mark(name.as_bytes().into());
         if let Some(Err(_)) = thread::current().map(|thread| thread.update(self.id, buffer, mark)) {
             self.profiler.health.record_lost_marks(1);
@@ -153,7 +154,7 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
             return;
         }
         let callsite = self.callsites.of(attributes.metadata());
-        if self.follows_all || callsite.has_gpu_field() {
+        if self.follows_all || callsite.gpu_field().is_some() {
             self.new_span(attributes, id, callsite);
         }
     }
@@ -162,7 +163,8 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         let Some(span) = self.spans.get(id) else {
             return;
         };
-        let mut values = Values::new(self.max_field_len);
+        let gpu_field = span.state.callsite().and_then(CallsiteInfo::gpu_field);
+        let mut values = Values::new(gpu_field, self.max_field_len);
         record.record(&mut values);
         let target = (values.gpu != Gpu::Unset).then(|| self.target(values.gpu, span));
         let Some(thread) = thread::current() else {

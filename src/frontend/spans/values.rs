@@ -31,15 +31,18 @@ thread_local! {
 
 pub(super) struct Values {
     pub gpu: Gpu,
+    /// The index of the `gpu` field, which spares the usual value a look at its name.
+    gpu_field: Option<usize>,
     max_len: usize,
     buffers: Option<Box<Buffers>>,
 }
 
 impl Values {
     #[inline]
-    pub(super) fn new(max_len: usize) -> Self {
+    pub(super) fn new(gpu_field: Option<usize>, max_len: usize) -> Self {
         Self {
             gpu: Gpu::Unset,
+            gpu_field,
             max_len,
             buffers: None,
         }
@@ -81,13 +84,14 @@ impl Values {
 
     #[inline(always)]
     fn number(&mut self, field: &Field, value: Value<'_>) {
-        match (field.name(), value) {
-            ("gpu", Value::U64(handle)) => self.gpu = Gpu::Handle(handle),
-            ("gpu", Value::I64(handle)) => self.gpu = Gpu::Handle(handle.cast_unsigned()),
-            ("gpu", Value::Bool(on)) => self.gpu = if on { Gpu::Thread } else { Gpu::Off },
-            ("gpu", _) => {}
-            _ => self.other_number(field, value),
-        }
+        self.gpu = match value {
+            _ if self.gpu_field != Some(field.index()) => return self.other_number(field, value),
+            Value::U64(handle) => Gpu::Handle(handle),
+            Value::I64(handle) => Gpu::Handle(handle.cast_unsigned()),
+            Value::Bool(true) => Gpu::Thread,
+            Value::Bool(false) => Gpu::Off,
+            _ => Gpu::Unset,
+        };
     }
 
     #[inline(never)]

@@ -39,7 +39,7 @@ impl TracyHook {
     /// Begins the zone of a span that has fields, or whose callsite has no location yet. With no
     /// viewer, it spends neither time nor a source location on it.
     #[inline(never)]
-    fn describe_and_begin(&self, span: CpuSpan<'_>, zones: &mut ThreadZones) {
+    fn describe_and_begin(&self, span: &CpuSpan<'_>, zones: &mut ThreadZones) {
         let text_start = zones.texts.len();
         let zone = match self.client.is_collecting() {
             true => self
@@ -86,7 +86,7 @@ impl CpuHook for TracyHook {
         self.coverage == Coverage::Everything
     }
 
-    fn begin(&self, span: CpuSpan<'_>) {
+    fn begin(&self, span: &CpuSpan<'_>) {
         with_thread_zones(|zones| {
             match known_location(span.callsite) {
                 // The client itself refuses the zone if it is not collecting.
@@ -99,7 +99,7 @@ impl CpuHook for TracyHook {
         });
     }
 
-    fn end(&self, amended: Option<CpuSpan<'_>>) {
+    fn end(&self, amended: Option<&CpuSpan<'_>>) {
         with_thread_zones(|zones| {
             let Some(open) = zones.open.last() else {
                 return;
@@ -126,7 +126,7 @@ impl OpenZone {
     /// Sends the span's fields as the zone's text. In the zone's name, each value would use up a
     /// source location and split Tracy's statistics.
     #[inline(never)]
-    fn send_fields(&self, client: Client, amended: Option<CpuSpan<'_>>, texts: &mut String) {
+    fn send_fields(&self, client: Client, amended: Option<&CpuSpan<'_>>, texts: &mut String) {
         if let Some(span) = amended {
             texts.truncate(self.text_start);
             write_fields(span, texts);
@@ -149,7 +149,7 @@ impl OpenZone {
 }
 
 /// Appends a line for each field.
-fn write_fields(span: CpuSpan<'_>, text: &mut String) {
+fn write_fields(span: &CpuSpan<'_>, text: &mut String) {
     for (name, value) in span.packed_fields.fields(Some(span.callsite)) {
         text.extend([name, " = "]);
         match value {
