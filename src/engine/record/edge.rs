@@ -24,6 +24,7 @@ impl Recorder {
         }
     }
 
+    /// [`Self::any_edge`] while `is_plain` holds.
     #[inline(never)]
     fn plain_edge(&mut self, cmd: Cmd<'_>, command: Command) {
         let closed = thread::current().filter(|&thread| {
@@ -50,7 +51,7 @@ impl Recorder {
         self.log.flags.has_commands = true;
         let mut entries = self.catch_up();
         if !self.keeps_zones {
-            entries.for_each(|entry| drop(self.claims(entry)));
+            self.open_ahead(entries);
             return None;
         }
         if self.makes_label_zones || self.needs.command_zones {
@@ -97,7 +98,7 @@ impl Recorder {
         thread.owner.entries_since(since)
     }
 
-    /// Whether one of this thread's entries holds the next command. If so, it is not empty.
+    /// Whether one of this thread's entries holds the next command, which marks it as seen.
     #[inline(always)]
     fn claims(&self, entry: Entry) -> bool {
         let passes = entry.passes(self.filter);
@@ -107,8 +108,8 @@ impl Recorder {
         passes
     }
 
-    /// Opens zones that start later.
-    #[inline(never)]
+    /// Opens the zones of new entries, to start later.
+    #[inline]
     fn open_ahead(&mut self, entries: NewEntries) {
         for entry in entries {
             if self.claims(entry) && self.keeps_zones {
