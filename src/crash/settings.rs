@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tracing::Level;
-
 use super::{Mechanism, Report};
 use crate::engine::health::{HealthLog, panic_text};
 use crate::engine::threads::log;
+use crate::engine::warnings::Severity;
 use crate::files::{absolute, check_writable};
 use crate::model::{Error, NoticeKind};
 
@@ -115,7 +114,7 @@ impl Breadcrumbs {
         {
             health.notice(NoticeKind::Sink, cannot_write(path, error).to_string());
         }
-        let log = || log(Level::ERROR, report.to_string());
+        let log = || log(Severity::Error, report.to_string());
         let call = || self.callback.iter().for_each(|callback| callback(report));
         for part in [&log as &dyn Fn(), &call] {
             if let Err(panic) = catch_unwind(AssertUnwindSafe(|| health.with_dispatch(part))) {

@@ -3,14 +3,15 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
-use tracing::Level;
 use tracing::dispatcher::{Dispatch, WeakDispatch};
 
+use crate::engine::no_zones::{Mistake, NoZones};
 use crate::engine::time::Parker;
-use crate::engine::warnings::Warnings;
+use crate::engine::warnings::{Severity, Warnings};
 use crate::model::fork::{self, FOREIGN_LOCKS, Origin};
 use crate::model::{
     Callsite, CallsiteIndex, DeviceSupport, Error, Health, LossReason, Notice, NoticeKind,
@@ -26,6 +27,7 @@ const MAX_NOTICE_LEN: usize = 4096;
 pub(crate) struct HealthLog {
     state: Mutex<State>,
     pub warnings: Warnings,
+    pub no_zones: NoZones,
     origin: Origin,
     told_of_fork: AtomicBool,
     /// Whether `State::unknown_commands` has any, so that leaving a span need not lock.
@@ -92,14 +94,15 @@ impl HealthLog {
         let Some(mut state) = self.state() else {
             return;
         };
+        self.no_zones.end();
         *state.health.losses.entry(reason).or_default() += zones;
         if state.warned.insert((callsite.map(|c| c.index()), reason)) {
             let what = callsite.map_or_else(
                 || "GPU zones were".to_owned(),
-                |callsite| format!("the GPU zone of {} was", describe(callsite)),
+                |callsite| format!("the GPU zone of {} was", callsite.describe()),
             );
             let warning = format!("{what} lost because {reason}; {}", reason.remedy());
-            self.warnings.push(Level::WARN, warning);
+            self.warnings.push(Severity::Warning, warning);
         }
     }
 
@@ -120,7 +123,7 @@ impl HealthLog {
             return;
         };
         if state.list(kind, &message) {
-            self.warnings.push(Level::WARN, message);
+            self.warnings.push(Severity::Warning, message);
         }
     }
 
@@ -161,9 +164,32 @@ impl HealthLog {
                 "the span {} made no GPU zone, and the program has loaded commands that this crate \
                  does not see: {names}; if the span records one, its time goes to the zone before, \
                  so put `tracing_vulkan::unwatched` around it",
-                describe(callsite)
+                callsite.describe()
             );
-            self.warnings.push(Level::WARN, warning);
+            self.warnings.push(Severity::Warning, warning);
+        }
+    }
+
+    /// Notes a span that may be the reason if the program gets no zones.
+    #[inline]
+    pub(crate) fn suspect(&self, callsite: Callsite, mistake: Mistake) {
+        if !self.no_zones.is_over() && !self.is_forked() {
+            self.no_zones.add_suspect(callsite, mistake);
+        }
+    }
+
+    /// Notes timed work, in a program that has had no zone.
+    #[cold]
+    pub(crate) fn note_work_without_zones(&self, now: Instant, expects_labels: bool) {
+        let has_layer = self.holding_subscriber().is_some();
+        if self.no_zones.add_work(now, has_layer, expects_labels) {
+            self.warn_if_no_zones();
+        }
+    }
+
+    pub(crate) fn warn_if_no_zones(&self) {
+        if let Some(warning) = self.no_zones.take_warning() {
+            self.warnings.push(Severity::Unfiltered, warning);
         }
     }
 
@@ -212,17 +238,22 @@ impl HealthLog {
     }
 
     pub(crate) fn snapshot(&self) -> Health {
-        if let Some(state) = self.state() {
-            return state.health.clone();
-        }
-        let (kind, message) = (NoticeKind::NoZones, Error::Forked.to_string());
-        Health {
-            notices: vec![Notice { kind, message }],
-            ..Health::default()
-        }
+        let (mut health, reason) = match self.state().map(|state| state.health.clone()) {
+            Some(health) => (health, self.no_zones.explanation()),
+            None => (Health::default(), Some(Error::Forked.to_string())),
+        };
+        let kind = NoticeKind::NoZones;
+        (health.notices).extend(reason.map(|message| Notice { kind, message }));
+        health
     }
 
-    /// Runs `emit` so that its events reach the subscriber that holds the layer.
+    fn holding_subscriber(&self) -> Option<Dispatch> {
+        let holder = self.holder.lock().clone();
+        holder?.dispatch.upgrade()
+    }
+
+    /// Runs `emit` so that its events reach the subscriber that holds the layer, or else that of
+    /// the thread which submits.
     ///
     /// Never call this from inside the layer.
     pub(crate) fn with_dispatch<R>(&self, emit: impl FnOnce() -> R) -> R {
@@ -231,8 +262,10 @@ impl HealthLog {
         let is_default = |holder: &Holder| {
             tracing::dispatcher::get_default(|default| (holder.holds)(default, self))
         };
-        let scoped = holder.filter(|holder| !is_default(holder));
-        match scoped.and_then(|holder| holder.dispatch.upgrade()) {
+        if holder.as_ref().is_some_and(is_default) {
+            return emit();
+        }
+        match (self.holding_subscriber()).or_else(|| self.no_zones.subscriber()) {
             Some(dispatch) => tracing::dispatcher::with_default(&dispatch, emit),
             None => emit(),
         }
@@ -240,20 +273,12 @@ impl HealthLog {
 
     /// The `gpu-warnings` thread.
     pub(crate) fn emit_warnings(&self, parker: Parker) {
-        self.warnings.run(parker, |level, message| {
-            let emit = || self.with_dispatch(|| emit(level, message));
+        self.warnings.run(parker, |severity, message| {
+            let emit = || self.with_dispatch(|| severity.emit(message));
             let _no_fork = FOREIGN_LOCKS.enter();
             // Another layer's panic must not end the thread.
             let _ = catch_unwind(AssertUnwindSafe(emit));
         });
-    }
-}
-
-/// Sends an error, or else a warning, to this thread's subscriber.
-pub(crate) fn emit(level: Level, message: &str) {
-    match level {
-        Level::ERROR => tracing::error!(target: "tracing_vulkan", "{message}"),
-        _ => tracing::warn!(target: "tracing_vulkan", "{message}"),
     }
 }
 
@@ -272,16 +297,6 @@ impl State {
         notices.push(Notice { kind, message });
         true
     }
-}
-
-/// A callsite as a message names it.
-pub(crate) fn describe(callsite: Callsite) -> String {
-    format!(
-        "`{}` at {}:{}",
-        callsite.name(),
-        callsite.file().unwrap_or("an unknown file"),
-        callsite.line().unwrap_or(0)
-    )
 }
 
 /// The message of a caught panic.

@@ -4,9 +4,8 @@ use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use tracing::Level;
-
-use super::health::{HealthLog, emit};
+use super::health::HealthLog;
+use super::warnings::Severity;
 use crate::model::NoticeKind;
 
 thread_local! {
@@ -26,11 +25,11 @@ pub(crate) fn own_health() -> Option<Arc<HealthLog>> {
 
 /// Emits a warning or an error, outside the layer. On a profiler's own thread, it does not wait
 /// for a subscriber that blocks.
-pub(crate) fn log(level: Level, message: String) {
+pub(crate) fn log(severity: Severity, message: String) {
     let Some(health) = own_health() else {
-        return emit(level, &message);
+        return severity.emit(&message);
     };
-    health.warnings.push(level, message);
+    health.warnings.push(severity, message);
     health.warnings.wait();
 }
 

@@ -3,10 +3,15 @@
 //! The thread that finds a fault may be inside a `tracing` layer, where an event would deadlock
 //! other layers. And a subscriber may block for ever, so it gets a thread that does nothing else.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tracing::Level;
+use tracing::subscriber::NoSubscriber;
+use tracing::{Event, Level, Metadata};
+use tracing_core::callsite::DefaultCallsite;
+use tracing_core::field::Value;
+use tracing_core::metadata::Kind;
 
 use super::time::{Parker, Wakeup};
 use super::waitable::Waitable;
@@ -15,6 +20,48 @@ use super::waitable::Waitable;
 const MAX_BYTES: usize = 1 << 20;
 /// After this time, a subscriber counts as blocked and nobody waits for it.
 const PATIENCE: Duration = Duration::from_millis(500);
+
+/// How a message is emitted.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Severity {
+    Error,
+    Warning,
+    /// A warning whose cause may be the subscriber's filter, or that there is no subscriber.
+    Unfiltered,
+}
+
+impl Severity {
+    /// Sends a message to this thread's subscriber.
+    pub(crate) fn emit(self, message: &str) {
+        match self {
+            Self::Error => tracing::error!(target: "tracing_vulkan", "{message}"),
+            Self::Warning => tracing::warn!(target: "tracing_vulkan", "{message}"),
+            Self::Unfiltered => emit_unfiltered(message),
+        }
+    }
+}
+
+/// The macros ask the filters first, so this builds the event itself.
+fn emit_unfiltered(message: &str) {
+    static CALLSITE: DefaultCallsite = DefaultCallsite::new(&METADATA);
+    static METADATA: Metadata<'static> = tracing_core::metadata! {
+        name: "no zones",
+        target: "tracing_vulkan",
+        level: Level::WARN,
+        fields: &["message"],
+        callsite: &CALLSITE,
+        kind: Kind::EVENT,
+    };
+
+    if tracing::dispatcher::get_default(|subscriber| subscriber.is::<NoSubscriber>()) {
+        // A failure cannot be told to anyone.
+        let _ = writeln!(std::io::stderr(), "tracing-vulkan: {message}");
+    } else if let Some(field) = METADATA.fields().iter().next() {
+        CALLSITE.interest();
+        let values = [(&field, Some(&format_args!("{message}") as &dyn Value))];
+        Event::dispatch(&METADATA, &METADATA.fields().value_set(&values));
+    }
+}
 
 /// One profiler's queue of events.
 #[derive(Debug, Default)]
@@ -25,7 +72,7 @@ pub(crate) struct Warnings {
 
 #[derive(Debug, Default)]
 struct State {
-    waiting: Vec<(Level, String)>,
+    waiting: Vec<(Severity, String)>,
     bytes: usize,
     left_out: u64,
     /// How many events have been pushed, and how many of them are done with.
@@ -37,12 +84,12 @@ struct State {
 }
 
 impl Warnings {
-    pub(crate) fn push(&self, level: Level, message: String) {
+    pub(crate) fn push(&self, severity: Severity, message: String) {
         let mut state = self.state.lock();
         state.pushed += 1;
         if state.bytes < MAX_BYTES {
             state.bytes += message.len();
-            state.waiting.push((level, message));
+            state.waiting.push((severity, message));
         } else {
             state.left_out += 1;
         }
@@ -67,14 +114,14 @@ impl Warnings {
     }
 
     /// The thread. `emit` must not unwind.
-    pub(crate) fn run(&self, mut parker: Parker, emit: impl Fn(Level, &str)) {
+    pub(crate) fn run(&self, mut parker: Parker, emit: impl Fn(Severity, &str)) {
         loop {
             let (events, pushed, stopped) = self.state.update(|state| {
                 state.busy_since = Some(Instant::now());
                 (state.take(), state.pushed, state.stopped)
             });
-            for (level, message) in events {
-                emit(level, &message);
+            for (severity, message) in events {
+                emit(severity, &message);
             }
             (self.state).update(|state| (state.done, state.busy_since) = (pushed, None));
             if stopped {
@@ -86,7 +133,7 @@ impl Warnings {
 }
 
 impl State {
-    fn take(&mut self) -> Vec<(Level, String)> {
+    fn take(&mut self) -> Vec<(Severity, String)> {
         self.bytes = 0;
         let left_out = std::mem::take(&mut self.left_out);
         if left_out > 0 {
@@ -94,7 +141,7 @@ impl State {
                 "{left_out} warnings were left out, as the subscriber did not keep up; \
                  see `Profiler::health`"
             );
-            self.waiting.push((Level::WARN, message));
+            self.waiting.push((Severity::Warning, message));
         }
         std::mem::take(&mut self.waiting)
     }
@@ -109,7 +156,7 @@ mod tests {
     #[test]
     fn events_past_the_bound_are_counted_in_a_last_one() {
         let (warnings, seen) = (Warnings::default(), RefCell::new(Vec::new()));
-        (0..10).for_each(|_| warnings.push(Level::WARN, "x".repeat(MAX_BYTES / 4)));
+        (0..10).for_each(|_| warnings.push(Severity::Warning, "x".repeat(MAX_BYTES / 4)));
         warnings.stop();
         let parker = Parker::new(&warnings.wakeup, &Default::default());
         warnings.run(parker, |_, text| seen.borrow_mut().push(text.to_owned()));

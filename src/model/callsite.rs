@@ -19,6 +19,7 @@ pub(crate) type Callsite = &'static CallsiteInfo;
 pub(crate) struct CallsiteInfo {
     index: CallsiteIndex,
     gpu_field: Option<usize>,
+    mentions_gpu: bool,
     label: CString,
     description: Arc<Description>,
     /// Public types that hold a callsite promise no more auto traits than `tracing`'s own has.
@@ -62,6 +63,8 @@ impl CallsiteInfo {
             let index = ALL.push_with(|index| Self {
                 index: CallsiteIndex(index as u32),
                 gpu_field: metadata.fields().field("gpu").map(|field| field.index()),
+                mentions_gpu: (description.fields.iter())
+                    .any(|name| matches!(&**name, "gpu" | "gpu.name" | "gpu.color")),
                 label: CString::new(before_nul.unwrap_or_default()).unwrap_or_default(),
                 description: description.clone(),
                 like_metadata: PhantomData,
@@ -82,10 +85,22 @@ impl CallsiteInfo {
         self.gpu_field
     }
 
+    /// Whether it has `gpu`, or a field that only makes sense with that.
+    #[inline]
+    pub(crate) fn mentions_gpu(&self) -> bool {
+        self.mentions_gpu
+    }
+
     /// The name, as Vulkan takes it.
     #[inline]
     pub(crate) fn label(&self) -> &CStr {
         &self.label
+    }
+
+    /// How a message names it.
+    pub(crate) fn describe(&self) -> String {
+        let file = self.file().unwrap_or("an unknown file");
+        format!("`{}` at {file}:{}", self.name(), self.line().unwrap_or(0))
     }
 
     pub(crate) fn name(&self) -> &str {

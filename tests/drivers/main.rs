@@ -14,6 +14,7 @@ mod ignored;
 mod latency;
 mod limits;
 mod memory;
+mod no_zones;
 mod notes;
 mod plugins;
 mod presents;

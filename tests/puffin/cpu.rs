@@ -228,3 +228,63 @@ fn a_flush_shows_the_spans_of_a_program_that_has_no_frames() {
     mixed_work();
     assert_eq!(own_trees(&capture, &view), [MIXED; 2]);
 }
+
+#[test]
+fn a_first_span_under_puffins_own_lock_does_not_wait_for_that() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    let (done, finished) = std::sync::mpsc::channel();
+    std::thread::spawn(capture.carry(move || {
+        let _puffin = GlobalProfiler::lock();
+        info_span!("locked").in_scope(|| done.send(()).unwrap());
+    }));
+    if finished.recv_timeout(testkit::PATIENCE).is_err() {
+        eprintln!("the span waits for the lock that its thread holds");
+        std::process::abort();
+    }
+    drop(GlobalProfiler::lock());
+    end_frame(&capture);
+    let frames = shown(&capture, &view);
+    assert_eq!(read::tree(frames[0].lane("unnamed thread")), "locked");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_first_span_in_a_thread_locals_destructor_causes_no_panic() {
+    use std::cell::Cell;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    struct Cleanup(tracing::Span);
+
+    impl Drop for Cleanup {
+        fn drop(&mut self) {
+            self.0.in_scope(|| ());
+        }
+    }
+
+    thread_local!(static CLEANUP: Cell<Option<Cleanup>> = const { Cell::new(None) });
+    static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
+
+    let _alone = alone();
+    let earlier = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        HAS_PANICKED.fetch_or(std::thread::current().name() == Some("ending"), SeqCst);
+        earlier(panic);
+    }));
+    let (capture, view) = start(Puffin::new());
+    let span = info_span!("cleanup");
+    let thread = std::thread::Builder::new().name("ending".into());
+    let body = move || {
+        // Destructors run newest first, so puffin's thread-local is gone before this one.
+        CLEANUP.set(Some(Cleanup(span)));
+        profile_scope!("work");
+    };
+    thread.spawn(body).unwrap().join().unwrap();
+    end_frame(&capture);
+
+    assert!(!HAS_PANICKED.load(SeqCst));
+    let frames = shown(&capture, &view);
+    let lanes = frames[0].lanes.iter().filter(|lane| lane.0 == "ending");
+    let trees = Vec::from_iter(lanes.map(|lane| read::tree(&lane.1)));
+    assert_eq!(trees, ["work", "cleanup"]);
+}

@@ -110,3 +110,33 @@ fn frames_are_marked_where_they_end_and_a_flush_marks_none() {
         }
     });
 }
+
+#[cfg(all(feature = "tracy", target_os = "linux"))]
+#[test]
+fn a_thread_for_each_frame_leaves_memory_flat_and_old_threads_their_fields() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let app = Capture::new(tracy());
+        let job = |index: u32| info_span!("job", index).in_scope(|| ());
+        job(0);
+        let mut run = |threads| {
+            for index in 0..threads {
+                app.on_thread("job", || job(index));
+                if index % 50 == 0 {
+                    viewer.catch_up();
+                }
+            }
+            crate::resident_kib()
+        };
+        let (warm, after) = (run(400), run(1500));
+        assert!(after < warm + 8_000, "from {warm} KiB to {after} KiB");
+
+        job(7_000);
+        let capture = viewer.catch_up();
+        let zones = capture.cpu_zones();
+        assert_eq!(zones.len(), 1902);
+        assert!(zones.iter().any(|zone| zone.text == "index = 7000"));
+        app.frame();
+        app.wait_for_warning("use a pool of threads");
+    });
+}

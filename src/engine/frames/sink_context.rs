@@ -6,10 +6,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tracing::Level;
-
-use crate::engine::health::emit;
 use crate::engine::threads::own_health;
+use crate::engine::warnings::Severity;
 use crate::model::{LossReason, NoticeKind};
 
 thread_local! {
@@ -25,7 +23,7 @@ pub(super) fn enter(missed_frames: Arc<AtomicU64>) {
 pub(crate) fn notice(message: String) {
     match own_health() {
         Some(health) => health.notice(NoticeKind::Sink, message),
-        None => emit(Level::WARN, &message),
+        None => Severity::Warning.emit(&message),
     }
 }
 

@@ -52,6 +52,12 @@ pub(crate) fn is_watched(handle: vk::Instance) -> bool {
     find(handle).is_some()
 }
 
+pub(crate) fn is_physical_device(handle: u64) -> bool {
+    let handle = vk::PhysicalDevice::from_raw(handle);
+    let lists = |instance: &Arc<Instance>| instance.physical_devices.contains(&handle);
+    INSTANCES.read().iter().any(lists)
+}
+
 /// The first word of a dispatchable handle, which the loader makes the same for all objects of
 /// one device, and for an instance and its physical devices.
 ///

@@ -35,4 +35,4 @@ pub use commands::unwatched;
 pub(crate) use create_instance::{create as create_instance, wrapper};
 pub(crate) use device::note_unknown_handle;
 pub(crate) use forward::Function;
-pub(crate) use instance::is_watched;
+pub(crate) use instance::{is_physical_device, is_watched};

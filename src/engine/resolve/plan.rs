@@ -75,6 +75,9 @@ impl<'a> SubmitPlan<'a> {
             let Some(recording) = recording else { continue };
             let flags = recording.log.flags;
             self.untimed |= flags.untimed;
+            if !self.device.raw.health.no_zones.is_over() {
+                self.look_for_zones(&recording);
+            }
             if !recording.log.matters() {
                 continue;
             }
@@ -107,6 +110,20 @@ impl<'a> SubmitPlan<'a> {
             insertions.insert_many(0, before.map(|buffer| (0, buffer)));
         }
         insertions
+    }
+
+    #[cold]
+    fn look_for_zones(&self, primary: &Recording) {
+        let (profiler, flags) = (&self.device.profiler, primary.log.flags);
+        primary.visit(&mut |recording| {
+            if recording.log.zones > 0 {
+                profiler.health.no_zones.end();
+            }
+        });
+        if flags.has_commands && !flags.untimed {
+            let options = &profiler.options;
+            (profiler.health).note_work_without_zones(options.clock.now(), options.label_zones);
+        }
     }
 
     /// Puts the submission in the open frame. Returns the signal that must follow its work.

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
 use super::live::boxed_array;
-use crate::engine::health::describe;
+use crate::engine::no_zones::Mistake;
 use crate::engine::shared::ProfilerShared;
 use crate::model::{Callsite, NoticeKind};
 
@@ -30,6 +30,12 @@ impl Default for EmptySpans {
 }
 
 impl EmptySpans {
+    /// Whether a callsite has been entered as a `gpu` span.
+    pub(super) fn knows(&self, callsite: Callsite) -> bool {
+        let count = self.counts.get(callsite.index().get());
+        count.is_some_and(|count| count.load(Relaxed) > 0)
+    }
+
     /// Notes that an entry has closed, and whether a command was recorded during it.
     #[inline]
     pub(super) fn note(&self, profiler: &ProfilerShared, callsite: Callsite, used: bool) {
@@ -46,15 +52,16 @@ impl EmptySpans {
     #[cold]
     fn count(&self, profiler: &ProfilerShared, callsite: Callsite, count: &AtomicU8, used: bool) {
         if used {
-            count.store(MAX_EMPTY_ENTRIES, Relaxed);
-        } else if self.check_for_device(profiler)
-            && count.fetch_add(1, Relaxed) == MAX_EMPTY_ENTRIES - 1
-        {
+            profiler.health.no_zones.end();
+            return count.store(MAX_EMPTY_ENTRIES, Relaxed);
+        }
+        profiler.health.suspect(callsite, Mistake::NoCommand);
+        if self.check_for_device(profiler) && count.fetch_add(1, Relaxed) == MAX_EMPTY_ENTRIES - 1 {
             let message = format!(
                 "the span {} keeps making no GPU zone, as no command is recorded while it is entered; \
                  check that it names the right command buffer, and for a library that records later \
                  use `Builder::label_zones`",
-                describe(callsite)
+                callsite.describe()
             );
             profiler.health.notice(NoticeKind::EmptyCallsite, message);
         }

@@ -6,6 +6,7 @@ mod callsites;
 mod empty;
 mod entered;
 mod live;
+mod strays;
 mod values;
 
 use std::fmt;
@@ -22,13 +23,15 @@ use self::callsites::Callsites;
 use self::empty::EmptySpans;
 pub use self::entered::add_work;
 use self::live::{LiveSpan, LiveSpans};
+use self::strays::Strays;
 use self::values::{Gpu, Values};
 use crate::engine::frames::CpuHook;
 use crate::engine::health::Holder;
+use crate::engine::no_zones::Mistake;
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::record::{Target, Update, lookup, thread};
 use crate::engine::shared::ProfilerShared;
-use crate::model::{Callsite, CallsiteInfo, LossReason};
+use crate::model::{Callsite, LossReason};
 
 /// The [`Layer`] that turns spans with a `gpu` field into GPU zones.
 ///
@@ -45,6 +48,7 @@ pub struct GpuLayer {
     spans: LiveSpans,
     callsites: Callsites,
     empty_spans: EmptySpans,
+    strays: Strays,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
     /// What each span needs of the profiler, at hand.
@@ -63,40 +67,58 @@ impl GpuLayer {
             spans: LiveSpans::default(),
             callsites: Callsites::default(),
             empty_spans: EmptySpans::default(),
+            strays: Strays::default(),
             profiler,
         }
     }
 
-    /// What a `gpu` value points at. A number that names nothing is one loss for the span.
+    /// What a `gpu` value points at.
     #[inline(always)]
-    fn target(&self, gpu: Gpu, span: &LiveSpan) -> Target {
+    fn target(&self, gpu: Gpu, span: &LiveSpan, callsite: Callsite) -> Target {
         let profiler = self.id;
         if let Gpu::Handle(handle) = gpu {
-            return lookup::bind(profiler, handle).map_or_else(|| self.miss(span), Target::Buffer);
+            let buffer = lookup::bind(profiler, handle);
+            return buffer.map_or_else(|| self.miss(handle, span, callsite), Target::Buffer);
         }
-        match gpu {
-            Gpu::Unset if self.profiler.options.all_spans => Target::Thread {
-                profiler,
-                implied: true,
-            },
-            Gpu::Thread => Target::Thread {
-                profiler,
-                implied: false,
-            },
-            _ => Target::Cpu,
-        }
+        let implied = match gpu {
+            Gpu::Thread => false,
+            Gpu::Unset | Gpu::Other if self.profiler.options.all_spans => true,
+            Gpu::Unset | Gpu::Other if callsite.mentions_gpu() => {
+                return self.suspect(gpu, callsite);
+            }
+            _ => return Target::Cpu,
+        };
+        Target::Thread { profiler, implied }
     }
 
     #[cold]
-    fn miss(&self, span: &LiveSpan) -> Target {
-        if !span.counted_as_lost.swap(true, Relaxed) {
-            let reason = LossReason::UnknownCommandBuffer;
-            self.profiler
-                .health
-                .record_loss(reason, span.state.callsite(), 1);
-            self.profiler.frames.note_lost_zone();
-            self.empty_spans.check_for_device(&self.profiler);
+    fn suspect(&self, gpu: Gpu, callsite: Callsite) -> Target {
+        let mistake = match (gpu, callsite.gpu_field()) {
+            (_, None) => Mistake::NoGpuField,
+            (Gpu::Unset, _) => Mistake::NoValue,
+            _ => Mistake::NoHandle,
+        };
+        self.profiler.health.suspect(callsite, mistake);
+        Target::Cpu
+    }
+
+    /// A number that names no command buffer is at most one loss for the span.
+    #[cold]
+    fn miss(&self, number: u64, span: &LiveSpan, callsite: Callsite) -> Target {
+        if span.counted_as_lost.swap(true, Relaxed) {
+            return Target::Cpu;
         }
+        let has_had_handles = self.empty_spans.knows(callsite);
+        let lost = self.strays.losses(callsite, number, has_had_handles);
+        if lost == 0 {
+            return self.suspect(Gpu::Other, callsite);
+        }
+        let reason = LossReason::UnknownCommandBuffer;
+        self.profiler
+            .health
+            .record_loss(reason, Some(callsite), lost);
+        self.profiler.frames.note_lost_zone();
+        self.empty_spans.check_for_device(&self.profiler);
         Target::Cpu
     }
 
@@ -106,7 +128,8 @@ impl GpuLayer {
         attributes.record(&mut values);
         let span = self.spans.insert(id);
         span.state.start(callsite, values.packed_fields());
-        span.state.set_target(self.target(values.gpu, span));
+        span.state
+            .set_target(self.target(values.gpu, span, callsite));
     }
 
     #[inline(never)]
@@ -115,7 +138,7 @@ impl GpuLayer {
         let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         event.record(&mut values);
         let buffer = match values.gpu {
-            Gpu::Unset | Gpu::Off => return,
+            Gpu::Unset | Gpu::Other | Gpu::Off => return,
             Gpu::Thread => None,
             Gpu::Handle(handle) => match lookup::bind(self.id, handle) {
                 None => return,
@@ -154,7 +177,7 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
             return;
         }
         let callsite = self.callsites.of(attributes.metadata());
-        if self.follows_all || callsite.gpu_field().is_some() {
+        if self.follows_all || callsite.mentions_gpu() {
             self.new_span(attributes, id, callsite);
         }
     }
@@ -163,10 +186,19 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         let Some(span) = self.spans.get(id) else {
             return;
         };
-        let gpu_field = span.state.callsite().and_then(CallsiteInfo::gpu_field);
-        let mut values = Values::new(gpu_field, self.max_field_len);
+        let Some(callsite) = span.state.callsite() else {
+            return;
+        };
+        let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         record.record(&mut values);
-        let target = (values.gpu != Gpu::Unset).then(|| self.target(values.gpu, span));
+        let target = match values.gpu {
+            Gpu::Unset => None,
+            Gpu::Other => {
+                self.suspect(Gpu::Other, callsite);
+                None
+            }
+            gpu => Some(self.target(gpu, span, callsite)),
+        };
         let Some(thread) = thread::current() else {
             return;
         };

@@ -10,8 +10,10 @@ use crate::model::{Callsite, FieldKey, PackedFields, Value};
 /// The value of the `gpu` field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Gpu {
-    /// Absent, `Empty`, or something else that happens to be named `gpu`.
+    /// Absent, or `Empty`.
     Unset,
+    /// Something else that happens to be named `gpu`.
+    Other,
     Off,
     Thread,
     /// 0 names no command buffer.
@@ -90,7 +92,7 @@ impl Values {
             Value::I64(handle) => Gpu::Handle(handle.cast_unsigned()),
             Value::Bool(true) => Gpu::Thread,
             Value::Bool(false) => Gpu::Off,
-            _ => Gpu::Unset,
+            _ => Gpu::Other,
         };
     }
 
@@ -228,7 +230,7 @@ impl HandleText {
 
     fn value(&self) -> Gpu {
         if self.len < Self::PREFIX.len() {
-            Gpu::Unset
+            Gpu::Other
         } else {
             Gpu::Handle(self.handle)
         }

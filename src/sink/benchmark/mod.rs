@@ -8,11 +8,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tracing::Level;
 
 use crate::analysis::{PathTotals, StatsAccumulator, Summary};
 use crate::engine::frames::sink_context;
 use crate::engine::threads::log;
+use crate::engine::warnings::Severity;
 use crate::model::{Error, SinkError};
 use crate::model::{Frame, fork};
 use crate::sink::Sink;
@@ -111,7 +111,7 @@ impl Sink for Benchmark {
             && summary.has_only_partial_frames()
             && !std::mem::replace(&mut self.warned, true)
         {
-            log(Level::WARN, why.to_string());
+            log(Severity::Warning, why.to_string());
         }
         match &self.files {
             Some(files) => Ok(files.lock().flush(summary)?),

@@ -9,10 +9,9 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
-use tracing::Level;
-
 use crate::analysis::{Hitch, HitchDetector, HitchRules};
 use crate::engine::threads::log;
+use crate::engine::warnings::Severity;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
@@ -146,7 +145,7 @@ impl Hitches {
             _ => String::new(),
         };
         log(
-            Level::WARN,
+            Severity::Warning,
             format!("hitch: {}{see_files}", hitch.headline()),
         );
         for callback in &mut self.callbacks {

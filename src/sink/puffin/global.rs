@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use puffin::{
     FrameData, FrameSinkId, GlobalProfiler, ScopeDetails, ScopeId, ThreadProfiler,
     UnpackedFrameData,
@@ -32,6 +32,11 @@ const IDLE_INTERVAL: Duration = Duration::from_secs(10);
 static OUR_CUTS: AtomicU64 = AtomicU64::new(0);
 static CUT_IS_OURS: AtomicBool = AtomicBool::new(false);
 
+/// puffin itself offers only a `lock` that waits for ever.
+static GLOBAL_LOCK: OnceLock<&Mutex<GlobalProfiler>> = OnceLock::new();
+/// After this time, a thread takes it that it holds that lock itself.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(100);
+
 static IDENTITY_SCOPE: OnceLock<ScopeId> = OnceLock::new();
 
 /// Reports an empty scope whose text identifies the calling thread.
@@ -39,13 +44,11 @@ static IDENTITY_SCOPE: OnceLock<ScopeId> = OnceLock::new();
 /// puffin knows a lane only by a name and a start time. This scope tells the sink which lane holds
 /// the thread's own puffin scopes, so that the thread's spans can join them.
 pub(super) fn identify_thread() {
-    // Reporting a scope locks the global profiler. The sink's thread already holds that lock if its
-    // cut has called one of the application's puffin sinks, and that has entered a span.
-    if is_own_thread() {
+    if is_own_thread() || !can_report() {
         return;
     }
     let identity = identity(&std::thread::current());
-    // puffin panics if the thread is being torn down. The thread then gets a lane of its own.
+    // Where `can_report` cannot tell that the thread is being torn down, puffin panics.
     let _ = std::panic::catch_unwind(|| {
         ThreadProfiler::call(|thread| {
             let register = || thread.register_named_scope("new thread", module_path!(), "", 0);
@@ -54,6 +57,41 @@ pub(super) fn identify_thread() {
             thread.end_scope(scope);
         });
     });
+}
+
+/// Whether this thread can report a scope. If not, its spans get a lane of their own.
+///
+/// Reporting locks the global profiler, which this very thread may hold, and uses a thread-local,
+/// which may have been destroyed.
+fn can_report() -> bool {
+    let is_free = |lock: &&Mutex<_>| lock.try_lock_for(LOCK_TIMEOUT).is_some();
+    !may_be_ending() && GLOBAL_LOCK.get().is_some_and(is_free)
+}
+
+/// Whether this thread may be running the destructors of its thread-locals.
+///
+/// A Rust program gives each of its threads a stack for signals, and takes it away before those run.
+#[cfg(unix)]
+fn may_be_ending() -> bool {
+    fn has_signal_stack() -> bool {
+        // SAFETY: the struct is plain data, and with no new stack the call only fills it in.
+        unsafe {
+            let mut stack: libc::stack_t = std::mem::zeroed();
+            libc::sigaltstack(std::ptr::null(), &raw mut stack) == 0
+                && stack.ss_flags & libc::SS_DISABLE == 0
+        }
+    }
+    let threads_have_one = || {
+        let probe = std::thread::Builder::new().spawn(has_signal_stack);
+        probe.is_ok_and(|probe| probe.join().unwrap_or(false))
+    };
+    static THREADS_HAVE_ONE: OnceLock<bool> = OnceLock::new();
+    !has_signal_stack() && *THREADS_HAVE_ONE.get_or_init(threads_have_one)
+}
+
+#[cfg(not(unix))]
+fn may_be_ending() -> bool {
+    cfg!(panic = "abort")
 }
 
 /// The text of the scope that [`identify_thread`] reports on `thread`.
@@ -159,6 +197,7 @@ impl GlobalScopes {
             cut_when_nobody_does(&cuts, &alive);
         });
         let mut puffin = GlobalProfiler::lock();
+        GLOBAL_LOCK.get_or_init(|| MutexGuard::mutex(&puffin));
         puffin.emit_scope_snapshot();
         Self {
             id: puffin.add_sink(Box::new(move |frame| receiver.lock().receive(frame))),

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use super::backlog;
 use super::client::{Client, CpuZone, leak, truncate};
+use super::heaps::ThreadHeap;
 use super::location::{MAX_NAME, known_location, locate};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
@@ -60,6 +61,7 @@ struct ThreadZones {
     /// The texts of the open zones, outermost first. Tracy can only add to a zone's text, so each
     /// is held until its zone ends, when no field can change any more.
     texts: String,
+    heap: ThreadHeap,
 }
 
 struct OpenZone {
@@ -70,7 +72,7 @@ struct OpenZone {
 
 thread_local! {
     static THREAD_ZONES: RefCell<ThreadZones> = const {
-        RefCell::new(ThreadZones { open: Vec::new(), texts: String::new() })
+        RefCell::new(ThreadZones { open: Vec::new(), texts: String::new(), heap: ThreadHeap::NONE })
     };
 }
 
@@ -105,7 +107,7 @@ impl CpuHook for TracyHook {
                 return;
             };
             if (amended.is_some() || zones.texts.len() > open.text_start) && open.zone.is_taken() {
-                open.send_fields(self.client, amended, &mut zones.texts);
+                open.send_fields(self.client, amended, &mut zones.texts, &mut zones.heap);
             }
             if let Some(open) = zones.open.pop() {
                 open.zone.end();
@@ -126,18 +128,28 @@ impl OpenZone {
     /// Sends the span's fields as the zone's text. In the zone's name, each value would use up a
     /// source location and split Tracy's statistics.
     #[inline(never)]
-    fn send_fields(&self, client: Client, amended: Option<&CpuSpan<'_>>, texts: &mut String) {
+    fn send_fields(
+        &self,
+        client: Client,
+        amended: Option<&CpuSpan<'_>>,
+        texts: &mut String,
+        heap: &mut ThreadHeap,
+    ) {
         if let Some(span) = amended {
             texts.truncate(self.text_start);
             write_fields(span, texts);
-            if let Some(name) = span.packed_fields.dynamic_name() {
+            if let Some(name) = span.packed_fields.dynamic_name()
+                && heap.claim()
+            {
                 self.zone.rename(truncate(name, MAX_NAME));
             }
             if let Some(color) = span.packed_fields.color() {
                 self.zone.set_color(color);
             }
         }
-        if let Some(text) = texts[self.text_start..].strip_suffix('\n') {
+        if let Some(text) = texts[self.text_start..].strip_suffix('\n')
+            && heap.claim()
+        {
             self.zone
                 .text(match backlog::admit_text(client, text.len()) {
                     true => text,

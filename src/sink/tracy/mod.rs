@@ -9,6 +9,7 @@ mod client;
 mod fit;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod forked_exit;
+mod heaps;
 mod hook;
 mod location;
 #[cfg(unix)]

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::backlog;
 use super::client::{Client, GpuContext, leak};
 use super::fit::{TrackEvent, fit};
 use super::location::locate;
+use super::{backlog, heaps};
 use crate::engine::frames::sink_context;
 use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError};
 use crate::sink::Sink;
@@ -48,7 +48,10 @@ impl Sink for TracySink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         let zones = frame.zone_count();
         let fits = backlog::admit(self.0, zones * ZONE_BYTES);
-        if let Some(notice) = backlog::drop_stalled_viewer() {
+        for notice in [backlog::drop_stalled_viewer(), heaps::take_notice()]
+            .into_iter()
+            .flatten()
+        {
             sink_context::notice(notice);
         }
         if !fits {

@@ -11,10 +11,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use tracing::Level;
-
 use super::{Request, Results};
 use crate::engine::threads::log;
+use crate::engine::warnings::Severity;
 use crate::files::{absolute, replace};
 use crate::model::Error;
 use crate::report::{PAGE, render};
@@ -88,7 +87,7 @@ impl ReportWriter {
         {
             let page = page.display();
             let message = format!("cannot start a browser: {error}; open {page} by hand");
-            log(Level::WARN, message);
+            log(Severity::Warning, message);
         }
         Ok(directory)
     }
@@ -122,7 +121,7 @@ impl Request {
         self.finishers.push(Box::new(move |results| {
             let written = report.write(results).inspect_err(|error| {
                 log(
-                    Level::WARN,
+                    Severity::Warning,
                     format!("the study's report is not whole: {error}"),
                 );
             });

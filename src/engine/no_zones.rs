@@ -1,0 +1,158 @@
+//! Explains why a program that submits work gets no zones.
+//!
+//! A program may load for a while before its first zone. So the explanation stands in `health` only
+//! until a zone is made, and becomes a warning only at a flush or after [`PATIENCE`].
+
+use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tracing::dispatcher::{self, Dispatch, WeakDispatch};
+use tracing::level_filters::LevelFilter;
+
+use crate::model::Callsite;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// How many spans one explanation names.
+const MAX_SUSPECTS: usize = 4;
+
+/// What is wrong with a span that may have been meant to make a zone. The likeliest come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mistake {
+    NoCommand,
+    NoValue,
+    NoGpuField,
+    NoHandle,
+}
+
+impl Mistake {
+    fn text(self) -> &'static str {
+        match self {
+            Self::NoCommand => {
+                "had no command recorded in it; enter it around the commands, and check that it \
+                 names their command buffer"
+            }
+            Self::NoValue => {
+                "has no value for `gpu`, as after a bare `fields(gpu)`; write `gpu = cmd.as_raw()` \
+                 or `gpu = true`"
+            }
+            Self::NoGpuField => {
+                "has `gpu.name` or `gpu.color`, but no `gpu`; add `gpu = cmd.as_raw()` or \
+                 `gpu = true`"
+            }
+            Self::NoHandle => {
+                "has a `gpu` value that is no command buffer's handle; write `gpu = cmd.as_raw()` \
+                 with the `vk::CommandBuffer` itself, or `gpu = true`, and put a name in `gpu.name`"
+            }
+        }
+    }
+}
+
+/// What one profiler has seen while it has had no zone.
+#[derive(Debug, Default)]
+pub(crate) struct NoZones {
+    is_over: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    work: Option<Work>,
+    suspects: BTreeMap<(Mistake, usize), Callsite>,
+    has_warned: bool,
+}
+
+/// The first timed work that had no zone.
+#[derive(Debug)]
+struct Work {
+    submitted: Instant,
+    /// The subscriber of the thread that submitted it.
+    subscriber: WeakDispatch,
+    has_layer: bool,
+    expects_labels: bool,
+}
+
+impl NoZones {
+    /// Whether there has been a zone, or another message has said why there is none.
+    #[inline]
+    pub(crate) fn is_over(&self) -> bool {
+        self.is_over.load(Relaxed)
+    }
+
+    pub(crate) fn end(&self) {
+        self.is_over.store(true, Relaxed);
+    }
+
+    pub(super) fn add_suspect(&self, callsite: Callsite, mistake: Mistake) {
+        let suspects = &mut self.state.lock().suspects;
+        suspects.insert((mistake, callsite.index().get()), callsite);
+        if suspects.len() > MAX_SUSPECTS {
+            suspects.pop_last();
+        }
+    }
+
+    /// This thread is submitting timed work that has no zone. Returns whether a warning is due.
+    pub(super) fn add_work(&self, now: Instant, has_layer: bool, expects_labels: bool) -> bool {
+        let mut state = self.state.lock();
+        let work = state.work.get_or_insert_with(|| Work {
+            submitted: now,
+            subscriber: dispatcher::get_default(Dispatch::downgrade),
+            has_layer,
+            expects_labels,
+        });
+        work.has_layer |= has_layer;
+        now - work.submitted >= PATIENCE
+    }
+
+    /// The subscriber to tell if none holds the layer.
+    pub(super) fn subscriber(&self) -> Option<Dispatch> {
+        let subscriber = self.state.lock().work.as_ref()?.subscriber.clone();
+        subscriber.upgrade()
+    }
+
+    /// The explanation, the first time that there is one.
+    pub(super) fn take_warning(&self) -> Option<String> {
+        let mut state = self.state.lock();
+        if self.is_over() || state.has_warned {
+            return None;
+        }
+        let warning = state.explanation();
+        state.has_warned = warning.is_some();
+        warning
+    }
+
+    pub(super) fn explanation(&self) -> Option<String> {
+        (!self.is_over()).then(|| self.state.lock().explanation())?
+    }
+}
+
+impl State {
+    fn explanation(&self) -> Option<String> {
+        let work = self.work.as_ref()?;
+        let mut text = "GPU work was submitted, but there has been no zone.".to_owned();
+        if work.expects_labels {
+            text += " `label_zones` is on, but no debug-utils label has arrived; enable \
+                     `VK_EXT_debug_utils` and the labels of the library that records, and load the \
+                     label commands through the watched entry.";
+        }
+        for (&(mistake, _), callsite) in &self.suspects {
+            text += &format!(" The span {} {}.", callsite.describe(), mistake.text());
+        }
+        if !work.has_layer {
+            text += " No subscriber holds the `GpuLayer`, so it sees no spans; install it, as in \
+                     `tracing_subscriber::registry().with(layer).init()`.";
+        } else if self.suspects.is_empty() {
+            text += " No span with `gpu = cmd.as_raw()` or `gpu = true` has reached the layer. Add \
+                     one, or let it through the subscriber's filter: an `EnvFilter` needs \
+                     `RUST_LOG=info` for an `info_span!`, unless it is only on the log layer, as in \
+                     `fmt::layer().with_filter(filter)`.";
+        }
+        let level = LevelFilter::current();
+        if work.has_layer && level < LevelFilter::INFO {
+            text += &format!(" The filter now disables every span below the level `{level}`.");
+        }
+        Some(text)
+    }
+}
