@@ -85,6 +85,13 @@ impl HealthLog {
         (!self.is_forked()).then(|| self.state.lock())
     }
 
+    fn warn(&self, severity: Severity, message: String) {
+        if self.holder.lock().is_some() {
+            self.warnings.stop_holding();
+        }
+        self.warnings.push(severity, message);
+    }
+
     /// Counts lost zones, and warns once for each callsite and reason.
     #[cold]
     pub(crate) fn record_loss(&self, reason: LossReason, callsite: Option<Callsite>, zones: u64) {
@@ -102,7 +109,7 @@ impl HealthLog {
                 |callsite| format!("the GPU zone of {} was", callsite.describe()),
             );
             let warning = format!("{what} lost because {reason}; {}", reason.remedy());
-            self.warnings.push(Severity::Warning, warning);
+            self.warn(Severity::Warning, warning);
         }
     }
 
@@ -123,7 +130,7 @@ impl HealthLog {
             return;
         };
         if state.list(kind, &message) {
-            self.warnings.push(Severity::Warning, message);
+            self.warn(Severity::Warning, message);
         }
     }
 
@@ -166,7 +173,7 @@ impl HealthLog {
                  so put `tracing_vulkan::unwatched` around it",
                 callsite.describe()
             );
-            self.warnings.push(Severity::Warning, warning);
+            self.warn(Severity::Warning, warning);
         }
     }
 
@@ -189,7 +196,7 @@ impl HealthLog {
 
     pub(crate) fn warn_if_no_zones(&self) {
         if let Some(warning) = self.no_zones.take_warning() {
-            self.warnings.push(Severity::Unfiltered, warning);
+            self.warn(Severity::Unfiltered, warning);
         }
     }
 
@@ -231,6 +238,7 @@ impl HealthLog {
     }
 
     pub(crate) fn add_device(&self, device: &DeviceSupport) {
+        self.warnings.stop_holding();
         let devices = &mut self.state.lock().health.devices;
         if !devices.contains(device) {
             devices.push(device.clone());

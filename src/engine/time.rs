@@ -86,7 +86,7 @@ impl Wakeup {
 /// The background thread's end of a [`Wakeup`].
 pub(crate) struct Parker {
     wakeup: Arc<Wakeup>,
-    clock: HostClock,
+    pub clock: HostClock,
     last_notified: Option<Instant>,
 }
 

@@ -21,6 +21,9 @@ const MAX_BYTES: usize = 1 << 20;
 /// After this time, a subscriber counts as blocked and nobody waits for it.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// How long a program may take from building a profiler to installing its subscriber.
+const SET_UP: Duration = Duration::from_secs(1);
+
 /// How a message is emitted.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Severity {
@@ -81,6 +84,8 @@ struct State {
     /// When the subscriber got the first of the events that it is busy with.
     busy_since: Option<Instant>,
     stopped: bool,
+    /// Whether the program has had its chance to install a subscriber.
+    may_emit: bool,
 }
 
 impl Warnings {
@@ -97,8 +102,17 @@ impl Warnings {
         self.wakeup.wake();
     }
 
+    /// Events from a profiler's set-up wait for this call, or for [`SET_UP`] to pass, as there is
+    /// no subscriber yet.
+    pub(crate) fn stop_holding(&self) {
+        if !std::mem::replace(&mut self.state.lock().may_emit, true) {
+            self.wakeup.wake();
+        }
+    }
+
     /// Returns once the subscriber has had the events so far, or has turned out to be blocked.
     pub(crate) fn wait(&self) {
+        self.stop_holding();
         let pushed = self.state.lock().pushed;
         drop(self.state.wait(|state| match state.busy_since {
             _ if state.done >= pushed || state.stopped => Duration::ZERO,
@@ -109,12 +123,17 @@ impl Warnings {
 
     /// Ends the thread, once it has emitted what is waiting.
     pub(crate) fn stop(&self) {
-        self.state.update(|state| state.stopped = true);
+        self.state
+            .update(|state| (state.stopped, state.may_emit) = (true, true));
         self.wakeup.wake();
     }
 
     /// The thread. `emit` must not unwind.
     pub(crate) fn run(&self, mut parker: Parker, emit: impl Fn(Severity, &str)) {
+        let due = parker.clock.deadline(SET_UP);
+        while !self.state.lock().may_emit && parker.clock.now() < due {
+            parker.park(Duration::MAX, Some(due));
+        }
         loop {
             let (events, pushed, stopped) = self.state.update(|state| {
                 state.busy_since = Some(Instant::now());

@@ -33,7 +33,7 @@ macro_rules! loss_reasons {
 
 loss_reasons! {
     UnknownCommandBuffer: "the `gpu` value names no known command buffer",
-        "pass the raw handle of a command buffer that was allocated through the watched entry";
+        "pass the raw handle of a command buffer that was allocated through the watched entry, or `skip(gpu)` an argument of that name";
     NoLegalPlace: "Vulkan allows no timestamp near the zone",
         "move the span into the secondary command buffer, or around the whole render pass";
     Protected: "a protected command buffer may hold no timestamp",

@@ -87,7 +87,7 @@ fn each_wrong_way_to_write_the_field_is_named_with_its_place_and_remedy() {
         (|_| info_span!("blur", gpu = Empty), "bare `fields(gpu)`"),
         (|_| info_span!("blur", gpu = "blur"), "name in `gpu.name`"),
         (|_| info_span!("blur", gpu.name = "blur"), "but no `gpu`"),
-        (|_| info_span!("blur", gpu = 0), "no command buffer's"),
+        (|_| info_span!("blur", gpu = 0.5), "no command buffer's"),
         (
             |cmd| info_span!("blur", gpu = ?Wrapper(vk::CommandBuffer::from_raw(cmd.raw()))),
             "`vk::CommandBuffer` itself",
@@ -144,7 +144,7 @@ fn a_paused_program_is_not_expected_to_have_zones() {
 #[test]
 fn arguments_named_gpu_do_not_nag_a_program_that_has_zones() {
     #[tracing::instrument]
-    fn by_index(gpu: usize) {}
+    fn by_reference(gpu: &Wrapper) {}
     #[tracing::instrument]
     fn by_name(gpu: &str) {}
     #[tracing::instrument]
@@ -154,7 +154,7 @@ fn arguments_named_gpu_do_not_nag_a_program_that_has_zones() {
     // SAFETY: the instance is alive.
     let physical = unsafe { app.instance.enumerate_physical_devices() }.unwrap()[0];
     for frame in 0..30 {
-        by_index(frame % 2);
+        by_reference(&Wrapper(vk::CommandBuffer::null()));
         by_name("discrete");
         by_handle(physical);
         match frame {
@@ -170,12 +170,27 @@ fn arguments_named_gpu_do_not_nag_a_program_that_has_zones() {
 }
 
 #[test]
-fn a_null_handle_is_a_loss_where_there_have_been_real_ones() {
+fn a_small_number_is_a_loss_to_its_frame_only_where_there_have_been_handles() {
     let app = App::new(Gpu::default());
+    info_span!("by index", gpu = 0).in_scope(|| app.render(scene));
+    assert_eq!(app.seen.frame().lost_zones(), 0);
     app.render(|cmd| {
         for handle in [cmd.raw(), 0] {
             info_span!("pass", gpu = handle).in_scope(|| cmd.work(0, 10));
         }
     });
-    assert_eq!(app.seen.losses(), [(LossReason::UnknownCommandBuffer, 1)]);
+    assert_eq!(app.seen.frame().lost_zones(), 1);
+    assert_eq!(app.seen.losses(), [(LossReason::UnknownCommandBuffer, 2)]);
+}
+
+#[test]
+fn a_warning_from_before_the_subscriber_exists_still_reaches_it() {
+    let ((layer, profiler), log) = (GpuLayer::builder().build(), Log::default());
+    let driver = Driver::new(Gpu::default());
+    // SAFETY: nothing is created from the entries.
+    drop(unsafe { profiler.watch(profiler.watch(driver.entry())) });
+    std::thread::sleep(Duration::from_millis(20));
+    let _default = tracing::subscriber::set_default(registry().with(layer).with(log.clone()));
+    profiler.flush().unwrap();
+    assert!(log.0.lock().unwrap().contains("watched"));
 }

@@ -78,7 +78,7 @@ fn a_frame_that_lost_all_its_zones_fails() {
 fn a_pass_whose_span_names_no_command_buffer_fails() {
     let summary = run(|app, _| {
         pass(app, "lighting", 5000);
-        tracing::info_span!("shadow", gpu = 8_u64).in_scope(|| {});
+        tracing::info_span!("shadow", gpu = 0xdead_beef_u64).in_scope(|| {});
     });
     assert_no_gate_passes(&summary, "10 zones lost");
 }

@@ -23,12 +23,12 @@ pub(crate) trait CpuHook: Send + Sync + 'static {
         true
     }
 
-    fn begin(&self, span: &CpuSpan<'_>);
+    fn begin(&self, span: CpuSpan<'_>);
 
     /// Ends the innermost span that this thread began.
     ///
     /// `amended` is that span with all of its current fields, if any has changed since `begin`.
-    fn end(&self, amended: Option<&CpuSpan<'_>>);
+    fn end(&self, amended: Option<CpuSpan<'_>>);
 
     /// A frame has just ended, and its zones are still to come.
     ///

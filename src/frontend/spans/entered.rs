@@ -139,7 +139,7 @@ impl GpuLayer {
     fn begin_on_cpu(&self, cell: &EntryCell, span: &SpanState) {
         cell.amendments.store(span.amendments(), Relaxed);
         show(span, move |span| {
-            self.tell(self.cpu_hooks.iter(), |hook| hook.begin(&span));
+            self.tell(self.cpu_hooks.iter(), |hook| hook.begin(span));
         });
     }
 
@@ -168,7 +168,7 @@ impl GpuLayer {
     #[cold]
     fn end_amended_on_cpu(&self, span: &SpanState) {
         show(span, |span| {
-            self.tell(self.cpu_hooks.iter().rev(), |hook| hook.end(Some(&span)));
+            self.tell(self.cpu_hooks.iter().rev(), |hook| hook.end(Some(span)));
         });
     }
 }

@@ -6,7 +6,6 @@ mod callsites;
 mod empty;
 mod entered;
 mod live;
-mod strays;
 mod values;
 
 use std::fmt;
@@ -23,10 +22,10 @@ use self::callsites::Callsites;
 use self::empty::EmptySpans;
 pub use self::entered::add_work;
 use self::live::{LiveSpan, LiveSpans};
-use self::strays::Strays;
 use self::values::{Gpu, Values};
 use crate::engine::frames::CpuHook;
 use crate::engine::health::Holder;
+use crate::engine::intercept::is_physical_device;
 use crate::engine::no_zones::Mistake;
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::record::{Target, Update, lookup, thread};
@@ -48,7 +47,6 @@ pub struct GpuLayer {
     spans: LiveSpans,
     callsites: Callsites,
     empty_spans: EmptySpans,
-    strays: Strays,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
     /// What each span needs of the profiler, at hand.
@@ -67,7 +65,6 @@ impl GpuLayer {
             spans: LiveSpans::default(),
             callsites: Callsites::default(),
             empty_spans: EmptySpans::default(),
-            strays: Strays::default(),
             profiler,
         }
     }
@@ -102,23 +99,23 @@ impl GpuLayer {
         Target::Cpu
     }
 
-    /// A number that names no command buffer is at most one loss for the span.
+    /// A number that names no command buffer is one loss for the span.
     #[cold]
     fn miss(&self, number: u64, span: &LiveSpan, callsite: Callsite) -> Target {
-        if span.counted_as_lost.swap(true, Relaxed) {
-            return Target::Cpu;
-        }
-        let has_had_handles = self.empty_spans.knows(callsite);
-        let lost = self.strays.losses(callsite, number, has_had_handles);
-        if lost == 0 {
+        /// A smaller number is no stale handle. It may be an argument: the index of a GPU.
+        const MIN_HANDLE: u64 = 4096;
+
+        if is_physical_device(number) {
             return self.suspect(Gpu::Other, callsite);
         }
-        let reason = LossReason::UnknownCommandBuffer;
-        self.profiler
-            .health
-            .record_loss(reason, Some(callsite), lost);
-        self.profiler.frames.note_lost_zone();
-        self.empty_spans.check_for_device(&self.profiler);
+        if !span.counted_as_lost.swap(true, Relaxed) {
+            let reason = LossReason::UnknownCommandBuffer;
+            self.profiler.health.record_loss(reason, Some(callsite), 1);
+            if number >= MIN_HANDLE || self.empty_spans.knows(callsite) {
+                self.profiler.frames.note_lost_zone();
+            }
+            self.empty_spans.check_for_device(&self.profiler);
+        }
         Target::Cpu
     }
 

@@ -41,11 +41,11 @@ impl BufferPolicy for PerfettoPolicy {
 }
 
 impl CpuHook for PerfettoHook {
-    fn begin(&self, span: &CpuSpan<'_>) {
-        SpanBuffers::begin(self, *span);
+    fn begin(&self, span: CpuSpan<'_>) {
+        SpanBuffers::begin(self, span);
     }
 
-    fn end(&self, amended: Option<&CpuSpan<'_>>) {
-        SpanBuffers::end(self, amended.copied());
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
+        SpanBuffers::end(self, amended);
     }
 }

@@ -67,12 +67,12 @@ impl CpuHook for PuffinHook {
         self.wants_spans
     }
 
-    fn begin(&self, span: &CpuSpan<'_>) {
-        self.buffers.begin(*span);
+    fn begin(&self, span: CpuSpan<'_>) {
+        self.buffers.begin(span);
     }
 
-    fn end(&self, amended: Option<&CpuSpan<'_>>) {
-        self.buffers.end(amended.copied());
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
+        self.buffers.end(amended);
     }
 
     fn frame_ended(&self, index: u64, _partial: bool) {

@@ -40,7 +40,7 @@ impl TracyHook {
     /// Begins the zone of a span that has fields, or whose callsite has no location yet. With no
     /// viewer, it spends neither time nor a source location on it.
     #[inline(never)]
-    fn describe_and_begin(&self, span: &CpuSpan<'_>, zones: &mut ThreadZones) {
+    fn describe_and_begin(&self, span: CpuSpan<'_>, zones: &mut ThreadZones) {
         let text_start = zones.texts.len();
         let zone = match self.client.is_collecting() {
             true => self
@@ -88,7 +88,7 @@ impl CpuHook for TracyHook {
         self.coverage == Coverage::Everything
     }
 
-    fn begin(&self, span: &CpuSpan<'_>) {
+    fn begin(&self, span: CpuSpan<'_>) {
         with_thread_zones(|zones| {
             match known_location(span.callsite) {
                 // The client itself refuses the zone if it is not collecting.
@@ -101,7 +101,7 @@ impl CpuHook for TracyHook {
         });
     }
 
-    fn end(&self, amended: Option<&CpuSpan<'_>>) {
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
         with_thread_zones(|zones| {
             let Some(open) = zones.open.last() else {
                 return;
@@ -131,7 +131,7 @@ impl OpenZone {
     fn send_fields(
         &self,
         client: Client,
-        amended: Option<&CpuSpan<'_>>,
+        amended: Option<CpuSpan<'_>>,
         texts: &mut String,
         heap: &mut ThreadHeap,
     ) {
@@ -161,7 +161,7 @@ impl OpenZone {
 }
 
 /// Appends a line for each field.
-fn write_fields(span: &CpuSpan<'_>, text: &mut String) {
+fn write_fields(span: CpuSpan<'_>, text: &mut String) {
     for (name, value) in span.packed_fields.fields(Some(span.callsite)) {
         text.extend([name, " = "]);
         match value {
