@@ -115,8 +115,6 @@ pub(super) fn check_port(health: &Arc<HealthLog>) {
         let sockets = sockets.filter(|socket| !socket.is_inherited());
         let message = match sockets.map(|socket| socket.port).min() {
             Some(port) if port == wanted => return true,
-            // A warning needs the subscriber, which is built after the layer.
-            _ if !is_last_try && own.holder.lock().is_none() => return false,
             Some(port) => format!(
                 "Tracy's port {wanted} is taken, so this program listens on {port}; \
                  connect the viewer to that, or choose a port with `TRACY_PORT`"
