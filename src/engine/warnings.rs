@@ -81,7 +81,7 @@ struct State {
     /// How many events have been pushed, and how many of them are done with.
     pushed: u64,
     done: u64,
-    /// When the subscriber got the first of the events that it is busy with.
+    /// When the subscriber got the first of the events that it is busy with, or should have.
     busy_since: Option<Instant>,
     stopped: bool,
     /// Whether the program has had its chance to install a subscriber.
@@ -113,7 +113,13 @@ impl Warnings {
     /// Returns once the subscriber has had the events so far, or has turned out to be blocked.
     pub(crate) fn wait(&self) {
         self.stop_holding();
-        let pushed = self.state.lock().pushed;
+        let mut state = self.state.lock();
+        let pushed = state.pushed;
+        // The thread may never wake: Windows ends it before the last destructors run.
+        if state.done < pushed {
+            state.busy_since.get_or_insert_with(Instant::now);
+        }
+        drop(state);
         drop(self.state.wait(|state| match state.busy_since {
             _ if state.done >= pushed || state.stopped => Duration::ZERO,
             Some(since) => PATIENCE.saturating_sub(since.elapsed()),
@@ -183,5 +189,18 @@ mod tests {
         let seen = seen.into_inner();
         assert_eq!(seen.len(), 5);
         assert!(seen[4].starts_with("6 warnings were left out"));
+    }
+
+    /// Windows ends the thread before it runs the main thread's thread-local destructors.
+    #[test]
+    fn nobody_waits_for_ever_for_a_thread_that_is_gone() {
+        let warnings = Warnings::default();
+        warnings.push(Severity::Warning, "unheard".to_owned());
+        let (returned, has_returned) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            warnings.wait();
+            returned.send(warnings.state.lock().done)
+        });
+        assert_eq!(has_returned.recv_timeout(20 * PATIENCE), Ok(0));
     }
 }

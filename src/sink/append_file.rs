@@ -36,6 +36,9 @@ pub(super) struct AppendFile {
     pub suffix: String,
     /// Tells the user of that name. At set-up there is no subscriber to hear it yet.
     notice: Option<String>,
+    /// The process that took the lock.
+    #[cfg(unix)]
+    owner: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +92,8 @@ impl AppendFile {
             file,
             format,
             suffix,
+            #[cfg(unix)]
+            owner: std::process::id(),
         })
     }
 
@@ -166,6 +171,17 @@ impl AppendFile {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.file.seek(SeekFrom::Start(offset))?;
         self.file.write_all(bytes)
+    }
+}
+
+/// Closing the file would not free it while a child has a copy, as each has until its `exec`.
+#[cfg(unix)]
+impl Drop for AppendFile {
+    fn drop(&mut self) {
+        if self.owner == std::process::id() {
+            // This fails only where there is no lock.
+            let _ = self.file.unlock();
+        }
     }
 }
 

@@ -178,3 +178,30 @@ fn a_sink_that_fails_in_the_last_flush_is_told() {
     let Some(child) = child else { return };
     assert!(child.stdout.contains("the disk is full"), "{child:?}");
 }
+
+#[test]
+fn a_sink_that_saves_as_it_is_dropped_is_not_cut_off() {
+    struct SavesAtTheEnd;
+
+    impl Sink for SavesAtTheEnd {
+        fn frame(&mut self, _: &Frame) -> Result<(), SinkError> {
+            Ok(())
+        }
+    }
+
+    impl Drop for SavesAtTheEnd {
+        fn drop(&mut self) {
+            println!("opened");
+            std::thread::sleep(Duration::from_secs(1));
+            println!("saved");
+        }
+    }
+
+    let child = in_child(|| {
+        let program = Program::new(GpuLayer::builder().flush_timeout(HOUR).sink(SavesAtTheEnd));
+        program.frames(1);
+        std::process::exit(0);
+    });
+    let Some(child) = child else { return };
+    assert!(child.stdout.contains("opened\nsaved"), "{child:?}");
+}

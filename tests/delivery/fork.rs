@@ -175,3 +175,34 @@ fn whatever_other_threads_hold_at_the_fork_the_child_is_told_and_its_own_profile
         drop((program, directory));
     });
 }
+
+#[cfg(feature = "reports")]
+#[test]
+fn a_child_neither_frees_its_parents_file_nor_keeps_it_locked() {
+    use std::io::Read;
+
+    use tracing_vulkan::sink::Benchmark;
+
+    alone(|| {
+        let out = tempfile::tempdir().unwrap();
+        let logs_after_another_writer = || {
+            drop(Benchmark::create(out.path()).unwrap());
+            out.path().read_dir().unwrap().count()
+        };
+        let mut first = Benchmark::create(out.path()).ok();
+        fork(|| drop(first.take()));
+        assert_eq!(logs_after_another_writer(), 2);
+
+        // Any child has copies of the descriptors until it calls `exec`.
+        let (mut reader, writer) = std::io::pipe().unwrap();
+        // SAFETY: the child only waits for the pipe to close.
+        unsafe {
+            if libc::fork() == 0 {
+                drop(writer);
+                libc::_exit(reader.read(&mut [0]).is_err().into());
+            }
+        }
+        drop(first);
+        assert_eq!(logs_after_another_writer(), 2);
+    });
+}

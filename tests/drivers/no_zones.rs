@@ -173,6 +173,7 @@ fn arguments_named_gpu_do_not_nag_a_program_that_has_zones() {
 fn a_small_number_is_a_loss_to_its_frame_only_where_there_have_been_handles() {
     let app = App::new(Gpu::default());
     info_span!("by index", gpu = 0).in_scope(|| app.render(scene));
+    info_span!("with none", gpu = -1).in_scope(|| {});
     assert_eq!(app.seen.frame().lost_zones(), 0);
     app.render(|cmd| {
         for handle in [cmd.raw(), 0] {
@@ -180,7 +181,7 @@ fn a_small_number_is_a_loss_to_its_frame_only_where_there_have_been_handles() {
         }
     });
     assert_eq!(app.seen.frame().lost_zones(), 1);
-    assert_eq!(app.seen.losses(), [(LossReason::UnknownCommandBuffer, 2)]);
+    assert_eq!(app.seen.losses(), [(LossReason::UnknownCommandBuffer, 3)]);
 }
 
 #[test]

@@ -206,6 +206,7 @@ fn a_run_that_is_killed_leaves_its_own_summary_which_passes_no_gate() {
     for message in [
         run.to_string(),
         (run.compare(&earlier).unwrap().check().unwrap_err()).to_string(),
+        (earlier.compare(&run).unwrap().check().unwrap_err()).to_string(),
         (run.check_frame_budget(Statistic::Max, Duration::MAX))
             .unwrap_err()
             .to_string(),

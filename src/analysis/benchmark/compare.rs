@@ -238,7 +238,8 @@ impl Summary {
         Ok(Comparison {
             gaps_in_run: self.missing_data(any(Verdict::Missing)),
             // Gaps make a baseline look faster, so they hide nothing in the paths that it has.
-            gaps_in_baseline: match any(Verdict::New) {
+            // An unfinished one may be this very run's, loaded before its flush.
+            gaps_in_baseline: match any(Verdict::New) || baseline.is_unfinished {
                 true => baseline.missing_data(true),
                 false => Vec::new(),
             },

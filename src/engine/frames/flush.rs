@@ -120,6 +120,8 @@ pub(crate) fn finish_sinks(
     timeout: Duration,
     exiting: Option<std::thread::ThreadId>,
 ) -> Vec<String> {
+    use super::sink_queue::FlushTicket;
+
     let Some(first) = sinks.first() else {
         return Vec::new();
     };
@@ -139,8 +141,10 @@ pub(crate) fn finish_sinks(
     let mut missed = Vec::new();
     for ((sink, ticket), skipped) in flushes.into_iter().zip(skipped) {
         let is_flushed = wait(sink, ticket, deadline);
+        // It is being dropped now, and may be writing a file as it is.
+        let is_whole = is_flushed && wait(sink, FlushTicket::END, deadline);
         let what = match (skipped + sink.backlog(), is_flushed) {
-            (0, true) => None,
+            (0, true) => (!is_whole).then(|| "was still being dropped".to_owned()),
             (0, false) => Some("did not finish its last flush".to_owned()),
             (frames, true) => Some(format!("missed its last {frames} frames")),
             (frames, false) => Some(format!(

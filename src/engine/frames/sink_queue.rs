@@ -49,6 +49,12 @@ struct State {
 #[derive(Clone, Copy)]
 pub(crate) struct FlushTicket(u64);
 
+impl FlushTicket {
+    /// One that is done only once the sink has been dropped.
+    #[cfg(unix)]
+    pub(super) const END: Self = Self(u64::MAX);
+}
+
 /// The bounded queue to one sink.
 pub(crate) struct SinkQueue {
     pub(super) name: &'static str,

@@ -102,7 +102,7 @@ impl GpuLayer {
     /// A number that names no command buffer is one loss for the span.
     #[cold]
     fn miss(&self, number: u64, span: &LiveSpan, callsite: Callsite) -> Target {
-        /// A smaller number is no stale handle. It may be an argument: the index of a GPU.
+        /// A smaller number is no stale handle. It may be an argument: the index of a GPU, or -1.
         const MIN_HANDLE: u64 = 4096;
 
         if is_physical_device(number) {
@@ -111,7 +111,8 @@ impl GpuLayer {
         if !span.counted_as_lost.swap(true, Relaxed) {
             let reason = LossReason::UnknownCommandBuffer;
             self.profiler.health.record_loss(reason, Some(callsite), 1);
-            if number >= MIN_HANDLE || self.empty_spans.knows(callsite) {
+            if number.cast_signed().unsigned_abs() >= MIN_HANDLE || self.empty_spans.knows(callsite)
+            {
                 self.profiler.frames.note_lost_zone();
             }
             self.empty_spans.check_for_device(&self.profiler);
