@@ -140,3 +140,35 @@ fn a_thread_for_each_frame_leaves_memory_flat_and_old_threads_their_fields() {
         app.wait_for_warning("use a pool of threads");
     });
 }
+
+#[cfg(all(feature = "tracy", target_os = "linux"))]
+#[test]
+fn a_forked_child_queues_no_zones_for_its_parents_viewer() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let app = Capture::new(tracy());
+        let jobs = |count| (0..count).for_each(|_| info_span!("job").in_scope(|| ()));
+        let stays_flat = || {
+            jobs(1_000);
+            let before = crate::resident_kib();
+            jobs(200_000);
+            crate::resident_kib() < before + 4_000
+        };
+        jobs(1);
+        viewer.catch_up();
+        let mut status = 0;
+        // SAFETY: the child never returns from here.
+        unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                libc::alarm(testkit::PATIENCE.as_secs() as u32);
+                let is_flat = [stays_flat(), app.on_thread("worker", stays_flat)];
+                libc::_exit(i32::from(!is_flat[0]) + 2 * i32::from(!is_flat[1]));
+            }
+            assert_eq!(libc::waitpid(child, &mut status, 0), child);
+        }
+        assert_eq!(status, 0, "the wait status of the forked child");
+        jobs(1);
+        assert_eq!(outline(viewer.catch_up().cpu_zones()), ["job"; 2]);
+    });
+}

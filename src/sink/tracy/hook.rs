@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ffi::CStr;
 use std::fmt::Write;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::backlog;
 use super::client::{Client, CpuZone, leak, truncate};
@@ -30,6 +31,8 @@ pub(crate) struct TracyHook {
 
 impl TracyHook {
     pub(super) fn new(client: Client, coverage: Coverage) -> Self {
+        #[cfg(unix)]
+        stop_at_fork();
         Self {
             client,
             coverage,
@@ -71,13 +74,42 @@ struct OpenZone {
 }
 
 thread_local! {
-    static THREAD_ZONES: RefCell<ThreadZones> = const {
-        RefCell::new(ThreadZones { open: Vec::new(), texts: String::new(), heap: ThreadHeap::NONE })
+    static THREAD_ZONES: RefCell<ThreadZones> = {
+        let (open, texts, heap) = (Vec::new(), String::new(), ThreadHeap::NONE);
+        let zones = RefCell::new(ThreadZones { open, texts, heap });
+        close_if_forked(&zones);
+        zones
     };
 }
 
-/// Does nothing in a thread's last destructors, or for a span that `run` itself enters, as an
-/// instrumented allocator would.
+/// Whether this process was forked while the client ran.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+/// In a forked child nothing empties the client's queue. A borrow that never ends keeps a thread
+/// from sending zones there, and costs other processes nothing.
+fn close_if_forked(zones: &RefCell<ThreadZones>) {
+    if IS_FORKED.load(Relaxed) {
+        std::mem::forget(zones.try_borrow_mut());
+    }
+}
+
+/// Has each child that is forked from now on send no CPU zones.
+#[cfg(unix)]
+fn stop_at_fork() {
+    extern "C" fn in_child() {
+        IS_FORKED.store(true, Relaxed);
+        let _ = THREAD_ZONES.try_with(close_if_forked);
+    }
+
+    static ARMED: std::sync::Once = std::sync::Once::new();
+    // SAFETY: the handler cannot unwind. If there is no room for it, nothing else can be tried.
+    ARMED.call_once(|| unsafe {
+        libc::pthread_atfork(None, None, Some(in_child));
+    });
+}
+
+/// Does nothing in a thread's last destructors, in a forked child, or for a span that `run` itself
+/// enters, as an instrumented allocator would.
 #[inline]
 fn with_thread_zones(run: impl FnOnce(&mut ThreadZones)) {
     let _ = THREAD_ZONES.try_with(|zones| zones.try_borrow_mut().map(|mut zones| run(&mut zones)));
