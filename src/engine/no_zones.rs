@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tracing::dispatcher::{self, Dispatch, WeakDispatch};
-use tracing::level_filters::LevelFilter;
+use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 
 use crate::model::Callsite;
 
@@ -149,10 +149,35 @@ impl State {
                      `RUST_LOG=info` for an `info_span!`, unless it is only on the log layer, as in \
                      `fmt::layer().with_filter(filter)`.";
         }
-        let level = LevelFilter::current();
-        if work.has_layer && level < LevelFilter::INFO {
-            text += &format!(" The filter now disables every span below the level `{level}`.");
+        if work.has_layer {
+            text.extend(disabled_levels(STATIC_MAX_LEVEL, LevelFilter::current()));
         }
         Some(text)
+    }
+}
+
+/// Says what disables an `info_span!`, if the build's most verbose level does, or the filter's.
+fn disabled_levels(built: LevelFilter, filtered: LevelFilter) -> Option<String> {
+    if built < LevelFilter::INFO {
+        return Some(format!(
+            " This build has no span below the level `{built}`, whatever the filter; remove the \
+             feature `max_level_{built}` or `release_max_level_{built}` of `tracing`."
+        ));
+    }
+    (filtered < LevelFilter::INFO)
+        .then(|| format!(" The filter now disables every span below the level `{filtered}`."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spans_that_the_build_lacks_are_not_blamed_on_the_filter() {
+        let [warn, info] = [LevelFilter::WARN, LevelFilter::INFO];
+        let text = |built, filtered| disabled_levels(built, filtered).unwrap_or_default();
+        assert!(text(warn, info).contains("`release_max_level_warn`"));
+        assert!(text(info, warn).starts_with(" The filter now disables"));
+        assert_eq!(text(info, info), "");
     }
 }

@@ -3,7 +3,8 @@
 //! Each test arms a fail point. The scripted driver checks that the Vulkan stays valid, and so that
 //! no query is reset or lent out while it is pending.
 
-use std::sync::mpsc::{self, Receiver};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use ash::khr;
@@ -14,6 +15,7 @@ use tracing::subscriber::DefaultGuard;
 use tracing_subscriber::prelude::*;
 
 use crate::crash::{Breadcrumbs, Report};
+use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::study::Request;
 use crate::{Builder, Frame, GpuLayer, LossReason, NoticeKind, Profiler, Zone};
 
@@ -323,4 +325,46 @@ fn the_application_runs_to_its_end_whichever_wrapper_panics() {
         assert_eq!(app.driver.calls("vkDestroyDevice"), 1, "{fail_point}");
         assert_eq!(app.driver.take_breaches(), [""; 0], "{fail_point}");
     }
+}
+
+#[test]
+fn a_panic_in_a_span_hook_costs_neither_the_zone_nor_the_other_hooks() {
+    struct Hook {
+        calls: Sender<&'static str>,
+        is_broken: bool,
+    }
+
+    impl Hook {
+        fn note(&self, call: &'static str) {
+            assert!(!self.is_broken, "{call}");
+            self.calls.send(call).unwrap();
+        }
+    }
+
+    impl CpuHook for Hook {
+        fn begin(&self, _: CpuSpan<'_>) {
+            self.note("begin");
+        }
+
+        fn end(&self, amended: Option<CpuSpan<'_>>) {
+            self.note(amended.map_or("end", |_| "amended end"));
+        }
+    }
+
+    // Hooks hear of an end in reverse order, so a broken one stands on each side.
+    let (calls, seen) = mpsc::channel();
+    let hooks = [true, false, true].map(|is_broken| {
+        let calls = calls.clone();
+        Arc::new(Hook { calls, is_broken }) as Arc<dyn CpuHook>
+    });
+    let app = App::new((hooks.into_iter()).fold(GpuLayer::builder(), Builder::cpu_hook));
+    app.run("kept");
+    let span = tracing::info_span!("amended", step = 1);
+    span.in_scope(|| span.record("step", 2));
+
+    let calls = Vec::from_iter(seen.try_iter());
+    assert_eq!(calls, ["begin", "end", "begin", "amended end"]);
+    assert_eq!(app.end_frame(), (vec!["kept".into()], 0));
+    let notices = ["begin", "end", "amended end"].map(|call| format!("an output panicked: {call}"));
+    assert_eq!(panics(&app.profiler), notices);
 }
