@@ -36,6 +36,7 @@
 //! | Outputs, options and limits | [`Builder`] and [`sink`] |
 //! | Ending frames, flushing, pausing | [`Profiler`] |
 //! | Reading the times yourself | [`Frame`], [`Zone`] and [`analysis`] |
+//! | Why a frame is slow | [`Frame::verdict`] and [`Frame::waits`] |
 //! | Why a zone is missing | [`Health`] |
 //! | What each zone and draw really costs | [`study`] |
 //! | Where the GPU was when the device was lost | [`crash`] |
@@ -77,8 +78,9 @@ pub use engine::frames::NextFrame;
 pub use engine::intercept::unwatched;
 pub use frontend::spans::{GpuLayer, add_work};
 pub use model::{
-    DeviceSupport, Error, Frame, Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueId,
-    QueueKind, SinkError, SpanId, Submission, Value, Work, Zone,
+    Bottleneck, DeviceSupport, Error, Frame, FrameVerdict, Health, LossReason, Mark, Notice,
+    NoticeKind, Queue, QueueId, QueueKind, SinkError, SpanId, Submission, Value, Wait, WaitKind,
+    Work, Zone,
 };
 pub use profiler::Profiler;
 pub use sink::Sink;

@@ -38,6 +38,9 @@ impl App {
         static SECOND: LazyLock<Dispatch> =
             LazyLock::new(|| Dispatch::new(tracing_subscriber::registry()));
         LazyLock::force(&SECOND);
+        // `parking_lot` may allocate when a thread first blocks, which could be in any frame.
+        let mutex = parking_lot::Mutex::new(());
+        parking_lot::Condvar::new().wait_for(&mut mutex.lock(), Duration::from_micros(1));
 
         let (layer, profiler) = builder.flush_timeout(Duration::from_secs(120)).build();
         let dispatch = Dispatch::new(tracing_subscriber::registry().with(layer));

@@ -49,20 +49,37 @@ impl CallsiteInfo {
     #[cold]
     pub(crate) fn of(metadata: &Metadata<'_>) -> Callsite {
         let fields = metadata.fields().iter();
-        let description = Arc::new(Description {
+        Self::with(Description {
             name: metadata.name().into(),
             target: metadata.target().into(),
             file: metadata.file().map(Into::into),
             line: metadata.line(),
             level: *metadata.level(),
             fields: fields.map(|field| field.name().into()).collect(),
-        });
+        })
+    }
+
+    /// The callsite of the spans that stand for the calls of a Vulkan command.
+    #[cold]
+    pub(crate) fn of_command(name: &str, fields: &[&str]) -> Callsite {
+        Self::with(Description {
+            name: name.into(),
+            target: "vulkan".into(),
+            file: None,
+            line: None,
+            level: Level::INFO,
+            fields: fields.iter().map(|&field| field.into()).collect(),
+        })
+    }
+
+    fn with(description: Description) -> Callsite {
+        let description = Arc::new(description);
         let mut known = BY_DESCRIPTION.lock();
         let new = || {
-            let before_nul = metadata.name().split('\0').next();
+            let before_nul = description.name.split('\0').next();
             let index = ALL.push_with(|index| Self {
                 index: CallsiteIndex(index as u32),
-                gpu_field: metadata.fields().field("gpu").map(|field| field.index()),
+                gpu_field: description.fields.iter().position(|name| &**name == "gpu"),
                 mentions_gpu: (description.fields.iter())
                     .any(|name| matches!(&**name, "gpu" | "gpu.name" | "gpu.color")),
                 label: CString::new(before_nul.unwrap_or_default()).unwrap_or_default(),

@@ -78,6 +78,9 @@ pub(crate) fn frame_data(index: u64, rows: &[Row<'_>]) -> FrameData {
         untimed: false,
         overdue: false,
         lost_zones: 0,
+        waits: Vec::new(),
+        creations: Creations::default(),
+        verdict: FrameVerdict::default(),
         submissions: Vec::from_iter((!rows.is_empty()).then(|| submission(0, cpu_start, rows))),
     }
 }

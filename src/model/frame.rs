@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use super::{MarkData, Queue, QueueInfo, Zone, ZoneData, merge_overlaps};
+use super::{
+    Creations, FrameVerdict, MarkData, Queue, QueueInfo, Wait, Zone, ZoneData, merge_overlaps,
+};
 
 /// The zones and marks of one submission, which [`Submission`](super::Submission) and [`Zone`]
 /// borrow.
@@ -60,6 +62,9 @@ pub(crate) struct FrameData {
     pub lost_zones: u64,
     /// Queue by queue, in submission order.
     pub submissions: Vec<SubmissionData>,
+    pub waits: Vec<Wait>,
+    pub creations: Creations,
+    pub verdict: FrameVerdict,
 }
 
 /// The zones submitted between two frame ends. Cloning is cheap.
@@ -92,7 +97,8 @@ impl Frame {
     /// About how much memory the frame holds.
     pub(crate) fn heap_bytes(&self) -> usize {
         let submissions = self.0.submissions.iter().map(SubmissionData::heap_bytes);
-        size_of::<FrameData>() + submissions.sum::<usize>()
+        let calls = size_of_val(&*self.0.waits) + self.0.creations.heap_bytes();
+        size_of::<FrameData>() + calls + submissions.sum::<usize>()
     }
 
     /// Whether the frame has a zone that is not late.
@@ -111,6 +117,19 @@ impl Frame {
     /// The time during which a zone was running on any queue. Late zones are left out.
     pub fn gpu_time(&self) -> Duration {
         covered(self.queues().flat_map(Queue::punctual_roots))
+    }
+
+    /// Whether the GPU, the CPU or presentation decided how long the frame took.
+    pub fn verdict(&self) -> FrameVerdict {
+        self.0.verdict
+    }
+
+    /// How long each thread was blocked in each kind of Vulkan wait during the frame.
+    ///
+    /// A wait that outlasts a frame is split at its end. Polls are left out: those are calls with
+    /// a time-out below 10 µs.
+    pub fn waits(&self) -> impl Iterator<Item = &Wait> + Clone {
+        self.0.waits.iter()
     }
 
     /// When the previous frame ended, or when the profiler was built.

@@ -1,6 +1,7 @@
 //! Plain data: frames, zones, queues and health. Nothing here knows Vulkan or a viewer.
 
 mod callsite;
+mod creation;
 mod error;
 mod field;
 #[cfg(test)]
@@ -12,10 +13,13 @@ mod math;
 mod path;
 mod queue;
 mod text;
+mod verdict;
+mod wait;
 mod work;
 mod zone;
 
 pub(crate) use callsite::{Callsite, CallsiteIndex, CallsiteInfo};
+pub(crate) use creation::{Creation, Creations};
 pub use error::{Error, SinkError};
 pub use field::Value;
 pub(crate) use field::{FieldKey, PackedFields};
@@ -27,6 +31,8 @@ pub(crate) use path::{join_path, numbered_paths};
 pub(crate) use queue::QueueInfo;
 pub use queue::{Queue, QueueId, QueueKind, Submission};
 pub(crate) use text::OneLine;
+pub use verdict::{Bottleneck, FrameVerdict};
+pub use wait::{Wait, WaitKind};
 pub use work::Work;
 pub(crate) use zone::{Bytes, MarkData, ZoneData};
 pub use zone::{Mark, SpanId, Zone};

@@ -122,6 +122,10 @@ impl<'a> Queue<'a> {
         self.roots().filter(|zone| !zone.is_late())
     }
 
+    pub(crate) fn busy_ranges(self) -> impl Iterator<Item = Range<Instant>> {
+        self.roots().map(|zone| zone.start()..zone.end())
+    }
+
     /// The time during which a zone was running. Late zones are left out.
     pub fn busy(self) -> Duration {
         covered(self.punctual_roots())

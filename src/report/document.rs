@@ -143,7 +143,12 @@ pub(crate) struct BucketJson<'a> {
 #[derive(Serialize)]
 pub(crate) struct HitchJson<'a> {
     pub frame: u64,
+    /// The bottleneck, a colon, and the figures.
+    pub verdict: String,
     pub gpu_time_ns: u128,
+    /// Present if this exceeded the limit, and the GPU time did not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frame_time_ns: Option<u128>,
     pub limit_ns: u128,
     pub median_ns: Option<u128>,
     pub frames: Vec<FrameJson>,
@@ -155,6 +160,7 @@ pub(crate) struct HitchJson<'a> {
 pub(crate) struct FrameJson {
     pub index: u64,
     pub gpu_time_ns: u128,
+    pub frame_time_ns: u128,
     pub fully_timed: bool,
 }
 

@@ -52,7 +52,7 @@ impl Builder {
     /// | `perfetto[=FILE]` | Writes a trace, by default to `trace.json` |
     /// | `benchmark[=DIR]`, `warm-up=N` | Writes a benchmark, by default to `benchmark` |
     /// | `hitches[=DIR]` | Captures hitches, by default to `hitches` and at twice the median |
-    /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-debounce=N` | Chooses what triggers |
+    /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-whole-frame`, `hitch-debounce=N` | Chooses what triggers |
     /// | `breadcrumbs[=FILE]`, `breadcrumb-depth=N`, `watchdog=TIME` | Turns on crash breadcrumbs |
     /// | `all-spans`, `label-zones`, `write-labels` | As the methods; `=off` turns one off |
     /// | `stall-timeout=TIME`, `flush-timeout=TIME` | As the methods, such as `500ms` or `2s` |

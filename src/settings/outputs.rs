@@ -71,6 +71,7 @@ fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Err
             }
             (multiple, None) => Hitches::over_median(multiple.unwrap_or(2.0))?,
         };
+        hitches = hitches.whole_frame(settings.hitch_whole_frame);
         if let Some(frames) = settings.hitch_debounce {
             hitches = hitches.debounce(frames);
         }

@@ -9,16 +9,18 @@ use crate::crash::Breadcrumbs;
 
 const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE, \
     perfetto[=FILE], benchmark[=DIR], warm-up=N, hitches[=DIR], hitch-budget=TIME, \
-    hitch-multiple=X, hitch-debounce=N, breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
+    hitch-multiple=X, hitch-whole-frame[=off], hitch-debounce=N, \
+    breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
     all-spans[=off], label-zones[=off], write-labels[=off], \
     stall-timeout=TIME, flush-timeout=TIME, max-queries=N, max-queued-frames=N, max-depth=N, \
     max-names=N, max-field-len=N";
 
 /// Settings that tune a sink, with that sink.
-const TUNING: [(&str, &str); 6] = [
+const TUNING: [(&str, &str); 7] = [
     ("warm-up", "benchmark"),
     ("hitch-budget", "hitches"),
     ("hitch-multiple", "hitches"),
+    ("hitch-whole-frame", "hitches"),
     ("hitch-debounce", "hitches"),
     ("breadcrumb-depth", "breadcrumbs"),
     ("watchdog", "breadcrumbs"),
@@ -38,6 +40,7 @@ pub(super) struct Settings<'a> {
     pub hitches: Option<PathBuf>,
     pub hitch_budget: Option<Duration>,
     pub hitch_multiple: Option<f64>,
+    pub hitch_whole_frame: bool,
     pub hitch_debounce: Option<u64>,
     pub crash_file: Option<PathBuf>,
 }
@@ -102,6 +105,7 @@ impl<'a> Settings<'a> {
             "hitches" => self.hitches = word.unless_off(|w| w.or("hitches").path())?,
             "hitch-budget" => self.hitch_budget = Some(word.time()?),
             "hitch-multiple" => self.hitch_multiple = Some(word.multiple()?),
+            "hitch-whole-frame" => self.hitch_whole_frame = word.switch()?,
             "hitch-debounce" => self.hitch_debounce = Some(word.count()?),
             "breadcrumbs" => {
                 breadcrumbs(builder);

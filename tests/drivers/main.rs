@@ -29,7 +29,9 @@ mod sinks;
 mod small_stack;
 mod tables;
 mod tiles;
+mod verdicts;
 mod versions;
+mod waits;
 mod watching;
 
 use std::time::Duration;

@@ -34,7 +34,8 @@ fn a_zone_has_its_name_place_fields_and_times_beside_its_span() {
     let frame = rig.frame();
 
     let shown = read::frames(&view.lock()).pop().unwrap();
-    assert_eq!(shown.own_tree(), "shadow(near far) run");
+    let cpu = "shadow(near(vkAllocateMemory) far) run(vkWaitForFences)";
+    assert_eq!(shown.own_tree(), cpu);
     assert_eq!(shown.tree("GPU: "), "shadow(near far)");
     let zone = &shown.lane("GPU: ")[0];
     assert_eq!(zone.text, "cascade=2, sun=low");
@@ -95,7 +96,9 @@ fn zones_that_run_two_frames_late_are_in_their_own_frame_and_do_not_lengthen_it(
     assert_eq!(shown.len(), 9);
     for (shown, frame) in shown.iter().zip(&frames).skip(1) {
         assert_eq!(shown.tree("GPU: "), format!("pass {}(copy)", frame.index()));
-        assert_eq!(shown.own_tree(), shown.tree("GPU: "));
+        // The rig allocates when it is first used.
+        let cpu = shown.own_tree().replace("(vkAllocateMemory)", "");
+        assert_eq!(cpu, shown.tree("GPU: "));
         assert_eq!(shown.duration, frame.cpu_end() - frame.cpu_start());
     }
     assert!(shown[1].lane("GPU: ")[0].start > shown[2].lane("Frames")[0].end);
@@ -112,6 +115,9 @@ fn a_program_that_never_ends_a_frame_streams_without_a_flush() {
 
     let shown = read::frames(&view.lock()).remove(0);
     assert_eq!(shown.tree("GPU: "), "step(copy)");
-    assert_eq!(shown.own_tree(), "job(step(copy))");
+    assert_eq!(
+        shown.own_tree(),
+        "job(step(copy(vkAllocateMemory)) vkWaitForFences)"
+    );
     assert_eq!(shown.lane("Frames")[0].text, "partial");
 }

@@ -83,6 +83,7 @@ fn a_hitch_capture_has_the_same_page_and_starts_on_the_zone_that_grew() {
 
     let mut page = Page::open(&out.path().join("hitch-0001-frame-1/report.html"));
     page.assert_shows("#header", &["Hitch in frame 1", &rig.name()]);
+    page.assert_shows("#summary > :first-child", &["GPU busy", "CPU ran"]);
     assert_eq!(page.names(), [r"scene/sun\/moon"]);
     assert_eq!(page.text("#panel h2"), "sun/moon");
     page.assert_shows("#panel", &["lights7", "dispatches1"]);

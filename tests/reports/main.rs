@@ -10,6 +10,7 @@ mod files;
 mod gate;
 mod hitch;
 mod perfetto;
+mod stutter;
 mod table;
 
 use std::process::Command;

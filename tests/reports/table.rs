@@ -24,8 +24,10 @@ fn the_next_frame_prints_with_its_counts_while_paused() {
 
     let frame = next.wait(Duration::from_secs(60)).unwrap();
     let text = Table::new(&frame).fold_repeats(true).to_string();
+    assert!(text.starts_with(&frame.verdict().to_string()), "{text}");
     let lines: Vec<Vec<_>> = text
         .lines()
+        .skip(1)
         .map(|l| l.split_whitespace().collect())
         .collect();
     assert_eq!(

@@ -61,7 +61,8 @@ fn past_the_limit_new_run_time_names_give_way_to_the_spans_own() {
         let cpu = outline(capture.cpu_zones());
         assert_eq!(cpu[8191..8193], ["mesh 8190", "mesh"]);
         assert_eq!(cpu.len(), 40_003);
-        assert_eq!(capture.source_locations, 8192 + 2);
+        // Two spans and two Vulkan commands have their own.
+        assert_eq!(capture.source_locations, 8192 + 4);
     });
 }
 

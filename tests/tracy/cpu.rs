@@ -172,3 +172,50 @@ fn a_forked_child_queues_no_zones_for_its_parents_viewer() {
         assert_eq!(outline(viewer.catch_up().cpu_zones()), ["job"; 2]);
     });
 }
+
+#[test]
+fn waits_and_allocations_are_zones_and_memory_is_a_plot() {
+    check_calls_and_memory(true);
+}
+
+#[test]
+fn gpu_only_plots_memory_and_makes_no_zones_of_calls() {
+    check_calls_and_memory(false);
+}
+
+fn check_calls_and_memory(forwards_spans: bool) {
+    alone(|| {
+        let builder = tracing_vulkan::GpuLayer::builder();
+        let rig = Rig::with(if forwards_spans {
+            builder.tracy()
+        } else {
+            builder.tracy_gpu_only()
+        });
+        let mut viewer = Viewer::connect();
+        crate::frame_of(&rig, "first");
+        let _loading = info_span!("loading").entered();
+        let info = ash::vk::MemoryAllocateInfo::default().allocation_size(5 << 20);
+        // SAFETY: every device has a first memory type, and nothing uses the memory.
+        unsafe {
+            let memory = rig.device.allocate_memory(&info, None).unwrap();
+            rig.device.free_memory(memory, None);
+        }
+
+        let capture = viewer.catch_up();
+        let has = |name, text| {
+            (capture.threads.iter().flatten())
+                .any(|z| z.at.name == name && z.text.starts_with(text))
+        };
+        assert_eq!(has("vkWaitForFences", ""), forwards_spans);
+        assert_eq!(
+            has("vkAllocateMemory", "bytes = 5242880\nheap = "),
+            forwards_spans
+        );
+        let mut heaps = capture
+            .plots
+            .iter()
+            .filter(|(name, _)| name.starts_with("Memory heap"));
+        let drops = |pair: &[f64]| pair[0] - pair[1] == f64::from(5 << 20);
+        assert!(heaps.any(|(_, bytes)| bytes.windows(2).any(drops)));
+    });
+}

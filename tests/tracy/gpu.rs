@@ -209,6 +209,7 @@ fn handles_and_fields_take_no_source_locations() {
         assert_eq!(outline(capture.gpu_zones()), ["draw"; 50]);
         assert_eq!(outline(capture.cpu_zones()), ["draw"; 50]);
         assert_eq!(capture.cpu_zones()[49].text, "index = 49");
-        assert_eq!(capture.source_locations, 1);
+        // The span's, and those of `vkAllocateMemory` and `vkWaitForFences`.
+        assert_eq!(capture.source_locations, 3);
     });
 }

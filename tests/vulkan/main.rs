@@ -17,6 +17,7 @@ mod sampling;
 mod secondaries;
 mod spy;
 mod threads;
+mod verdicts;
 mod zones;
 
 /// What nearly every test needs.

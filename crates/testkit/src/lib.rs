@@ -6,6 +6,7 @@
 //! | `stage` | `rig` | Small draws on the rig that allocate nothing, for measuring overhead |
 //! | `scripted` | `scripted` | A driver that can be any GPU, with any fault |
 //! | `tracy`, `puffin`, `browser` | the same | Readers of what the viewers would be shown |
+//! | `display` | | A shim whose acquire and present block as they are told |
 //! | `heap` | | An allocator that counts |
 //!
 //! The library's unit tests are another build of `tracing-vulkan` than the one that this crate
@@ -22,6 +23,7 @@
 #[cfg(all(feature = "browser", unix))]
 pub mod browser;
 mod capture;
+pub mod display;
 pub mod heap;
 mod poll;
 #[cfg(feature = "puffin")]

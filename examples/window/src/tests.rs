@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use testkit::Capture;
 use testkit::rig::{Config, Rig, tree, zone};
-use tracing_vulkan::{Frame, GpuLayer, Value};
+use tracing_vulkan::{Bottleneck, Frame, GpuLayer, Value, WaitKind};
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
@@ -32,6 +32,7 @@ fn frames_come_from_presents() {
     the_example_makes_one_frame_a_round_with_two_windows(&mut events);
     for story in [
         frames_survive_swapchain_recreation,
+        a_program_that_sleeps_is_cpu_bound_and_has_the_swapchains_waits,
         one_present_of_two_swapchains_is_one_frame,
         another_swapchain_counts_once_the_first_is_gone,
         another_swapchain_counts_once_the_first_stops_presenting,
@@ -75,6 +76,28 @@ fn frames_survive_swapchain_recreation(rig: &Rig, events: &ActiveEventLoop) {
             Some(Value::U64(width.into()))
         );
     }
+}
+
+fn a_program_that_sleeps_is_cpu_bound_and_has_the_swapchains_waits(
+    rig: &Rig,
+    events: &ActiveEventLoop,
+) {
+    let (mut scene, mut screen) = (Scene::new(rig), Screen::open(rig, events));
+    for _ in 0..6 {
+        std::thread::sleep(Duration::from_millis(200));
+        show(&mut scene, &mut screen);
+    }
+    let frames = &whole(rig.frames())[1..];
+    for kind in [WaitKind::Acquire, WaitKind::Present] {
+        let has = |frame: &Frame| frame.waits().any(|wait| wait.kind() == kind);
+        assert!(frames.iter().all(has), "{kind}");
+    }
+    // A busy machine can make single frames anything.
+    let verdicts = Vec::from_iter(frames.iter().map(Frame::verdict));
+    let right = verdicts
+        .iter()
+        .filter(|v| v.bottleneck() == Bottleneck::Cpu);
+    assert!(right.count() >= 3, "{verdicts:#?}");
 }
 
 fn one_present_of_two_swapchains_is_one_frame(rig: &Rig, events: &ActiveEventLoop) {

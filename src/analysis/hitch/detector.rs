@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::{Hitch, blame, median_time};
+use super::{Hitch, WholeTime, blame, median_time};
 use crate::analysis::FrameStatus;
 use crate::model::{Frame, covered};
 
@@ -21,6 +21,8 @@ pub(crate) struct HitchRules {
     pub budget: Option<Duration>,
     /// Finite, and above 1.
     pub multiple: Option<f64>,
+    /// Whether the limits hold for a frame's whole time too.
+    pub whole_frame: bool,
     pub before: usize,
     pub after: usize,
     pub debounce: u64,
@@ -31,6 +33,7 @@ impl Default for HitchRules {
         Self {
             budget: None,
             multiple: None,
+            whole_frame: false,
             before: 5,
             after: 5,
             debounce: 60,
@@ -48,6 +51,10 @@ pub(crate) struct HitchDetector {
     window: LastFrames,
     /// The GPU times of a whole window, however few of its frames have room.
     times: VecDeque<Duration>,
+    /// The whole times of the last frames that have one.
+    whole_times: VecDeque<Duration>,
+    /// Whether the application has ended a frame. Its first holds all of its start-up.
+    has_started: bool,
     last_hitch: Option<u64>,
     /// Hitches that wait for the frames after them, oldest first.
     waiting: VecDeque<Hitch>,
@@ -84,14 +91,19 @@ impl HitchDetector {
         {
             return None;
         }
-        let median = median_time(self.times.iter().copied());
-        let relative = median
-            .filter(|_| self.times.len() >= SETTLING_FRAMES)
-            .zip(self.rules.multiple)
-            .and_then(|(median, by)| Duration::try_from_secs_f64(median.as_secs_f64() * by).ok());
-        let limit = [self.rules.budget, relative].into_iter().flatten().min()?;
         let gpu_time = known_time(frame);
-        (gpu_time > limit).then(|| Hitch {
+        let (median, limit) = self.median_and_limit(&self.times);
+        let (limit, whole) = match limit.filter(|&limit| gpu_time > limit) {
+            Some(limit) => (limit, None),
+            None => {
+                let time = self.whole_time(frame)?;
+                let (median, limit) = self.median_and_limit(&self.whole_times);
+                let limit = limit.filter(|&limit| time > limit)?;
+                (limit, Some(WholeTime { time, median }))
+            }
+        };
+        Some(Hitch {
+            whole,
             frames: self.recent.frames.iter().chain([frame]).cloned().collect(),
             position: self.recent.frames.len(),
             gpu_time,
@@ -101,15 +113,37 @@ impl HitchDetector {
         })
     }
 
+    fn median_and_limit(&self, times: &VecDeque<Duration>) -> (Option<Duration>, Option<Duration>) {
+        let median = median_time(times.iter().copied());
+        let relative = median
+            .filter(|_| times.len() >= SETTLING_FRAMES)
+            .zip(self.rules.multiple)
+            .and_then(|(median, by)| Duration::try_from_secs_f64(median.as_secs_f64() * by).ok());
+        (median, self.rules.budget.into_iter().chain(relative).min())
+    }
+
+    fn whole_time(&self, frame: &Frame) -> Option<Duration> {
+        let is_whole = self.has_started && !frame.is_partial() && !frame.is_remainder();
+        (self.rules.whole_frame && is_whole).then(|| frame.cpu_end() - frame.cpu_start())
+    }
+
     fn remember(&mut self, frame: &Frame) {
+        if let Some(time) = self.whole_time(frame) {
+            push_time(&mut self.whole_times, time);
+        }
+        self.has_started |= !frame.is_partial();
         self.recent.push(frame, self.rules.before);
         if FrameStatus::of(frame) == FrameStatus::Measured {
             self.window.push(frame, WINDOW);
-            self.times.push_back(frame.gpu_time());
-            if self.times.len() > WINDOW {
-                self.times.pop_front();
-            }
+            push_time(&mut self.times, frame.gpu_time());
         }
+    }
+}
+
+fn push_time(times: &mut VecDeque<Duration>, time: Duration) {
+    times.push_back(time);
+    if times.len() > WINDOW {
+        times.pop_front();
     }
 }
 

@@ -1,5 +1,6 @@
 //! A slow frame, its neighbours, and the zones to blame.
 
+mod causes;
 mod detector;
 #[cfg(test)]
 mod tests;
@@ -50,7 +51,8 @@ impl Growth {
     }
 }
 
-/// A frame that took too long on the GPU. It prints as a table of the zones that grew.
+/// A frame that took too long. It prints as a [verdict](Frame::verdict), a table of the zones that
+/// grew, the pipelines, shaders and memory that the frame created, and its waits.
 ///
 /// ```
 /// fn report(hitch: &tracing_vulkan::analysis::Hitch) {
@@ -67,7 +69,16 @@ pub struct Hitch {
     gpu_time: Duration,
     limit: Duration,
     median: Option<Duration>,
+    /// Set if only the frame's whole time exceeded the limit.
+    whole: Option<WholeTime>,
     grown: Vec<Growth>,
+}
+
+/// The time from a frame's start to its end, and the median of that over recent frames.
+#[derive(Clone, Copy, Debug)]
+struct WholeTime {
+    time: Duration,
+    median: Option<Duration>,
 }
 
 impl Hitch {
@@ -81,13 +92,19 @@ impl Hitch {
         &self.frames
     }
 
-    /// The time that exceeded the limit: the frame's GPU time, or that of a submission which ran
-    /// so long that it arrived late with this frame.
+    /// The frame's GPU time, or that of a submission which ran so long that it arrived late with
+    /// this frame.
     pub fn gpu_time(&self) -> Duration {
         self.gpu_time
     }
 
-    /// The limit that it exceeded.
+    /// The frame's [whole time](crate::sink::Hitches::whole_frame), if that exceeded the limit and
+    /// its GPU time did not.
+    pub fn frame_time(&self) -> Option<Duration> {
+        self.whole.map(|whole| whole.time)
+    }
+
+    /// The limit that was exceeded.
     pub fn limit(&self) -> Duration {
         self.limit
     }
@@ -104,12 +121,29 @@ impl Hitch {
 
     /// The hitch in one line.
     pub(crate) fn headline(&self) -> String {
-        let (index, time, limit) = (self.frame().index(), ms(self.gpu_time), ms(self.limit));
-        let mut line = format!("frame {index} took {time} ms on the GPU, over {limit} ms");
-        if let Some(median) = self.median {
+        let (time, place, median) = match self.whole {
+            Some(whole) => (whole.time, "in all", whole.median),
+            None => (self.gpu_time, "on the GPU", self.median),
+        };
+        let (index, limit) = (self.frame().index(), ms(self.limit));
+        let mut line = format!(
+            "frame {index} took {} ms {place}, over {limit} ms",
+            ms(time)
+        );
+        if let Some(median) = median {
             line += &format!(" (the recent median is {} ms)", ms(median));
         }
-        if let Some(worst) = self.grown.first() {
+        // What explains less than a tenth of the excess would mislead.
+        let notable = time.saturating_sub(median.unwrap_or(self.limit)) / 10;
+        let creations = self.frame().0.creations.longest.iter();
+        if let Some(longest) = creations.max_by_key(|creation| creation.duration)
+            && longest.duration >= notable
+        {
+            line += &format!("; {}", causes::creation(longest));
+        }
+        if let Some(worst) = self.grown.first()
+            && (self.whole.is_none() || worst.excess() >= notable)
+        {
             line += &format!(
                 "; `{}` grew by {} ms",
                 OneLine(&worst.path),
@@ -118,13 +152,42 @@ impl Hitch {
         }
         line
     }
+
+    /// The verdict of the frame that was held up. With several frames in flight, slow work on the
+    /// GPU holds up a later frame than the one that submitted it.
+    pub(crate) fn verdict(&self) -> String {
+        let slow = self.frame();
+        let work = slow.queues().flat_map(|queue| queue.busy_ranges());
+        let done = work
+            .map(|busy| busy.end)
+            .max()
+            .filter(|_| self.whole.is_none());
+        let later = self.frames[self.position + 1..].iter();
+        let overlapping =
+            later.filter(|frame| !frame.is_partial() && Some(frame.cpu_start()) < done);
+        let held_up = (overlapping.chain([slow]))
+            .max_by_key(|frame| frame.cpu_end() - frame.cpu_start())
+            .unwrap_or(slow);
+        match held_up.index() {
+            index if index == slow.index() => slow.verdict().to_string(),
+            index => format!("{} (in frame {index})", held_up.verdict()),
+        }
+    }
+
+    /// The slow frame's creations and waits, a line for each.
+    pub(crate) fn causes(&self) -> Vec<String> {
+        causes::causes(self.frame())
+    }
 }
 
 impl fmt::Display for Hitch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut grid = Grid::default();
+        grid.line(&self.verdict());
         grid.line(&self.headline());
-        grid.row(["excess ms", "self ms", "median ms"], "path");
+        if !self.grown.is_empty() {
+            grid.row(["excess ms", "self ms", "median ms"], "path");
+        }
         for zone in self.grown.iter().take(LISTED_ZONES) {
             let times = [zone.excess(), zone.self_time, zone.median];
             grid.row(times.map(ms), &zone.path);
@@ -132,6 +195,7 @@ impl fmt::Display for Hitch {
         if let more @ 1.. = self.grown.len().saturating_sub(LISTED_ZONES) {
             grid.line(&format!("and {}", counted(more as u64, "more zone")));
         }
+        self.causes().iter().for_each(|line| grid.line(line));
         grid.fmt(f)
     }
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::model::{FrameData, fixture};
+use crate::model::{Bottleneck, Creation, FrameData, fixture};
 
 /// A frame of about 5 ms. `shadow` takes 1 ms and `extra` µs, and `lighting` wobbles.
 fn scene(index: u64, extra: u64) -> FrameData {
@@ -106,6 +106,7 @@ fn a_zone_that_seldom_runs_is_blamed_in_full() {
         _ => fixture::frame_data(index, &[(0, "scene", 0, 5000)]),
     });
     let expected = "\
+unclear: GPU busy 0.000 ms; the CPU's times are unknown
 frame 40 took 20.000 ms on the GPU, over 10.000 ms (the recent median is 5.000 ms); \
 `rebuild` grew by 20.000 ms
 excess ms  self ms  median ms  path
@@ -181,4 +182,62 @@ fn large_frames_are_held_only_up_to_a_limit_in_bytes_and_still_trigger() {
     }
     assert_eq!(captured, [Vec::from_iter(17..=24)]);
     assert_eq!(made.iter().filter(|f| f.strong_count() > 0).count(), 3);
+}
+
+#[test]
+fn the_verdict_is_that_of_the_frame_which_the_slow_work_held_up() {
+    let frames = (0..8).map(|index| {
+        let mut data = scene(index, if index == 2 { 40_000 } else { 0 });
+        // The slow work ends in frame 4.
+        let (bottleneck, extra) = match index {
+            4 => (Bottleneck::Gpu, 1),
+            6 => (Bottleneck::Cpu, 2),
+            _ => (Bottleneck::Cpu, 0),
+        };
+        data.verdict.bottleneck = bottleneck;
+        data.cpu_end += Duration::from_millis(extra);
+        data
+    });
+    let text = hitches(over_10_ms(), frames)[0].to_string();
+    assert!(text.starts_with("GPU-bound: "), "{text}");
+    assert!(text.contains(" (in frame 4)\nframe 2 took"), "{text}");
+}
+
+#[test]
+fn a_whole_frame_is_held_against_its_own_median_and_cites_its_longest_creations() {
+    let frames = || {
+        (0..40).map(|index| {
+            let mut data = scene(index, 0);
+            if index == 30 {
+                data.cpu_end += Duration::from_millis(84);
+                for micros in (1..=99).map(|_| 100).chain([70_000]) {
+                    data.creations.push(Creation {
+                        command: "vkCreateComputePipelines",
+                        thread: std::thread::current(),
+                        start: data.cpu_start,
+                        duration: Duration::from_micros(micros),
+                        object: (0, micros),
+                        name: String::new(),
+                        shaders: "main".to_owned(),
+                        bytes: 400,
+                    });
+                }
+                data.creations.name((0, 70_000), "blur");
+            }
+            data
+        })
+    };
+    assert_eq!(hitches(twice_the_median(), frames()).len(), 0);
+    let rules = HitchRules {
+        whole_frame: true,
+        ..twice_the_median()
+    };
+    let hitches = hitches(rules, frames());
+    assert_eq!(slow_frames(&hitches), [30]);
+    assert_eq!(hitches[0].frame_time(), Some(Duration::from_millis(100)));
+    let text = hitches[0].to_string();
+    let headline = "frame 30 took 100.000 ms in all, over 32.000 ms (the recent median is \
+                    16.000 ms); vkCreateComputePipelines `blur` (main; 400 bytes) took 70.000 ms";
+    let rest = "92 more calls that created pipelines, shaders or memory took 9.200 ms";
+    assert!(text.contains(headline) && text.ends_with(rest), "{text}");
 }

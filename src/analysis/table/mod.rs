@@ -30,7 +30,8 @@ pub enum Order {
     Name,
 }
 
-/// Prints a frame as a tree per queue: time, self time, share of the frame and work counts.
+/// Prints a frame's [verdict](Frame::verdict), and a tree per queue: time, self time, share of the
+/// frame and work counts.
 ///
 /// ```
 /// use std::time::Duration;
@@ -93,7 +94,7 @@ impl Table {
     fn heading(&self) -> String {
         let frame = &self.frame;
         let mut heading = format!(
-            "frame {}: GPU {} ms, CPU {} ms",
+            "frame {}: GPU {} ms, whole frame {} ms",
             frame.index(),
             ms(frame.gpu_time()),
             ms(frame.cpu_end() - frame.cpu_start())
@@ -125,6 +126,7 @@ impl fmt::Display for Table {
         };
 
         let mut grid = Grid::default();
+        grid.line(&self.frame.verdict().to_string());
         grid.line(&self.heading());
         for queue in self.frame.queues() {
             grid.line("");

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::model::{Bytes, MarkData, fixture};
+use crate::model::{Bottleneck, Bytes, FrameVerdict, MarkData, fixture};
 
 const SCENE: &[fixture::Row<'_>] = &[
     (0, "shadows", 100, 1100),
@@ -16,14 +16,22 @@ const SCENE: &[fixture::Row<'_>] = &[
 /// The last column of each row, for a table without work counts.
 fn labels(table: &Table) -> Vec<String> {
     let text = table.to_string();
-    let column = text.lines().nth(3).unwrap().find("zone").unwrap();
-    let rows = text.lines().skip(4);
+    let column = text.lines().nth(4).unwrap().find("zone").unwrap();
+    let rows = text.lines().skip(5);
     rows.map(|line| line[column..].to_owned()).collect()
 }
 
 #[test]
 fn a_frame_prints_with_times_shares_marks_and_the_counts_that_it_has() {
     let mut data = fixture::frame_data(7, SCENE);
+    data.verdict = FrameVerdict {
+        bottleneck: Bottleneck::Presentation,
+        gpu_busy: Duration::from_millis(4),
+        misses_work: false,
+        cpu_time: Duration::from_millis(5),
+        gpu_wait: Duration::from_millis(1),
+        present_wait: Duration::from_millis(10),
+    };
     let submission = &mut data.submissions[0];
     submission.zones[0].own_work = Work::new().with_barriers(1);
     submission.zones[1].own_work = Work::new().with_draws(40);
@@ -34,7 +42,9 @@ fn a_frame_prints_with_times_shares_marks_and_the_counts_that_it_has() {
     let table = Table::new(&Frame(Arc::new(data)));
 
     let expected = "\
-frame 7: GPU 4.000 ms, CPU 16.000 ms
+paced by presentation: GPU busy 4.000 ms; CPU ran 5.000 ms, waited 1.000 ms for the GPU and \
+10.000 ms for presentation
+frame 7: GPU 4.000 ms, whole frame 16.000 ms
 
 queue 0: busy 4.000 ms, idle 0.500 ms, 1 submission, started 0.100 ms after submit
    ms  self ms  share  draws  barriers  zone
@@ -99,7 +109,10 @@ fn a_name_stays_on_its_line() {
 #[test]
 fn an_empty_frame_says_so_and_a_deep_one_prints() {
     let empty = Table::new(&fixture::frame(0, &[])).to_string();
-    assert_eq!(empty, "frame 0: GPU 0.000 ms, CPU 16.000 ms, no zones");
+    let expected = "\
+unclear: GPU busy 0.000 ms; the CPU's times are unknown
+frame 0: GPU 0.000 ms, whole frame 16.000 ms, no zones";
+    assert_eq!(empty, expected);
 
     let rows: Vec<_> = (0..1000).map(|depth| (depth, "z", 0, 1)).collect();
     let labels = labels(&Table::new(&fixture::frame(0, &rows)));

@@ -37,7 +37,7 @@ pub(crate) struct RawDevice {
     /// The driver's own functions, past our wrappers.
     pub device: ash::Device,
     pub(super) functions: Functions,
-    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
     /// The physical device's name, numbered if another of the profiler's devices has it too.
     pub name: String,
     pub support: DeviceSupport,

@@ -11,10 +11,12 @@ use parking_lot::Mutex;
 use super::SinkQueue;
 use super::boundaries::{Arrivals, EndedFrame, FrameBoundaries, ResolvedSubmission};
 use super::sampling::FrameRequest;
+use super::verdict::Judge;
+use super::waits::{self, WaitPiece};
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::Parker;
-use crate::model::{Frame, FrameData, SubmissionData};
+use crate::model::{Frame, FrameData, FrameVerdict, NoticeKind, SubmissionData};
 
 const POLL: Duration = Duration::from_millis(4);
 const RETRY: Duration = Duration::from_millis(100);
@@ -77,6 +79,7 @@ pub(crate) struct FrameAssembler {
     held_bytes: usize,
     /// Whether partial frames have taken some of the work of the frame that the application is in.
     is_split: bool,
+    judge: Judge,
 }
 
 impl FrameAssembler {
@@ -101,6 +104,7 @@ impl FrameAssembler {
             late: Submissions::default(),
             held_bytes: 0,
             is_split: false,
+            judge: Judge::default(),
         }
     }
 
@@ -171,7 +175,9 @@ impl FrameAssembler {
             let ended = self.arrivals.ended.front()?;
             let arrived = self.gathered.get(&ended.index).map_or(0, |g| g.arrived);
             let missing = ended.submissions - arrived;
-            let held = self.held_bytes + self.arrivals.ended.len() * size_of::<EndedFrame>();
+            let held = self.held_bytes
+                + self.arrivals.ended.len() * size_of::<EndedFrame>()
+                + self.arrivals.waits.len() * size_of::<WaitPiece>();
             if missing > 0 && held <= MAX_HELD_BYTES {
                 let waited_for =
                     |flush: &super::boundaries::FlushRequest| ended.index < flush.before;
@@ -194,11 +200,11 @@ impl FrameAssembler {
             }
             let ended = self.arrivals.ended.pop_front()?;
             self.overdue += missing;
-            self.publish(&ended, missing > 0);
+            self.publish(ended, missing > 0);
         }
     }
 
-    fn publish(&mut self, ended: &EndedFrame, overdue: bool) {
+    fn publish(&mut self, ended: EndedFrame, overdue: bool) {
         let Gathered {
             lost_zones,
             submissions: own,
@@ -210,7 +216,8 @@ impl FrameAssembler {
         let mut submissions = own.list;
         submissions.splice(..0, late.list);
         submissions.sort_by_key(|submission| submission.queue.id);
-        let frame = Frame(Arc::new(FrameData {
+        let waits = Vec::from_iter(self.arrivals.waits.drain(..ended.waits));
+        let mut frame = Frame(Arc::new(FrameData {
             index: ended.index,
             cpu_start: ended.start,
             cpu_end: ended.end,
@@ -221,11 +228,26 @@ impl FrameAssembler {
             overdue,
             lost_zones: lost_zones + ended.lost_zones,
             submissions,
+            waits: waits::totals(&waits),
+            creations: ended.creations,
+            verdict: FrameVerdict::default(),
         }));
         self.next = ended.index + 1;
         let has_work = ended.untimed || lost_zones > 0 || overdue || frame.has_own_zones();
         self.is_split = ended.partial && (self.is_split || has_work);
         let health = self.health.clone();
+        if ended.dropped_waits > 0 {
+            let message = "hundreds of threads waited for Vulkan in one frame, so it lacks some \
+                           waits and has no verdict; use a pool of threads";
+            health.notice(NoticeKind::Unsupported, message);
+        }
+        let thread = ended.thread.filter(|_| ended.dropped_waits == 0);
+        let judge = || self.judge.verdict(&frame, thread, &waits);
+        if let Some(verdict) = health.guard("the frame thread", judge)
+            && let Some(data) = Arc::get_mut(&mut frame.0)
+        {
+            data.verdict = verdict;
+        }
         health.guard("the frame thread", || self.offer(&frame));
         let bytes = frame.heap_bytes();
         for sink in &self.sinks {

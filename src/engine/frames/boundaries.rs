@@ -4,16 +4,19 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::polls::{self, Polled};
 use super::sampling::FrameRequest;
+use super::waits::{WaitId, WaitLog, WaitPiece};
 use super::{CpuHook, NextFrame, Sampling};
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::{HostClock, Wakeup};
-use crate::model::{Frame, SubmissionData};
+use crate::model::{Creation, Creations, Frame, SubmissionData, WaitKind};
 
 /// How often a program that never ends a frame gets one.
 const STREAM_INTERVAL: Duration = Duration::from_secs(1);
@@ -44,6 +47,12 @@ pub(super) struct EndedFrame {
     /// Zones that were lost before they reached a command buffer.
     pub lost_zones: u64,
     pub submissions: usize,
+    /// The application's thread that ended it.
+    pub thread: Option<ThreadId>,
+    /// How many of [`Arrivals::waits`] are this frame's.
+    pub waits: usize,
+    pub dropped_waits: u64,
+    pub creations: Creations,
 }
 
 /// A submission's zones, for the frame in which it was submitted.
@@ -70,6 +79,8 @@ pub(crate) type FrameObserver = Box<dyn FnMut(&Frame) -> bool + Send>;
 #[derive(Default)]
 pub(super) struct Arrivals {
     pub ended: VecDeque<EndedFrame>,
+    /// The waits of the ended frames, in order.
+    pub waits: VecDeque<WaitPiece>,
     pub resolved: Vec<ResolvedSubmission>,
     pub flushes: Vec<FlushRequest>,
     pub requests: Vec<FrameRequest>,
@@ -85,6 +96,8 @@ struct OpenFrame {
     lost_zones: u64,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
     ended_by: Ending,
+    waits: WaitLog,
+    creations: Creations,
     arrivals: Arrivals,
 }
 
@@ -117,6 +130,8 @@ impl FrameBoundaries {
                 untimed: false,
                 lost_zones: 0,
                 ended_by: Ending::Partial,
+                waits: WaitLog::new(),
+                creations: Creations::default(),
                 arrivals: Arrivals::default(),
             }),
             index: AtomicU64::new(0),
@@ -152,6 +167,7 @@ impl FrameBoundaries {
     /// Makes the open frame wait for a submission, until `submissions_resolved` brings it. Returns
     /// the index of that frame.
     pub(crate) fn submission_started(&self, at: Instant) -> u64 {
+        polls::interrupt();
         let mut open = self.open.lock();
         open.submissions += 1;
         if open.first_submission.is_none() {
@@ -171,6 +187,36 @@ impl FrameBoundaries {
         if !self.health.is_forked() {
             self.open.lock().lost_zones += 1;
         }
+    }
+
+    /// The calling thread is about to block.
+    pub(crate) fn wait_began(&self, kind: WaitKind) -> WaitId {
+        polls::interrupt();
+        // The clock is read under the lock, as at a frame's end, so each wait lies in its frame.
+        self.open.lock().waits.begin(kind, self.clock.now())
+    }
+
+    pub(crate) fn wait_ended(&self, wait: WaitId) {
+        self.open.lock().waits.end(wait, self.clock.now());
+    }
+
+    /// The calling thread has asked about an object, without blocking.
+    pub(crate) fn polled(&self, kind: WaitKind, object: u64, found: Polled) {
+        if let Some(wait) = polls::note(kind, object, found, || self.clock.now()) {
+            let mut open = self.open.lock();
+            // A loop that outlasted a frame was not on the thread that ends frames.
+            if wait.during.start >= open.start {
+                open.waits.push(wait);
+            }
+        }
+    }
+
+    pub(crate) fn created(&self, creation: Creation) {
+        self.open.lock().creations.push(creation);
+    }
+
+    pub(crate) fn name_creation(&self, object: (i32, u64), name: &str) {
+        self.open.lock().creations.name(object, name);
     }
 
     pub(crate) fn submissions_resolved(&self, resolved: &mut Vec<ResolvedSubmission>) {
@@ -228,7 +274,13 @@ impl FrameBoundaries {
         }
         let end = self.clock.now();
         let partial = ending == Ending::Partial;
+        let (waits, dropped_waits) = open.waits.end_frame(end);
+        polls::interrupt();
         let ended = EndedFrame {
+            thread: (!partial).then(|| std::thread::current().id()),
+            waits,
+            dropped_waits,
+            creations: std::mem::take(&mut open.creations),
             index,
             start: std::mem::replace(&mut open.start, end),
             end,
@@ -261,7 +313,9 @@ impl FrameBoundaries {
 
     /// Moves what is waiting into `into`. Both keep their capacity.
     pub(super) fn collect(&self, into: &mut Arrivals) {
-        let arrivals = &mut self.open.lock().arrivals;
+        let mut open = self.open.lock();
+        into.waits.extend(open.waits.take_ended());
+        let arrivals = &mut open.arrivals;
         into.ended.append(&mut arrivals.ended);
         into.resolved.append(&mut arrivals.resolved);
         into.flushes.append(&mut arrivals.flushes);

@@ -1,4 +1,6 @@
-//! The private way in which CPU spans and frame ends reach the outputs that show them.
+//! The private way in which CPU spans, frame ends and memory use reach the outputs that show them.
+
+use std::sync::Arc;
 
 use crate::model::{Callsite, PackedFields, SpanId};
 
@@ -11,6 +13,11 @@ pub(crate) struct CpuSpan<'a> {
     pub callsite: Callsite,
     /// The run-time name, colour and fields. The `gpu` value is never among them.
     pub packed_fields: PackedFields<'a>,
+}
+
+impl CpuSpan<'_> {
+    /// The id of each span that stands for a Vulkan call, and so has no zones.
+    pub(crate) const OF_CALL: SpanId = SpanId(0);
 }
 
 /// Called on the application's threads, so it must be quick, and never wait or emit events.
@@ -34,4 +41,7 @@ pub(crate) trait CpuHook: Send + Sync + 'static {
     ///
     /// Calls come in order and never overlap. A partial frame may end on a background thread.
     fn frame_ended(&self, _index: u64, _partial: bool) {}
+
+    /// The application now holds this many bytes of a memory heap. Calls for one heap come in order.
+    fn heap_changed(&self, _heap: &Arc<str>, _bytes: u64) {}
 }

@@ -4,11 +4,14 @@ mod assembler;
 mod boundaries;
 mod cpu;
 mod flush;
+mod polls;
 mod presents;
 mod sampling;
 mod sink;
 pub(crate) mod sink_context;
 mod sink_queue;
+mod verdict;
+mod waits;
 
 pub(crate) use assembler::FrameAssembler;
 pub(crate) use boundaries::{Ending, FrameBoundaries, ResolvedSubmission};
@@ -16,6 +19,7 @@ pub(crate) use cpu::{CpuHook, CpuSpan};
 pub(crate) use flush::Flusher;
 #[cfg(unix)]
 pub(crate) use flush::finish_sinks;
+pub(crate) use polls::Polled;
 pub(crate) use presents::Presents;
 pub use sampling::NextFrame;
 pub(crate) use sampling::Sampling;

@@ -5,10 +5,12 @@
 //! objects as exclusively held, as Vulkan demands of the application.
 
 mod buffers;
+mod call_span;
 mod commands;
 mod counts;
 mod create_device;
 mod create_instance;
+mod creation;
 mod destroy_device;
 mod device;
 mod device_lost;
@@ -20,15 +22,18 @@ mod forward;
 mod frame_boundary;
 mod generated;
 mod instance;
+mod memory;
 mod objects;
 mod passes;
 mod pipelines;
 mod present;
 mod rows;
+mod shaders;
 mod signal;
 mod submit;
 mod table;
 mod timeline;
+mod waits;
 mod work;
 
 pub use commands::unwatched;

@@ -3,8 +3,8 @@
 use ash::vk::{self, Handle};
 use smallvec::SmallVec;
 
-use super::device;
 use super::forward::{array, call, string};
+use super::{creation, device};
 use crate::engine::device::chain;
 use crate::engine::extension::NewObject;
 use crate::engine::shared::DeviceState;
@@ -87,8 +87,6 @@ create! {
         }
         created(device, NewObject::QueryPool(pool, info));
     };
-    create_shader_module(vk::ShaderModuleCreateInfo<'_>, vk::ShaderModule)
-        => |device, info, module| created(device, NewObject::ShaderModule(module, info));
     create_image_view(vk::ImageViewCreateInfo<'_>, vk::ImageView)
         => |device, info, view| created(device, NewObject::ImageView(view, info));
     create_framebuffer(vk::FramebufferCreateInfo<'_>, vk::Framebuffer)
@@ -103,7 +101,7 @@ destroy! {
         device.performance_query_pools.write().remove(&pool);
     };
     destroy_pipeline(vk::Pipeline) => |device, pipeline| device.pipelines.remove(pipeline);
-    destroy_shader_module(vk::ShaderModule) => |_, _| ();
+    destroy_shader_module(vk::ShaderModule) => |device, module| drop(device.shader_modules.write().remove(&module));
     destroy_image(vk::Image) => |_, _| ();
     destroy_image_view(vk::ImageView) => |_, _| ();
     destroy_framebuffer(vk::Framebuffer) => |_, _| ();
@@ -128,6 +126,7 @@ pub(super) unsafe extern "system" fn set_name<const I: usize>(
             object.object_handle,
             name.to_string_lossy(),
         );
+        device.guard(|| creation::named(&device, kind, raw, &name));
         let queue = device.queue_index(vk::Queue::from_raw(raw));
         match queue.filter(|_| kind == vk::ObjectType::QUEUE) {
             Some(queue) => device.raw.queues[queue].rename(&name),

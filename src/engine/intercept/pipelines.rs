@@ -1,4 +1,4 @@
-//! Wrappers that learn a pipeline's shaders and topology.
+//! Wrappers that time the creation of pipelines, and learn their shaders and topology.
 //!
 //! They read no pointer that Vulkan says is ignored, as it may dangle.
 
@@ -6,6 +6,8 @@ use std::ffi::c_void;
 
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Part, Handle};
 
+use super::call_span::command;
+use super::creation::{Request, create};
 use super::device;
 use super::forward::{array, call};
 use super::objects::created;
@@ -15,7 +17,7 @@ use crate::engine::extension::NewObject;
 use crate::engine::shared::{DeviceState, Topology};
 
 macro_rules! create_pipelines {
-    ($($wrapper:ident($info:ty, $function:ty) => $learn:ident;)*) => {$(
+    ($($wrapper:ident($info:ty, $function:ty) as $name:literal => $stages:expr, $learn:expr;)*) => {$(
         pub(super) unsafe extern "system" fn $wrapper<const I: usize>(
             handle: vk::Device,
             cache: vk::PipelineCache,
@@ -26,7 +28,12 @@ macro_rules! create_pipelines {
         ) -> vk::Result {
             // SAFETY: the application's handle is valid.
             let (device, next) = unsafe { device::find(handle, I) };
-            let result = call!(next, $function, handle, cache, count, infos, allocator, pipelines);
+            let call = || call!(next, $function, handle, cache, count, infos, allocator, pipelines);
+            // SAFETY: the create infos are valid, and the driver writes every handle.
+            let result = unsafe {
+                let describe = |device: &DeviceState| request(device, array(infos, count), $stages);
+                create(device.as_deref(), command!($name), pipelines, describe, call)
+            };
             if let Some(device) = device {
                 // SAFETY: the create infos are valid, and the driver writes every handle even if
                 // it fails.
@@ -34,7 +41,8 @@ macro_rules! create_pipelines {
                     device.raw.health.fail_point("create pipeline");
                     let pairs = array(infos, count).iter().zip(array(pipelines, count));
                     for (info, &pipeline) in pairs.filter(|(_, pipeline)| !pipeline.is_null()) {
-                        $learn(&device, info, pipeline);
+                        let learn: unsafe fn(&DeviceState, &$info, vk::Pipeline) = $learn;
+                        learn(&device, info, pipeline);
                     }
                 });
             }
@@ -45,9 +53,63 @@ macro_rules! create_pipelines {
 
 create_pipelines! {
     create_graphics(vk::GraphicsPipelineCreateInfo<'_>, vk::PFN_vkCreateGraphicsPipelines)
-        => learn_graphics;
+        as "vkCreateGraphicsPipelines" => |info| graphics_stages(info), learn_graphics;
     create_compute(vk::ComputePipelineCreateInfo<'_>, vk::PFN_vkCreateComputePipelines)
-        => learn_compute;
+        as "vkCreateComputePipelines" => |info| std::slice::from_ref(&info.stage), learn_compute;
+    create_ray_tracing_nv(vk::RayTracingPipelineCreateInfoNV<'_>, vk::PFN_vkCreateRayTracingPipelinesNV)
+        as "vkCreateRayTracingPipelinesNV" => |info| array(info.p_stages, info.stage_count), |_, _, _| ();
+}
+
+pub(super) unsafe extern "system" fn create_ray_tracing<const I: usize>(
+    handle: vk::Device,
+    deferred: vk::DeferredOperationKHR,
+    cache: vk::PipelineCache,
+    count: u32,
+    infos: *const vk::RayTracingPipelineCreateInfoKHR<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    pipelines: *mut vk::Pipeline,
+) -> vk::Result {
+    // SAFETY: the application's handle is valid.
+    let (device, next) = unsafe { device::find(handle, I) };
+    let call = || {
+        call!(
+            next,
+            vk::PFN_vkCreateRayTracingPipelinesKHR,
+            handle,
+            deferred,
+            cache,
+            count,
+            infos,
+            allocator,
+            pipelines
+        )
+    };
+    let command = command!("vkCreateRayTracingPipelinesKHR");
+    // SAFETY: the create infos are valid. A deferred call does not return `SUCCESS`.
+    unsafe {
+        let describe = |device: &DeviceState| {
+            request(device, array(infos, count), |info| {
+                array(info.p_stages, info.stage_count)
+            })
+        };
+        create(device.as_deref(), command, pipelines, describe, call)
+    }
+}
+
+unsafe fn request<'a, Info>(
+    device: &DeviceState,
+    infos: &'a [Info],
+    stages: impl Fn(&'a Info) -> &'a [vk::PipelineShaderStageCreateInfo<'a>],
+) -> Request {
+    let mut request = Request {
+        count: infos.len() as u32,
+        ..Request::default()
+    };
+    for info in infos {
+        // SAFETY: the caller promises valid stages.
+        unsafe { request.add_stages(device, stages(info)) };
+    }
+    request
 }
 
 unsafe fn is_from_binaries(next: *const c_void) -> bool {
@@ -75,6 +137,43 @@ unsafe fn learn_compute(
     };
 }
 
+unsafe fn libraries<'a>(info: &'a vk::GraphicsPipelineCreateInfo<'_>) -> &'a [vk::Pipeline] {
+    // SAFETY: the caller promises a valid create info.
+    unsafe {
+        chain::find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next).map_or(&[], |linked| {
+            array(linked.p_libraries, linked.library_count)
+        })
+    }
+}
+
+/// Whether the create info itself holds the state of any of these parts.
+unsafe fn has_part(info: &vk::GraphicsPipelineCreateInfo<'_>, part: Part) -> bool {
+    // SAFETY: the caller promises a valid create info.
+    unsafe {
+        let flags = chain::find::<vk::PipelineCreateFlags2CreateInfoKHR<'_>>(info.p_next)
+            .map_or(u64::from(info.flags.as_raw()), |flags| flags.flags.as_raw());
+        let is_whole = libraries(info).is_empty()
+            && flags & vk::PipelineCreateFlags2KHR::LIBRARY.as_raw() == 0;
+        let parts = chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next);
+        parts.map_or(is_whole, |parts| parts.flags.intersects(part))
+    }
+}
+
+unsafe fn graphics_stages<'a>(
+    info: &'a vk::GraphicsPipelineCreateInfo<'_>,
+) -> &'a [vk::PipelineShaderStageCreateInfo<'a>] {
+    // SAFETY: the caller promises a valid create info, whose stages count only in these parts.
+    unsafe {
+        match has_part(
+            info,
+            Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER,
+        ) {
+            true => array(info.p_stages, info.stage_count),
+            false => &[],
+        }
+    }
+}
+
 unsafe fn learn_graphics(
     device: &DeviceState,
     info: &vk::GraphicsPipelineCreateInfo<'_>,
@@ -83,19 +182,7 @@ unsafe fn learn_graphics(
     // SAFETY: the caller promises a valid create info, and each pointer is read only where it
     // counts.
     unsafe {
-        let libraries = chain::find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next)
-            .map_or(&[][..], |linked| {
-                array(linked.p_libraries, linked.library_count)
-            });
-        let flags = chain::find::<vk::PipelineCreateFlags2CreateInfoKHR<'_>>(info.p_next)
-            .map_or(u64::from(info.flags.as_raw()), |flags| flags.flags.as_raw());
-        let is_whole =
-            libraries.is_empty() && flags & vk::PipelineCreateFlags2KHR::LIBRARY.as_raw() == 0;
-        let parts = chain::find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next);
-        let has = |part| parts.map_or(is_whole, |parts| parts.flags.intersects(part));
-        let has_stages = has(Part::PRE_RASTERIZATION_SHADERS | Part::FRAGMENT_SHADER);
-        let stages = array(info.p_stages, if has_stages { info.stage_count } else { 0 });
-
+        let (libraries, stages) = (libraries(info), graphics_stages(info));
         let mut linked = libraries
             .iter()
             .map(|&library| device.pipelines.topology(library));
@@ -105,7 +192,7 @@ unsafe fn learn_graphics(
             || linked.clone().any(|topology| topology == Topology::MESH);
         let topology = if is_mesh {
             Some(Topology::MESH)
-        } else if has(Part::VERTEX_INPUT_INTERFACE) {
+        } else if has_part(info, Part::VERTEX_INPUT_INTERFACE) {
             Some(own_topology(info))
         } else {
             linked.find(|&topology| topology != Topology::UNKNOWN)

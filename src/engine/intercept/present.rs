@@ -2,8 +2,11 @@
 
 use ash::vk;
 
+use super::call_span::command;
 use super::forward::call;
+use super::waits::block;
 use super::{device, frame_boundary};
+use crate::model::WaitKind;
 
 pub(super) unsafe extern "system" fn present<const I: usize>(
     queue: vk::Queue,
@@ -24,5 +27,8 @@ pub(super) unsafe extern "system" fn present<const I: usize>(
             profiler.frames.end(ending);
         }
     });
-    device.observe(call!(next, vk::PFN_vkQueuePresentKHR, queue, info))
+    let command = command!("vkQueuePresentKHR");
+    block(Some(&device), command, WaitKind::Present, || {
+        call!(next, vk::PFN_vkQueuePresentKHR, queue, info)
+    })
 }

@@ -9,6 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::heaps::Heaps;
 use super::{Pipelines, ProfilerShared, QueueState, SubmitResources};
 use crate::engine::device::{ExtensionNames, Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
@@ -27,6 +28,13 @@ pub(crate) struct CommandPool {
     pub protected: bool,
     /// The application's exclusive access to the pool keeps this lock uncontended.
     pub buffers: Mutex<FxHashSet<vk::CommandBuffer>>,
+}
+
+/// One of the application's shader modules.
+pub(crate) struct ShaderModule {
+    /// Its debug name, or nothing.
+    pub name: String,
+    pub bytes: usize,
 }
 
 /// How `vkDestroyDevice` stops the resolver's thread.
@@ -57,6 +65,8 @@ pub(crate) struct DeviceState {
     // What is known of the application's objects.
     pub command_pools: RwLock<FxHashMap<vk::CommandPool, Arc<CommandPool>>>,
     pub pipelines: Pipelines,
+    pub shader_modules: RwLock<FxHashMap<vk::ShaderModule, ShaderModule>>,
+    pub heaps: Heaps,
     /// The view mask of each subpass.
     pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
     pub performance_query_pools: RwLock<FxHashSet<vk::QueryPool>>,
@@ -96,6 +106,7 @@ impl DeviceState {
             profiler: profiler.clone(),
             next: Arc::new(next),
             get_proc_addr: physical.instance.next.fp_v1_0().get_device_proc_addr,
+            heaps: Heaps::new(&raw, &profiler.hooks),
             raw,
             queries,
             pages,
@@ -103,6 +114,7 @@ impl DeviceState {
             resolver: ResolverControl::default(),
             command_pools: RwLock::default(),
             pipelines: Pipelines::default(),
+            shader_modules: RwLock::default(),
             render_passes: RwLock::default(),
             performance_query_pools: RwLock::default(),
         }

@@ -2,11 +2,12 @@
 //! profiler, and one for a device.
 
 mod device;
+mod heaps;
 mod profiler;
 mod queue;
 mod topology;
 
-pub(crate) use device::{CommandPool, DeviceState, NextTable, TABLE_LEN};
+pub(crate) use device::{CommandPool, DeviceState, NextTable, ShaderModule, TABLE_LEN};
 pub(crate) use profiler::{Outputs, ProfilerShared};
 pub(crate) use queue::{InFlight, QueueState, ResultSource, SubmitResources};
 pub(crate) use topology::{Pipelines, Topology};

@@ -43,7 +43,8 @@ pub(crate) struct ProfilerShared {
     pub flusher: Flusher,
     pub sampling: Arc<Sampling>,
     pub presents: Presents,
-    /// The outputs that show CPU spans.
+    pub hooks: Vec<Arc<dyn CpuHook>>,
+    /// Those of them that show CPU spans.
     pub span_hooks: Vec<Arc<dyn CpuHook>>,
     pub live_devices: AtomicUsize,
     pub had_device: AtomicBool,
@@ -80,7 +81,11 @@ impl ProfilerShared {
             .filter(|hook| hook.wants_spans())
             .cloned()
             .collect();
-        let frames = Arc::new(FrameBoundaries::new(&options, &health, outputs.hooks));
+        let frames = Arc::new(FrameBoundaries::new(
+            &options,
+            &health,
+            outputs.hooks.clone(),
+        ));
         let latest_frame = Arc::<Mutex<_>>::default();
         let assembler = FrameAssembler::new(
             frames.clone(),
@@ -101,6 +106,7 @@ impl ProfilerShared {
             frames,
             sampling: Arc::default(),
             presents: Presents::default(),
+            hooks: outputs.hooks,
             span_hooks,
             live_devices: AtomicUsize::new(0),
             had_device: AtomicBool::new(false),

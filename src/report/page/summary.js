@@ -34,16 +34,20 @@ function gapsCard() {
 }
 
 function hitchCards() {
-  const slowest = hitch.frames.reduce((most, frame) => Math.max(most, frame.gpu_time_ns), 1);
+  const time = frame => (hitch.frame_time_ns ? frame.frame_time_ns : frame.gpu_time_ns);
+  const slowest = hitch.frames.reduce((most, frame) => Math.max(most, time(frame)), 1);
   const strip = hitch.frames.map(frame => el('i', {
     className: frame.index === hitch.frame ? 'slow' : frame.fully_timed ? '' : 'untimed',
-    style: `height:${100 * frame.gpu_time_ns / slowest}%`,
-    title: `frame ${frame.index}: ${format(frame.gpu_time_ns)}${frame.fully_timed ? '' : ', not fully timed'}`,
+    style: `height:${100 * time(frame) / slowest}%`,
+    title: `frame ${frame.index}: ${format(time(frame))}${frame.fully_timed ? '' : ', not fully timed'}`,
   }));
   const median = hitch.median_ns === null ? '' : `; the recent median is ${format(hitch.median_ns)}`;
   const [worst] = hitch.grown;
   return [
-    card('slow', 'GPU time', format(hitch.gpu_time_ns), `over ${format(hitch.limit_ns)}${median}`),
+    card('verdict', 'Verdict', ...hitch.verdict.split(': ')),
+    hitch.frame_time_ns
+      ? card('slow', 'Frame time', format(hitch.frame_time_ns), `over ${format(hitch.limit_ns)}; the GPU time is ${format(hitch.gpu_time_ns)}`)
+      : card('slow', 'GPU time', format(hitch.gpu_time_ns), `over ${format(hitch.limit_ns)}${median}`),
     worst && card('blame', 'Grew most', worst.path, `by ${format(worst.self_time_ns - worst.median_ns)} of its own time`),
     card('neighbours', `Frames ${hitch.frames[0].index} to ${hitch.frames.at(-1).index}`, el('div', { className: 'strip' }, strip)),
   ];

@@ -19,7 +19,7 @@ use store::{CaptureLimits, CaptureStore};
 
 type Callback = Box<dyn FnMut(&Hitch) + Send>;
 
-/// Captures the frames around one that is slow on the GPU, and names the zones that grew.
+/// Captures the frames around a slow one, and names the zones that grew.
 ///
 /// Each capture is a `tracing` warning, and can also go to files and to callbacks.
 ///
@@ -82,6 +82,16 @@ impl Hitches {
     /// Also triggers when a frame's GPU time exceeds `budget`.
     pub fn or_over_budget(mut self, budget: Duration) -> Self {
         self.detector.rules.budget = Some(budget);
+        self
+    }
+
+    /// Whether the time from a frame's start to its end triggers too. Off by default.
+    ///
+    /// It is held against the same budget, and against the same multiple of its own median. That
+    /// catches stutter on the CPU, as when a pipeline is compiled. The first frame is left out, as
+    /// it holds the program's start-up.
+    pub fn whole_frame(mut self, on: bool) -> Self {
+        self.detector.rules.whole_frame = on;
         self
     }
 

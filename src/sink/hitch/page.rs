@@ -12,10 +12,12 @@ use crate::study::{Gap, Measurement, Metric, Results, Row, RowKind, Unit};
 
 /// The page for the slow frame.
 pub(super) fn hitch_page(hitch: &Hitch) -> String {
-    let results = results(hitch.frame());
+    let mut results = results(hitch.frame());
+    results.notes.extend(hitch.causes());
     let neighbours = hitch.frames().iter().map(|frame| FrameJson {
         index: frame.index(),
         gpu_time_ns: frame.gpu_time().as_nanos(),
+        frame_time_ns: (frame.cpu_end() - frame.cpu_start()).as_nanos(),
         fully_timed: frame.is_fully_timed(),
     });
     let grown = hitch.grown().iter().map(|zone| GrowthJson {
@@ -26,7 +28,9 @@ pub(super) fn hitch_page(hitch: &Hitch) -> String {
     let mut document = document(&results);
     document.hitch = Some(HitchJson {
         frame: hitch.frame().index(),
+        verdict: hitch.verdict(),
         gpu_time_ns: hitch.gpu_time().as_nanos(),
+        frame_time_ns: hitch.frame_time().map(|time| time.as_nanos()),
         limit_ns: hitch.limit().as_nanos(),
         median_ns: hitch.median().map(|median| median.as_nanos()),
         frames: neighbours.collect(),

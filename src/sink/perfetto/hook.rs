@@ -1,9 +1,11 @@
 //! The part of the Perfetto output that runs on the application's threads, which never touch the
 //! file.
 
+use std::sync::Arc;
 use std::thread::Thread;
 use std::time::Instant;
 
+use super::memory::HeapChanges;
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::sink::span_buffer::{BufferPolicy, SpanBuffers};
 
@@ -13,8 +15,11 @@ const WAKE_AT_EVENTS: usize = 8192;
 /// The bytes that the spans of all threads together may take while they wait for the writer.
 pub(super) const BUDGET: usize = 128 << 20;
 
-/// Buffers CPU spans until the writer thread, or a frame, takes them to the file.
-pub(super) type PerfettoHook = SpanBuffers<PerfettoPolicy>;
+/// Buffers CPU spans and memory use until the writer thread, or a frame, takes them to the file.
+pub(super) struct PerfettoHook {
+    pub spans: SpanBuffers<PerfettoPolicy>,
+    pub heaps: HeapChanges,
+}
 
 /// Limits each thread by itself, and wakes the writer thread long before a thread's limit.
 pub(super) struct PerfettoPolicy {
@@ -42,10 +47,14 @@ impl BufferPolicy for PerfettoPolicy {
 
 impl CpuHook for PerfettoHook {
     fn begin(&self, span: CpuSpan<'_>) {
-        SpanBuffers::begin(self, span);
+        self.spans.begin(span);
     }
 
     fn end(&self, amended: Option<CpuSpan<'_>>) {
-        SpanBuffers::end(self, amended);
+        self.spans.end(amended);
+    }
+
+    fn heap_changed(&self, heap: &Arc<str>, bytes: u64) {
+        self.heaps.push(heap, bytes);
     }
 }

@@ -4,6 +4,7 @@ mod events;
 mod flows;
 mod gpu;
 mod hook;
+mod memory;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -20,7 +21,9 @@ use crate::engine::frames::CpuHook;
 use crate::model::Frame;
 use crate::model::{Error, SinkError};
 use crate::sink::Sink;
+use crate::sink::span_buffer::SpanBuffers;
 use hook::{PerfettoHook, PerfettoPolicy};
+use memory::HeapChanges;
 use trace::Trace;
 
 /// How often CPU spans are written when no frame arrives to write them with.
@@ -66,7 +69,10 @@ impl Perfetto {
                 source,
             })?;
         let writer = writer.thread().clone();
-        let hook = Arc::new(PerfettoHook::new(PerfettoPolicy { writer }, hook::BUDGET));
+        let hook = Arc::new(PerfettoHook {
+            spans: SpanBuffers::new(PerfettoPolicy { writer }, hook::BUDGET),
+            heaps: HeapChanges::default(),
+        });
         trace.lock().read_spans_from(hook.clone());
         let path = path.to_owned();
         Ok(Self { path, trace, hook })
@@ -92,13 +98,22 @@ fn write_spans(trace: &Weak<Mutex<Trace>>) {
 
 /// Writes a whole trace of frames that have already arrived.
 pub(super) fn write_frames(path: &Path, frames: &[Frame]) -> Result<(), Error> {
-    // A late zone may have started before the first frame did.
+    // A late zone or a long call may have started before the first frame did.
     let starts = frames.iter().flat_map(|frame| {
         let zones = frame.zones().map(|zone| zone.start());
-        zones.chain([frame.cpu_start()])
+        let creations = frame
+            .0
+            .creations
+            .longest
+            .iter()
+            .map(|creation| creation.start);
+        zones.chain(creations).chain([frame.cpu_start()])
     });
     let mut trace = Trace::create(path, starts.min().unwrap_or_else(Instant::now))?;
-    frames.iter().try_for_each(|frame| trace.write_frame(frame))
+    frames
+        .iter()
+        .try_for_each(|frame| trace.write_frame(frame))?;
+    trace.write(|trace| thread::add_creations(frames, &mut trace.events))
 }
 
 impl Sink for Perfetto {

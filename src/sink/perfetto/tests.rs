@@ -168,8 +168,8 @@ fn the_spans_of_all_threads_together_have_a_limit() {
         let spans = || (0..7).for_each(|id| rig.begin(id, Value::Text(&large)));
         std::thread::scope(|scope| scope.spawn(spans).join().unwrap());
     }
-    assert!(rig.sink.hook.take_dropped() >= 24 * 7 - 128);
-    drop(rig.sink.hook.take_new_readers());
+    assert!(rig.sink.hook.spans.take_dropped() >= 24 * 7 - 128);
+    drop(rig.sink.hook.spans.take_new_readers());
     drop(stalled_writer);
     rig.sink.flush().unwrap();
 }

@@ -2,13 +2,39 @@
 
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
+
 use super::events::{EventBuffer, MAX_LEVELS, Process, Track};
 use super::flows::Flows;
+use crate::engine::frames::CpuSpan;
+use crate::model::Frame;
 use crate::sink::span_buffer::{SpanEvent, SpanReader};
 
 /// Each event of a thread comes at least this long after the last. At one time, Perfetto sorts ends
 /// before begins, so an empty span would end its parent instead of itself.
 const STEP: Duration = Duration::from_nanos(1);
+
+/// Adds the frames' creations of pipelines, shaders and memory, to a trace that has no CPU spans.
+pub(super) fn add_creations(frames: &[Frame], events: &mut EventBuffer) {
+    let mut tracks = FxHashMap::default();
+    for creation in frames.iter().flat_map(|frame| &frame.0.creations.longest) {
+        let thread = &creation.thread;
+        let track = *tracks.entry(thread.id()).or_insert_with(|| {
+            let (track, id) = (events.new_track(Process::Cpu), format!("{:?}", thread.id()));
+            events.name_track(track, thread.name().unwrap_or(&id));
+            track
+        });
+        events
+            .start('X', track, creation.start)
+            .time("dur", creation.duration)
+            .put("cat", "vulkan")
+            .put("name", creation.command)
+            .args()
+            .put("object", &creation.name)
+            .put("shaders", &creation.shaders)
+            .put("bytes", creation.bytes);
+    }
+}
 
 /// The track that shows one thread's spans.
 pub(super) struct ThreadTrack {
@@ -55,11 +81,14 @@ impl ThreadTrack {
                 SpanEvent::End(..) if self.too_deep > 0 => self.too_deep -= 1,
                 SpanEvent::Begin(at, span) => {
                     self.last = at.max(self.last + STEP);
-                    events
-                        .start('B', self.track, self.last)
+                    let mut begin = events.start('B', self.track, self.last);
+                    begin
                         .put("cat", span.callsite.target())
-                        .put("name", span.packed_fields.name(Some(span.callsite)))
-                        .flow("flow_out", flows.enter(span.id, thread, at))
+                        .put("name", span.packed_fields.name(Some(span.callsite)));
+                    if span.id != CpuSpan::OF_CALL {
+                        begin.flow("flow_out", flows.enter(span.id, thread, at));
+                    }
+                    begin
                         .args()
                         .fields(span.packed_fields.fields(Some(span.callsite)));
                     self.open += 1;

@@ -79,6 +79,7 @@ impl Trace {
             .put("name", format_args!("frame {}", frame.index()))
             .args()
             .time("gpu_time_us", frame.gpu_time())
+            .put("verdict", format_args!("{}", frame.verdict()))
             .put("lost_zones", frame.lost_zones())
             .flag("partial", frame.is_partial())
             .flag("remainder", frame.is_remainder())
@@ -107,7 +108,8 @@ impl Trace {
 
     fn add_spans(&mut self) {
         let Some(hook) = &self.hook else { return };
-        for reader in hook.take_new_readers() {
+        hook.heaps.write(self.frames, &mut self.events);
+        for reader in hook.spans.take_new_readers() {
             (self.threads).push(ThreadTrack::new(reader, &mut self.events));
         }
         let now = Instant::now();
@@ -116,7 +118,7 @@ impl Trace {
             !thread.is_finished()
         });
 
-        let dropped = hook.take_dropped();
+        let dropped = hook.spans.take_dropped();
         if dropped > 0 {
             self.dropped_spans += dropped;
             self.events

@@ -118,6 +118,13 @@ impl Client {
         unsafe { sys::___tracy_emit_plot(name.as_ptr(), value) }
     }
 
+    /// Has a plot drawn in steps, in units of memory. The client keeps each call for later viewers.
+    pub(super) fn format_as_memory(self, name: &'static CStr) {
+        const MEMORY: i32 = sys::TracyPlotFormatEnum_TracyPlotFormatMemory as i32;
+        // SAFETY: the client runs, and the name lives for ever.
+        unsafe { sys::___tracy_emit_plot_config(name.as_ptr(), MEMORY, 1, 1, 0) };
+    }
+
     /// A context whose clock counts nanoseconds, and reads `now`. An id may be used once.
     pub(super) fn new_context(self, id: u8, now: i64) -> GpuContext {
         let context = sys::___tracy_gpu_new_context_data {

@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::ffi::CStr;
 use std::fmt::Write;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use super::backlog;
 use super::client::{Client, CpuZone, leak, truncate};
 use super::heaps::ThreadHeap;
 use super::location::{MAX_NAME, known_location, locate};
+use super::{backlog, memory};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
 use crate::model::fork::Mutex;
@@ -145,6 +145,10 @@ impl CpuHook for TracyHook {
                 open.zone.end();
             }
         });
+    }
+
+    fn heap_changed(&self, heap: &Arc<str>, bytes: u64) {
+        memory::set(self.client, heap, bytes);
     }
 
     fn frame_ended(&self, _index: u64, partial: bool) {

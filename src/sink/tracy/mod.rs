@@ -1,4 +1,4 @@
-//! Tracy: a GPU track for each queue, CPU zones, frame ends and a plot of each queue's delay.
+//! Tracy: a GPU track for each queue, CPU zones, frame ends, and plots of delays and memory.
 //!
 //! The process has one Tracy client, and its viewer forgets nothing. So source locations, tracks
 //! and frame sets are shared by all profilers, and each is bounded.
@@ -12,6 +12,7 @@ mod forked_exit;
 mod heaps;
 mod hook;
 mod location;
+mod memory;
 #[cfg(unix)]
 mod socket;
 #[cfg(all(test, unix, feature = "_testkit"))]

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::client::{Client, GpuContext, leak};
 use super::fit::{TrackEvent, fit};
 use super::location::locate;
-use super::{backlog, heaps};
+use super::{backlog, heaps, memory};
 use crate::engine::frames::sink_context;
 use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError};
 use crate::sink::Sink;
@@ -61,6 +61,7 @@ impl Sink for TracySink {
             sink_context::record_behind(zones);
             return Ok(());
         }
+        memory::repeat(self.0);
         for queue in frame.queues() {
             let mut tracks = TRACKS.lock();
             // Tracks are made even with no viewer, so that few are made just as one connects.

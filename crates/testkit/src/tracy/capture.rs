@@ -48,11 +48,13 @@ impl Capture {
         self.tracks.iter().flat_map(|track| &track.zones).collect()
     }
 
-    /// Without the zone by which the crate finds out that the client is not on-demand.
+    /// Without Vulkan's calls, and the zone by which the crate finds out that the client is not
+    /// on-demand.
     pub fn cpu_zones(&self) -> Vec<&Zone> {
         let zones = self.threads.iter().flatten();
         zones
             .filter(|zone| self.on_demand || zone.at.name != "tracing-vulkan")
+            .filter(|zone| !zone.at.name.starts_with("vk"))
             .collect()
     }
 }

@@ -1,0 +1,74 @@
+//! Shows a call into the driver as a CPU span.
+
+use std::sync::OnceLock;
+
+use crate::engine::frames::CpuSpan;
+use crate::engine::shared::DeviceState;
+use crate::model::{Callsite, CallsiteInfo, FieldKey, PackedFields, Value};
+
+/// The fields that a call's span may have.
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    Bytes,
+    Count,
+    Heap,
+    Shaders,
+}
+
+const FIELD_NAMES: &[&str] = &["bytes", "count", "heap", "shaders"];
+
+/// A Vulkan command whose calls are spans.
+pub(super) struct Command {
+    pub name: &'static str,
+    callsite: OnceLock<Callsite>,
+}
+
+impl Command {
+    pub(super) const fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            callsite: OnceLock::new(),
+        }
+    }
+
+    /// Makes the call inside a span, in each output that shows CPU spans.
+    pub(super) fn show<'a, R>(
+        &self,
+        device: &DeviceState,
+        fields: impl IntoIterator<Item = (Field, Value<'a>)>,
+        call: impl FnOnce() -> R,
+    ) -> R {
+        let hooks = &device.profiler.span_hooks;
+        if hooks.is_empty() {
+            return call();
+        }
+        let mut packed = Vec::new();
+        for (field, value) in fields {
+            FieldKey::Field(field as u16).push(&mut packed, value);
+        }
+        let callsite = || CallsiteInfo::of_command(self.name, FIELD_NAMES);
+        let span = CpuSpan {
+            id: CpuSpan::OF_CALL,
+            callsite: self.callsite.get_or_init(callsite),
+            packed_fields: PackedFields(&packed),
+        };
+        for hook in hooks {
+            device.guard(|| hook.begin(span));
+        }
+        let result = call();
+        for hook in hooks.iter().rev() {
+            device.guard(|| hook.end(None));
+        }
+        result
+    }
+}
+
+/// The [`Command`] of this name.
+macro_rules! command {
+    ($name:expr) => {{
+        use $crate::engine::intercept::call_span::Command;
+        static COMMAND: Command = Command::new($name);
+        &COMMAND
+    }};
+}
+pub(super) use command;
