@@ -78,9 +78,9 @@ pub use engine::frames::NextFrame;
 pub use engine::intercept::unwatched;
 pub use frontend::spans::{GpuLayer, add_work};
 pub use model::{
-    Bottleneck, DeviceSupport, Error, Frame, FrameVerdict, Health, LossReason, Mark, Notice,
-    NoticeKind, Queue, QueueId, QueueKind, SinkError, SpanId, Submission, Value, Wait, WaitKind,
-    Work, Zone,
+    Bottleneck, DeviceSupport, Error, Frame, FrameVerdict, GapCause, Health, LossReason, Mark,
+    Notice, NoticeKind, Queue, QueueGap, QueueId, QueueKind, SinkError, SpanId, Submission, Value,
+    Wait, WaitKind, Work, Zone,
 };
 pub use profiler::Profiler;
 pub use sink::Sink;

@@ -138,7 +138,7 @@ impl Monitor {
         let queue = |(queue, history): (&RawQueue, Vec<TrackedSubmission>)| {
             let submissions = list(&self.progress(queue, &history), self.clock.now());
             (!submissions.is_empty()).then(|| QueueReport {
-                name: queue.info().name.clone(),
+                name: queue.info().name.to_string(),
                 submissions,
             })
         };

@@ -113,6 +113,19 @@ impl HealthLog {
         }
     }
 
+    /// Says why a command buffer with no zones could not be timed. Its frame counts it.
+    #[cold]
+    pub(crate) fn note_lost_buffer(&self, reason: LossReason) {
+        let why = match reason {
+            LossReason::NoLegalPlace => "Vulkan allows no timestamp at their ends; begin a \
+                performance query after the first command, if its scope allows that"
+                .to_owned(),
+            reason => format!("{reason}; {}", reason.remedy()),
+        };
+        let message = format!("the GPU time lacks some command buffers, because {why}");
+        self.notice(NoticeKind::UntimedWork, message);
+    }
+
     #[cold]
     pub(crate) fn record_lost_marks(&self, marks: u64) {
         if let Some(mut state) = self.state() {

@@ -6,6 +6,7 @@
 pub(crate) mod device;
 pub(crate) mod extension;
 pub(crate) mod frames;
+pub(crate) mod gaps;
 pub(crate) mod hash;
 pub(crate) mod health;
 pub(crate) mod intercept;

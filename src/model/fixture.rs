@@ -47,10 +47,21 @@ pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> Su
                 widened: false,
             }
         });
+    let roots = rows.iter().filter(|row| row.0 == 0);
+    let busy = merge_overlaps(roots.map(|row| row.2 * 1000..row.3 * 1000));
+    let gap = |pair: &[std::ops::Range<u64>]| QueueGap {
+        during: submitted + Duration::from_nanos(pair[0].end)
+            ..submitted + Duration::from_nanos(pair[1].start),
+        cause: GapCause::Driver,
+        signalled: None,
+    };
     SubmissionData {
+        gaps: busy.windows(2).map(gap).collect(),
+        busy,
+        unzoned: Vec::new(),
         queue: Arc::new(QueueInfo {
             id: QueueId(queue),
-            name: format!("queue {queue}"),
+            name: format!("queue {queue}").into(),
             device: "device".into(),
             kind: QueueKind::Graphics,
             family: 0,
@@ -81,6 +92,7 @@ pub(crate) fn frame_data(index: u64, rows: &[Row<'_>]) -> FrameData {
         waits: Vec::new(),
         creations: Creations::default(),
         verdict: FrameVerdict::default(),
+        lost_buffers: 0,
         submissions: Vec::from_iter((!rows.is_empty()).then(|| submission(0, cpu_start, rows))),
     }
 }

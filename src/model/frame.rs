@@ -1,16 +1,18 @@
-//! The zones submitted between two frame ends.
+//! The work submitted between two frame ends.
 
 use std::fmt;
+use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use super::{
-    Creations, FrameVerdict, MarkData, Queue, QueueInfo, Wait, Zone, ZoneData, merge_overlaps,
+    Creations, FrameVerdict, MarkData, Queue, QueueGap, QueueInfo, Wait, Zone, ZoneData,
+    merge_overlaps,
 };
 
-/// The zones and marks of one submission, which [`Submission`](super::Submission) and [`Zone`]
+/// The work, zones and marks of one submission, which [`Submission`](super::Submission) and [`Zone`]
 /// borrow.
 #[derive(Clone, Debug)]
 pub(crate) struct SubmissionData {
@@ -18,7 +20,15 @@ pub(crate) struct SubmissionData {
     pub submitted: Instant,
     /// Whether an earlier frame submitted this, and stopped waiting for it.
     pub late: bool,
-    /// Parents before children. Never empty in a frame.
+    /// When it ran, in nanoseconds after the submit: in order, without overlaps, and around every
+    /// zone. Never empty in a frame.
+    pub busy: Vec<Range<u64>>,
+    /// The parts of `busy` that hold commands and no zone. That leaves out the moment between two
+    /// command buffers of a batch.
+    pub unzoned: Vec<Range<u64>>,
+    /// The queue's gaps since its previous submission, in order.
+    pub gaps: Vec<QueueGap>,
+    /// Parents before children.
     pub zones: Vec<ZoneData>,
     /// Sorted by zone, then by time.
     pub marks: Vec<MarkData>,
@@ -35,11 +45,18 @@ impl RefUnwindSafe for SubmissionData {}
 impl SubmissionData {
     /// About how much memory it holds.
     pub(crate) fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + size_of_val(&*self.zones) + size_of_val(&*self.marks) + self.bytes.len()
+        let times =
+            size_of_val(&*self.busy) + size_of_val(&*self.unzoned) + size_of_val(&*self.gaps);
+        let zones = size_of_val(&*self.zones) + size_of_val(&*self.marks) + self.bytes.len();
+        size_of::<Self>() + times + zones
     }
 
     pub(crate) fn instant(&self, nanos: u64) -> Instant {
         self.submitted + Duration::from_nanos(nanos)
+    }
+
+    pub(crate) fn instants(&self, nanos: &Range<u64>) -> Range<Instant> {
+        self.instant(nanos.start)..self.instant(nanos.end)
     }
 }
 
@@ -60,6 +77,7 @@ pub(crate) struct FrameData {
     /// Some of the frame's submissions stalled, and arrive in a later frame.
     pub overdue: bool,
     pub lost_zones: u64,
+    pub lost_buffers: u64,
     /// Queue by queue, in submission order.
     pub submissions: Vec<SubmissionData>,
     pub waits: Vec<Wait>,
@@ -67,7 +85,7 @@ pub(crate) struct FrameData {
     pub verdict: FrameVerdict,
 }
 
-/// The zones submitted between two frame ends. Cloning is cheap.
+/// The work submitted between two frame ends. Cloning is cheap.
 ///
 /// ```
 /// use tracing_vulkan::{Frame, GpuLayer};
@@ -103,20 +121,38 @@ impl Frame {
 
     /// Whether the frame has a zone that is not late.
     pub(crate) fn has_own_zones(&self) -> bool {
+        (self.0.submissions.iter())
+            .any(|submission| !submission.late && !submission.zones.is_empty())
+    }
+
+    /// Whether the frame has timed work that is not late.
+    pub(crate) fn has_own_work(&self) -> bool {
         self.0.submissions.iter().any(|submission| !submission.late)
     }
 
     /// The queues that ran zones in this frame.
     pub fn queues(&self) -> impl Iterator<Item = Queue<'_>> + Clone {
+        (self.busy_queues()).filter(|queue| queue.submissions().next().is_some())
+    }
+
+    /// The queues that ran timed work in this frame, with zones or without.
+    pub fn busy_queues(&self) -> impl Iterator<Item = Queue<'_>> + Clone {
         self.0
             .submissions
             .chunk_by(|a, b| a.queue.id == b.queue.id)
             .map(|submissions| Queue { submissions })
     }
 
-    /// The time during which a zone was running on any queue. Late zones are left out.
+    /// The time during which any queue ran the frame's work, in a zone or not.
+    ///
+    /// [Late](Zone::is_late) submissions are left out.
     pub fn gpu_time(&self) -> Duration {
-        covered(self.queues().flat_map(Queue::punctual_roots))
+        total_time(self.busy_queues().flat_map(Queue::punctual_work))
+    }
+
+    /// The part of [`gpu_time`](Self::gpu_time) in which no queue ran a zone.
+    pub fn unzoned_time(&self) -> Duration {
+        self.gpu_time() - covered(self.busy_queues().flat_map(Queue::punctual_roots))
     }
 
     /// Whether the GPU, the CPU or presentation decided how long the frame took.
@@ -167,6 +203,13 @@ impl Frame {
     pub fn lost_zones(&self) -> u64 {
         self.0.lost_zones
     }
+
+    /// How many of the frame's command buffers could not be timed, such as those on a queue that
+    /// has no timestamps. [`gpu_time`](Self::gpu_time) lacks their work, and
+    /// [`Health`](super::Health) has the reasons.
+    pub fn lost_command_buffers(&self) -> u64 {
+        self.0.lost_buffers
+    }
 }
 
 impl fmt::Debug for Frame {
@@ -181,6 +224,13 @@ impl fmt::Debug for Frame {
 
 /// The time during which at least one of the zones was running.
 pub(crate) fn covered<'a>(zones: impl Iterator<Item = Zone<'a>>) -> Duration {
-    let busy = merge_overlaps(zones.map(|zone| zone.start()..zone.end()));
-    busy.iter().map(|time| time.end - time.start).sum()
+    total_time(zones.map(|zone| zone.start()..zone.end()))
+}
+
+/// The time that lies in at least one of the ranges.
+pub(crate) fn total_time(ranges: impl Iterator<Item = Range<Instant>>) -> Duration {
+    merge_overlaps(ranges)
+        .iter()
+        .map(|time| time.end - time.start)
+        .sum()
 }

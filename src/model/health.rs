@@ -108,6 +108,8 @@ pub enum NoticeKind {
     WrongTimes,
     /// The program does GPU work, but no zones come of it.
     NoZones,
+    /// A command buffer with no zones could not be timed, so its frame's GPU time is too short.
+    UntimedWork,
 }
 
 /// Something that a user should know, with its remedy.

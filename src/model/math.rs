@@ -25,6 +25,20 @@ pub(crate) fn merge_overlaps<T: Copy + Ord>(
     ranges
 }
 
+/// The parts of `ranges` that lie outside `covers`. Both are as [`merge_overlaps`] leaves them.
+pub(crate) fn uncovered<T: Copy + Ord>(ranges: &[Range<T>], covers: &[Range<T>]) -> Vec<Range<T>> {
+    let mut parts = Vec::new();
+    for &Range { mut start, end } in ranges {
+        let first = covers.partition_point(|cover| cover.end <= start);
+        for cover in covers[first..].iter().take_while(|cover| cover.start < end) {
+            parts.extend((start < cover.start).then_some(start..cover.start));
+            start = cover.end;
+        }
+        parts.extend((start < end).then_some(start..end));
+    }
+    parts
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -40,5 +54,12 @@ mod tests {
     fn ranges_that_nest_overlap_or_touch_become_one() {
         let ranges = [20..30, 0..10, 2..3, 8..12, 12..15];
         assert_eq!(merge_overlaps(ranges.into_iter()), [0..15, 20..30]);
+    }
+
+    #[test]
+    fn covers_cut_ranges_at_their_ends_and_in_their_middle() {
+        let (ranges, covers) = ([0..10, 20..30, 40..50], [0..2, 4..6, 8..22, 35..55]);
+        assert_eq!(uncovered(&ranges, &covers), [2..4, 6..8, 22..30]);
+        assert_eq!(uncovered(&ranges, &[]), ranges);
     }
 }

@@ -5,7 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{SubmissionData, Zone, covered};
+use super::{QueueGap, SubmissionData, Zone, covered, total_time};
+
+/// What tables, reports and viewers call the work that lies in no zone.
+pub(crate) const UNZONED: &str = "(unzoned)";
 
 /// Identifies a queue across frames. It is never reused in a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,7 +46,7 @@ impl fmt::Display for QueueKind {
 #[derive(Clone, Debug)]
 pub(crate) struct QueueInfo {
     pub id: QueueId,
-    pub name: String,
+    pub name: Arc<str>,
     pub device: Arc<str>,
     pub kind: QueueKind,
     pub family: u32,
@@ -55,7 +58,7 @@ pub(crate) struct QueueInfo {
 ///
 /// ```
 /// fn print(frame: &tracing_vulkan::Frame) {
-///     for queue in frame.queues() {
+///     for queue in frame.busy_queues() {
 ///         println!("{}: busy {:?}, idle {:?}", queue.name(), queue.busy(), queue.idle());
 ///     }
 /// }
@@ -102,6 +105,11 @@ impl<'a> Queue<'a> {
 
     /// The submissions that have zones, in order.
     pub fn submissions(self) -> impl Iterator<Item = Submission<'a>> + Clone {
+        (self.all_submissions()).filter(|submission| !submission.data.zones.is_empty())
+    }
+
+    /// With those that have no zones, which the application never sees.
+    pub(crate) fn all_submissions(self) -> impl Iterator<Item = Submission<'a>> + Clone {
         self.submissions
             .iter()
             .map(move |data| Submission { queue: self, data })
@@ -122,24 +130,51 @@ impl<'a> Queue<'a> {
         self.roots().filter(|zone| !zone.is_late())
     }
 
-    pub(crate) fn busy_ranges(self) -> impl Iterator<Item = Range<Instant>> {
-        self.roots().map(|zone| zone.start()..zone.end())
+    /// When the queue ran work, late submissions included.
+    pub(crate) fn busy_ranges(self) -> impl Iterator<Item = Range<Instant>> + Clone {
+        self.all_submissions().flat_map(Submission::busy)
     }
 
-    /// The time during which a zone was running. Late zones are left out.
-    pub fn busy(self) -> Duration {
-        covered(self.punctual_roots())
+    /// The submissions that are not late.
+    pub(crate) fn punctual(self) -> impl Iterator<Item = Submission<'a>> + Clone {
+        (self.all_submissions()).filter(|submission| !submission.data.late)
     }
 
-    /// The time between the first zone and the last that no zone covers.
+    /// When the queue ran this frame's own work.
+    pub(crate) fn punctual_work(self) -> impl Iterator<Item = Range<Instant>> + Clone {
+        self.punctual().flat_map(Submission::busy)
+    }
+
+    /// Whether this frame ran commands outside every zone.
+    pub(crate) fn has_unzoned_work(self) -> bool {
+        (self.punctual()).any(|submission| !submission.data.unzoned.is_empty())
+    }
+
+    /// The time during which the queue ran work, in a zone or not.
     ///
-    /// Work recorded outside every span is part of it. Late zones are left out.
+    /// Like the other times here, it leaves out [late](Zone::is_late) submissions.
+    pub fn busy(self) -> Duration {
+        total_time(self.punctual_work())
+    }
+
+    /// The part of [`busy`](Self::busy) that no zone covers.
+    pub fn unzoned_time(self) -> Duration {
+        self.busy() - covered(self.punctual_roots())
+    }
+
+    /// The time between the frame's first work and its last in which the queue ran nothing.
     pub fn idle(self) -> Duration {
-        let first = self.punctual_roots().map(Zone::start).min();
-        let last = self.punctual_roots().map(Zone::end).max();
-        first.zip(last).map_or(Duration::ZERO, |(first, last)| {
-            (last - first).saturating_sub(self.busy())
-        })
+        let first = self.punctual_work().next().map(|work| work.start);
+        let inner = self.gaps().filter(|gap| Some(gap.start()) >= first);
+        inner.map(QueueGap::duration).sum()
+    }
+
+    /// When and why the queue ran nothing, in order.
+    ///
+    /// The first gaps lie between an earlier frame's work and this one's, and are not part of
+    /// [`idle`](Self::idle). Next to work that was not timed there are no gaps.
+    pub fn gaps(self) -> impl Iterator<Item = &'a QueueGap> + Clone {
+        self.punctual().flat_map(|submission| &submission.data.gaps)
     }
 }
 
@@ -163,7 +198,7 @@ pub struct Submission<'a> {
 }
 
 impl<'a> Submission<'a> {
-    fn zone(self, index: usize) -> Zone<'a> {
+    pub(crate) fn zone(self, index: usize) -> Zone<'a> {
         Zone {
             queue: self.queue,
             submission: self.data,
@@ -181,6 +216,21 @@ impl<'a> Submission<'a> {
             range.start += zone.data().descendants as usize;
             Some(zone)
         })
+    }
+
+    /// When it ran, in order.
+    pub(crate) fn busy(self) -> impl Iterator<Item = Range<Instant>> + Clone {
+        self.data.busy.iter().map(|time| self.data.instants(time))
+    }
+
+    /// When it ran commands outside every zone, in order.
+    pub(crate) fn unzoned(self) -> impl Iterator<Item = Range<Instant>> + Clone {
+        (self.data.unzoned.iter()).map(|time| self.data.instants(time))
+    }
+
+    /// The time from the call to the start of its work.
+    pub(crate) fn work_delay(self) -> Duration {
+        Duration::from_nanos(self.data.busy[0].start)
     }
 
     /// When the application made the call.

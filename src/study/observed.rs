@@ -129,6 +129,8 @@ pub(crate) struct Primary {
     pub plan: Option<Arc<FramePlan>>,
     /// Its first and last timestamp.
     pub ends: Option<(Timestamp, Timestamp)>,
+    /// Whether it runs commands outside every zone.
+    pub has_unzoned: bool,
     /// The segments outside every node.
     pub segments: Vec<Result<SegmentValues, String>>,
     pub pixels: u64,

@@ -211,7 +211,7 @@ impl ReferenceFrame {
                     occurrence: *occurrence,
                     parent: Some(node.parent.map_or(0, |parent| parent + 1)),
                     picked: self.picked[item],
-                    queue: Some(self.frame.primaries[node.primary].queue.name.clone()),
+                    queue: Some(self.frame.primaries[node.primary].queue.name.to_string()),
                     source: node
                         .callsite
                         .and_then(|callsite| callsite.file().zip(callsite.line())),

@@ -126,6 +126,7 @@ impl<'a> Observer<'a> {
                 run: first,
                 plan: study_log.map(|study_log| study_log.plan.clone()),
                 ends: study_log.and_then(|study_log| self.interval(run, study_log.ends)),
+                has_unzoned: false,
                 segments: Vec::new(),
                 pixels: 0,
             });
@@ -220,6 +221,8 @@ impl<'a> Observer<'a> {
                 .segments_of(primary, caller)
                 .push(Err(NOT_RECORDED.to_owned()));
         };
+        self.observed.primaries[primary].has_unzoned |=
+            study_log.has_unzoned && self.node_of(run, None).is_none();
         for used in &study_log.uses {
             let pass = studied
                 .in_pass(used.pass)

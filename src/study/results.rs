@@ -98,6 +98,8 @@ pub enum RowKind {
     Draw,
     /// A single dispatch.
     Dispatch,
+    /// The work outside every zone.
+    Unzoned,
 }
 
 /// The frame, a zone, a draw or a dispatch, with what was measured for it.
@@ -288,6 +290,7 @@ pub struct Results {
     pub(crate) frames: usize,
     pub(crate) metrics: Arc<[Metric]>,
     pub(crate) rows: Vec<Row>,
+    pub(crate) unzoned: Option<Row>,
     pub(crate) frame_without_zones: Option<Measurement>,
     pub(crate) frame_with_zones: Option<Measurement>,
     pub(crate) gaps: Vec<Gap>,
@@ -310,6 +313,7 @@ impl Results {
             frames: 0,
             metrics,
             rows,
+            unzoned: None,
             frame_without_zones: None,
             frame_with_zones: None,
             gaps: Vec::new(),
@@ -349,6 +353,12 @@ impl Results {
     /// Zones that the request did not pick are there too, with their time only.
     pub fn rows(&self) -> &[Row] {
         &self.rows
+    }
+
+    /// The row of the work outside every zone, if the frame has any. It is not among
+    /// [`rows`](Self::rows), and has a time and the counts that can be told apart.
+    pub fn unzoned(&self) -> Option<&Row> {
+        self.unzoned.as_ref()
     }
 
     /// The row with this path and occurrence.

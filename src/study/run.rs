@@ -8,8 +8,8 @@ use super::device::StudyDevice;
 use super::frames::FrameRunner;
 use super::reference::ReferenceFrame;
 use super::survey::{self, Survey};
-use super::{Measurement, Metric, Missing, Request, Results, RowKind};
-use crate::model::Error;
+use super::{Measurement, Metric, Missing, Request, Results, Row, RowKind};
+use crate::model::{Error, UNZONED};
 
 pub(super) fn run(
     device: &Arc<StudyDevice>,
@@ -70,11 +70,55 @@ pub(super) fn run(
             "the GPU's clock cannot be calibrated, so gaps between submissions are estimates";
         results.notes.push(note.into());
     }
+    if reference
+        .frame
+        .primaries
+        .iter()
+        .any(|primary| primary.has_unzoned)
+    {
+        results.unzoned = Some(unzoned_row(&results, &survey));
+    }
     results.notes.extend(notes(&reference, request));
     for selected in &mut choice.sources {
         selected.source.finish(&mut results);
     }
     Ok(results)
+}
+
+fn unzoned_row(results: &Results, survey: &Survey) -> Row {
+    let value = |(metric, frame): (&Metric, &Result<Measurement, Missing>)| {
+        if metric.name() == Metric::TIME {
+            return survey.unzoned_time();
+        }
+        // What the frame has without its children.
+        let frame = frame.as_ref().map_err(Missing::clone)?;
+        let own = frame
+            .own
+            .ok_or_else(|| Missing::because("it cannot be told apart from the zones'"))?;
+        Ok(Measurement {
+            median: own,
+            min: own,
+            max: own,
+            own: None,
+            upper_bound: None,
+            caveat: frame
+                .caveat
+                .clone()
+                .or(Some("its spread is not known".into())),
+            samples: frame.samples,
+        })
+    };
+    Row {
+        path: UNZONED.to_owned(),
+        parent: Some(0),
+        values: results
+            .metrics
+            .iter()
+            .zip(&results.rows[0].values)
+            .map(value)
+            .collect(),
+        ..Row::new(RowKind::Unzoned, UNZONED, &results.metrics)
+    }
 }
 
 /// What the user should know about zones that have no row, or were not picked.

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::frames::FrameRunner;
 use super::observed::{Observed, Primary};
-use super::plan::FramePlan;
+use super::plan::{Action, FramePlan};
 use super::samples::Samples;
 use super::{Gap, Measurement, Missing, Request};
-use crate::model::{Error, merge_overlaps};
+use crate::model::{Error, merge_overlaps, uncovered};
 
 /// The frames of each repeat: one with every zone timed, and one with none.
 pub(super) const FRAMES: usize = 2;
@@ -61,12 +61,39 @@ impl Survey {
 
     /// The time in which any queue was busy, over the frames with every zone timed or with none.
     pub(super) fn frame_time(&self, timed: bool) -> Result<Measurement, Missing> {
+        self.measure(timed, all_busy_times)
+    }
+
+    /// The time in which a queue was busy and none ran a zone.
+    pub(super) fn unzoned_time(&self) -> Result<Measurement, Missing> {
+        self.measure(true, |frame| {
+            let roots =
+                (frame.nodes.iter()).filter(|node| node.parent.is_none() && !node.is_command);
+            let times = roots.map(|root| {
+                root.interval(Action::Time)
+                    .map(|(start, end)| start.at..end.at)
+            });
+            let times: Vec<_> = times
+                .collect::<Option<_>>()
+                .ok_or_else(|| Missing::because("one of the outermost zones has no time"))?;
+            Ok(uncovered(
+                &all_busy_times(frame)?,
+                &merge_overlaps(times.into_iter()),
+            ))
+        })
+    }
+
+    fn measure(
+        &self,
+        timed: bool,
+        times: impl Fn(&Observed) -> Result<Vec<Range<Instant>>, Missing>,
+    ) -> Result<Measurement, Missing> {
         let mut samples = Samples::default();
         for frame in self.0.iter().rev() {
             let mut kinds = frame.primaries.iter().filter_map(is_timed);
             if kinds.all(|kind| kind == timed) {
                 let nanos = |time: &Range<Instant>| (time.end - time.start).as_nanos() as f64;
-                samples.add_value(all_busy_times(frame).map(|times| times.iter().map(nanos).sum()));
+                samples.add_value(times(frame).map(|times| times.iter().map(nanos).sum()));
             }
         }
         samples.measurement()

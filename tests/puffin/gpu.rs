@@ -121,3 +121,16 @@ fn a_program_that_never_ends_a_frame_streams_without_a_flush() {
     );
     assert_eq!(shown.lane("Frames")[0].text, "partial");
 }
+
+#[test]
+fn work_outside_every_span_is_in_the_lane_in_its_place() {
+    let _alone = alone();
+    let (builder, view) = viewed(Puffin::new());
+    let rig = Rig::with(builder);
+    rig.profiler().end_frame();
+    let bare = || rig.record(|cmd| rig.work(cmd));
+    rig.run(&[bare(), bare(), pass(&rig, "a"), pass(&rig, "b"), bare()]);
+    rig.frame();
+    let shown = read::frames(&view.lock()).pop().unwrap();
+    assert_eq!(shown.tree("GPU: "), "(unzoned) a(copy) b(copy) (unzoned)");
+}

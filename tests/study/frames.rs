@@ -163,3 +163,19 @@ fn several_threads_record_one_frame() {
     }
     assert_eq!(results.rows().len(), 4);
 }
+
+#[test]
+fn work_outside_every_zone_has_a_row_of_its_own() {
+    let app = app();
+    let results = app.study(quick(), |cmd| {
+        cmd.zone("a", 1000);
+        cmd.work(0, 7000);
+    });
+    assert_eq!(micros(results.unzoned().unwrap(), Metric::TIME), 7000);
+    assert_eq!(paths(&results, |_| true), ["a"]);
+    assert!(
+        app.study(quick(), |cmd| cmd.zone("a", 1000))
+            .unzoned()
+            .is_none()
+    );
+}

@@ -282,3 +282,17 @@ fn the_applications_own_queries_keep_their_results() {
     assert!(why(row(&results, "occluded"), Metric::EPC).contains("has a query"));
     assert!(results.rows()[0].get("input_vertices").is_err());
 }
+
+#[test]
+fn the_counts_outside_every_zone_are_in_the_unzoned_row() {
+    let rig = counting_rig();
+    let spinner = rig.spinner();
+    let results = rig.study(counts(), |cmd| {
+        named("a", || spinner.spin(cmd, 2, 1));
+        spinner.spin(cmd, 3, 1);
+    });
+    assert_eq!(
+        median(results.unzoned().unwrap(), "compute_invocations"),
+        192.0
+    );
+}

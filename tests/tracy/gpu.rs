@@ -213,3 +213,22 @@ fn handles_and_fields_take_no_source_locations() {
         assert_eq!(capture.source_locations, 3);
     });
 }
+
+#[test]
+fn work_outside_every_span_is_on_the_track_in_its_place() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        rig.profiler().end_frame();
+        rig.render(|cmd| {
+            rig.work(cmd);
+            pass(&rig, cmd, "a");
+        });
+        let [b, c] = ["b", "c"].map(|name| rig.record(|cmd| pass(&rig, cmd, name)));
+        rig.run(&[b, c]);
+        rig.render(|cmd| rig.work(cmd));
+        rig.frame();
+        let shown = outline(viewer.catch_up().gpu_zones());
+        assert_eq!(shown, ["(unzoned)", "a", "b", "c", "(unzoned)"]);
+    });
+}

@@ -18,6 +18,7 @@ mod secondaries;
 mod spy;
 mod threads;
 mod verdicts;
+mod whole_frame;
 mod zones;
 
 /// What nearly every test needs.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Hitch, WholeTime, blame, median_time};
 use crate::analysis::FrameStatus;
-use crate::model::{Frame, covered};
+use crate::model::{Frame, Queue, total_time};
 
 /// How many measured frames the medians are taken over.
 const WINDOW: usize = 120;
@@ -174,10 +174,10 @@ impl LastFrames {
 /// frames, so each such submission is judged alone. A frame that was not fully timed is judged too,
 /// as the missing zones could only make it longer.
 fn known_time(frame: &Frame) -> Duration {
-    let submissions = frame.queues().flat_map(|queue| queue.submissions());
+    let submissions = frame.busy_queues().flat_map(Queue::all_submissions);
     let alone = submissions
         .filter(|submission| frame.is_partial() || submission.data.late)
-        .map(|submission| covered(submission.roots()));
+        .map(|submission| total_time(submission.busy()));
     let whole = (!frame.is_partial()).then(|| frame.gpu_time());
     alone.chain(whole).max().unwrap_or_default()
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::paths::PathTotals;
 use super::text::{Grid, counted, ms};
-use crate::model::{Frame, OneLine, median};
+use crate::model::{Frame, OneLine, Queue, UNZONED, median};
 pub(crate) use detector::{HitchDetector, HitchRules};
 
 /// How many zones a printed hitch lists.
@@ -157,7 +157,7 @@ impl Hitch {
     /// GPU holds up a later frame than the one that submitted it.
     pub(crate) fn verdict(&self) -> String {
         let slow = self.frame();
-        let work = slow.queues().flat_map(|queue| queue.busy_ranges());
+        let work = slow.busy_queues().flat_map(Queue::busy_ranges);
         let done = work
             .map(|busy| busy.end)
             .max()
@@ -200,14 +200,14 @@ impl fmt::Display for Hitch {
     }
 }
 
-/// The zones of `slow` that grew against the `usual` frames.
+/// The zones of `slow`, and its unzoned work, that grew against the `usual` frames.
 fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth> {
     let now = PathTotals::of(slow.zones()).paths;
     let mut earlier: FxHashMap<&str, Vec<Duration>> =
         now.iter().map(|total| (&*total.path, Vec::new())).collect();
-    let mut frames = 0;
+    let mut unzoned = Vec::new();
     for frame in usual {
-        frames += 1;
+        unzoned.push(frame.unzoned_time());
         for total in PathTotals::punctual(frame).paths {
             if let Some(times) = earlier.get_mut(&*total.path) {
                 times.extend(total.self_time);
@@ -216,14 +216,25 @@ fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth
     }
     let zones = now.iter().filter_map(|total| {
         let mut times = earlier.remove(&*total.path)?;
-        times.resize(frames, Duration::ZERO);
+        times.resize(unzoned.len(), Duration::ZERO);
         Some(Growth {
             path: total.path.clone(),
             self_time: total.self_time?,
             median: median_time(times.into_iter()).unwrap_or_default(),
         })
     });
-    let mut grown: Vec<_> = zones.filter(|zone| !zone.excess().is_zero()).collect();
+    let unzoned = slow
+        .busy_queues()
+        .any(Queue::has_unzoned_work)
+        .then(|| Growth {
+            path: UNZONED.to_owned(),
+            self_time: slow.unzoned_time(),
+            median: median_time(unzoned.iter().copied()).unwrap_or_default(),
+        });
+    let mut grown: Vec<_> = zones
+        .chain(unzoned)
+        .filter(|zone| !zone.excess().is_zero())
+        .collect();
     grown.sort_by_key(|zone| Reverse(zone.excess()));
     grown
 }

@@ -4,7 +4,8 @@ mod rows;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ use rows::TableRow;
 
 /// Deeper rows state their depth, as their indentation would fill the screen.
 const MAX_INDENT: usize = 32;
+/// How many causes of a queue's gaps are named.
+const MAX_CAUSES: usize = 3;
 
 /// How a [`Table`] orders the zones that share a parent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -100,11 +103,16 @@ impl Table {
             ms(frame.cpu_end() - frame.cpu_start())
         );
         let lost = format!("{} lost", counted(frame.lost_zones(), "zone"));
+        let lost_buffers = format!(
+            "{} not timed",
+            counted(frame.lost_command_buffers(), "command buffer")
+        );
         for (applies, remark) in [
             (frame.is_partial(), "partial"),
             (frame.is_remainder(), "the rest of a partial frame"),
             (!frame.is_fully_timed(), "not fully timed"),
             (frame.lost_zones() > 0, &lost),
+            (frame.lost_command_buffers() > 0, &lost_buffers),
             (frame.zones().next().is_none(), "no zones"),
         ] {
             if applies {
@@ -128,7 +136,7 @@ impl fmt::Display for Table {
         let mut grid = Grid::default();
         grid.line(&self.frame.verdict().to_string());
         grid.line(&self.heading());
-        for queue in self.frame.queues() {
+        for queue in self.frame.busy_queues() {
             grid.line("");
             grid.line(&queue_heading(queue));
             let counts = shown(all_work).map(|(name, _)| column_title(name));
@@ -143,8 +151,11 @@ impl fmt::Display for Table {
                 let times = [ms(row.time), own, share(&row, gpu_time)];
                 grid.row(times.into_iter().chain(counts), &indented(&row));
             }
+            if let Some(gaps) = gap_causes(queue) {
+                grid.line(&gaps);
+            }
         }
-        for caveat in BTreeSet::from_iter(self.frame.queues().filter_map(Queue::wrong_times)) {
+        for caveat in BTreeSet::from_iter(self.frame.busy_queues().filter_map(Queue::wrong_times)) {
             grid.line(caveat);
         }
         grid.fmt(f)
@@ -178,7 +189,7 @@ fn indented(row: &TableRow) -> String {
 }
 
 fn queue_heading(queue: Queue<'_>) -> String {
-    let delays = queue.submissions().map(Submission::delay);
+    let delays = queue.all_submissions().map(Submission::work_delay);
     let least = ms(delays.clone().min().unwrap_or_default());
     let most = ms(delays.clone().max().unwrap_or_default());
     let delay = if least == most {
@@ -193,4 +204,24 @@ fn queue_heading(queue: Queue<'_>) -> String {
         ms(queue.idle()),
         counted(delays.count() as u64, "submission"),
     )
+}
+
+/// The main causes of a queue's gaps, longest first.
+fn gap_causes(queue: Queue<'_>) -> Option<String> {
+    let mut times = BTreeMap::<String, Duration>::new();
+    for gap in queue.gaps() {
+        *times.entry(gap.cause().to_string()).or_default() += gap.duration();
+    }
+    let mut causes = Vec::from_iter(times);
+    causes.sort_by_key(|&(_, time)| Reverse(time));
+    if causes.len() > MAX_CAUSES {
+        let rest = causes.drain(MAX_CAUSES..).map(|(_, time)| time).sum();
+        causes.push(("for other reasons".to_owned(), rest));
+    }
+    let causes = Vec::from_iter(
+        causes
+            .iter()
+            .map(|(cause, time)| format!("{} ms {cause}", ms(*time))),
+    );
+    (!causes.is_empty()).then(|| format!("gaps since its earlier work: {}", causes.join(", ")))
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Order, Table};
 use crate::analysis::text::counted;
-use crate::model::{Queue, Work, Zone};
+use crate::model::{Queue, UNZONED, Work, Zone};
 
 /// One line of a table: a zone or a mark, or several that were folded together.
 pub(super) struct TableRow {
@@ -29,7 +29,8 @@ pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<TableRow> {
     let mut pending = Vec::new();
     for late in [false, true] {
         let roots = queue.roots().filter(|zone| zone.is_late() == late);
-        pending.extend(siblings(table, roots).into_iter().rev());
+        let unzoned = (!late && queue.has_unzoned_work()).then(|| queue.unzoned_time());
+        pending.extend(siblings(table, roots, unzoned).into_iter().rev());
     }
     let mut rows = Vec::new();
     while let Some((row, zones)) = pending.pop() {
@@ -37,22 +38,28 @@ pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<TableRow> {
         rows.push(row);
         rows.extend(marks);
         let children = zones.iter().flat_map(|zone| zone.children());
-        pending.extend(siblings(table, children).into_iter().rev());
+        pending.extend(siblings(table, children, None).into_iter().rev());
     }
     rows
 }
 
-fn siblings<'a>(table: &Table, zones: impl Iterator<Item = Zone<'a>>) -> Vec<Branch<'a>> {
+fn siblings<'a>(
+    table: &Table,
+    zones: impl Iterator<Item = Zone<'a>>,
+    unzoned: Option<Duration>,
+) -> Vec<Branch<'a>> {
     let (small, mut branches): (Vec<_>, Vec<_>) =
         groups(zones, table.fold_repeats, |zone| zone.name())
             .into_iter()
             .map(|zones| (zone_row(table, &zones), zones))
             .partition(|(row, _)| row.time < table.fold_below);
+    branches.extend(unzoned.map(|time| (unzoned_row(time), Vec::new())));
     match table.order {
         Order::Gpu => {}
         Order::Time => branches.sort_by_key(|(row, _)| Reverse(row.time)),
         Order::SelfTime => branches.sort_by_key(|(row, _)| Reverse(row.self_time)),
-        Order::Name => branches.sort_by_key(|(_, zones)| zones[0].name()),
+        Order::Name => branches
+            .sort_by_key(|(_, zones)| (zones.is_empty(), zones.first().map(|zone| zone.name()))),
     }
     let small: Vec<_> = small.into_iter().flat_map(|(_, zones)| zones).collect();
     if !small.is_empty() {
@@ -65,6 +72,17 @@ fn siblings<'a>(table: &Table, zones: impl Iterator<Item = Zone<'a>>) -> Vec<Bra
         branches.push((row, Vec::new()));
     }
     branches
+}
+
+fn unzoned_row(time: Duration) -> TableRow {
+    TableRow {
+        depth: 0,
+        label: UNZONED.to_owned(),
+        time,
+        self_time: Some(time),
+        work: Work::new(),
+        late: false,
+    }
 }
 
 fn zone_row(table: &Table, zones: &[Zone<'_>]) -> TableRow {

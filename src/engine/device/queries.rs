@@ -56,6 +56,14 @@ impl QueryPools {
         }
     }
 
+    /// Whether three quarters are lent. The rest is kept for zones.
+    pub(crate) fn are_scarce(&self) -> bool {
+        let pools = self.raw.quirks.max_query_pools;
+        let in_pools = pools.map_or(usize::MAX, |pools| pools * BLOCKS_PER_POOL as usize);
+        let max = self.max_blocks.min(in_pools);
+        self.state.lock().lent >= max - max / 4
+    }
+
     /// Lends a block. It is already reset, on a device that can reset from the host.
     pub(crate) fn take_block(&self) -> Result<Block, LossReason> {
         loop {

@@ -81,7 +81,7 @@ impl RawQueue {
                 };
                 let info = QueueInfo {
                     id: QueueId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
-                    name: name.clone(),
+                    name: name.as_str().into(),
                     device: physical_name.into(),
                     kind,
                     family: request.queue_family_index,
@@ -111,7 +111,7 @@ impl RawQueue {
         } else {
             name
         };
-        name.clone_into(&mut Arc::make_mut(&mut self.info.lock()).name);
+        Arc::make_mut(&mut self.info.lock()).name = name.into();
     }
 }
 

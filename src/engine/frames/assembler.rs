@@ -13,6 +13,7 @@ use super::boundaries::{Arrivals, EndedFrame, FrameBoundaries, ResolvedSubmissio
 use super::sampling::FrameRequest;
 use super::verdict::Judge;
 use super::waits::{self, WaitPiece};
+use crate::engine::gaps::Idle;
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::Parker;
@@ -30,19 +31,22 @@ const MAX_HELD_BYTES: usize = 256 << 20;
 /// Resolved submissions, and their size.
 #[derive(Default)]
 struct Submissions {
-    list: Vec<SubmissionData>,
-    /// Zones, marks and submissions.
+    list: Vec<(SubmissionData, Vec<Idle>)>,
+    /// Zones, marks, batches and gaps.
     items: usize,
     field_bytes: usize,
     bytes: usize,
 }
 
 impl Submissions {
-    fn push(&mut self, data: SubmissionData) {
-        self.items += 1 + data.zones.len() + data.marks.len();
+    /// Returns the bytes that it has gained.
+    fn push(&mut self, data: SubmissionData, idle: Vec<Idle>) -> usize {
+        let bytes = data.heap_bytes() + size_of_val(&*idle);
+        self.items += data.busy.len() + idle.len() + data.zones.len() + data.marks.len();
         self.field_bytes += data.bytes.len();
-        self.bytes += data.heap_bytes();
-        self.list.push(data);
+        self.bytes += bytes;
+        self.list.push((data, idle));
+        bytes
     }
 
     fn is_overgrown(&self) -> bool {
@@ -55,6 +59,7 @@ impl Submissions {
 struct Gathered {
     arrived: usize,
     lost_zones: u64,
+    lost_buffers: u64,
     submissions: Submissions,
 }
 
@@ -140,7 +145,9 @@ impl FrameAssembler {
         for ResolvedSubmission {
             frame,
             data,
+            idle,
             lost_zones,
+            lost_buffers,
         } in self.arrivals.resolved.drain(..)
         {
             let late = frame < self.next;
@@ -151,11 +158,11 @@ impl FrameAssembler {
                 let gathered = self.gathered.entry(frame).or_default();
                 gathered.arrived += 1;
                 gathered.lost_zones += lost_zones;
+                gathered.lost_buffers += lost_buffers;
                 &mut gathered.submissions
             };
             if let Some(data) = data {
-                self.held_bytes += data.heap_bytes();
-                submissions.push(SubmissionData { late, ..data });
+                self.held_bytes += submissions.push(SubmissionData { late, ..data }, idle);
             }
         }
         if let Some((&frame, newest)) = self.gathered.last_key_value()
@@ -207,14 +214,19 @@ impl FrameAssembler {
     fn publish(&mut self, ended: EndedFrame, overdue: bool) {
         let Gathered {
             lost_zones,
+            lost_buffers,
             submissions: own,
             ..
         } = self.gathered.remove(&ended.index).unwrap_or_default();
         let late = std::mem::take(&mut self.late);
         self.held_bytes -= own.bytes + late.bytes;
         let overgrown = own.is_overgrown() || late.is_overgrown();
-        let mut submissions = own.list;
-        submissions.splice(..0, late.list);
+        let explained = |(mut data, idle): (SubmissionData, Vec<Idle>)| {
+            idle.iter()
+                .for_each(|idle| idle.explain(data.queue.id, &mut data.gaps));
+            data
+        };
+        let mut submissions = Vec::from_iter(late.list.into_iter().chain(own.list).map(explained));
         submissions.sort_by_key(|submission| submission.queue.id);
         let waits = Vec::from_iter(self.arrivals.waits.drain(..ended.waits));
         let mut frame = Frame(Arc::new(FrameData {
@@ -227,13 +239,15 @@ impl FrameAssembler {
             overgrown: overgrown && ended.partial,
             overdue,
             lost_zones: lost_zones + ended.lost_zones,
+            lost_buffers,
             submissions,
             waits: waits::totals(&waits),
             creations: ended.creations,
             verdict: FrameVerdict::default(),
         }));
         self.next = ended.index + 1;
-        let has_work = ended.untimed || lost_zones > 0 || overdue || frame.has_own_zones();
+        let has_work =
+            ended.untimed || lost_zones + lost_buffers > 0 || overdue || frame.has_own_work();
         self.is_split = ended.partial && (self.is_split || has_work);
         let health = self.health.clone();
         if ended.dropped_waits > 0 {

@@ -13,6 +13,7 @@ use super::polls::{self, Polled};
 use super::sampling::FrameRequest;
 use super::waits::{WaitId, WaitLog, WaitPiece};
 use super::{CpuHook, NextFrame, Sampling};
+use crate::engine::gaps::Idle;
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::{HostClock, Wakeup};
@@ -55,12 +56,27 @@ pub(super) struct EndedFrame {
     pub creations: Creations,
 }
 
-/// A submission's zones, for the frame in which it was submitted.
+/// A submission's work, for the frame in which it was submitted.
 #[derive(Debug)]
 pub(crate) struct ResolvedSubmission {
     pub frame: u64,
     pub data: Option<SubmissionData>,
+    /// What becomes the gaps of `data`.
+    pub idle: Vec<Idle>,
     pub lost_zones: u64,
+    pub lost_buffers: u64,
+}
+
+impl ResolvedSubmission {
+    pub(crate) fn lost(frame: u64, lost_zones: u64, lost_buffers: u64) -> Self {
+        Self {
+            frame,
+            data: None,
+            idle: Vec::new(),
+            lost_zones,
+            lost_buffers,
+        }
+    }
 }
 
 /// A call of `flush` that is waiting.

@@ -11,7 +11,7 @@ use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use super::waits::{Evidence, WaitPiece};
-use crate::model::{Bottleneck, Frame, FrameVerdict, WaitKind, merge_overlaps};
+use crate::model::{Bottleneck, Frame, FrameVerdict, Queue, WaitKind, merge_overlaps};
 
 // Shares of the frame's time.
 /// A GPU that is this busy has no time to spare.
@@ -77,12 +77,12 @@ impl Judge {
         }
         verdict.cpu_time = time.saturating_sub(verdict.gpu_wait + verdict.present_wait);
 
-        let mut submissions = frame.queues().flat_map(|queue| queue.submissions());
+        let mut submissions = frame.busy_queues().flat_map(Queue::all_submissions);
         let facts = Facts {
             time,
             busy: verdict.gpu_busy,
             misses_work: verdict.misses_work,
-            has_backlog: submissions.any(|submission| submission.delay() > time / 2),
+            has_backlog: submissions.any(|submission| submission.work_delay() > time / 2),
             presents: waits.iter().any(|wait| wait.kind.is_presentation()),
         };
         // A thread that acquires or presents for this one may hold it up where we cannot see that.
@@ -98,8 +98,8 @@ impl Judge {
     }
 
     fn add_work(&mut self, frame: &Frame) {
-        let work = merge_overlaps(frame.queues().flat_map(|queue| queue.busy_ranges()));
-        if !frame.is_fully_timed() || frame.lost_zones() > 0 {
+        let work = merge_overlaps(frame.busy_queues().flat_map(Queue::busy_ranges));
+        if !frame.is_fully_timed() || frame.lost_command_buffers() > 0 {
             self.untimed = UntimedWork::Ongoing;
         } else if let (UntimedWork::Ongoing, Some(first)) = (self.untimed, work.first()) {
             // Queues start their work in order.

@@ -7,6 +7,7 @@ use super::forward::{array, call, string};
 use super::{creation, device};
 use crate::engine::device::chain;
 use crate::engine::extension::NewObject;
+use crate::engine::gaps::Semaphore;
 use crate::engine::shared::DeviceState;
 
 /// # Safety
@@ -91,6 +92,11 @@ create! {
         => |device, info, view| created(device, NewObject::ImageView(view, info));
     create_framebuffer(vk::FramebufferCreateInfo<'_>, vk::Framebuffer)
         => |device, info, framebuffer| created(device, NewObject::Framebuffer(framebuffer, info));
+    create_semaphore(vk::SemaphoreCreateInfo<'_>, vk::Semaphore) => |device, info, semaphore| {
+        let timeline = chain::find::<vk::SemaphoreTypeCreateInfo<'_>>(info.p_next)
+            .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
+        device.semaphores.write().insert(semaphore, Semaphore::new(timeline.map(|kind| kind.initial_value)));
+    };
     create_swapchain(vk::SwapchainCreateInfoKHR<'_>, vk::SwapchainKHR)
         => |device, info, new| device.profiler.presents.replace(info.old_swapchain.as_raw(), Some(new.as_raw()));
 }
@@ -105,6 +111,7 @@ destroy! {
     destroy_image(vk::Image) => |_, _| ();
     destroy_image_view(vk::ImageView) => |_, _| ();
     destroy_framebuffer(vk::Framebuffer) => |_, _| ();
+    destroy_semaphore(vk::Semaphore) => |device, semaphore| drop(device.semaphores.write().remove(&semaphore));
     destroy_swapchain(vk::SwapchainKHR) => |device, old| device.profiler.presents.replace(old.as_raw(), None);
 }
 

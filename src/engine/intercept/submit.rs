@@ -142,7 +142,9 @@ impl<B: Batch> Amended<B> {
             }
             Some(recording)
         });
-        let insertions = plan.add_batch(recordings, can_insert);
+        // SAFETY: the caller promises a valid batch.
+        let (waits, signals) = unsafe { (batch.waits(), batch.signals()) };
+        let insertions = plan.add_batch(recordings, can_insert, plan.semaphores(waits, signals));
         self.push(batch, items, insertions);
     }
 

@@ -1,4 +1,4 @@
-//! Adds the signal of our timeline semaphore to a batch.
+//! Reads a batch's semaphores, and adds the signal of our timeline semaphore.
 //!
 //! A signal covers all earlier work on its queue, so the last batch of a submit can carry ours.
 
@@ -18,6 +18,20 @@ pub(super) trait Signalling: Copy + Default {
     type Storage: Default;
 
     fn chain(&mut self) -> &mut *const c_void;
+
+    /// Each semaphore that it waits for, with the value if that is a timeline.
+    ///
+    /// # Safety
+    ///
+    /// The batch is valid.
+    unsafe fn waits(&self) -> impl Iterator<Item = (vk::Semaphore, u64)>;
+
+    /// The same for those that it signals.
+    ///
+    /// # Safety
+    ///
+    /// The batch is valid.
+    unsafe fn signals(&self) -> impl Iterator<Item = (vk::Semaphore, u64)>;
 
     /// Whether `add_signal` can amend it.
     ///
@@ -61,11 +75,51 @@ pub(super) unsafe fn batch_after<B: Signalling>(
 
 type Values = vk::TimelineSemaphoreSubmitInfo<'static>;
 
+/// Pairs semaphores with their values. Binary ones need none.
+fn with_values(
+    semaphores: &[vk::Semaphore],
+    values: Option<&[u64]>,
+) -> impl Iterator<Item = (vk::Semaphore, u64)> {
+    let values = values
+        .into_iter()
+        .flatten()
+        .copied()
+        .chain(std::iter::repeat(0));
+    semaphores.iter().copied().zip(values)
+}
+
 impl Signalling for vk::SubmitInfo<'static> {
     type Storage = ([vk::Semaphore; MAX_SIGNALS], [u64; MAX_SIGNALS], Values);
 
     fn chain(&mut self) -> &mut *const c_void {
         &mut self.p_next
+    }
+
+    unsafe fn waits(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
+        // SAFETY: the batch is valid.
+        unsafe {
+            let values = chain::find::<Values>(self.p_next);
+            with_values(
+                array(self.p_wait_semaphores, self.wait_semaphore_count),
+                values.map(|it| array(it.p_wait_semaphore_values, it.wait_semaphore_value_count)),
+            )
+        }
+    }
+
+    unsafe fn signals(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
+        // SAFETY: the batch is valid.
+        unsafe {
+            let values = chain::find::<Values>(self.p_next);
+            with_values(
+                array(self.p_signal_semaphores, self.signal_semaphore_count),
+                values.map(|it| {
+                    array(
+                        it.p_signal_semaphore_values,
+                        it.signal_semaphore_value_count,
+                    )
+                }),
+            )
+        }
     }
 
     unsafe fn has_room(&self) -> bool {
@@ -117,6 +171,23 @@ impl Signalling for vk::SubmitInfo2<'static> {
 
     fn chain(&mut self) -> &mut *const c_void {
         &mut self.p_next
+    }
+
+    unsafe fn waits(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
+        // SAFETY: the batch is valid.
+        let infos = unsafe { array(self.p_wait_semaphore_infos, self.wait_semaphore_info_count) };
+        infos.iter().map(|info| (info.semaphore, info.value))
+    }
+
+    unsafe fn signals(&self) -> impl Iterator<Item = (vk::Semaphore, u64)> {
+        // SAFETY: the batch is valid.
+        let infos = unsafe {
+            array(
+                self.p_signal_semaphore_infos,
+                self.signal_semaphore_info_count,
+            )
+        };
+        infos.iter().map(|info| (info.semaphore, info.value))
     }
 
     unsafe fn has_room(&self) -> bool {

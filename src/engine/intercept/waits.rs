@@ -9,7 +9,7 @@ use super::device;
 use super::forward::{array, call};
 use crate::engine::frames::Polled;
 use crate::engine::shared::DeviceState;
-use crate::model::WaitKind;
+use crate::model::{GapCause, WaitKind};
 
 /// A call whose time-out has fewer nanoseconds than this is a poll.
 const MIN_TIMEOUT: u64 = 10_000;
@@ -202,6 +202,24 @@ pub(super) unsafe extern "system" fn query_results<const I: usize>(
     )
 }
 
+/// Notes that the swapchain will signal the semaphore of an acquire that has succeeded.
+fn acquired(
+    device: Option<&DeviceState>,
+    semaphore: vk::Semaphore,
+    result: vk::Result,
+) -> vk::Result {
+    if let (Some(device), vk::Result::SUCCESS | vk::Result::SUBOPTIMAL_KHR) = (device, result) {
+        device.guard(|| {
+            Some(
+                device
+                    .semaphore(semaphore)?
+                    .signal(0, GapCause::Swapchain, None),
+            )
+        });
+    }
+    result
+}
+
 pub(super) unsafe extern "system" fn acquire<const I: usize>(
     handle: vk::Device,
     swapchain: vk::SwapchainKHR,
@@ -216,7 +234,7 @@ pub(super) unsafe extern "system" fn acquire<const I: usize>(
         command!("vkAcquireNextImageKHR"),
         (swapchain.as_raw(), timeout),
     );
-    wait(
+    let result = wait(
         device.as_deref(),
         command,
         WaitKind::Acquire,
@@ -233,7 +251,8 @@ pub(super) unsafe extern "system" fn acquire<const I: usize>(
                 image
             )
         },
-    )
+    );
+    acquired(device.as_deref(), semaphore, result)
 }
 
 pub(super) unsafe extern "system" fn acquire2<const I: usize>(
@@ -245,13 +264,14 @@ pub(super) unsafe extern "system" fn acquire2<const I: usize>(
     let ((device, next), asked) = unsafe { (device::find(handle, I), &*info) };
     let target = (asked.swapchain.as_raw(), asked.timeout);
     let command = command!("vkAcquireNextImage2KHR");
-    wait(
+    let result = wait(
         device.as_deref(),
         command,
         WaitKind::Acquire,
         target,
         || call!(next, vk::PFN_vkAcquireNextImage2KHR, handle, info, image),
-    )
+    );
+    acquired(device.as_deref(), asked.semaphore, result)
 }
 
 pub(super) unsafe extern "system" fn wait_for_present<const I: usize>(

@@ -23,7 +23,7 @@ pub(crate) use self::recording::{Recording, RecordingPool};
 pub(crate) use self::slots::{QuerySlot, Slots, Timing};
 pub(crate) use self::timestamps::{INVALID, Run, Timestamps};
 pub(crate) use self::tree::{CarriedLabels, Node, Tree};
-use crate::model::{Bytes, PackedFields, SpanId, Work};
+use crate::model::{Bytes, LossReason, PackedFields, SpanId, Work};
 
 /// One of the application's labels that a recording begins and does not end.
 pub(crate) struct LabelLeftOpen {
@@ -44,6 +44,10 @@ pub(crate) struct RecordingFlags {
     /// It, or a secondary that it runs, has commands but was not timed.
     pub untimed: bool,
     pub has_commands: bool,
+    /// It is a primary with commands, whose time its frame wants.
+    pub is_timed_primary: bool,
+    /// It was given no timestamps at its ends, to leave the queries to zones.
+    pub spares_queries: bool,
     /// Its zones are kept only for extensions, and reach no frame.
     pub silent: bool,
     /// An extension chose its timestamps, which therefore need not be in order.
@@ -95,11 +99,26 @@ impl Log {
     /// Whether the resolver has anything to do when it has run.
     pub(crate) fn matters(&self) -> bool {
         self.zones > 0
+            || self.flags.is_timed_primary
             || self.flags.ends_carried_label
             || self.flags.call_matters
             || !(self.extension_data.is_empty()
                 && self.slots.blocks.is_empty()
                 && self.labels_left_open.is_empty())
+    }
+
+    /// A timed primary's timestamps before its first command and after its last.
+    pub(crate) fn ends(&self) -> (QuerySlot, QuerySlot) {
+        let first = self.events.iter().find_map(|event| match *event {
+            Event::Edge { at, .. } => Some(at),
+            _ => None,
+        });
+        let lost = |reason| (QuerySlot::lost(reason), QuerySlot::lost(reason));
+        match (first, self.events.last()) {
+            _ if self.flags.spares_queries => lost(LossReason::QueryLimit),
+            (Some(first), Some(&Event::End { at, .. })) => (first, at),
+            _ => lost(LossReason::Internal),
+        }
     }
 
     #[inline]

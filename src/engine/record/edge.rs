@@ -229,7 +229,7 @@ impl Recorder {
         if self.has_extensions {
             self.tell_extensions(cmd, None, Placement::Exact, 0);
         }
-        if self.depth > 0 || self.has_unended || self.waiting_marks > 0 || self.may_carry_labels() {
+        if self.depth > 0 || self.has_unended || self.waiting_marks > 0 || self.has_end_edges() {
             let (at, placement) = match (self.pass.place.slots(), self.pass.place) {
                 (Some(views), _) => (self.write_timestamp(cmd, views), Placement::Exact),
                 (None, Place::Suspended { clean: true }) => (self.pass.anchor, Placement::Moved),

@@ -180,6 +180,15 @@ impl Recorder {
         self.makes_label_zones && !self.allocation_info.secondary
     }
 
+    /// Whether it has an edge before its first command and one at its end, with zones there or not.
+    pub(super) fn has_end_edges(&self) -> bool {
+        self.may_carry_labels() || (self.is_timed_primary() && !self.log.flags.spares_queries)
+    }
+
+    fn is_timed_primary(&self) -> bool {
+        !self.allocation_info.secondary && self.timing != Timing::Off && !self.needs.own_timestamps
+    }
+
     /// Moves the log into its shell, or out of it.
     fn swap_log(&mut self) {
         if let Some(recording) = self.recording.as_mut().and_then(Arc::get_mut) {
@@ -268,7 +277,9 @@ impl Recorder {
         (self.thread, self.disturbances) = (0, Self::ALWAYS_REVIEW);
         (self.depth, self.waiting_marks, self.has_unended) = (0, 0, false);
         self.told.clear();
-        self.owes_edge = self.may_carry_labels();
+        self.log.flags.spares_queries =
+            self.is_timed_primary() && !self.may_carry_labels() && self.queries.are_scarce();
+        self.owes_edge = self.has_end_edges();
         self.assembly = InputAssemblyState::default();
         self.pass = Pass::default();
         self.stack.restart();
@@ -397,6 +408,7 @@ impl Recorder {
         if let Some(thread) = thread::current() {
             thread.stop_recording(self.binding());
         }
+        self.log.flags.is_timed_primary = self.has_commands() && self.is_timed_primary();
         let log = &mut self.log;
         log.slots.seal();
         if log.flags.has_commands {

@@ -4,6 +4,7 @@
 //! queue's list. Each device's resolver thread reads the timestamps of those that have completed
 //! and builds their zones, which `frames` puts together into frames.
 
+mod batches;
 mod clock;
 mod plan;
 mod readback;

@@ -1,6 +1,7 @@
 //! What one of the application's submits needs added, so that its zones can be read.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use ash::vk;
@@ -11,8 +12,8 @@ use crate::engine::device::Signal;
 use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
 use crate::engine::log::Recording;
-use crate::engine::shared::{DeviceState, InFlight, SubmitResources};
-use crate::model::LossReason;
+use crate::engine::shared::{DeviceState, InFlight, SubmitResources, SubmittedBatch};
+use crate::model::{GapCause, LossReason};
 
 /// Our command buffers for one batch, each with the index of the one that it goes before.
 pub(crate) type Insertions = SmallVec<[(usize, vk::CommandBuffer); 4]>;
@@ -54,11 +55,40 @@ impl<'a> SubmitPlan<'a> {
             .get_or_insert_with(|| pool.lock().spare.pop().unwrap_or_default())
     }
 
+    /// Notes a batch's waits and signals with their semaphores, and returns them for `add_batch`.
+    pub(crate) fn semaphores(
+        &self,
+        waits: impl Iterator<Item = (vk::Semaphore, u64)>,
+        signals: impl Iterator<Item = (vk::Semaphore, u64)>,
+    ) -> SubmittedBatch {
+        let (device, mut batch) = (self.device, SubmittedBatch::default());
+        for (handle, value) in waits {
+            batch
+                .waits
+                .extend(device.semaphore(handle).and_then(|it| it.wait(value)));
+        }
+        for (handle, value) in signals {
+            let queue = device.raw.queues[self.queue].info();
+            let source = GapCause::Queue {
+                id: queue.id,
+                name: queue.name.clone(),
+                zone: None,
+            };
+            batch.signals.extend(
+                device
+                    .semaphore(handle)
+                    .map(|it| it.signal(value, source, None)),
+            );
+        }
+        batch
+    }
+
     /// Adds one batch's command buffers. Unless `can_insert`, it asks for none of ours.
     pub(crate) fn add_batch(
         &mut self,
         recordings: impl Iterator<Item = Option<Arc<Recording>>>,
         can_insert: bool,
+        mut submitted: SubmittedBatch,
     ) -> Insertions {
         let batch = BatchQueries {
             device: self.device,
@@ -72,9 +102,13 @@ impl<'a> SubmitPlan<'a> {
         let (mut uncopied, mut len) = (first, 0);
         for recording in recordings {
             len += 1;
-            let Some(recording) = recording else { continue };
+            let Some(recording) = recording else {
+                submitted.has_untimed = true;
+                continue;
+            };
             let flags = recording.log.flags;
             self.untimed |= flags.untimed;
+            submitted.has_untimed |= flags.has_commands && !flags.is_timed_primary;
             if !self.device.raw.health.no_zones.is_over() {
                 self.look_for_zones(&recording);
             }
@@ -99,7 +133,18 @@ impl<'a> SubmitPlan<'a> {
             }
             resources.primaries.push(recording);
         }
+        // A batch with no commands may still hold up later ones, or signal the end of earlier ones.
+        let has_semaphores = !(submitted.waits.is_empty() && submitted.signals.is_empty());
+        if has_semaphores && !submitted.has_untimed && self.device.profiler.times_now() {
+            self.resources();
+        }
+        let ran_untimed = &self.device.queues[self.queue].ran_untimed;
+        submitted.follows_untimed = ran_untimed.load(Relaxed);
+        let is_untimed = submitted.has_untimed || submitted.follows_untimed;
+        ran_untimed.store(is_untimed && self.resources.is_none(), Relaxed);
         if let Some(resources) = &mut self.resources {
+            submitted.primaries = resources.primaries.len() - first;
+            resources.batches.push(submitted);
             let after = batch.copy_results(resources, uncopied);
             insertions.extend(after.into_iter().map(|buffer| (len, buffer)));
             let resets = batch.reset_queries(resources, first);
@@ -232,14 +277,12 @@ impl<'a> SubmitPlan<'a> {
         reason: impl FnOnce(Option<LossReason>) -> LossReason,
     ) -> Option<SubmitResources> {
         let resources = self.resources.as_ref()?;
+        (self.device.queues[self.queue].ran_untimed).store(true, Relaxed);
+        let lost_buffers = resources.timed_primaries();
         let lost_zones = self
             .device
             .record_loss(resources, reason(resources.failure));
-        let resolved = ResolvedSubmission {
-            frame: self.start().frame,
-            data: None,
-            lost_zones,
-        };
+        let resolved = ResolvedSubmission::lost(self.start().frame, lost_zones, lost_buffers);
         self.device
             .profiler
             .frames

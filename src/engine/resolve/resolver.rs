@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::batches::{Batches, QueueEnd};
 use super::clock::{ClockFit, GpuClock, Window};
 use super::readback::Readback;
 use super::zones::{Resolved, ZoneBuilder};
@@ -70,7 +71,9 @@ struct QueueHistory {
     /// never closed do not pile up.
     carried: CarriedLabels,
     frame: u64,
+    /// The last timestamp of any kind.
     last_end: Option<Instant>,
+    end: QueueEnd,
 }
 
 /// The resolver thread's own data. Its vectors are kept from round to round for their memory.
@@ -158,20 +161,15 @@ impl Resolver {
         let mut bytes = 0;
         for (queue, submission) in completed.drain(..) {
             let resolve = || self.resolve(queue, &submission, now);
-            let (data, lost_zones) = read
-                .and_then(|()| raw.health.guard("the resolver", resolve))
-                .unwrap_or_else(|| {
-                    (
-                        None,
-                        device.record_loss(&submission.resources, LossReason::Internal),
-                    )
-                });
-            bytes += data.as_ref().map_or(0, SubmissionData::heap_bytes);
-            self.resolved.push(ResolvedSubmission {
-                frame: submission.frame,
-                data,
-                lost_zones,
+            let resolved = read.and_then(|()| raw.health.guard("the resolver", resolve));
+            let resolved = resolved.unwrap_or_else(|| {
+                let resources = &submission.resources;
+                self.queues[queue].end = QueueEnd::default();
+                let lost_zones = device.record_loss(resources, LossReason::Internal);
+                ResolvedSubmission::lost(submission.frame, lost_zones, resources.timed_primaries())
             });
+            bytes += resolved.data.as_ref().map_or(0, SubmissionData::heap_bytes);
+            self.resolved.push(resolved);
 
             let InFlight {
                 resources, signal, ..
@@ -194,13 +192,12 @@ impl Resolver {
         }
     }
 
-    /// The submission's zones, if it has any, and the number of those that were lost.
     fn resolve(
         &mut self,
         queue: usize,
         submission: &InFlight,
         completed: Instant,
-    ) -> (Option<SubmissionData>, u64) {
+    ) -> ResolvedSubmission {
         let (device, history) = (&*self.device, &mut self.queues[queue]);
         let &InFlight {
             frame,
@@ -258,6 +255,9 @@ impl Resolver {
             queue: raw.queues[queue].info(),
             submitted,
             late: false,
+            busy: Vec::new(),
+            unzoned: Vec::new(),
+            gaps: Vec::new(),
             zones: Vec::new(),
             marks: Vec::new(),
             bytes: Vec::new(),
@@ -272,6 +272,18 @@ impl Resolver {
         let lost_zones = self.zones.build(&resolved, &mut data);
         self.tree.clear();
         self.tree.bytes.shrink_to(BATCH_BYTES);
-        ((!data.zones.is_empty()).then_some(data), lost_zones)
+        let batches = Batches::measure(
+            resources,
+            (timestamps, &raw.health),
+            &mut history.end,
+            &mut data,
+        );
+        ResolvedSubmission {
+            frame,
+            data: (!data.busy.is_empty()).then_some(data),
+            idle: batches.idle,
+            lost_zones,
+            lost_buffers: batches.lost_buffers,
+        }
     }
 }

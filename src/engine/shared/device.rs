@@ -13,6 +13,7 @@ use super::heaps::Heaps;
 use super::{Pipelines, ProfilerShared, QueueState, SubmitResources};
 use crate::engine::device::{ExtensionNames, Pages, PhysicalDevice, QueryPools, RawDevice, Signal};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
+use crate::engine::gaps::Semaphore;
 use crate::engine::log::{Node, Recording, RecordingPool, Tree};
 use crate::engine::time::Wakeup;
 use crate::model::LossReason;
@@ -70,6 +71,7 @@ pub(crate) struct DeviceState {
     /// The view mask of each subpass.
     pub render_passes: RwLock<FxHashMap<vk::RenderPass, SmallVec<[u32; 4]>>>,
     pub performance_query_pools: RwLock<FxHashSet<vk::QueryPool>>,
+    pub semaphores: RwLock<FxHashMap<vk::Semaphore, Arc<Semaphore>>>,
 }
 
 impl DeviceState {
@@ -117,6 +119,7 @@ impl DeviceState {
             shader_modules: RwLock::default(),
             render_passes: RwLock::default(),
             performance_query_pools: RwLock::default(),
+            semaphores: RwLock::default(),
         }
     }
 
@@ -125,6 +128,10 @@ impl DeviceState {
             .queues
             .iter()
             .position(|queue| queue.handle == handle)
+    }
+
+    pub(crate) fn semaphore(&self, handle: vk::Semaphore) -> Option<Arc<Semaphore>> {
+        self.semaphores.read().get(&handle).cloned()
     }
 
     /// Runs our part of one of the application's calls. `None` if it panicked.

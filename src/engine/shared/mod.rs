@@ -9,5 +9,5 @@ mod topology;
 
 pub(crate) use device::{CommandPool, DeviceState, NextTable, ShaderModule, TABLE_LEN};
 pub(crate) use profiler::{Outputs, ProfilerShared};
-pub(crate) use queue::{InFlight, QueueState, ResultSource, SubmitResources};
+pub(crate) use queue::{InFlight, QueueState, ResultSource, SubmitResources, SubmittedBatch};
 pub(crate) use topology::{Pipelines, Topology};

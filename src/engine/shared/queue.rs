@@ -2,15 +2,18 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use ash::vk;
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use crate::engine::device::{
     Completion, CopyCache, CopyParts, InternalCommandBuffers, Pages, RawDevice, RawQueue,
     ResultCopy, Signal,
 };
+use crate::engine::gaps::{Point, Waits};
 use crate::engine::log::Recording;
 use crate::model::LossReason;
 
@@ -27,10 +30,23 @@ pub(crate) enum ResultSource {
     Queries { run: u64 },
 }
 
+/// One batch of a submission.
+#[derive(Debug, Default)]
+pub(crate) struct SubmittedBatch {
+    /// How many of the submission's primaries are its own.
+    pub primaries: usize,
+    pub waits: Waits,
+    pub signals: SmallVec<[Point; 2]>,
+    /// Whether it has work that is not timed, and whether such work runs just before it.
+    pub has_untimed: bool,
+    pub follows_untimed: bool,
+}
+
 /// What one submission runs and has borrowed. It is reused, so that its vectors keep their memory.
 #[derive(Default)]
 pub(crate) struct SubmitResources {
     pub primaries: Vec<Arc<Recording>>,
+    pub batches: Vec<SubmittedBatch>,
     /// For each reusable recording that has queries, in the order of `Recording::visit`.
     pub sources: Vec<ResultSource>,
     pub copies: Vec<ResultCopy>,
@@ -39,6 +55,16 @@ pub(crate) struct SubmitResources {
     pub repeats: bool,
     /// Why its results cannot be trusted.
     pub failure: Option<LossReason>,
+}
+
+impl SubmitResources {
+    /// How many command buffers its frame lacks if it is lost.
+    pub(crate) fn timed_primaries(&self) -> u64 {
+        let primaries = self.primaries.iter();
+        primaries
+            .filter(|primary| primary.log.flags.is_timed_primary)
+            .count() as u64
+    }
 }
 
 /// A submission that the driver has accepted, and that the resolver has not yet seen complete.
@@ -68,6 +94,8 @@ pub(crate) struct QueueState {
     /// taken before the lock of [`Pages`].
     pub resource_pool: Mutex<ResourcePool>,
     pub in_flight: Mutex<VecDeque<InFlight>>,
+    /// Whether its latest work is unknown to the resolver. Only its submits use this.
+    pub ran_untimed: AtomicBool,
 }
 
 impl QueueState {
@@ -85,6 +113,7 @@ impl QueueState {
                 stranded: Vec::new(),
             }),
             in_flight: Mutex::default(),
+            ran_untimed: AtomicBool::new(false),
         }
     }
 
@@ -95,6 +124,7 @@ impl QueueState {
         mut resources: SubmitResources,
         signal: Option<Signal>,
     ) {
+        resources.batches.clear();
         resources.sources.clear();
         resources.failure = None;
         resources.repeats = false;

@@ -56,7 +56,8 @@ function rowPanel(row) {
   const work = Object.entries(row.work).map(([name, count]) => [name.replaceAll('_', ' '), whole.format(count)]);
   return [
     el('h2', {}, row.kind === 'frame' ? pathOf(row) : row.name),
-    row.kind !== 'frame' && paragraph('hint', `${row.kind} `, el('bdi', {}, row.path), occurrence),
+    row.kind === 'unzoned' && paragraph('hint', 'Work outside every zone. Put a span around it to learn more.'),
+    !['frame', 'unzoned'].includes(row.kind) && paragraph('hint', `${row.kind} `, el('bdi', {}, row.path), occurrence),
     ...metricSections(row),
     ...section('Where', definitions([
       ['queue', row.queue], ['start', row.start_ns === undefined ? null : format(row.start_ns)],

@@ -25,7 +25,7 @@ function observerCard() {
 }
 
 function gapsCard() {
-  const label = hitch ? 'Outside all zones' : 'GPU idle';
+  const label = 'GPU idle';
   if (!report.gaps.length) return card('gaps', label, 'No gaps', 'From the first timestamp to the last');
   const total = report.gaps.reduce((sum, gap) => sum + gap.duration_ns, 0);
   const longest = report.gaps.reduce((a, b) => (b.duration_ns > a.duration_ns ? b : a));

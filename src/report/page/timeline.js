@@ -41,7 +41,7 @@ class Timeline {
       this.lanes.push({ name, top });
       for (const row of zones) {
         const y = top + QUEUE_HEIGHT + (row.depth - 1) * LEVEL_HEIGHT;
-        this.boxes.push({ row, y, color: `hsl(${hueOf(row.name)} 58% 76%)` });
+        this.boxes.push({ row, y, color: `hsl(${hueOf(row.name)} ${row.kind === 'unzoned' ? 0 : 58}% 76%)` });
         this.height = Math.max(this.height, y + LEVEL_HEIGHT + 2);
       }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::analysis::Hitch;
-use crate::model::{Frame, Zone, merge_overlaps, numbered_paths};
+use crate::model::{Frame, Queue, Submission, UNZONED, Zone, merge_overlaps, numbered_paths};
 use crate::report::document::{FrameJson, GrowthJson, HitchJson};
 use crate::report::render;
 use crate::study::report::document;
@@ -43,7 +43,10 @@ pub(super) fn hitch_page(hitch: &Hitch) -> String {
 fn results(frame: &Frame) -> Results {
     let description = "Its duration in the slow frame.";
     let metrics: Arc<[Metric]> = [Metric::new(Metric::TIME, Unit::Nanoseconds, description)].into();
-    let mut devices: Vec<_> = frame.queues().map(|queue| queue.device_name()).collect();
+    let mut devices: Vec<_> = frame
+        .busy_queues()
+        .map(|queue| queue.device_name())
+        .collect();
     devices.sort_unstable();
     devices.dedup();
     let mut notes = Vec::new();
@@ -56,6 +59,11 @@ fn results(frame: &Frame) -> Results {
     if let lost @ 1.. = frame.lost_zones() {
         notes.push(format!("Zones lost: {lost}. `Profiler::health` says why."));
     }
+    if let lost @ 1.. = frame.lost_command_buffers() {
+        notes.push(format!(
+            "Command buffers not timed: {lost}. Their work may show as gaps."
+        ));
+    }
     let (rows, gaps) = rows_and_gaps(frame, &metrics);
     Results {
         frames: 1,
@@ -67,7 +75,7 @@ fn results(frame: &Frame) -> Results {
 
 fn rows_and_gaps(frame: &Frame, metrics: &Arc<[Metric]>) -> (Vec<Row>, Vec<Gap>) {
     let roots = frame.zones().filter(|zone| zone.depth() == 0);
-    let busy = merge_overlaps(roots.clone().map(|zone| zone.start()..zone.end()));
+    let busy = merge_overlaps(frame.busy_queues().flat_map(Queue::busy_ranges));
     let origin = busy.first().map_or(frame.cpu_start(), |first| first.start);
     let end = busy.last().map_or(origin, |last| last.end);
     let gaps = (busy.windows(2))
@@ -103,6 +111,19 @@ fn rows_and_gaps(frame: &Frame, metrics: &Arc<[Metric]>) -> (Vec<Row>, Vec<Gap>)
             ..Row::new(RowKind::Zone, zone.name(), metrics)
         });
     }
+    let unzoned = frame.busy_queues().flat_map(|queue| {
+        let parts = queue.all_submissions().flat_map(Submission::unzoned);
+        parts.map(move |part| (queue, part))
+    });
+    rows.extend(unzoned.enumerate().map(|(occurrence, (queue, part))| Row {
+        path: UNZONED.to_owned(),
+        occurrence,
+        parent: Some(0),
+        queue: Some(queue.name().to_owned()),
+        interval: Some(part.start - origin..part.end - origin),
+        values: vec![Ok(single_sample(part.end - part.start))],
+        ..Row::new(RowKind::Unzoned, UNZONED, metrics)
+    }));
     (rows, gaps)
 }
 

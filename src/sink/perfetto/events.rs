@@ -67,7 +67,7 @@ impl EventBuffer {
     }
 
     /// Starts an event. `phase` is the format's `ph`: `B` begins a slice, `E` ends one, `X` is a
-    /// whole slice, `i` an instant, `C` a counter, and `M` metadata.
+    /// whole slice, `i` an instant, `C` a counter, `s` and `f` the ends of an arrow, and `M` metadata.
     pub(super) fn start(&mut self, phase: char, track: Track, at: Instant) -> EventWriter<'_> {
         let (pid, tid) = (track.process as u32, track.id);
         // Writing to a `Vec` cannot fail, here and below.

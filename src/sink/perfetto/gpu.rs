@@ -1,14 +1,15 @@
-//! A queue's zones as slices.
+//! A queue's zones and unzoned work as slices.
 //!
 //! Perfetto drops a slice that partly overlaps another on its track. Widened zones and
 //! submissions can overlap, so such a zone moves to an extra track, with its times unchanged. So
 //! does a zone that is nested too deeply for one track.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use super::events::{EventBuffer, MAX_LEVELS, Process, Track};
 use super::flows::Flows;
-use crate::model::{Queue, Zone};
+use crate::model::{Queue, Submission, UNZONED, Zone};
 
 /// The tracks of one Vulkan queue: the first, and any extra ones for overlapping zones.
 #[derive(Default)]
@@ -38,7 +39,23 @@ impl QueueTracks {
     ) {
         let known_tracks = self.tracks.len();
         let mut ancestors: Vec<FreeRange> = Vec::new();
-        for zone in queue.zones() {
+        let mut unzoned = queue
+            .all_submissions()
+            .flat_map(Submission::unzoned)
+            .peekable();
+        for zone in queue.zones().map(Some).chain([None]) {
+            let is_before =
+                |work: &Range<Instant>| zone.is_none_or(|zone| work.end <= zone.start());
+            while let Some(work) = unzoned.next_if(is_before) {
+                let track = self.free_track(work.start, work.end, events);
+                (events.start('X', track, work.start))
+                    .time("dur", work.end - work.start)
+                    .put("cat", "unzoned")
+                    .put("name", UNZONED)
+                    .args()
+                    .put("frame", frame);
+            }
+            let Some(zone) = zone else { break };
             let (from, until) = (zone.start(), zone.end());
             ancestors.truncate(zone.depth());
             let (track, level) = match ancestors.last_mut() {
@@ -82,6 +99,11 @@ impl QueueTracks {
         let track = events.new_track(Process::Gpu);
         self.tracks.push((track, until));
         track
+    }
+
+    /// The track that holds the queue's work, but for what overlaps.
+    pub(super) fn first(&self) -> Option<Track> {
+        Some(self.tracks.first()?.0)
     }
 
     pub(super) fn forget_name(&mut self) {

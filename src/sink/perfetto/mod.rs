@@ -2,6 +2,7 @@
 
 mod events;
 mod flows;
+mod gaps;
 mod gpu;
 mod hook;
 mod memory;

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::events::{EventBuffer, FORMAT, Process, Track};
 use super::flows::Flows;
+use super::gaps::GapTracks;
 use super::gpu::QueueTracks;
 use super::hook::PerfettoHook;
 use super::thread::ThreadTrack;
@@ -28,6 +29,7 @@ pub(super) struct Trace {
     frames: Track,
     frames_named: bool,
     queues: FxHashMap<QueueId, QueueTracks>,
+    gaps: GapTracks,
     hook: Option<Arc<PerfettoHook>>,
     threads: Vec<ThreadTrack>,
     /// The first error in writing CPU spans, kept for the next flush to return.
@@ -47,6 +49,7 @@ impl Trace {
             frames,
             frames_named: false,
             queues: FxHashMap::default(),
+            gaps: GapTracks::default(),
             hook: None,
             threads: Vec::new(),
             failure: None,
@@ -80,13 +83,19 @@ impl Trace {
             .args()
             .time("gpu_time_us", frame.gpu_time())
             .put("verdict", format_args!("{}", frame.verdict()))
+            .time("unzoned_time_us", frame.unzoned_time())
             .put("lost_zones", frame.lost_zones())
+            .put("lost_command_buffers", frame.lost_command_buffers())
             .flag("partial", frame.is_partial())
             .flag("remainder", frame.is_remainder())
             .flag("not_fully_timed", !frame.is_fully_timed());
-        for queue in frame.queues() {
+        for queue in frame.busy_queues() {
             let tracks = self.queues.entry(queue.id()).or_default();
             tracks.write(queue, frame.index(), &mut self.flows, &mut self.events);
+        }
+        for queue in frame.busy_queues() {
+            let work_track = |queue| self.queues.get(&queue)?.first();
+            self.gaps.write(queue, work_track, &mut self.events);
         }
     }
 
@@ -160,6 +169,7 @@ impl Trace {
     /// slices are closed, and no arrow starts at a lost span.
     fn start_over(&mut self) {
         self.flows.forget();
+        self.gaps.forget_names();
         self.frames_named = false;
         self.queues.values_mut().for_each(QueueTracks::forget_name);
         for thread in &mut self.threads {

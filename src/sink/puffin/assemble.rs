@@ -104,13 +104,13 @@ impl PuffinSink {
         if self.is_paused {
             return Ok(());
         }
-        let queues = frame.queues();
+        let queues = frame.busy_queues();
         lanes.extend(queues.map(|queue| queue_lane(queue, self.clock, &mut self.scopes)));
 
         let mut notes = notes(&frame);
         let mut range = window;
-        let roots = frame.queues().flat_map(Queue::punctual_roots);
-        let gpu_end = roots.map(|root| self.clock.nanos(root.end())).max();
+        let work = frame.busy_queues().flat_map(Queue::punctual_work);
+        let gpu_end = work.map(|work| self.clock.nanos(work.end)).max();
         if let Some(gpu_end) = gpu_end.filter(|&end| end > window.end) {
             // The length of a partial frame means nothing, so stretching it falsifies no figure.
             if self.stretch_frames || frame.is_partial() {

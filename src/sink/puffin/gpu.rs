@@ -1,10 +1,13 @@
-//! Writes a Vulkan queue's zones as a puffin lane.
+//! Writes a Vulkan queue's zones and unzoned work as a puffin lane.
+
+use std::ops::Range;
+use std::time::Instant;
 
 use puffin::{NanoSecond, ThreadInfo};
 
 use super::scopes::{ScopeRegistry, ScopeText, Side};
 use super::stream::{LaneWriter, PuffinClock};
-use crate::model::Queue;
+use crate::model::{Queue, Submission, Zone};
 
 /// Zones keep their measured times, even where widened siblings overlap: puffin allows that.
 pub(super) fn queue_lane(
@@ -14,9 +17,23 @@ pub(super) fn queue_lane(
 ) -> (ThreadInfo, LaneWriter) {
     let mut lane = LaneWriter::default();
     let mut ends = Vec::new();
-    for zone in queue.zones() {
-        let finished = ends.drain(zone.depth().min(ends.len())..);
+    let mut unzoned = queue
+        .all_submissions()
+        .flat_map(Submission::unzoned)
+        .peekable();
+    for zone in queue.zones().map(Some).chain([None]) {
+        let finished = ends.drain(zone.map_or(0, Zone::depth).min(ends.len())..);
         finished.rev().for_each(|end| lane.end(end));
+        let is_before = |work: &Range<Instant>| zone.is_none_or(|zone| work.end <= zone.start());
+        while let Some(work) = unzoned.next_if(|work| ends.is_empty() && is_before(work)) {
+            lane.begin(
+                scopes.unzoned(),
+                &ScopeText::default(),
+                clock.nanos(work.start),
+            );
+            lane.end(clock.nanos(work.end));
+        }
+        let Some(zone) = zone else { break };
 
         let mut notes = ScopeText::default();
         if zone.is_late() {
@@ -29,7 +46,6 @@ pub(super) fn queue_lane(
         lane.begin(id, &text, clock.nanos(zone.start()));
         ends.push(clock.nanos(zone.end()));
     }
-    ends.into_iter().rev().for_each(|end| lane.end(end));
 
     let info = ThreadInfo {
         // The id poses as a start time: viewers sort lanes by that, and it keeps two queues of one

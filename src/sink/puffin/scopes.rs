@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use puffin::{GlobalProfiler, ScopeCollection, ScopeDetails, ScopeId, StreamInfoRef, ThreadInfo};
 use rustc_hash::FxHashMap;
 
-use crate::model::{Callsite, CallsiteIndex, PackedFields};
+use crate::model::{Callsite, CallsiteIndex, PackedFields, UNZONED};
 
 /// How many run-time names get a scope of their own. Further names become text on the scope of
 /// their callsite.
@@ -36,9 +36,17 @@ pub(super) struct ScopeRegistry {
     pub table: ScopeTable,
     callsites: FxHashMap<(Side, Option<CallsiteIndex>), CallsiteScopes>,
     names: usize,
+    unzoned: Option<ScopeId>,
 }
 
 impl ScopeRegistry {
+    pub(super) fn unzoned(&mut self) -> ScopeId {
+        let details = || ScopeDetails::from_scope_name(UNZONED).with_function_name("GPU");
+        *self
+            .unzoned
+            .get_or_insert_with(|| self.table.add(details()))
+    }
+
     /// The scope of a span or a zone, and its text.
     pub(super) fn of(
         &mut self,

@@ -181,7 +181,7 @@ fn two_queues_of_one_name_get_a_lane_each() {
     let mut bench = Bench::new(Puffin::new(), BUDGET);
     let mut frame = fixture::frame_data(0, &[(0, "a", 0, 1)]);
     let mut twin = fixture::submission(1, frame.cpu_start, &[(0, "b", 0, 1)]);
-    Arc::make_mut(&mut twin.queue).name = "queue 0".to_owned();
+    Arc::make_mut(&mut twin.queue).name = "queue 0".into();
     frame.submissions.push(twin);
     let frame = bench.show(frame).unpacked().unwrap();
     let lanes: Vec<_> = frame.thread_streams.keys().map(|l| &*l.name).collect();

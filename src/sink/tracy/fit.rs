@@ -1,5 +1,6 @@
 //! Fits zones onto a track: Tracy searches a track by time, so its times may never go back.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use crate::model::{Submission, Zone};
@@ -8,11 +9,12 @@ use crate::model::{Submission, Zone};
 #[derive(Clone, Copy)]
 pub(super) enum TrackEvent<'a> {
     Begin(Zone<'a>),
+    BeginUnzoned,
     End,
     Time(Instant),
 }
 
-/// Sends the zones, with children inside their parents and none before `last_sent`.
+/// Sends the zones and the unzoned work, with children inside their parents and none before `last_sent`.
 ///
 /// Stops at once when `send` returns `None`.
 pub(super) fn fit<'a>(
@@ -27,10 +29,17 @@ pub(super) fn fit<'a>(
     };
     let exact_starts = exact_starts(submission);
     let mut ends: Vec<Instant> = Vec::new();
-    for zone in submission.zones() {
-        while ends.len() > zone.depth() {
+    let mut unzoned = submission.unzoned().peekable();
+    for zone in submission.zones().map(Some).chain([None]) {
+        while ends.len() > zone.map_or(0, Zone::depth) {
             send_at(TrackEvent::End, ends.pop()?)?;
         }
+        let is_before = |work: &Range<Instant>| zone.is_none_or(|zone| work.end <= zone.start());
+        while let Some(work) = unzoned.next_if(is_before) {
+            send_at(TrackEvent::BeginUnzoned, work.start)?;
+            send_at(TrackEvent::End, work.end)?;
+        }
+        let Some(zone) = zone else { break };
         let mut end = ends.last().map_or(zone.end(), |&end| end.min(zone.end()));
         // A widened zone is shortened, so that the exact zone after it keeps its times.
         let after = zone.index + 1 + zone.data().descendants as usize;
@@ -40,9 +49,7 @@ pub(super) fn fit<'a>(
         send_at(TrackEvent::Begin(zone), zone.start().min(end))?;
         ends.push(end);
     }
-    ends.iter()
-        .rev()
-        .try_for_each(|&end| send_at(TrackEvent::End, end))
+    Some(())
 }
 
 /// For each zone, the start of the first zone from there on that is not widened. The list is empty
@@ -86,6 +93,7 @@ mod tests {
             (offered - 1 != events).then(|| {
                 words.push(match event {
                     TrackEvent::Begin(zone) => format!("{}(", zone.name()),
+                    TrackEvent::BeginUnzoned => "?(".to_owned(),
                     TrackEvent::End => ")".to_owned(),
                     TrackEvent::Time(at) => (at - zero).as_micros().to_string(),
                 });

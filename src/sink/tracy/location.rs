@@ -21,6 +21,8 @@ pub(super) const MAX_NAME: usize = 1024;
 
 static TABLE: [OnceLock<&StoredLocation>; SLOTS] = [const { OnceLock::new() }; SLOTS];
 static OTHER: SourceLocation = SourceLocation::new(c"other", c"", c"", 0, 0);
+pub(super) static UNZONED: SourceLocation =
+    SourceLocation::new(c"(unzoned)", c"", c"", 0, 0x70_7070);
 
 /// The plain locations in `TABLE` by callsite index, which spares most zones the search.
 static BY_INDEX: [OnceLock<&SourceLocation>; MAX_CALLSITES] =

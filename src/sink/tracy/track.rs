@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::client::{Client, GpuContext, leak};
 use super::fit::{TrackEvent, fit};
-use super::location::locate;
+use super::location::{UNZONED, locate};
 use super::{backlog, heaps, memory};
 use crate::engine::frames::sink_context;
 use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError};
@@ -47,7 +47,8 @@ impl TracySink {
 impl Sink for TracySink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         let zones = frame.zone_count();
-        let fits = backlog::admit(self.0, zones * ZONE_BYTES);
+        let unzoned = frame.0.submissions.iter().map(|data| data.unzoned.len());
+        let fits = backlog::admit(self.0, (zones + unzoned.sum::<usize>()) * ZONE_BYTES);
         for notice in [backlog::drop_stalled_viewer(), heaps::take_notice()]
             .into_iter()
             .flatten()
@@ -62,7 +63,7 @@ impl Sink for TracySink {
             return Ok(());
         }
         memory::repeat(self.0);
-        for queue in frame.queues() {
+        for queue in frame.busy_queues() {
             let mut tracks = TRACKS.lock();
             // Tracks are made even with no viewer, so that few are made just as one connects.
             let index = choose(&mut tracks, self.0, queue);
@@ -77,7 +78,7 @@ impl Sink for TracySink {
 /// The index of the track for `queue`. In order of preference: its own, that of a destroyed queue
 /// of the same name, a new one, or the one that has been idle longest.
 fn choose(tracks: &mut Vec<GpuTrack>, client: Client, queue: Queue<'_>) -> usize {
-    let start = queue.zones().next().map(|zone| zone.start());
+    let start = queue.busy_ranges().next().map(|work| work.start);
     let inherits = |track: &GpuTrack| {
         track.is_abandoned() && track.name == queue.name() && Some(track.last_sent) <= start
     };
@@ -165,13 +166,14 @@ impl GpuTrack {
         let collecting = || client.is_collecting().then_some(());
         collecting()?;
         self.sync();
-        for submission in queue.submissions() {
-            client.plot(self.plot, submission.delay().as_secs_f64() * 1e3);
+        for submission in queue.all_submissions() {
+            client.plot(self.plot, submission.work_delay().as_secs_f64() * 1e3);
             fit(submission, &mut self.last_sent, |event| match event {
                 TrackEvent::Begin(zone) => {
                     let location = locate(zone.data().callsite, zone.packed_fields());
                     collecting().map(|()| self.context.begin(location))
                 }
+                TrackEvent::BeginUnzoned => collecting().map(|()| self.context.begin(&UNZONED)),
                 TrackEvent::End => collecting().map(|()| self.context.end()),
                 TrackEvent::Time(at) => {
                     let at = nanos(at);

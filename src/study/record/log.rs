@@ -69,6 +69,8 @@ pub(crate) struct StudyLog {
     pub call_passes: Vec<Option<usize>>,
     /// A primary's first and last timestamp.
     pub ends: (QuerySlot, QuerySlot),
+    /// Whether it has a command that lies in none of its zones.
+    pub has_unzoned: bool,
     /// From its first counter query until it is submitted; see `Segments::claim`.
     pub claim: Mutex<Option<Claim>>,
     /// How often it has been submitted. Held while its queries are read or reset.
@@ -87,6 +89,7 @@ impl StudyLog {
             segments: Vec::new(),
             call_passes: Vec::new(),
             ends: (QuerySlot::UNSET, QuerySlot::UNSET),
+            has_unzoned: false,
             claim: Mutex::default(),
             submits: Mutex::default(),
             plan,

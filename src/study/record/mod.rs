@@ -235,6 +235,7 @@ impl RecordingExtension for StudyRecorder {
         self.commands += 1;
         if let Some(command) = command {
             self.note_use(command, edge.innermost);
+            self.study_log.has_unzoned |= edge.depth == 0 && command != Command::Execute;
         }
         if !is_legal {
             match (command, writer.place) {

@@ -21,7 +21,7 @@ pub(super) fn table(results: &Results) -> Vec<u8> {
     let mut lines = csv::Writer::from_writer(Vec::new());
     let headings = results.metrics().iter().map(headings).collect();
     let header = line(LEADING.map(str::to_owned), headings);
-    let rows = results.rows().iter();
+    let rows = results.rows().iter().chain(results.unzoned());
     for cells in std::iter::once(header).chain(rows.map(row_line)) {
         let written = lines.write_record(cells);
         written.expect("every row has every metric");

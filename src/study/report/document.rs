@@ -76,6 +76,7 @@ pub(super) fn kind_name(kind: RowKind) -> &'static str {
         RowKind::Zone => "zone",
         RowKind::Draw => "draw",
         RowKind::Dispatch => "dispatch",
+        RowKind::Unzoned => "unzoned",
     }
 }
 
@@ -166,7 +167,12 @@ pub(crate) fn document(results: &Results) -> Document<'_> {
             .map(|gap| IntervalJson::new(gap.start(), gap.duration()))
             .collect(),
         metrics: results.metrics().iter().map(metric_json).collect(),
-        rows: results.rows().iter().map(row_json).collect(),
+        rows: results
+            .rows()
+            .iter()
+            .chain(results.unzoned())
+            .map(row_json)
+            .collect(),
         groupings: groupings(results),
         hitch: None,
     }

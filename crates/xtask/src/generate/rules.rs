@@ -89,6 +89,8 @@ pub const RULES: Rules = Rules {
         ("vkDestroyImageView", "objects::destroy_image_view"),
         ("vkCreateFramebuffer", "objects::create_framebuffer"),
         ("vkDestroyFramebuffer", "objects::destroy_framebuffer"),
+        ("vkCreateSemaphore", "objects::create_semaphore"),
+        ("vkDestroySemaphore", "objects::destroy_semaphore"),
         ("vkDestroyPipeline", "objects::destroy_pipeline"),
         ("vkSetDebugUtilsObjectNameEXT", "objects::set_name"),
         ("vkCmdBeginRenderPass", "passes::begin_render_pass"),

@@ -216,6 +216,7 @@ crate::engine::intercept::rows::wrappers! {
     vkCreateRenderPass => objects::create_render_pass as vk::PFN_vkCreateRenderPass;
     vkCreateRenderPass2 => objects::create_render_pass2 as vk::PFN_vkCreateRenderPass2;
     vkCreateRenderPass2KHR => objects::create_render_pass2 as vk::PFN_vkCreateRenderPass2;
+    vkCreateSemaphore => objects::create_semaphore as vk::PFN_vkCreateSemaphore;
     vkCreateShaderModule => shaders::create_module as vk::PFN_vkCreateShaderModule;
     vkCreateShadersEXT => shaders::create_objects as vk::PFN_vkCreateShadersEXT;
     vkCreateSharedSwapchainsKHR => generated::device_lost::vkCreateSharedSwapchainsKHR as vk::PFN_vkCreateSharedSwapchainsKHR;
@@ -228,6 +229,7 @@ crate::engine::intercept::rows::wrappers! {
     vkDestroyPipeline => objects::destroy_pipeline as vk::PFN_vkDestroyPipeline;
     vkDestroyQueryPool => objects::destroy_query_pool as vk::PFN_vkDestroyQueryPool;
     vkDestroyRenderPass => objects::destroy_render_pass as vk::PFN_vkDestroyRenderPass;
+    vkDestroySemaphore => objects::destroy_semaphore as vk::PFN_vkDestroySemaphore;
     vkDestroyShaderModule => objects::destroy_shader_module as vk::PFN_vkDestroyShaderModule;
     vkDestroySwapchainKHR => objects::destroy_swapchain as vk::PFN_vkDestroySwapchainKHR;
     vkDeviceWaitIdle => waits::device_wait_idle as vk::PFN_vkDeviceWaitIdle;

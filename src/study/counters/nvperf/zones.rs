@@ -112,7 +112,7 @@ mod tests {
         Primary {
             queue: Arc::new(QueueInfo {
                 id: QueueId(queue),
-                name: format!("queue {queue}"),
+                name: format!("queue {queue}").into(),
                 device: "GPU".into(),
                 kind: QueueKind::Compute,
                 family: 0,
@@ -121,6 +121,7 @@ mod tests {
             run: 0,
             plan: None,
             ends: time.map(|time| (moment(time.start), moment(time.end))),
+            has_unzoned: false,
             segments: Vec::new(),
             pixels: 0,
         }
