@@ -47,6 +47,23 @@ pub struct Perfetto {
     path: PathBuf,
     trace: Arc<Mutex<Trace>>,
     hook: Arc<PerfettoHook>,
+    /// Dropped after `trace`.
+    _closing: Closing,
+}
+
+/// Waits for the writer thread to let go of the trace, so that its file is free for the next sink.
+struct Closing(Weak<Mutex<Trace>>);
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        // The disk may hang, and a forked child has no writer thread.
+        const TIMEOUT: Duration = Duration::from_secs(5);
+
+        let start = Instant::now();
+        while self.0.strong_count() > 0 && start.elapsed() < TIMEOUT {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
 }
 
 impl Perfetto {
@@ -75,8 +92,12 @@ impl Perfetto {
             heaps: HeapChanges::default(),
         });
         trace.lock().read_spans_from(hook.clone());
-        let path = path.to_owned();
-        Ok(Self { path, trace, hook })
+        Ok(Self {
+            path: path.to_owned(),
+            _closing: Closing(Arc::downgrade(&trace)),
+            trace,
+            hook,
+        })
     }
 
     /// The hook through which CPU spans reach this trace.

@@ -250,3 +250,18 @@ fn a_full_disk_and_a_bad_path_are_named() {
     assert!(error("/dev/full").starts_with("cannot write the trace /dev/full: No space left"));
     assert!(error("/dev/null/a.json").starts_with("cannot create the trace /dev/null/a.json"));
 }
+
+#[test]
+fn the_file_is_free_once_the_sink_is_dropped_even_in_mid_write() {
+    let directory = tempfile::tempdir().unwrap();
+    let create = || Perfetto::create(directory.path().join("trace.json")).unwrap();
+    let first = create();
+    let in_writer = first.trace.clone();
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(200));
+        drop(in_writer);
+    });
+    drop(first);
+    drop(create());
+    assert_eq!(directory.path().read_dir().unwrap().count(), 1);
+}
