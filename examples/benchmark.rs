@@ -1,11 +1,13 @@
-//! Benchmarks a small scene, and compares it with an earlier run.
+//! Benchmarks a small scene, and compares it with earlier runs.
 //!
 //! ```text
-//! cargo run --example benchmark --features reports -- --out old
-//! cargo run --example benchmark --features reports -- --out new --baseline old/baseline.json
+//! cargo build --example benchmark --features reports
+//! benchmark=target/debug/examples/benchmark
+//! for run in 1 2 3 4 5; do $benchmark --out old --keep-runs 5; $benchmark --out new --keep-runs 5; done
+//! $benchmark --load new/baseline.json --baseline old/baseline.json
 //! ```
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use ash::vk::{self, Handle};
@@ -23,11 +25,23 @@ const WARM_UP: u64 = 30;
 #[derive(Parser)]
 struct Args {
     /// Where `frames.csv`, `baseline.json` and `summary.txt` go.
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-    /// The `baseline.json` of an earlier run, to compare with.
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
+    #[arg(long, value_name = "DIR", required_unless_present = "load")]
+    out: Option<PathBuf>,
+    /// How many of the last runs in that directory its `baseline.json` holds.
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    keep_runs: usize,
+    /// Takes the runs from these baselines, and runs nothing.
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "out")]
+    load: Vec<PathBuf>,
+    /// The baselines of earlier runs, to compare with.
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    baseline: Vec<PathBuf>,
+    /// Fails on `missing` and `unsure` too.
+    #[arg(long, requires = "baseline")]
+    strict: bool,
+    /// Fails too if a work count grew by more than this.
+    #[arg(long, value_name = "PERCENT", requires = "baseline")]
+    work_tolerance: Option<f64>,
     /// How much slower a zone may get.
     #[arg(long, value_name = "PERCENT", default_value_t = 10.0)]
     tolerance: f64,
@@ -55,10 +69,11 @@ fn scene(spinner: Spinner<'_>, cmd: vk::CommandBuffer, slower: u32) {
     info_span!("lighting", gpu = true).in_scope(|| spinner.spin(cmd, 1, 30_000));
 }
 
-fn run(args: &Args) -> Result<(), Error> {
-    // First, as this run may write over the file.
-    let baseline = args.baseline.as_ref().map(Summary::load).transpose()?;
-    let benchmark = Benchmark::create(&args.out)?.warm_up(WARM_UP);
+/// Runs the scene, and returns the runs that are kept.
+fn measure(args: &Args, out: &Path) -> Result<Summary, Error> {
+    let benchmark = Benchmark::create(out)?
+        .warm_up(WARM_UP)
+        .keep_runs(args.keep_runs);
     let (layer, profiler) = GpuLayer::builder().sink(benchmark.clone()).build();
     tracing_subscriber::registry().with(layer).init();
     // SAFETY: the `Gpu` makes every call through the watched entry.
@@ -73,14 +88,37 @@ fn run(args: &Args) -> Result<(), Error> {
         profiler.end_frame();
     }
     profiler.flush()?;
+    match args.keep_runs {
+        0 | 1 => Ok(benchmark.summary()),
+        _ => Summary::load(out.join("baseline.json")),
+    }
+}
 
-    let summary = benchmark.summary();
+fn load(files: &[PathBuf]) -> Result<Summary, Error> {
+    let runs: Result<Vec<_>, _> = files.iter().map(Summary::load).collect();
+    Summary::combine(runs?)
+}
+
+fn run(args: &Args) -> Result<(), Error> {
+    // First, as this run may write over the files.
+    let baseline = (!args.baseline.is_empty()).then(|| load(&args.baseline));
+    let baseline = baseline.transpose()?;
+    let summary = match &args.out {
+        Some(out) => measure(args, out)?,
+        None => load(&args.load)?,
+    };
     println!("{summary}");
     if let Some(baseline) = baseline {
         let tolerance = Tolerance::default().percent(args.tolerance);
         let comparison = summary.compare_within(&baseline, tolerance)?;
         println!("\n{comparison}");
-        comparison.check()?;
+        match args.strict {
+            true => comparison.check_strict()?,
+            false => comparison.check()?,
+        }
+        if let Some(percent) = args.work_tolerance {
+            comparison.check_work(percent)?;
+        }
     }
     Ok(())
 }

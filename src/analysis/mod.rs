@@ -19,7 +19,7 @@ pub use self::{
 };
 #[cfg(feature = "reports")]
 pub(crate) use self::{
-    benchmark::{FrameStatus, StatsAccumulator},
+    benchmark::{FrameStatus, StatsAccumulator, unzoned_time},
     hitch::{HitchDetector, HitchRules},
     paths::PathTotals,
 };

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Frame, SpanId, Zone, join_path};
+use crate::model::{Frame, SpanId, Work, Zone, join_path};
 
 /// Bounds the text of one frame's paths, each of which repeats the names of all its ancestors.
 const MAX_PATH_BYTES: usize = 32 << 20;
@@ -22,6 +22,8 @@ pub(crate) struct PathTotal {
     pub samples: Vec<Duration>,
     /// `None` for a mark.
     pub self_time: Option<Duration>,
+    /// With that of the children.
+    pub work: Work,
 }
 
 impl PathTotal {
@@ -91,6 +93,7 @@ impl PathTotals {
             });
             total.samples[sample] += zone.duration();
             *total.self_time.get_or_insert_default() += zone.self_time();
+            total.work += zone.work();
             for mark in zone.marks() {
                 match totals.index_of(&mut indices, Some(index), Step::Mark(mark.name())) {
                     Some(index) => totals.paths[index].samples.push(mark.duration()),
@@ -119,6 +122,7 @@ impl PathTotals {
             path,
             samples: Vec::new(),
             self_time: None,
+            work: Work::new(),
         });
         Some(*entry.insert(self.paths.len() - 1))
     }

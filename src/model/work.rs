@@ -47,6 +47,12 @@ macro_rules! counts {
             pub fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
                 [$((stringify!($name), self.$name())),*].into_iter()
             }
+
+            /// Asks for every count by its name, in the order of `counts`.
+            #[cfg(feature = "reports")]
+            pub(crate) fn from_counts(mut count: impl FnMut(&'static str) -> u64) -> Self {
+                Self::new()$(.$with(count(stringify!($name))))*
+            }
         }
 
         impl AddAssign for Work {

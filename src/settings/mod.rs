@@ -50,7 +50,8 @@ impl Builder {
     /// | `tracy`, `tracy-gpu-only` | Sends to Tracy |
     /// | `puffin[=ADDRESS]`, `puffin-file=FILE` | Serves puffin, or writes its file |
     /// | `perfetto[=FILE]` | Writes a trace, by default to `trace.json` |
-    /// | `benchmark[=DIR]`, `warm-up=N` | Writes a benchmark, by default to `benchmark` |
+    /// | `benchmark[=DIR]`, `warm-up=N`, `keep-runs=N` | Writes a benchmark, by default to `benchmark` |
+    /// | `baseline=FILE`, `tolerance=PERCENT`, `strict`, `work-tolerance=PERCENT` | Compares it, and writes `comparison.txt` |
     /// | `hitches[=DIR]` | Captures hitches, by default to `hitches` and at twice the median |
     /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-whole-frame`, `hitch-debounce=N` | Chooses what triggers |
     /// | `breadcrumbs[=FILE]`, `breadcrumb-depth=N`, `watchdog=TIME` | Turns on crash breadcrumbs |

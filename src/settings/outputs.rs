@@ -61,8 +61,12 @@ fn puffin(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
 
 #[cfg(feature = "reports")]
 fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    use crate::analysis::{Summary, Tolerance};
+    use crate::sink::benchmark::Gate;
     use crate::sink::{Benchmark, Hitches, Perfetto};
 
+    let baseline = settings.benchmark.as_ref().and(settings.baseline.as_ref());
+    let baseline = baseline.map(Summary::load).transpose()?;
     if let Some(directory) = &settings.hitches {
         let mut hitches = match (settings.hitch_multiple, settings.hitch_budget) {
             (None, Some(budget)) => Hitches::over_budget(budget),
@@ -81,6 +85,18 @@ fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Err
         let mut benchmark = Benchmark::create(directory)?;
         if let Some(frames) = settings.warm_up {
             benchmark = benchmark.warm_up(frames);
+        }
+        if let Some(runs) = settings.keep_runs {
+            benchmark = benchmark.keep_runs(runs);
+        }
+        if let Some(baseline) = baseline {
+            let usual = Tolerance::default();
+            benchmark = benchmark.gate(Gate {
+                baseline,
+                tolerance: (settings.tolerance).map_or(usual, |percent| usual.percent(percent)),
+                is_strict: settings.strict,
+                work_tolerance: settings.work_tolerance,
+            })?;
         }
         builder = builder.sink(benchmark);
     }

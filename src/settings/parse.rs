@@ -8,7 +8,8 @@ use crate::builder::Builder;
 use crate::crash::Breadcrumbs;
 
 const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE, \
-    perfetto[=FILE], benchmark[=DIR], warm-up=N, hitches[=DIR], hitch-budget=TIME, \
+    perfetto[=FILE], benchmark[=DIR], warm-up=N, keep-runs=N, baseline=FILE, \
+    tolerance=PERCENT, strict[=off], work-tolerance=PERCENT, hitches[=DIR], hitch-budget=TIME, \
     hitch-multiple=X, hitch-whole-frame[=off], hitch-debounce=N, \
     breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
     all-spans[=off], label-zones[=off], write-labels[=off], \
@@ -16,8 +17,13 @@ const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE
     max-names=N, max-field-len=N";
 
 /// Settings that tune a sink, with that sink.
-const TUNING: [(&str, &str); 7] = [
+const TUNING: [(&str, &str); 12] = [
     ("warm-up", "benchmark"),
+    ("keep-runs", "benchmark"),
+    ("baseline", "benchmark"),
+    ("tolerance", "baseline"),
+    ("strict", "baseline"),
+    ("work-tolerance", "baseline"),
     ("hitch-budget", "hitches"),
     ("hitch-multiple", "hitches"),
     ("hitch-whole-frame", "hitches"),
@@ -37,6 +43,11 @@ pub(super) struct Settings<'a> {
     pub perfetto: Option<PathBuf>,
     pub benchmark: Option<PathBuf>,
     pub warm_up: Option<u64>,
+    pub keep_runs: Option<usize>,
+    pub baseline: Option<PathBuf>,
+    pub tolerance: Option<f64>,
+    pub strict: bool,
+    pub work_tolerance: Option<f64>,
     pub hitches: Option<PathBuf>,
     pub hitch_budget: Option<Duration>,
     pub hitch_multiple: Option<f64>,
@@ -102,6 +113,11 @@ impl<'a> Settings<'a> {
             "perfetto" => self.perfetto = word.unless_off(|w| w.or("trace.json").path())?,
             "benchmark" => self.benchmark = word.unless_off(|w| w.or("benchmark").path())?,
             "warm-up" => self.warm_up = Some(word.count()?),
+            "keep-runs" => self.keep_runs = Some(word.count()?),
+            "baseline" => self.baseline = word.unless_off(Word::path)?,
+            "tolerance" => self.tolerance = Some(word.percent()?),
+            "strict" => self.strict = word.switch()?,
+            "work-tolerance" => self.work_tolerance = Some(word.percent()?),
             "hitches" => self.hitches = word.unless_off(|w| w.or("hitches").path())?,
             "hitch-budget" => self.hitch_budget = Some(word.time()?),
             "hitch-multiple" => self.hitch_multiple = Some(word.multiple()?),

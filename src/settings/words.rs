@@ -123,6 +123,13 @@ impl<'a> Word<'a> {
         })
     }
 
+    pub(super) fn percent(self) -> Result<f64, String> {
+        self.read("a percentage, such as `10`", |value| {
+            let percent: f64 = value.strip_suffix('%').unwrap_or(value).parse().ok()?;
+            (0.0..f64::INFINITY).contains(&percent).then_some(percent)
+        })
+    }
+
     pub(super) fn time(self) -> Result<Duration, String> {
         self.read("a time in `us`, `ms` or `s`, such as `16.7ms`", |value| {
             let value = value.to_ascii_lowercase();

@@ -3,7 +3,7 @@
 #[cfg(any(feature = "puffin", feature = "reports"))]
 mod append_file;
 #[cfg(feature = "reports")]
-mod benchmark;
+pub(crate) mod benchmark;
 #[cfg(feature = "reports")]
 mod hitch;
 #[cfg(feature = "reports")]

@@ -5,9 +5,9 @@ use tracing_vulkan::Error;
 use tracing_vulkan::analysis::Summary;
 
 /// Never edit this file: it stands for the baselines that users have stored.
-const VERSION_1: &str = include_str!("baselines/version-1.json");
+pub(crate) const VERSION_1: &str = include_str!("baselines/version-1.json");
 
-fn load(bytes: impl AsRef<[u8]>) -> Result<Summary, Error> {
+pub(crate) fn load(bytes: impl AsRef<[u8]>) -> Result<Summary, Error> {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("stored.json");
     fs::write(&path, bytes).unwrap();
@@ -48,7 +48,7 @@ fn a_file_that_was_edited_or_saved_on_windows_loads_the_same() {
 #[test]
 fn a_damaged_or_newer_file_is_refused_with_its_name_and_the_cause() {
     let edited = |from, to| VERSION_1.replacen(from, to, 1).into_bytes();
-    let newer = r#"{"paths": 7, "version": 2, "format": "tracing-vulkan baseline"}"#;
+    let newer = r#"{"paths": 7, "version": 3, "format": "tracing-vulkan baseline"}"#;
     for (bytes, cause) in [
         (Vec::new(), "it is empty"),
         (VERSION_1[..700].into(), "it is cut short"),
@@ -58,7 +58,7 @@ fn a_damaged_or_newer_file_is_refused_with_its_name_and_the_cause() {
         ("{}".into(), "pass the `baseline.json` of a benchmark"),
         (
             newer.into(),
-            "its format version is 2, and this build reads up to 1",
+            "its format version is 3, and this build reads up to 2",
         ),
         (edited("\"version\"", "\"v\""), "no valid `version`"),
         (

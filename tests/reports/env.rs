@@ -1,5 +1,6 @@
 use std::fs;
 
+use testkit::scripted::{App, Gpu};
 use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::analysis::Summary;
@@ -42,6 +43,61 @@ fn the_variable_alone_profiles_an_engine_with_plain_spans_and_labels_and_no_flus
     );
     assert_eq!(fs::read_dir(out.join("slow")).unwrap().count(), 2);
     assert_eq!(out.join("run.puffin").exists(), cfg!(feature = "puffin"));
+}
+
+#[test]
+fn the_variable_alone_keeps_several_runs_and_gates_them() {
+    if is_child() {
+        let builder = GpuLayer::builder().with_env().unwrap();
+        let app = App::with(Gpu::default(), builder, |_| {});
+        for _ in 0..20 {
+            for zone in std::env::var("ZONES").unwrap().split_whitespace() {
+                let (name, micros) = zone.split_once('=').unwrap();
+                app.run(0, |cmd| cmd.zone(name, micros.parse().unwrap()));
+            }
+            app.seen.profiler.end_frame();
+        }
+        app.seen.flushed();
+        return;
+    }
+    let out = tempfile::tempdir().unwrap();
+    let run = |settings: &str, zones, times| {
+        (0..times)
+            .for_each(|_| succeed(again_with(settings).env("ZONES", zones).current_dir(&out)));
+    };
+    run("benchmark=old,keep-runs=3", "sky=900", 1);
+    run("benchmark=old,keep-runs=3", "sky=500 fog=100", 3);
+    let old = Summary::load(out.path().join("old/baseline.json")).unwrap();
+    assert_eq!(
+        Vec::from_iter(old.runs().iter().map(|run| run.paths().len())),
+        [2; 3]
+    );
+
+    for (more, zones, expected) in [
+        ("strict,work-tolerance=0", "sky=500 fog=100", "passed\n"),
+        (
+            "",
+            "sky=500 fog=120",
+            "failed: slower than the baseline: `fog`",
+        ),
+        ("tolerance=30%", "sky=500 fog=120", "passed\n"),
+        ("", "", "failed: the run: no frame was measured"),
+        ("", "sky=500", "passed\n"),
+        ("strict", "sky=500", "failed: the comparison: "),
+        (
+            "work-tolerance=0",
+            "sky=500 fog=50 fog=50",
+            "failed: more work",
+        ),
+    ] {
+        run(
+            &format!("benchmark=new,baseline=old/baseline.json,{more}"),
+            zones,
+            1,
+        );
+        let report = fs::read_to_string(out.path().join("new/comparison.txt")).unwrap();
+        assert!(report.starts_with(expected), "{more}: {report}");
+    }
 }
 
 #[test]

@@ -1,14 +1,16 @@
 //! Gathers statistics frame by frame.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::bottlenecks::Bottlenecks;
 use super::stats::Distribution;
-use super::summary::LeftOut;
-use super::summary::{PathStats, Summary};
-use crate::analysis::paths::{PathTotal, PathTotals, steps};
-use crate::model::Frame;
+use super::summary::{LeftOut, PathStats, Summary, sort_paths};
+use super::work::WorkRange;
+use crate::analysis::paths::{PathTotal, PathTotals};
+use crate::model::{Frame, Queue, UNZONED, Work};
 
 /// Bounds the memory for the paths' text, at this many bytes for each path that `max_paths` allows.
 const BYTES_PER_PATH: usize = 1024;
@@ -29,7 +31,7 @@ impl FrameStatus {
             Self::Partial
         } else if !frame.is_fully_timed() {
             Self::NotFullyTimed
-        } else if !frame.has_own_zones() {
+        } else if !frame.has_own_work() {
             Self::Empty
         } else {
             Self::Measured
@@ -53,6 +55,27 @@ impl FrameStatus {
 struct PathDistributions {
     per_span: Distribution,
     per_frame: Distribution,
+    work: Option<WorkRange>,
+}
+
+impl PathDistributions {
+    fn stats(&self, path: &str) -> Option<PathStats> {
+        Some(PathStats {
+            path: path.to_owned(),
+            per_span: self.per_span.stats()?,
+            per_frame: self.per_frame.stats()?,
+            work: self.work,
+        })
+    }
+}
+
+/// The queues' times are added up, as a path's zones are. Otherwise a zone on one queue would hide
+/// the unzoned work beside it on another.
+pub(crate) fn unzoned_time(frame: &Frame) -> Option<Duration> {
+    let queues = frame.busy_queues().filter(|queue| queue.has_unzoned_work());
+    queues
+        .map(Queue::unzoned_time)
+        .reduce(Duration::saturating_add)
 }
 
 /// A running benchmark: takes frames one by one, and gives a [`Summary`] at any time.
@@ -62,7 +85,11 @@ pub(crate) struct StatsAccumulator {
     pub max_paths: usize,
     devices: BTreeSet<String>,
     wrong_times: BTreeSet<&'static str>,
+    bottlenecks: Bottlenecks,
     gpu_time: Distribution,
+    zoned_time: Distribution,
+    unzoned: PathDistributions,
+    work: Option<WorkRange>,
     paths: FxHashMap<String, PathDistributions>,
     path_bytes: usize,
     left_out: LeftOut,
@@ -75,7 +102,11 @@ impl Default for StatsAccumulator {
             max_paths: 16_384,
             devices: BTreeSet::new(),
             wrong_times: BTreeSet::new(),
+            bottlenecks: Bottlenecks::default(),
             gpu_time: Distribution::default(),
+            zoned_time: Distribution::default(),
+            unzoned: PathDistributions::default(),
+            work: None,
             paths: FxHashMap::default(),
             path_bytes: 0,
             left_out: LeftOut::default(),
@@ -107,6 +138,7 @@ impl StatsAccumulator {
     fn count_gaps(&mut self, frame: &Frame, status: FrameStatus) {
         if matches!(status, FrameStatus::Measured | FrameStatus::Empty) {
             self.left_out.lost_zones += frame.lost_zones();
+            self.left_out.lost_command_buffers += frame.lost_command_buffers();
         }
         self.left_out.stalled += u64::from(frame.0.overdue);
         self.left_out.oversized += u64::from(frame.0.overgrown);
@@ -118,18 +150,35 @@ impl StatsAccumulator {
     }
 
     fn measure(&mut self, frame: &Frame, totals: &PathTotals) {
-        for queue in frame.queues() {
+        for queue in frame.busy_queues() {
             self.wrong_times.extend(queue.wrong_times());
             if !self.devices.contains(queue.device_name()) {
                 self.devices.insert(queue.device_name().to_owned());
             }
         }
+        self.bottlenecks = self.bottlenecks.plus(frame.verdict().into());
         self.gpu_time.add(frame.gpu_time());
+        if frame.has_own_zones() {
+            self.zoned_time.add(frame.gpu_time() - frame.unzoned_time());
+        }
+        let submissions = frame.busy_queues().flat_map(Queue::punctual);
+        let unzoned_work: Work = submissions.map(|it| it.data.unzoned_work).sum();
+        if let Some(time) = unzoned_time(frame) {
+            self.unzoned.per_span.add(time);
+            self.unzoned.per_frame.add(time);
+            WorkRange::include(&mut self.unzoned.work, unzoned_work);
+        }
+        let zones = frame.zones().filter(|zone| !zone.is_late());
+        let work = zones.map(|zone| zone.own_work()).chain([unzoned_work]);
+        WorkRange::include(&mut self.work, work.sum());
         self.left_out.past_path_limit += totals.past_limit;
         for total in &totals.paths {
             match self.distributions_of(total) {
                 Some(path) => {
                     path.per_frame.add(total.time());
+                    if total.self_time.is_some() {
+                        WorkRange::include(&mut path.work, total.work);
+                    }
                     for &sample in &total.samples {
                         path.per_span.add(sample);
                     }
@@ -155,26 +204,22 @@ impl StatsAccumulator {
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        let stats = self.paths.iter().filter_map(|(path, times)| {
-            Some(PathStats {
-                path: path.clone(),
-                per_span: times.per_span.stats()?,
-                per_frame: times.per_frame.stats()?,
-            })
-        });
+        let stats = (self.paths.iter()).filter_map(|(path, times)| times.stats(path));
         let mut paths: Vec<_> = stats.collect();
-        // Children stay under their parents, and two baselines can be read side by side.
-        paths.sort_by_cached_key(|stats| {
-            let steps = steps(&stats.path).into_iter();
-            steps.map(str::to_owned).collect::<Vec<_>>()
-        });
+        sort_paths(&mut paths);
         Summary {
             devices: self.devices.iter().cloned().collect(),
             wrong_times: self.wrong_times.iter().map(|&text| text.into()).collect(),
             left_out: self.left_out,
             is_unfinished: false,
+            is_format_1: false,
+            bottlenecks: self.bottlenecks,
             gpu_time: self.gpu_time.stats(),
+            zoned_time: self.zoned_time.stats(),
+            unzoned: self.unzoned.stats(UNZONED),
+            work: self.work,
             paths,
+            runs: Vec::new(),
         }
     }
 }

@@ -1,17 +1,22 @@
 //! A summary as JSON. Every version that was ever written must keep loading.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rustc_hash::FxHashSet;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::summary::{LeftOut, whole};
+use super::bottlenecks::Bottlenecks;
+use super::stored::{milliseconds, whole};
+use super::summary::LeftOut;
+use super::work::WorkRange;
 use super::{PathStats, Stats, Summary};
-use crate::model::OneLine;
+use crate::model::{OneLine, Work};
 
 const FORMAT: &str = "tracing-vulkan baseline";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const RESTORE: &str = "restore the file, or record the baseline anew";
 
 /// The keys that every version has. They are read first, as a newer file may differ in all else.
@@ -21,11 +26,25 @@ struct Header {
     format: Option<String>,
     #[serde(default, deserialize_with = "whole")]
     version: u64,
+    runs: Option<IgnoredAny>,
 }
 
-/// The top-level object of format version 1.
+/// A file of several runs, from version 2 on.
 #[derive(Serialize, Deserialize)]
-struct Version1<'a> {
+struct StoredRuns<'a> {
+    format: Cow<'a, str>,
+    #[serde(deserialize_with = "whole")]
+    version: u64,
+    runs: Vec<StoredRun<'a>>,
+}
+
+/// One run: a file of its own, or an item of [`StoredRuns`].
+///
+/// Version 1 lacks `verdicts`, `zoned_time`, `unzoned` and `work`, and its `gpu_time` is the
+/// `zoned_time`.
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "an object with the statistics of a run")]
+struct StoredRun<'a> {
     format: Cow<'a, str>,
     #[serde(deserialize_with = "whole")]
     version: u64,
@@ -37,9 +56,17 @@ struct Version1<'a> {
     left_out: LeftOut,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unfinished: bool,
+    #[serde(default, skip_serializing_if = "Bottlenecks::is_empty")]
+    verdicts: Bottlenecks,
     // Makes the key required. Otherwise a missing key would read as a run with no frames.
     #[serde(deserialize_with = "Option::deserialize")]
     gpu_time: Option<Times>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    zoned_time: Option<Times>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unzoned: Option<StoredPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work: Option<StoredWork>,
     paths: Vec<StoredPath>,
 }
 
@@ -51,6 +78,61 @@ struct StoredPath {
     path: String,
     per_span: Times,
     per_frame: Times,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work: Option<StoredWork>,
+}
+
+impl From<&PathStats> for StoredPath {
+    fn from(stats: &PathStats) -> Self {
+        Self {
+            path: stats.path.clone(),
+            per_span: Times(stats.per_span),
+            per_frame: Times(stats.per_frame),
+            work: stats.work.map(StoredWork::from),
+        }
+    }
+}
+
+impl From<StoredPath> for PathStats {
+    fn from(stored: StoredPath) -> Self {
+        Self {
+            path: stored.path,
+            per_span: stored.per_span.0,
+            per_frame: stored.per_frame.0,
+            work: stored.work.map(WorkRange::from),
+        }
+    }
+}
+
+/// A stored [`WorkRange`], by the names of its counts. Those that are always zero are left out.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct StoredWork(BTreeMap<Cow<'static, str>, StoredCount>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "an object with `min` and `max`")]
+struct StoredCount {
+    #[serde(deserialize_with = "whole")]
+    min: u64,
+    #[serde(deserialize_with = "whole")]
+    max: u64,
+}
+
+impl From<WorkRange> for StoredWork {
+    fn from(range: WorkRange) -> Self {
+        let counts = (range.least.counts().zip(range.most.counts()))
+            .map(|((name, min), (_, max))| (name.into(), StoredCount { min, max }));
+        Self(counts.filter(|(_, count)| count.max > 0).collect())
+    }
+}
+
+impl From<StoredWork> for WorkRange {
+    fn from(StoredWork(counts): StoredWork) -> Self {
+        Self {
+            least: Work::from_counts(|name| counts.get(name).map_or(0, |count| count.min)),
+            most: Work::from_counts(|name| counts.get(name).map_or(0, |count| count.max)),
+        }
+    }
 }
 
 /// A stored [`Stats`].
@@ -83,25 +165,77 @@ struct TimesLayout {
     noise: Duration,
 }
 
-impl Summary {
-    /// The text that [`save`](Self::save) writes.
-    pub fn to_json(&self) -> String {
-        let paths = self.paths.iter().map(|stats| StoredPath {
-            path: stats.path.clone(),
-            per_span: Times(stats.per_span),
-            per_frame: Times(stats.per_frame),
-        });
-        let file = Version1 {
+impl<'a> From<&'a Summary> for StoredRun<'a> {
+    fn from(run: &'a Summary) -> Self {
+        Self {
             format: FORMAT.into(),
-            version: VERSION,
-            devices: Cow::Borrowed(&self.devices),
-            wrong_times: Cow::Borrowed(&self.wrong_times),
+            version: if run.is_format_1 { 1 } else { VERSION },
+            devices: Cow::Borrowed(&run.devices),
+            wrong_times: Cow::Borrowed(&run.wrong_times),
+            left_out: run.left_out,
+            unfinished: run.is_unfinished,
+            verdicts: run.bottlenecks,
+            gpu_time: run.gpu_time.map(Times),
+            zoned_time: run.zoned_time.filter(|_| !run.is_format_1).map(Times),
+            unzoned: run.unzoned().map(StoredPath::from),
+            work: run.work.map(StoredWork::from),
+            paths: run.paths.iter().map(StoredPath::from).collect(),
+        }
+    }
+}
+
+impl StoredRun<'_> {
+    fn into_summary(self) -> Result<Summary, String> {
+        require_known(self.version)?;
+        let mut seen = FxHashSet::default();
+        if let Some(twice) = self.paths.iter().find(|stats| !seen.insert(&stats.path)) {
+            let path = OneLine(&twice.path);
+            return Err(format!("it lists the path `{path}` twice; remove one"));
+        }
+        let (is_format_1, gpu_time) = (self.version == 1, self.gpu_time.map(|times| times.0));
+        Ok(Summary {
+            devices: self.devices.into_owned(),
+            wrong_times: self.wrong_times.into_owned(),
             left_out: self.left_out,
-            unfinished: self.is_unfinished,
-            gpu_time: self.gpu_time.map(Times),
-            paths: paths.collect(),
+            is_unfinished: self.unfinished,
+            is_format_1,
+            bottlenecks: self.verdicts,
+            gpu_time,
+            zoned_time: match is_format_1 {
+                true => gpu_time,
+                false => self.zoned_time.map(|times| times.0),
+            },
+            unzoned: self.unzoned.map(PathStats::from),
+            work: self.work.map(WorkRange::from),
+            paths: self.paths.into_iter().map(PathStats::from).collect(),
+            runs: Vec::new(),
+        })
+    }
+}
+
+fn require_known(version: u64) -> Result<(), String> {
+    match version {
+        0 => Err(format!("it has no valid `version`; {RESTORE}")),
+        1..=VERSION => Ok(()),
+        newer => Err(format!(
+            "its format version is {newer}, and this build reads up to {VERSION}; \
+             update tracing-vulkan, or record the baseline anew"
+        )),
+    }
+}
+
+impl Summary {
+    /// The text that [`save`](Self::save) writes. A run that was loaded keeps its format.
+    pub fn to_json(&self) -> String {
+        let text = match self.runs() {
+            [run] => serde_json::to_string_pretty(&StoredRun::from(run)),
+            runs => serde_json::to_string_pretty(&StoredRuns {
+                format: FORMAT.into(),
+                version: VERSION,
+                runs: runs.iter().map(StoredRun::from).collect(),
+            }),
         };
-        serde_json::to_string_pretty(&file).expect("all keys are text") + "\n"
+        text.expect("all keys are text") + "\n"
     }
 
     /// Reads the bytes of a baseline file. An error is a message with the cause and the remedy.
@@ -125,56 +259,13 @@ impl Summary {
                 "it lacks `\"format\": \"{FORMAT}\"`; pass the `baseline.json` of a benchmark"
             ));
         }
-        let file: Version1<'_> = match header.version {
-            VERSION => serde_json::from_str(&text).map_err(damaged)?,
-            newer @ 2.. => {
-                return Err(format!(
-                    "its format version is {newer}, and this build reads up to {VERSION}; \
-                     update tracing-vulkan, or record the baseline anew"
-                ));
-            }
-            0 => return Err(format!("it has no valid `version`; {RESTORE}")),
-        };
-
-        let mut seen = FxHashSet::default();
-        if let Some(twice) = file.paths.iter().find(|stats| !seen.insert(&stats.path)) {
-            let path = OneLine(&twice.path);
-            return Err(format!("it lists the path `{path}` twice; remove one"));
+        require_known(header.version)?;
+        if header.version == 1 || header.runs.is_none() {
+            let run: StoredRun<'_> = serde_json::from_str(&text).map_err(damaged)?;
+            return run.into_summary();
         }
-        let paths = file.paths.into_iter().map(|stats| PathStats {
-            path: stats.path,
-            per_span: stats.per_span.0,
-            per_frame: stats.per_frame.0,
-        });
-        Ok(Self {
-            devices: file.devices.into_owned(),
-            wrong_times: file.wrong_times.into_owned(),
-            left_out: file.left_out,
-            is_unfinished: file.unfinished,
-            gpu_time: file.gpu_time.map(|times| times.0),
-            paths: paths.collect(),
-        })
-    }
-}
-
-/// A time as a number of milliseconds, which keeps every nanosecond.
-mod milliseconds {
-    use std::time::Duration;
-
-    use serde::de::{Error, Unexpected};
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub(super) fn serialize<S: Serializer>(time: &Duration, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_f64(time.as_nanos() as f64 / 1e6)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
-        let ms = f64::deserialize(from)?;
-        let nanos = (ms * 1e6).round();
-        if !(0.0..u64::MAX as f64).contains(&nanos) {
-            let expected = &"a time in milliseconds";
-            return Err(Error::invalid_value(Unexpected::Float(ms), expected));
-        }
-        Ok(Duration::from_nanos(nanos as u64))
+        let file: StoredRuns<'_> = serde_json::from_str(&text).map_err(damaged)?;
+        let runs = file.runs.into_iter().map(StoredRun::into_summary);
+        Self::combine(runs.collect::<Result<Vec<_>, _>>()?).map_err(|error| error.to_string())
     }
 }

@@ -58,7 +58,12 @@ impl Summary {
         let found = self.find(path)?;
         let of = format!("`{}`", OneLine(found.path()));
         statistic.check(&of, found.per_span(), budget)?;
-        require_all_data("the run", &self.missing_data(false))
+        let mut gaps = self.missing_data(false);
+        gaps.extend(
+            self.untimed_work()
+                .filter(|_| self.unzoned() == Some(found)),
+        );
+        require_all_data("the run", &gaps)
     }
 
     /// Checks the frames' GPU time against a budget.

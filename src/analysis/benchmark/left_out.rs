@@ -25,7 +25,7 @@ impl Summary {
             "none was fully timed; resume the profiler before recording, and look for stalled \
              submissions"
         } else if out.empty > 0 {
-            "none that the application ended had zones; see `Profiler::health`"
+            "none that the application ended had timed work; see `Profiler::health`"
         } else if out.partial > 0 {
             "all were partial, which do not count; call `Profiler::end_frame` after each \
              iteration of the work, and flush only after that"
@@ -50,7 +50,21 @@ impl Summary {
             remarks.push(format!("frames left out: {}", frames.join(", ")));
         }
         remarks.extend(self.missing_data(true));
+        remarks.extend(self.untimed_work());
+        if self.frame_count() > 0 && self.paths.is_empty() {
+            remarks.push("no frame had zones; see `Profiler::health`".to_owned());
+        }
         remarks
+    }
+
+    /// A remark on command buffers whose time the frames lack.
+    ///
+    /// That is not [`missing_data`](Self::missing_data), which fails every gate: a program that
+    /// uses a queue with no timestamps can do nothing about it, and its zones' times are right.
+    pub(super) fn untimed_work(&self) -> Option<String> {
+        let buffers = Some(self.left_out.lost_command_buffers).filter(|&count| count > 0)?;
+        let buffers = counted(buffers, "command buffer");
+        Some(format!("{buffers} not timed; see `Profiler::health`"))
     }
 
     /// A remark for each kind of data that the statistics should have, and lack.

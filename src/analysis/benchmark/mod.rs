@@ -2,16 +2,26 @@
 
 mod accumulator;
 mod baseline;
+mod bottlenecks;
 mod budget;
+mod change;
+mod checks;
 mod compare;
 mod left_out;
+mod noise;
+mod runs;
 mod stats;
+mod stored;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod verdict;
+mod work;
 
-pub(crate) use accumulator::{FrameStatus, StatsAccumulator};
+pub(crate) use accumulator::{FrameStatus, StatsAccumulator, unzoned_time};
 pub use budget::Statistic;
-pub use compare::{Change, Comparison, Tolerance, Verdict};
+pub use change::Change;
+pub use compare::Comparison;
 pub use stats::Stats;
 pub use summary::{PathStats, Summary};
+pub use verdict::{Tolerance, Verdict};

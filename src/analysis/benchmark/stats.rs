@@ -7,11 +7,12 @@ use hdrhistogram::Histogram;
 use crate::analysis::text::ms;
 
 /// How far the confidence interval of a median reaches, in standard deviations of its rank.
-const CONFIDENCE: f64 = 3.0;
+pub(super) const CONFIDENCE: f64 = 3.0;
 
 /// The distribution of one time over a run.
 ///
-/// The count, mean, minimum and maximum are exact. Percentiles are within 0.4%.
+/// The count, mean, minimum and maximum are exact. Percentiles are within 0.4%. Of
+/// [several runs](super::Summary::combine), a percentile is the median of the runs' own.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stats {
     pub(super) count: u64,
@@ -65,6 +66,32 @@ impl Stats {
     /// How uncertain the median is: half the width of its 99.7% confidence interval.
     pub fn noise(&self) -> Duration {
         self.noise
+    }
+
+    /// The figures of several runs together.
+    pub(super) fn of_runs(runs: &[Self]) -> Option<Self> {
+        if runs.len() < 2 {
+            return runs.first().copied();
+        }
+        let middle = |figure: fn(&Self) -> Duration| {
+            let mut times = Vec::from_iter(runs.iter().map(figure));
+            times.sort_unstable();
+            (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
+        };
+        let count = (runs.iter().map(Self::count)).fold(0, u64::saturating_add);
+        let sum = (runs.iter())
+            .map(|run| run.mean.as_nanos() * u128::from(run.count))
+            .fold(0, u128::saturating_add);
+        Some(Self {
+            count,
+            mean: Duration::from_nanos((sum / u128::from(count.max(1))) as u64),
+            min: runs.iter().map(Self::min).min()?,
+            median: middle(Self::median),
+            p95: middle(Self::p95),
+            p99: middle(Self::p99),
+            max: runs.iter().map(Self::max).max()?,
+            noise: super::noise::of_runs(runs),
+        })
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = String> + use<> {

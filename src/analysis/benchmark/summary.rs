@@ -2,12 +2,15 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
 use super::Stats;
+use super::bottlenecks::Bottlenecks;
+use super::stored::whole;
+use super::work::WorkRange;
 use crate::analysis::paths::{ends_unescaped, steps, unescaped};
 use crate::analysis::text::{Grid, counted, ms};
-use crate::model::{Error, OneLine};
+use crate::model::{Error, FrameVerdict, OneLine, UNZONED, Work};
 
 /// How many paths an error message lists.
 const LISTED_PATHS: usize = 20;
@@ -19,6 +22,7 @@ pub struct PathStats {
     pub(super) path: String,
     pub(super) per_span: Stats,
     pub(super) per_frame: Stats,
+    pub(super) work: Option<WorkRange>,
 }
 
 impl PathStats {
@@ -40,10 +44,24 @@ impl PathStats {
     pub fn per_frame(&self) -> &Stats {
         &self.per_frame
     }
+
+    /// The most of each count in one frame, children included. `None` for a mark, and in a
+    /// baseline of format 1.
+    pub fn work(&self) -> Option<Work> {
+        self.work.map(|work| work.most)
+    }
 }
 
-/// What the statistics leave out: frames, counted by their status, then lost zones, and the samples
-/// of paths beyond `max_paths`.
+/// Keeps children under their parents, so that two baselines can be read side by side.
+pub(super) fn sort_paths(paths: &mut [PathStats]) {
+    paths.sort_by_cached_key(|stats| {
+        let steps = steps(&stats.path).into_iter();
+        steps.map(str::to_owned).collect::<Vec<_>>()
+    });
+}
+
+/// What the statistics leave out: frames, counted by their status, then what was lost, and the
+/// samples of paths beyond `max_paths`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, expecting = "an object with counts")]
 pub(super) struct LeftOut {
@@ -58,6 +76,8 @@ pub(super) struct LeftOut {
     #[serde(deserialize_with = "whole")]
     pub lost_zones: u64,
     #[serde(deserialize_with = "whole")]
+    pub lost_command_buffers: u64,
+    #[serde(deserialize_with = "whole")]
     pub past_path_limit: u64,
     /// Frames after the warm-up that stopped waiting for a submission.
     #[serde(deserialize_with = "whole")]
@@ -70,17 +90,27 @@ pub(super) struct LeftOut {
     pub missed: u64,
 }
 
-/// Reads a count, also as `300.0`, since some JSON tools write every number with a point.
-pub(super) fn whole<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
-    let number = f64::deserialize(from)?;
-    if number < 0.0 || number.fract() != 0.0 {
-        let found = de::Unexpected::Float(number);
-        return Err(de::Error::invalid_value(found, &"a whole number"));
+impl LeftOut {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            warm_up: self.warm_up.saturating_add(other.warm_up),
+            partial: self.partial.saturating_add(other.partial),
+            not_fully_timed: self.not_fully_timed.saturating_add(other.not_fully_timed),
+            empty: self.empty.saturating_add(other.empty),
+            lost_zones: self.lost_zones.saturating_add(other.lost_zones),
+            lost_command_buffers: self
+                .lost_command_buffers
+                .saturating_add(other.lost_command_buffers),
+            past_path_limit: self.past_path_limit.saturating_add(other.past_path_limit),
+            stalled: self.stalled.saturating_add(other.stalled),
+            oversized: self.oversized.saturating_add(other.oversized),
+            missed: self.missed.saturating_add(other.missed),
+        }
     }
-    Ok(number as u64)
 }
 
-/// The statistics of a run. It prints as a table, and saved, it is a baseline.
+/// The statistics of a run, or of [several](Self::combine). It prints as a table, and saved, it
+/// is a baseline.
 ///
 /// ```no_run
 /// use std::time::Duration;
@@ -101,8 +131,17 @@ pub struct Summary {
     pub(super) left_out: LeftOut,
     /// Whether it was saved during the run, and not by a flush.
     pub(super) is_unfinished: bool,
+    /// Format 1 knows nothing of unzoned work or of counts, and its `gpu_time` covers zones only.
+    pub(super) is_format_1: bool,
+    pub(super) bottlenecks: Bottlenecks,
     pub(super) gpu_time: Option<Stats>,
+    /// The time during which a zone ran, in the frames that have one.
+    pub(super) zoned_time: Option<Stats>,
+    pub(super) unzoned: Option<PathStats>,
+    pub(super) work: Option<WorkRange>,
     pub(super) paths: Vec<PathStats>,
+    /// The runs from which all the rest is computed, if there are several.
+    pub(super) runs: Vec<Summary>,
 }
 
 impl Summary {
@@ -116,7 +155,8 @@ impl Summary {
         self.devices.iter().map(String::as_str)
     }
 
-    /// The frames' [`gpu_time`](crate::Frame::gpu_time).
+    /// The frames' [`gpu_time`](crate::Frame::gpu_time). In a baseline of format 1, it covers
+    /// zones only.
     ///
     /// # Errors
     ///
@@ -125,9 +165,23 @@ impl Summary {
         self.measured("the benchmark")
     }
 
+    /// The bottleneck that more than half of the frames had, or else an unclear one, with the means
+    /// of their figures. `None` if no frame was measured, and in a baseline of format 1.
+    pub fn verdict(&self) -> Option<FrameVerdict> {
+        self.bottlenecks.verdict()
+    }
+
     /// Every zone path and mark.
     pub fn paths(&self) -> &[PathStats] {
         &self.paths
+    }
+
+    /// The work outside every zone, with one sample for each frame that has some: the
+    /// [`unzoned_time`](crate::Queue::unzoned_time) of the queues that ran it, added up.
+    ///
+    /// [`find`](Self::find) and budgets know it by the path `(unzoned)`.
+    pub fn unzoned(&self) -> Option<&PathStats> {
+        self.unzoned.as_ref()
     }
 
     /// Finds a whole [path](PathStats::path), or else the one path that ends in these names.
@@ -140,6 +194,11 @@ impl Summary {
     /// If there is none or there are several. The message lists the choices.
     pub fn find(&self, path: &str) -> Result<&PathStats, Error> {
         self.gpu_time()?;
+        if let Some(unzoned) = self.unzoned().filter(|_| path == UNZONED)
+            && self.paths.iter().all(|stats| stats.path != path)
+        {
+            return Ok(unzoned);
+        }
         let ending = steps(path);
         let readings: [&dyn Fn(&str) -> bool; 4] = [
             &|known| known == path,
@@ -154,7 +213,10 @@ impl Summary {
             .unwrap_or_default();
         let cause = match found[..] {
             [only] => return Ok(only),
-            [] => format!("no zone has it; the paths are {}", list(self.paths.iter())),
+            [] => {
+                let known = Vec::from_iter(self.rows());
+                format!("no zone has it; the paths are {}", list(known.into_iter()))
+            }
             _ => format!(
                 "it fits several zones; use one of {}",
                 list(found.into_iter())
@@ -162,6 +224,10 @@ impl Summary {
         };
         let what = format!("the path `{}`", OneLine(path));
         Err(Error::Invalid { what, cause })
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &PathStats> {
+        self.paths.iter().chain(&self.unzoned)
     }
 
     pub(super) fn measured(&self, what: &str) -> Result<&Stats, Error> {
@@ -191,16 +257,24 @@ fn list<'a>(paths: impl ExactSizeIterator<Item = &'a PathStats>) -> String {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut grid = Grid::default();
+        if let Some(verdict) = self.verdict() {
+            grid.line(&verdict.to_string());
+            grid.line(&format!("those are means; frames: {}", self.bottlenecks));
+        }
         if let Some(gpu_time) = &self.gpu_time {
             let (frames, devices) = (
                 counted(self.frame_count(), "frame"),
                 self.devices.join(", "),
             );
-            grid.line(&format!("{frames} on {devices}, times in ms"));
+            let runs = match self.runs.len() {
+                0 => String::new(),
+                runs => format!(" in {runs} runs"),
+            };
+            grid.line(&format!("{frames}{runs} on {devices}, times in ms"));
             grid.row(Stats::TITLES.into_iter().chain(["per frame"]), "path");
             let cells = |stats: &Stats, frame: &Stats| stats.cells().chain([ms(frame.median())]);
             grid.row(cells(gpu_time, gpu_time), WHOLE_FRAME);
-            for stats in &self.paths {
+            for stats in self.rows() {
                 grid.row(cells(&stats.per_span, &stats.per_frame), &stats.path);
             }
         } else {

@@ -8,7 +8,7 @@ use super::stats::Distribution;
 use super::*;
 use crate::Error;
 use crate::analysis::PathTotals;
-use crate::model::{Bytes, Frame, FrameData, MarkData, fixture};
+use crate::model::{Bottleneck, Bytes, Frame, FrameData, FrameVerdict, MarkData, fixture};
 
 fn micros(micros: u64) -> Duration {
     Duration::from_micros(micros)
@@ -113,6 +113,8 @@ fn warm_up_partial_untimed_and_empty_frames_and_late_zones_are_left_out() {
         with_late_zone,
     ];
     let expected = "\
+unclear: GPU busy 0.000 ms; the CPU's times are unknown
+those are means; frames: 1 unclear
 1 frame on device, times in ms
 count   mean    min  median    p95    p99    max  per frame  path
     1  0.500  0.500   0.500  0.500  0.500  0.500      0.500  (frame)
@@ -313,6 +315,176 @@ fn a_baseline_from_another_device_is_remarked_on() {
     assert!(
         text.ends_with("the baseline is from laptop, and the run from device"),
         "{text}"
+    );
+}
+
+/// One quiet run for each speed of the machine, in percent, with `shadow` slower by `slower`.
+fn runs(speeds: &[u64], slower: u64) -> Summary {
+    let one = |&speed: &u64| {
+        let zones = [
+            ("lighting", 80 * speed),
+            ("shadow", speed * (100 + slower) / 10),
+        ];
+        run(20, speed, 1, &zones)
+    };
+    Summary::combine(speeds.iter().map(one)).unwrap()
+}
+
+#[test]
+fn a_change_within_the_noise_between_runs_is_unsure_though_each_run_is_quiet() {
+    let (before, after) = (
+        runs(&[100, 140, 95, 105, 130], 0),
+        runs(&[125, 98, 135, 128, 104], 0),
+    );
+    assert_eq!(
+        verdicts(&after.runs()[0], &before.runs()[0])[0],
+        "scene SLOWER"
+    );
+    assert_eq!(verdicts(&after, &before)[0], "scene unsure");
+    let comparison = after.compare(&before).unwrap();
+    comparison.check().unwrap();
+    let message = comparison.check_strict().unwrap_err().to_string();
+    assert!(message.contains("unsure: `(frame)` from "), "{message}");
+}
+
+#[test]
+fn a_zone_20_percent_slower_fails_among_steady_runs_and_so_does_a_single_run() {
+    let baseline = runs(&[100, 101, 99, 102, 100], 0);
+    let same = runs(&[102, 99, 101, 100, 103], 0)
+        .compare(&baseline)
+        .unwrap();
+    same.check_strict().unwrap();
+    let heading = "median ms per frame, 5 runs against a baseline of 5 runs\n";
+    assert!(same.to_string().starts_with(heading), "{same}");
+    for speeds in [&[102, 99, 101, 100, 98][..], &[100]] {
+        let expected = ["scene same", "scene/lighting same", "scene/shadow SLOWER"];
+        assert_eq!(verdicts(&runs(speeds, 20), &baseline), expected);
+        assert_eq!(
+            verdicts(&baseline, &runs(speeds, 20))[2],
+            "scene/shadow faster"
+        );
+    }
+}
+
+#[test]
+fn runs_too_few_to_show_their_noise_still_fail_a_zone_that_takes_three_times_as_long() {
+    let baseline = runs(&[100, 110], 0);
+    let shadow = |slower| verdicts(&runs(&[105], slower), &baseline).remove(2);
+    assert_eq!(shadow(50), "scene/shadow unsure");
+    assert_eq!(shadow(200), "scene/shadow SLOWER");
+}
+
+#[test]
+fn a_summary_leads_with_the_verdict_of_most_frames_and_the_means_behind_it() {
+    let run = |bottlenecks: &[Bottleneck]| {
+        let frames = bottlenecks.iter().map(|&bottleneck| {
+            let gpu_wait = micros(if bottleneck == Bottleneck::Gpu {
+                9000
+            } else {
+                0
+            });
+            let verdict = FrameVerdict {
+                bottleneck,
+                gpu_busy: micros(10_000),
+                cpu_time: micros(15_000) - gpu_wait,
+                gpu_wait,
+                present_wait: micros(1000),
+                ..FrameVerdict::default()
+            };
+            FrameData {
+                verdict,
+                ..fixture::frame_data(0, &[(0, "pass", 0, 10_000)])
+            }
+        });
+        summarize(accumulator(1), frames)
+    };
+    let (gpu, cpu) = (Bottleneck::Gpu, Bottleneck::Cpu);
+    let mostly_gpu = run(&[cpu, gpu, cpu, gpu]);
+    let expected = "\
+GPU-bound: GPU busy 10.000 ms; CPU ran 9.000 ms, waited 6.000 ms for the GPU and 1.000 ms for presentation
+those are means; frames: 2 GPU-bound, 1 CPU-bound
+3 frames on device";
+    assert!(mostly_gpu.to_string().starts_with(expected), "{mostly_gpu}");
+
+    let even = Summary::combine([mostly_gpu, run(&[gpu, cpu])]).unwrap();
+    let verdict = even.verdict().unwrap();
+    assert_eq!(
+        (verdict.bottleneck(), verdict.gpu_wait()),
+        (Bottleneck::Unclear, micros(4500))
+    );
+    let unknown = Summary::combine([even.clone(), self::run(9, 0, 0, &[])]).unwrap();
+    assert_eq!(unknown.verdict().unwrap().gpu_wait(), micros(4500));
+    assert_eq!(Summary::parse(even.to_json().as_bytes()), Ok(even));
+    assert_eq!(run(&[gpu]).verdict(), None);
+}
+
+#[test]
+fn hundreds_of_paths_that_each_vary_between_runs_seldom_fail_by_chance() {
+    let names = Vec::from_iter((0..300).map(|index| format!("pass {index}")));
+    let mut state = 1_u64;
+    let mut side = || {
+        let runs = (0..5).map(|_| {
+            let zones = names.iter().map(|name| {
+                state = (state.wrapping_mul(6_364_136_223_846_793_005)).wrapping_add(1);
+                (&**name, 600 + (state >> 54) / 2 + (state >> 44) % 512)
+            });
+            run(5, 0, 0, &Vec::from_iter(zones))
+        });
+        Summary::combine(runs).unwrap()
+    };
+    let sides = Vec::from_iter((0..7).map(|_| side()));
+    let pairs = sides.iter().flat_map(|a| sides.iter().map(move |b| (a, b)));
+    let failures = pairs.filter(|(a, b)| a.compare(b).unwrap().check().is_err());
+    assert!(failures.count() <= 2);
+}
+
+#[test]
+fn combined_runs_add_up_and_those_that_do_not_belong_together_are_refused() {
+    let one = |frames, time| run(frames, 0, 0, &[("fog", time)]);
+    let two = Summary::combine([one(10, 100), one(10, 200)]).unwrap();
+    let three = Summary::combine([two, one(20, 900)]).unwrap();
+    assert_eq!(three.runs(), [one(10, 100), one(10, 200), one(20, 900)]);
+    let fog = three.find("fog").unwrap().per_frame();
+    assert_eq!(
+        (
+            fog.count(),
+            [fog.min(), fog.median(), fog.mean(), fog.max()]
+        ),
+        (40, [100, 200, 525, 900].map(micros))
+    );
+    assert!(
+        three
+            .to_string()
+            .contains("\n40 frames in 3 runs on device")
+    );
+    assert_eq!(Summary::combine([one(5, 1)]).unwrap(), one(5, 1));
+
+    let mut elsewhere = one(5, 1);
+    elsewhere.devices = vec!["laptop".to_owned()];
+    let message = |other| {
+        Summary::combine([one(5, 1), other])
+            .unwrap_err()
+            .to_string()
+    };
+    assert!(message(elsewhere).starts_with("run 2: it is from laptop, and run 1 from device"));
+    assert!(message(one(0, 1)).starts_with("run 2: no frame was measured"));
+    assert!(
+        Summary::combine([])
+            .unwrap_err()
+            .to_string()
+            .contains("it is empty")
+    );
+
+    let killed = Summary::combine([one(5, 1).unfinished(), one(5, 1)]).unwrap();
+    let error = killed.compare(&one(5, 1)).unwrap().check().unwrap_err();
+    assert!(error.to_string().contains("had not ended"), "{error}");
+    let error = one(5, 1).compare(&killed).unwrap().check().unwrap_err();
+    assert!(error.to_string().starts_with("the baseline"), "{error}");
+    let short = Summary::combine([one(9, 1), one(2, 1)]).unwrap();
+    let error = short.compare(&one(5, 1)).unwrap_err();
+    assert!(
+        error.to_string().contains("its run 2 has 2 measured"),
+        "{error}"
     );
 }
 

@@ -8,7 +8,7 @@ use crate::analysis::Summary;
 use crate::files::replace;
 use crate::model::Error;
 
-/// Room for about 100,000 paths.
+/// Room for about 60,000 paths, over all runs.
 const MAX_BASELINE_MIB: u64 = 64;
 
 impl Summary {
@@ -42,8 +42,19 @@ impl Summary {
     ///
     /// # Errors
     ///
-    /// If the file cannot be written. An earlier file of that name is then left as it was.
+    /// If the file cannot be written, or if several runs together are too large to be loaded. An
+    /// earlier file of that name is then left as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        replace(path.as_ref(), self.to_json())
+        let text = self.to_json();
+        if self.runs().len() > 1 && text.len() as u64 > MAX_BASELINE_MIB << 20 {
+            return Err(Error::Invalid {
+                what: format!("the baseline {}", path.as_ref().display()),
+                cause: format!(
+                    "its runs are over the limit of {MAX_BASELINE_MIB} MiB; keep fewer, or save \
+                     each in a file of its own"
+                ),
+            });
+        }
+        replace(path.as_ref(), text)
     }
 }

@@ -1,10 +1,11 @@
-//! A benchmark's three files, which are always those of one run.
+//! A benchmark's files, which always end with the same run.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::Gate;
 use super::frames_csv::{FORMAT, rows};
 use crate::analysis::{FrameStatus, PathTotals, Summary};
 use crate::engine::frames::sink_context;
@@ -23,6 +24,10 @@ pub(super) struct BenchmarkFiles {
     log: AppendFile,
     baseline: PathBuf,
     table: PathBuf,
+    /// The runs that stay in the baseline, before this one.
+    earlier_runs: Vec<Summary>,
+    gate: Option<Gate>,
+    comparison: PathBuf,
     /// While the baseline is an earlier run's, the log's rows wait here for a measured frame.
     waiting_rows: Option<File>,
     next_save: Option<Instant>,
@@ -43,6 +48,9 @@ impl BenchmarkFiles {
         let is_empty = |summary: Summary| summary.frame_count() == 0;
         let has_results = baseline.is_file() && !Summary::load(&baseline).is_ok_and(is_empty);
         Ok(Self {
+            comparison: beside_log("comparison.txt"),
+            earlier_runs: Vec::new(),
+            gate: None,
             log,
             baseline,
             table,
@@ -50,6 +58,19 @@ impl BenchmarkFiles {
             next_save: None,
             now: Instant::now(),
         })
+    }
+
+    /// A baseline that cannot be read is replaced, as it is when no runs are kept.
+    pub(super) fn keep_earlier_runs(&mut self, count: usize) {
+        let earlier = Summary::load(&self.baseline);
+        let runs = earlier.as_ref().map_or(&[][..], Summary::runs);
+        let kept = runs[runs.len().saturating_sub(count)..].iter();
+        self.earlier_runs = kept.filter(|run| run.frame_count() > 0).cloned().collect();
+    }
+
+    /// The report is written at once, so that an earlier `passed` never speaks for this run.
+    pub(super) fn set_gate(&mut self, gate: Gate, so_far: &Summary) -> Result<(), Error> {
+        replace(&self.comparison, self.gate.insert(gate).report(so_far))
     }
 
     /// Logs the frame, and saves the summary so far if that is due.
@@ -91,15 +112,30 @@ impl BenchmarkFiles {
     /// The baseline goes first, so that an earlier run's never stands beside this run's log.
     fn save(&mut self, summary: impl FnOnce() -> Summary) -> Result<(), Error> {
         let started = Instant::now();
-        let summary = summary();
+        let summary = self.after_earlier_runs(summary());
         let saved = summary.save(&self.baseline).and_then(|()| {
             let table = replace(&self.table, format!("{summary}\n"));
+            let report = |gate: &Gate| replace(&self.comparison, gate.report(&summary));
+            let table = table.and(self.gate.as_ref().map_or(Ok(()), report));
             let rows = self.waiting_rows.take();
             table.and(rows.map_or(Ok(()), |rows| self.log_waiting_rows(rows)))
         });
         let wait = SAVE_INTERVAL.max(started.elapsed() * WAIT_PER_SAVE);
         self.next_save = (summary.frame_count() > 0).then(|| self.now + wait);
         saved
+    }
+
+    fn after_earlier_runs(&mut self, run: Summary) -> Summary {
+        if self.earlier_runs.is_empty() {
+            return run;
+        }
+        let runs = self.earlier_runs.iter().chain([&run]).cloned();
+        Summary::combine(runs).unwrap_or_else(|error| {
+            let path = self.baseline.display();
+            sink_context::notice(format!("{path} starts anew with this run ({error})"));
+            self.earlier_runs.clear();
+            run
+        })
     }
 
     fn log_waiting_rows(&mut self, mut rows: File) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 mod baseline;
 mod files;
 mod frames_csv;
+mod gate;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::model::{Frame, fork};
 use crate::sink::Sink;
 
 use files::BenchmarkFiles;
+pub(crate) use gate::Gate;
 
 /// Gathers statistics for every zone path and mark, in bounded memory.
 ///
@@ -82,7 +84,27 @@ impl Benchmark {
         self
     }
 
-    /// The statistics of the frames that have arrived. [Flush](crate::Profiler::flush) first.
+    /// Has `baseline.json` hold the last `runs` runs in its directory, this one included, as
+    /// [`Summary::combine`] joins them. The default is 1, and a benchmark with no files keeps none.
+    ///
+    /// Start the program that often, and no run of its earlier code is left.
+    #[must_use]
+    pub fn keep_runs(self, runs: usize) -> Self {
+        if let Some(files) = &self.files {
+            files.lock().keep_earlier_runs(runs.saturating_sub(1));
+        }
+        self
+    }
+
+    /// Writes `comparison.txt` beside each `baseline.json`.
+    pub(crate) fn gate(self, gate: Gate) -> Result<Self, Error> {
+        if let Some(files) = &self.files {
+            files.lock().set_gate(gate, &self.summary())?;
+        }
+        Ok(self)
+    }
+
+    /// The statistics of this run's frames that have arrived. [Flush](crate::Profiler::flush) first.
     pub fn summary(&self) -> Summary {
         self.accumulator.lock().summary()
     }
