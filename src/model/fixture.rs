@@ -59,6 +59,7 @@ pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> Su
         gaps: busy.windows(2).map(gap).collect(),
         busy,
         unzoned: Vec::new(),
+        unzoned_work: Work::new(),
         queue: Arc::new(QueueInfo {
             id: QueueId(queue),
             name: format!("queue {queue}").into(),

@@ -8,7 +8,7 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use super::{
-    Creations, FrameVerdict, MarkData, Queue, QueueGap, QueueInfo, Wait, Zone, ZoneData,
+    Creations, FrameVerdict, MarkData, Queue, QueueGap, QueueInfo, Wait, Work, Zone, ZoneData,
     merge_overlaps,
 };
 
@@ -26,6 +26,9 @@ pub(crate) struct SubmissionData {
     /// The parts of `busy` that hold commands and no zone. That leaves out the moment between two
     /// command buffers of a batch.
     pub unzoned: Vec<Range<u64>>,
+    /// The counts of the commands that lie in no zone.
+    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
+    pub unzoned_work: Work,
     /// The queue's gaps since its previous submission, in order.
     pub gaps: Vec<QueueGap>,
     /// Parents before children.

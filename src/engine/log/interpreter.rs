@@ -168,11 +168,10 @@ impl<'a> Interpreter<'a> {
                 Event::EndCarriedLabel => {
                     self.carried = &self.carried[..self.carried.len().saturating_sub(1)];
                 }
-                command => {
-                    if let Some(node) = self.innermost() {
-                        self.tree.nodes[node].own_work += command.work();
-                    }
-                }
+                command => match self.innermost() {
+                    Some(node) => self.tree.nodes[node].own_work += command.work(),
+                    None => self.tree.unzoned_work += command.work(),
+                },
             }
         }
         self.carried.len()

@@ -106,6 +106,8 @@ pub(crate) struct Tree {
     pub runs: Vec<TreeRun>,
     pub bytes: Vec<u8>,
     pub threads: Vec<Thread>,
+    /// The commands that lie in no node.
+    pub unzoned_work: Work,
     pub(super) zones: Vec<LoggedZone>,
 }
 
@@ -121,6 +123,7 @@ impl Tree {
         self.bytes.clear();
         self.threads.clear();
         self.zones.clear();
+        self.unzoned_work = Work::new();
         self.nodes.shrink_to(Self::KEPT_NODES);
         self.zones.shrink_to(Self::KEPT_NODES);
     }

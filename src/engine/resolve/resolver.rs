@@ -14,7 +14,7 @@ use crate::engine::log::{CarriedLabels, Tree};
 use crate::engine::shared::{DeviceState, InFlight};
 use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::Parker;
-use crate::model::{LossReason, NoticeKind, SubmissionData};
+use crate::model::{LossReason, NoticeKind, SubmissionData, Work};
 
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
 /// thread that polls need not be woken by the application's submit.
@@ -257,6 +257,7 @@ impl Resolver {
             late: false,
             busy: Vec::new(),
             unzoned: Vec::new(),
+            unzoned_work: Work::new(),
             gaps: Vec::new(),
             zones: Vec::new(),
             marks: Vec::new(),

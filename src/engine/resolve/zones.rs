@@ -73,6 +73,7 @@ impl ZoneBuilder {
     /// Fills an empty submission, and returns the number of zones lost.
     pub(super) fn build(&mut self, from: &Resolved<'_>, data: &mut SubmissionData) -> u64 {
         let (tree, mut lost) = (from.tree, 0);
+        data.unzoned_work = tree.unzoned_work;
         self.fates.clear();
         self.fates.reserve_exact(tree.nodes.len());
         data.zones.reserve_exact(tree.nodes.len());
@@ -93,8 +94,9 @@ impl ZoneBuilder {
                 from.profiler.health.record_loss(reason, node.callsite, 1);
                 lost += 1;
             }
-            if let Some(parent) = parent {
-                data.zones[parent].own_work += node.own_work;
+            match parent {
+                Some(parent) => data.zones[parent].own_work += node.own_work,
+                None => data.unzoned_work += node.own_work,
             }
             self.fates.push(Fate::Dropped {
                 heir: parent,
