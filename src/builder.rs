@@ -112,7 +112,10 @@ impl Builder {
         self
     }
 
-    /// How long `flush`, `vkDestroyDevice` and the end of the process wait at most. The default is 10 s.
+    /// How long `flush`, `vkDestroyDevice` and the end of the process wait for the GPU and the sinks.
+    /// The default is 10 s.
+    ///
+    /// The last two also give running work a moment to finish, and so can take a little longer.
     pub fn flush_timeout(mut self, timeout: Duration) -> Self {
         self.options.flush_timeout = timeout;
         self

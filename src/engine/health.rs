@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
 use tracing::dispatcher::{Dispatch, WeakDispatch};
 
-use crate::engine::no_zones::{Mistake, NoZones};
+use crate::engine::no_zones::{Mistake, NoZones, Program};
 use crate::engine::time::Parker;
 use crate::engine::warnings::{Severity, Warnings};
 use crate::model::fork::{self, FOREIGN_LOCKS, Origin};
@@ -200,9 +200,9 @@ impl HealthLog {
 
     /// Notes timed work, in a program that has had no zone.
     #[cold]
-    pub(crate) fn note_work_without_zones(&self, now: Instant, expects_labels: bool) {
+    pub(crate) fn note_work_without_zones(&self, now: Instant, program: Program) {
         let has_layer = self.holding_subscriber().is_some();
-        if self.no_zones.add_work(now, has_layer, expects_labels) {
+        if self.no_zones.add_work(now, has_layer, program) {
             self.warn_if_no_zones();
         }
     }

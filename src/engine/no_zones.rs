@@ -1,7 +1,7 @@
 //! Explains why a program that submits work gets no zones.
 //!
 //! A program may load for a while before its first zone. So the explanation stands in `health` only
-//! until a zone is made, and becomes a warning only at a flush or after [`PATIENCE`].
+//! until a zone is made, and becomes a warning only at a flush or after some seconds of frames.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
@@ -15,6 +15,8 @@ use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 use crate::model::Callsite;
 
 const PATIENCE: Duration = Duration::from_secs(5);
+/// For a program that has not ended a frame, and so may still be loading.
+const LOADING_PATIENCE: Duration = Duration::from_secs(60);
 /// How many spans one explanation names.
 const MAX_SUSPECTS: usize = 4;
 
@@ -50,6 +52,13 @@ impl Mistake {
     }
 }
 
+/// What is known of the program at a submit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Program {
+    pub ends_frames: bool,
+    pub expects_labels: bool,
+}
+
 /// What one profiler has seen while it has had no zone.
 #[derive(Debug, Default)]
 pub(crate) struct NoZones {
@@ -68,6 +77,8 @@ struct State {
 #[derive(Debug)]
 struct Work {
     submitted: Instant,
+    /// The first such submit after a frame had ended.
+    in_frames: Option<Instant>,
     /// The subscriber of the thread that submitted it.
     subscriber: WeakDispatch,
     has_layer: bool,
@@ -94,16 +105,20 @@ impl NoZones {
     }
 
     /// This thread is submitting timed work that has no zone. Returns whether a warning is due.
-    pub(super) fn add_work(&self, now: Instant, has_layer: bool, expects_labels: bool) -> bool {
+    pub(super) fn add_work(&self, now: Instant, has_layer: bool, program: Program) -> bool {
         let mut state = self.state.lock();
         let work = state.work.get_or_insert_with(|| Work {
             submitted: now,
+            in_frames: None,
             subscriber: dispatcher::get_default(Dispatch::downgrade),
             has_layer,
-            expects_labels,
+            expects_labels: program.expects_labels,
         });
         work.has_layer |= has_layer;
-        now - work.submitted >= PATIENCE
+        match program.ends_frames {
+            true => now - *work.in_frames.get_or_insert(now) >= PATIENCE,
+            false => now - work.submitted >= LOADING_PATIENCE,
+        }
     }
 
     /// The subscriber to tell if none holds the layer.

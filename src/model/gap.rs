@@ -20,7 +20,8 @@ pub enum GapCause {
         id: QueueId,
         /// Its name.
         name: Arc<str>,
-        /// The path of the last zone before the signal, if there is one. A long path is cut short.
+        /// The path of the last zone before the signal, unless most of that batch's work came after
+        /// every zone. A long path is cut short.
         zone: Option<Arc<str>>,
     },
     /// The next work waited for `vkSignalSemaphore`.

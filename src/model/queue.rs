@@ -150,6 +150,13 @@ impl<'a> Queue<'a> {
         (self.punctual()).any(|submission| !submission.data.unzoned.is_empty())
     }
 
+    /// How long late submissions ran commands outside every zone, if they did.
+    pub(crate) fn late_unzoned_time(self) -> Option<Duration> {
+        let late = self.all_submissions().filter(|it| it.data.late);
+        let times = late.flat_map(Submission::unzoned);
+        times.map(|it| it.end - it.start).reduce(|a, b| a + b)
+    }
+
     /// The time during which the queue ran work, in a zone or not.
     ///
     /// Like the other times here, it leaves out [late](Zone::is_late) submissions.

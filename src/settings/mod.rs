@@ -43,7 +43,8 @@ impl Builder {
     /// Like [`with_env`](Self::with_env), for text from a command line or a configuration file.
     ///
     /// Settings are separated by commas or line ends. A value that holds a comma goes in double
-    /// quotes. Each output also takes `=on` and `=off`, so a file named `off` is `./off`.
+    /// quotes. Each output takes `=off`, so a file named `off` is `./off`. Those with a default
+    /// take `=on` too.
     ///
     /// | Setting | Does |
     /// |---|---|

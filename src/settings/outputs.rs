@@ -61,12 +61,13 @@ fn puffin(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
 
 #[cfg(feature = "reports")]
 fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
-    use crate::analysis::{Summary, Tolerance};
+    use crate::analysis::Tolerance;
     use crate::sink::benchmark::Gate;
     use crate::sink::{Benchmark, Hitches, Perfetto};
 
-    let baseline = settings.benchmark.as_ref().and(settings.baseline.as_ref());
-    let baseline = baseline.map(Summary::load).transpose()?;
+    let baseline = (settings.baseline.as_ref().zip(settings.benchmark.as_ref()))
+        .map(|(path, directory)| Gate::load_baseline(path.as_ref(), directory.as_ref()))
+        .transpose()?;
     if let Some(directory) = &settings.hitches {
         let mut hitches = match (settings.hitch_multiple, settings.hitch_budget) {
             (None, Some(budget)) => Hitches::over_budget(budget),

@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::engine::frames::sink_context;
 use crate::files::{absolute, create_beside, with_suffix};
@@ -23,12 +24,14 @@ pub(super) struct FileFormat {
 
 /// Appends whole records, and takes back a record that was only partly written, as on a full disk.
 ///
-/// The file is locked against other writers until this is dropped.
+/// The file is locked against other writers until this is closed or dropped.
 #[derive(Debug)]
 pub(super) struct AppendFile {
     /// The format's noun and the path.
     description: String,
-    file: File,
+    path: PathBuf,
+    /// Once it is closed, the version that it was left in.
+    file: Result<File, Option<Version>>,
     format: &'static FileFormat,
     state: State,
     /// What was added to the name, as another writer has the file that was asked for.
@@ -40,6 +43,9 @@ pub(super) struct AppendFile {
     #[cfg(unix)]
     owner: u32,
 }
+
+/// A file's length, and when it was last written.
+type Version = (u64, SystemTime);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum State {
@@ -89,12 +95,43 @@ impl AppendFile {
                     absolute(&path).display()
                 )
             }),
-            file,
+            path: absolute(&path),
+            file: Ok(file),
             format,
             suffix,
             #[cfg(unix)]
             owner: std::process::id(),
         })
+    }
+
+    /// Frees a regular file for other writers.
+    pub(super) fn close(&mut self) {
+        let Some(file) = (self.file.as_ref().ok()).filter(|_| self.state != State::Stream) else {
+            return;
+        };
+        // Closing would not free it while a child has a copy, as each has until its `exec`.
+        #[cfg(unix)]
+        if self.owner == std::process::id() {
+            // This fails only where there is no lock.
+            let _ = file.unlock();
+        }
+        self.file = Err(version(file));
+    }
+
+    /// Takes a closed file again, unless another writer has had it since.
+    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
+    pub(super) fn reopen(&mut self) -> Result<(), Error> {
+        if let Err(left) = self.file {
+            let found = open_alone(&self.path).map_err(|error| self.write_error(error))?;
+            let taken = "another run has taken it over; give each run its own path";
+            let file = found.filter(|file| version(file) == left);
+            self.file = Ok(file.ok_or_else(|| self.write_error(io::Error::other(taken)))?);
+        }
+        Ok(())
+    }
+
+    fn file(&self) -> io::Result<&File> {
+        (self.file.as_ref()).map_err(|_| io::Error::other("it is closed"))
     }
 
     /// Whether the file still holds what an earlier run wrote.
@@ -124,7 +161,7 @@ impl AppendFile {
     pub(super) fn replace_earlier(&mut self) -> Result<(), Error> {
         if self.has_earlier_run() {
             let empty = [self.format.header, self.format.trailer].concat();
-            (self.file.set_len(0))
+            (self.file().and_then(|file| file.set_len(0)))
                 .and_then(|()| self.write_at(0, empty.as_bytes()))
                 .map_err(|source| self.write_error(source))?;
             self.state = State::EndsAt(self.format.header.len() as u64);
@@ -141,7 +178,7 @@ impl AppendFile {
     fn write(&mut self, records: &mut Vec<u8>, written_last: usize) -> Result<(), Error> {
         let written = match self.state {
             State::EndsAt(end) => self.write_or_roll_back(end, records, written_last),
-            _ => self.file.write_all(records),
+            _ => self.file().and_then(|mut file| file.write_all(records)),
         };
         written.map_err(|source| self.write_error(source))
     }
@@ -162,27 +199,27 @@ impl AppendFile {
             self.state = State::EndsAt(new_end);
         } else {
             // These only restore what had room before. If they fail too, the first error says why.
-            let _ = self.file.set_len(end + trailer.len() as u64);
+            let _ = self.file()?.set_len(end + trailer.len() as u64);
             let _ = self.write_at(end, trailer);
         }
         written
     }
 
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.file.seek(SeekFrom::Start(offset))?;
-        self.file.write_all(bytes)
+        self.file()?.seek(SeekFrom::Start(offset))?;
+        self.file()?.write_all(bytes)
     }
 }
 
-/// Closing the file would not free it while a child has a copy, as each has until its `exec`.
-#[cfg(unix)]
 impl Drop for AppendFile {
     fn drop(&mut self) {
-        if self.owner == std::process::id() {
-            // This fails only where there is no lock.
-            let _ = self.file.unlock();
-        }
+        self.close();
     }
+}
+
+fn version(file: &File) -> Option<Version> {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
 }
 
 /// Opens the file as its only writer. `None` means that it has one already.

@@ -6,6 +6,7 @@ use tracing_vulkan::analysis::Table;
 use tracing_vulkan::{Builder, Frame, GapCause, GpuLayer};
 
 use crate::unzoned::app_with;
+use crate::verdicts::signal;
 use crate::{ONCE, ms};
 
 type Points<'a> = &'a [(vk::Semaphore, u64)];
@@ -88,6 +89,14 @@ impl Program {
         gaps.filter(|&(_, tens)| tens > 0).collect()
     }
 
+    /// Acquires an image, with the binary semaphore.
+    fn acquire(&self) {
+        let swapchain = ash::khr::swapchain::Device::new(&self.app.instance, &self.app.device);
+        let (none, fence) = (vk::SwapchainKHR::null(), vk::Fence::null());
+        // SAFETY: the scripted driver needs no swapchain.
+        unsafe { swapchain.acquire_next_image(none, u64::MAX, self.binary, fence) }.unwrap();
+    }
+
     /// Holds the first queue still after the work that it has.
     fn held(&self, submit: impl FnOnce()) {
         self.long_work(&[]);
@@ -165,6 +174,32 @@ fn a_wait_for_another_queue_names_its_last_zone() {
 }
 
 #[test]
+fn a_short_zone_before_long_unzoned_work_is_not_blamed() {
+    let program = program();
+    program.long_work(&[]);
+    program.submit(1, &[], &[(program.binary, 0)], |cmd| {
+        cmd.zone("clear", 10);
+        cmd.work(0, 40_000_000);
+    });
+    program.long_work(&[(program.binary, 0)]);
+    assert_eq!(program.gaps(), [gap("None", 3)]);
+}
+
+#[test]
+fn a_frame_does_not_wait_for_a_batch_that_has_only_semaphores() {
+    let program = program();
+    program.submit(1, &[(program.timeline, 1)], &[], |_| {});
+    program.app.run(0, |cmd| cmd.zone("draw", 10));
+    program.app.seen.profiler.end_frame();
+    program
+        .app
+        .seen
+        .wait_for_frame(|frame| frame.is_fully_timed() && frame.zones().count() == 1);
+    program.submit(0, &[], &[(program.timeline, 1)], |_| {});
+    program.app.wait_idle().unwrap();
+}
+
+#[test]
 fn a_signal_may_be_submitted_after_its_wait_and_by_an_empty_batch() {
     let program = program();
     program.long_work(&[]);
@@ -183,15 +218,7 @@ fn a_gap_is_split_where_its_cause_changes_and_the_last_signal_counts() {
     program.submit(1, &[], &[(program.binary, 0)], particles);
     program.long_work(&[(program.binary, 0), (program.timeline, 1)]);
     program.app.advance(ms(70_000));
-    let info = vk::SemaphoreSignalInfo::default()
-        .semaphore(program.timeline)
-        .value(1);
-    // SAFETY: the value rises.
-    unsafe {
-        ash::khr::timeline_semaphore::Device::new(&program.app.instance, &program.app.device)
-            .signal_semaphore(&info)
-    }
-    .unwrap();
+    signal(&program.app.device, program.timeline, 1);
     assert_eq!(program.gaps(), [gap("NotSubmitted", 2), gap("Host", 7)]);
 }
 
@@ -211,11 +238,8 @@ fn a_semaphore_that_was_signalled_in_time_is_not_blamed() {
 #[test]
 fn a_wait_whose_signal_has_no_time_gets_the_delay() {
     let program = program();
-    let swapchain = ash::khr::swapchain::Device::new(&program.app.instance, &program.app.device);
     program.held(|| {
-        let (none, fence) = (vk::SwapchainKHR::null(), vk::Fence::null());
-        // SAFETY: the scripted driver needs no swapchain.
-        unsafe { swapchain.acquire_next_image(none, u64::MAX, program.binary, fence) }.unwrap();
+        program.acquire();
         program.long_work(&[(program.binary, 0)]);
     });
     assert_eq!(program.gaps(), [gap("Swapchain", 3)]);
@@ -248,9 +272,14 @@ fn perfetto_shows_unzoned_work_gaps_and_an_arrow_from_the_signal() {
     program.submit(1, &[], &[(program.binary, 0)], particles);
     program.submit(0, &[(program.binary, 0)], &[], |cmd| cmd.work(0, 5000));
     program.frame();
-    if let Some(copy) = std::env::var_os("KEEP_TRACE") {
-        std::fs::copy(&path, copy).unwrap();
-    }
+    program.long_work(&[(program.timeline, 1)]);
+    program.app.advance(ms(30_000));
+    signal(&program.app.device, program.timeline, 1);
+    program.held(|| {
+        program.acquire();
+        program.long_work(&[(program.binary, 0)]);
+    });
+    program.frame();
 
     let events: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let find = |phase: &str, name: &str| {
@@ -276,4 +305,10 @@ fn perfetto_shows_unzoned_work_gaps_and_an_arrow_from_the_signal() {
     );
     assert!((nanos(source, "ts")..end(source)).contains(&nanos(from, "ts")));
     assert!((nanos(from, "ts")..=nanos(work, "ts")).contains(&nanos(to, "ts")));
+    for signal in ["vkSignalSemaphore", "swapchain image"].map(|name| find("X", name)) {
+        let starts_here = |event: &Value| {
+            event["ph"] == "s" && ["tid", "ts"].iter().all(|key| event[key] == signal[key])
+        };
+        assert!(events.iter().any(starts_here), "{signal}");
+    }
 }

@@ -121,6 +121,11 @@ fn label_zones_with_no_label_say_so() {
 #[test]
 fn a_program_that_never_flushes_is_warned_after_some_seconds() {
     let app = App::new(Gpu::default());
+    for _upload in 0..2 {
+        app.run(0, |cmd| cmd.work(0, 10));
+        app.advance(Duration::from_secs(10));
+    }
+    app.seen.profiler.end_frame();
     app.render(|cmd| cmd.work(0, 10));
     app.advance(Duration::from_secs(1));
     app.render(|cmd| cmd.work(0, 10));

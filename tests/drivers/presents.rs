@@ -213,6 +213,20 @@ fn a_frame_that_is_marked_in_several_calls_ends_once_even_if_ids_are_reused() {
 }
 
 #[test]
+fn a_marked_present_that_lags_behind_its_submit_ends_no_second_frame() {
+    let windows = Windows::new();
+    let swapchain = windows.open(vk::SwapchainKHR::null());
+    let mark = |call, id| windows.mark(&[call], id, Flags::FRAME_END).unwrap();
+    mark(Call::Submit, 0);
+    for id in 0..3 {
+        mark(Call::Submit, id + 1);
+        mark(Call::Present(swapchain), id);
+    }
+    windows.close(&[swapchain]);
+    assert_eq!(windows.frames(), [1, 1, 2, 2]);
+}
+
+#[test]
 fn a_boundary_ends_no_frame_if_its_call_fails_or_end_frame_was_called() {
     let windows = Windows::new();
     let mark = || windows.mark(&[Call::Submit2], 0, Flags::FRAME_END);

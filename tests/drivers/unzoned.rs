@@ -211,3 +211,25 @@ fn a_hitch_outside_every_span_is_captured_and_blamed() {
     let page = std::fs::read_to_string(capture.join("report.html")).unwrap();
     assert!(page.contains(r#""kind":"unzoned""#));
 }
+
+#[test]
+fn work_that_arrives_late_has_a_row_and_the_blame() {
+    let builder = GpuLayer::builder();
+    #[cfg(feature = "reports")]
+    let (builder, hitches) = {
+        let (sender, hitches) = std::sync::mpsc::channel();
+        let sink = tracing_vulkan::sink::Hitches::over_budget(crate::ms(20))
+            .on_hitch(move |hitch| sender.send(hitch.clone()).unwrap());
+        (builder.sink(sink), hitches)
+    };
+    let app = app_with(Gpu::default(), builder);
+    app.run(0, |cmd| cmd.work(0, 5_000_000));
+    app.seen.profiler.end_frame();
+    app.advance(crate::ms(3000));
+    app.seen.wait_for_frame(|frame| !frame.is_fully_timed());
+    app.wait_idle().unwrap();
+    let table = Table::new(app.seen.flushed().last().unwrap()).to_string();
+    assert!(table.contains("late  (unzoned)"), "{table}");
+    #[cfg(feature = "reports")]
+    assert_eq!(hitches.try_recv().unwrap().grown()[0].path(), "(unzoned)");
+}

@@ -58,6 +58,8 @@ enum Waits {
     InFence,
     /// Asks for the fence's status, with this many microseconds between.
     Polling(u64),
+    /// Asks for the fence's status between two command buffers that it records.
+    Recording,
     /// As a swapchain does when it has no free image.
     InAcquire,
 }
@@ -81,6 +83,8 @@ struct Program {
     pace: Pace,
     /// Whether a worker waits for each frame's fence too.
     worker: bool,
+    /// Whether another thread presents.
+    presenter: bool,
     paused: bool,
 }
 
@@ -133,6 +137,13 @@ impl Program {
                                 app.clock.skip(Duration::from_micros(micros));
                             }
                         }
+                        // SAFETY: as above.
+                        Waits::Recording => {
+                            while !unsafe { device.get_fence_status(fences[old]) }.unwrap() {
+                                let record = |_| app.clock.skip(Duration::from_micros(1500));
+                                app.primary(0).record(ONCE, record);
+                            }
+                        }
                         Waits::InAcquire => {
                             let (clock, done) = (app.clock.clone(), busy_until[old]);
                             display.acquire(move || clock.skip(done - clock.now()));
@@ -167,6 +178,10 @@ impl Program {
                 submitted.send(fences[index]).unwrap();
                 match self.pace {
                     Pace::Present => display.present(until_refresh(index)),
+                    _ if self.presenter => {
+                        let present = || display.present(|| ());
+                        std::thread::scope(|scope| drop(scope.spawn(present)));
+                    }
                     _ => display.present(|| ()),
                 }
             }
@@ -265,6 +280,26 @@ fn seldom_polls_may_hide_work_and_so_decide_only_with_a_full_gpu() {
     };
     program.assert_with(1, Bottleneck::Unclear);
     program.assert_with(3, Bottleneck::Gpu);
+}
+
+#[test]
+fn polls_between_recordings_are_no_wait() {
+    let program = Program {
+        waits: Waits::Recording,
+        ..program(100, 300)
+    };
+    program.assert_with(1, Bottleneck::Cpu);
+}
+
+#[test]
+fn a_thread_that_only_presents_does_not_make_a_frame_cpu_bound() {
+    for (cpu, expected) in [(300, Bottleneck::Unclear), (30_000, Bottleneck::Cpu)] {
+        let program = Program {
+            presenter: true,
+            ..program(cpu, 1000)
+        };
+        program.assert_with(1, expected);
+    }
 }
 
 #[test]

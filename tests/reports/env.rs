@@ -101,6 +101,19 @@ fn the_variable_alone_keeps_several_runs_and_gates_them() {
 }
 
 #[test]
+fn a_baseline_that_is_gone_leaves_no_earlier_pass() {
+    let out = tempfile::tempdir().unwrap();
+    let (report, directory) = (out.path().join("comparison.txt"), out.path().display());
+    fs::write(&report, "passed\n").unwrap();
+    let settings = format!("benchmark=\"{directory}\",baseline=\"{directory}/gone.json\"");
+    let error = GpuLayer::builder().with_settings(&settings).unwrap_err();
+    assert_eq!(
+        fs::read_to_string(report).unwrap(),
+        format!("failed: {error}\n")
+    );
+}
+
+#[test]
 fn a_typo_names_the_variable_and_replaces_no_file() {
     if is_child() {
         let message = GpuLayer::builder().with_env().unwrap_err().to_string();

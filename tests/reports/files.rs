@@ -279,3 +279,32 @@ fn a_kill_in_mid_write_leaves_a_puffin_file_with_the_frames_before() {
     let frames = testkit::puffin::file(&out.path().join("new/t.puffin"));
     assert_eq!(frames.last().unwrap().tree("GPU: "), "child");
 }
+
+#[test]
+fn a_benchmark_that_is_kept_for_its_summary_leaves_its_files_to_the_next_run() {
+    use tracing_vulkan::sink::Benchmark;
+
+    let out = tempfile::tempdir().unwrap();
+    let create = || Benchmark::create(out.path()).unwrap().warm_up(0);
+    let run = |benchmark: &Benchmark, name| {
+        let app = app(GpuLayer::builder().sink(benchmark.clone()));
+        render(&app, name, 1);
+        let flushed = app.seen.profiler.flush();
+        drop(app);
+        testkit::wait_until("the log is free", || {
+            let log = fs::File::open(out.path().join("frames.csv")).unwrap();
+            log.try_lock().and_then(|()| Ok(log.unlock())).is_ok()
+        });
+        flushed.map(|()| zones_in_log(&out.path().join("frames.csv")))
+    };
+    let first = create();
+    assert_eq!(run(&first, "a").unwrap(), ["a"]);
+    assert_eq!(run(&first, "b").unwrap(), ["a", "b"]);
+    assert_eq!(run(&create(), "c").unwrap(), ["c"]);
+    let error = run(&first, "d").unwrap_err().to_string();
+    assert!(error.contains("another run has taken it over"), "{error}");
+    Summary::load(out.path().join("baseline.json"))
+        .unwrap()
+        .find("c")
+        .unwrap();
+}

@@ -55,7 +55,7 @@ fn assert_no_gate_passes(summary: &Summary, cause: &str) {
 fn a_slower_pass_whose_zones_are_lost_fails_and_one_that_was_removed_passes() {
     let lossy = run(|app, _| {
         pass(app, "lighting", 5000);
-        pass(app, LOST, 1600);
+        pass(app, LOST, 300);
     });
     assert_no_gate_passes(&lossy, "10 zones lost");
     let error = run(usual).compare(&lossy).unwrap().check().unwrap_err();
@@ -165,7 +165,7 @@ fn more_work_outside_every_span_fails_the_gate_on_counts() {
 
 #[test]
 fn work_that_moved_to_a_queue_with_no_timestamps_fails_until_the_baseline_has_it_there_too() {
-    let on_queue = |queue| {
+    let on_queue = |queue, frames| {
         let benchmark = Benchmark::new().warm_up(0);
         let mut gpu = Gpu::default();
         gpu.families = vec![gpu.families[0], gpu.families[0].bits(0)];
@@ -173,13 +173,16 @@ fn work_that_moved_to_a_queue_with_no_timestamps_fails_until_the_baseline_has_it
         for index in 0..10 {
             usual(&app, index);
             app.run(0, |cmd| cmd.work(0, 100));
-            app.run(queue, |cmd| cmd.work(0, 9000));
+            app.run(if index < frames { queue } else { 0 }, |cmd| {
+                cmd.work(0, 9000)
+            });
             app.seen.profiler.end_frame();
         }
         app.seen.flushed();
         benchmark.summary()
     };
-    let (timed, untimed) = (on_queue(0), on_queue(1));
+    let (timed, untimed) = (on_queue(0, 10), on_queue(1, 10));
+    let once_untimed = untimed.compare(&on_queue(1, 1)).unwrap();
     let budget = |path| untimed.check_budget(path, Statistic::Max, Duration::MAX);
     let same = untimed.compare(&untimed).unwrap();
     for text in [
@@ -189,6 +192,7 @@ fn work_that_moved_to_a_queue_with_no_timestamps_fails_until_the_baseline_has_it
             .check()
             .unwrap_err()
             .to_string(),
+        once_untimed.check().unwrap_err().to_string(),
         budget("(unzoned)").unwrap_err().to_string(),
         untimed.to_string(),
         same.to_string(),
@@ -252,6 +256,19 @@ fn taking_the_span_from_a_pass_or_giving_it_one_is_no_regression() {
         more.check_strict().unwrap();
         more.check_work(0.0).unwrap();
     }
+}
+
+#[test]
+fn renaming_a_root_hides_no_slower_work_outside_it() {
+    let with = |name, micros| {
+        run(|app, _| {
+            pass(app, name, 50_000);
+            pass(app, "shadow", 100);
+            app.run(0, |cmd| cmd.work(0, micros));
+        })
+    };
+    let comparison = with("light", 1000).compare(&with("lighting", 100)).unwrap();
+    assert_eq!(comparison.unzoned().unwrap().verdict(), Verdict::Slower);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ash::vk;
 use serde_json::{Value, json};
-use testkit::rig::{Rig, spirv};
+use testkit::rig::{CanvasConfig, Rig, spirv};
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::{Hitches, Perfetto};
 use tracing_vulkan::testing::{Clock, with_clock};
@@ -91,6 +91,17 @@ fn a_trace_has_the_applications_calls_as_spans_and_its_memory_as_a_counter() {
     let (earlier, last) = all.split_at(all.len() - 4);
     let base = earlier.last().unwrap_or(&0);
     assert_eq!(last, [1, 4, 3, 0].map(|mebibytes| base + (mebibytes << 20)));
+
+    rig.canvas(CanvasConfig::dynamic());
+    rig.frame();
+    let events = perfetto::events(&path);
+    let is_graphics = |event: &&Value| event["name"] == "vkCreateGraphicsPipelines";
+    let fields = &events.iter().find(is_graphics).unwrap()["args"]["fields"];
+    assert_eq!(
+        fields["shaders"].as_str().unwrap().split(", ").count(),
+        2,
+        "{fields}"
+    );
 }
 
 #[test]

@@ -38,16 +38,23 @@ fn parents_that_share_their_edges_take_no_timestamp() {
 }
 
 #[test]
-fn spans_call_no_vulkan_and_commands_outside_spans_get_no_timestamp() {
+fn spans_call_no_vulkan_and_commands_outside_spans_get_timestamps_only_at_the_ends() {
     let rig = spy::rig(GpuLayer::builder());
     let cmd = rig.record(|cmd| {
         rig.work(cmd);
+        assert_eq!(spy::calls(cmd), [Call::Timestamp, Call::Work]);
         let span = info_span!("empty", gpu = cmd.as_raw()).entered();
-        assert_eq!(spy::calls(cmd), [Call::Work]);
+        assert_eq!(spy::calls(cmd), []);
         drop(span);
         rig.work(cmd);
     });
-    assert_eq!(spy::calls(cmd), [Call::Work]);
+    assert_eq!(spy::calls(cmd), [Call::Work, Call::Timestamp]);
+
+    let cmd = rig.record(|cmd| {
+        rig.work(cmd);
+        leaf(&rig, cmd, "shares its end with the command buffer");
+    });
+    assert_eq!(spy::timestamps(cmd), 3);
 }
 
 /// Such a command buffer may stand between a suspended pass and its resumption.

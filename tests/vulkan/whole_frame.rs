@@ -68,7 +68,11 @@ fn gpu_time_is_what_the_programs_own_timestamps_measure() {
             );
             error
         });
-        assert!({ errors }.any(|error| error.abs() < 0.02));
+        let mut are_close = errors.map(|error| error.abs() < 0.02);
+        assert!(match rig.is_real() {
+            true => are_close.all(|is_close| is_close),
+            false => are_close.any(|is_close| is_close),
+        });
     }
 }
 

@@ -45,8 +45,10 @@ fn it_goes_on_past_a_taken_port_prints_a_tree_and_leaves_its_files() {
     assert_eq!(text.contains("Going on without Tracy"), expected, "{text}");
 
     let frames = testkit::puffin::file(&out.join("demo.puffin"));
+    let (picture, frames) = frames.split_last().unwrap();
     assert_eq!(frames.len(), 6);
-    for frame in &frames {
+    assert!(picture.tree("GPU: graphics").starts_with("(unzoned)"));
+    for frame in frames {
         let queues = ["GPU: transfer", "GPU: compute", "GPU: graphics"];
         let zones = queues.map(|queue| frame.tree(queue)).join(" ");
         assert_eq!(

@@ -66,7 +66,8 @@ impl Summary {
         require_all_data("the run", &gaps)
     }
 
-    /// Checks the frames' GPU time against a budget.
+    /// Checks the frames' GPU time against a budget. That time lacks the command buffers that
+    /// [could not be timed](crate::Frame::lost_command_buffers).
     ///
     /// # Errors
     ///

@@ -128,10 +128,14 @@ impl Judge {
         let [before, after] = [baseline, run].map(Figures::of_unzoned);
         before.as_ref().or(after.as_ref())?;
         let mut row = self.change(UNZONED, before, after);
-        let missing_roots = (paths.iter())
-            .filter(|row| row.verdict == Verdict::Missing && steps(&row.path).len() == 1)
-            .filter_map(|row| Some(row.baseline()?.median()));
-        let moved_in = missing_roots.fold(Duration::ZERO, Duration::saturating_add);
+        let roots = |verdict| {
+            (paths.iter())
+                .filter(|row| row.verdict == verdict && steps(&row.path).len() == 1)
+                .filter_map(|row| Some(row.baseline().or(row.run())?.median()))
+                .fold(Duration::ZERO, Duration::saturating_add)
+        };
+        // A root that was only renamed has moved nothing.
+        let moved_in = roots(Verdict::Missing).saturating_sub(roots(Verdict::New));
         let is_explained = |(before, after): (&Stats, &Stats)| {
             let expected = before.median().saturating_add(moved_in);
             after.median() <= expected || self.tolerance.covers(expected, after.median())

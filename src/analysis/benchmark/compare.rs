@@ -96,7 +96,7 @@ impl Summary {
             format!("{side} has format 1, so only the time in zones is compared; record it anew")
         }));
         let mut gaps_in_run = self.missing_data(any(Verdict::Missing));
-        if format_1.is_none() && baseline.untimed_work().is_none() {
+        if format_1.is_none() && self.has_more_untimed_work_than(baseline) {
             gaps_in_run.extend(self.untimed_work());
         }
         Ok(Comparison {

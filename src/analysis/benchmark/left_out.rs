@@ -67,6 +67,13 @@ impl Summary {
         Some(format!("{buffers} not timed; see `Profiler::health`"))
     }
 
+    /// Whether over a tenth more of its command buffers per frame were not timed.
+    pub(super) fn has_more_untimed_work_than(&self, other: &Self) -> bool {
+        let per_frame =
+            |run: &Self| run.left_out.lost_command_buffers as f64 / run.frame_count() as f64;
+        per_frame(self) > 1.1 * per_frame(other)
+    }
+
     /// A remark for each kind of data that the statistics should have, and lack.
     ///
     /// The limit on paths takes nothing from a path that has statistics, so it counts only if

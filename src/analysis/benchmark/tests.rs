@@ -367,6 +367,16 @@ fn a_zone_20_percent_slower_fails_among_steady_runs_and_so_does_a_single_run() {
 }
 
 #[test]
+fn one_disturbed_run_on_either_side_hides_no_slower_zone() {
+    let [quiet, disturbed] = [[100, 101, 99, 102, 100], [100, 101, 160, 102, 99]];
+    for (before, after) in [(quiet, disturbed), (disturbed, quiet)] {
+        let shadow = |slower| verdicts(&runs(&after, slower), &runs(&before, 0)).remove(2);
+        assert_eq!(shadow(0), "scene/shadow same");
+        assert_eq!(shadow(20), "scene/shadow SLOWER");
+    }
+}
+
+#[test]
 fn runs_too_few_to_show_their_noise_still_fail_a_zone_that_takes_three_times_as_long() {
     let baseline = runs(&[100, 110], 0);
     let shadow = |slower| verdicts(&runs(&[105], slower), &baseline).remove(2);

@@ -223,12 +223,14 @@ fn blame<'a>(slow: &Frame, usual: impl Iterator<Item = &'a Frame>) -> Vec<Growth
             median: median_time(times.into_iter()).unwrap_or_default(),
         })
     });
-    let unzoned = slow
-        .busy_queues()
-        .any(Queue::has_unzoned_work)
-        .then(|| Growth {
+    let late = slow.busy_queues().filter_map(Queue::late_unzoned_time);
+    let own = (slow.busy_queues().any(Queue::has_unzoned_work)).then(|| slow.unzoned_time());
+    let unzoned = late
+        .chain(own)
+        .reduce(|a, b| a + b)
+        .map(|self_time| Growth {
             path: UNZONED.to_owned(),
-            self_time: slow.unzoned_time(),
+            self_time,
             median: median_time(unzoned.iter().copied()).unwrap_or_default(),
         });
     let mut grown: Vec<_> = zones

@@ -29,7 +29,11 @@ pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<TableRow> {
     let mut pending = Vec::new();
     for late in [false, true] {
         let roots = queue.roots().filter(|zone| zone.is_late() == late);
-        let unzoned = (!late && queue.has_unzoned_work()).then(|| queue.unzoned_time());
+        let unzoned = match late {
+            true => queue.late_unzoned_time(),
+            false => queue.has_unzoned_work().then(|| queue.unzoned_time()),
+        };
+        let unzoned = unzoned.map(|time| unzoned_row(time, late));
         pending.extend(siblings(table, roots, unzoned).into_iter().rev());
     }
     let mut rows = Vec::new();
@@ -46,14 +50,14 @@ pub(super) fn of(table: &Table, queue: Queue<'_>) -> Vec<TableRow> {
 fn siblings<'a>(
     table: &Table,
     zones: impl Iterator<Item = Zone<'a>>,
-    unzoned: Option<Duration>,
+    unzoned: Option<TableRow>,
 ) -> Vec<Branch<'a>> {
     let (small, mut branches): (Vec<_>, Vec<_>) =
         groups(zones, table.fold_repeats, |zone| zone.name())
             .into_iter()
             .map(|zones| (zone_row(table, &zones), zones))
             .partition(|(row, _)| row.time < table.fold_below);
-    branches.extend(unzoned.map(|time| (unzoned_row(time), Vec::new())));
+    branches.extend(unzoned.map(|row| (row, Vec::new())));
     match table.order {
         Order::Gpu => {}
         Order::Time => branches.sort_by_key(|(row, _)| Reverse(row.time)),
@@ -74,14 +78,14 @@ fn siblings<'a>(
     branches
 }
 
-fn unzoned_row(time: Duration) -> TableRow {
+fn unzoned_row(time: Duration, late: bool) -> TableRow {
     TableRow {
         depth: 0,
         label: UNZONED.to_owned(),
         time,
         self_time: Some(time),
         work: Work::new(),
-        late: false,
+        late,
     }
 }
 

@@ -17,7 +17,10 @@ const SCENE: &[fixture::Row<'_>] = &[
 fn labels(table: &Table) -> Vec<String> {
     let text = table.to_string();
     let column = text.lines().nth(4).unwrap().find("zone").unwrap();
-    let rows = text.lines().skip(5);
+    let rows = text
+        .lines()
+        .skip(5)
+        .filter(|line| !line.starts_with("gaps"));
     rows.map(|line| line[column..].to_owned()).collect()
 }
 
@@ -55,7 +58,8 @@ queue 0: busy 4.000 ms, idle 0.500 ms, 1 submission, started 0.100 ms after subm
 2.800    2.800  70.0%                     sun
 0.400           10.0%                       @culled
 0.060    0.060   1.5%                   ui
-0.040    0.040   1.0%                   cursor";
+0.040    0.040   1.0%                   cursor
+gaps since its earlier work: 0.500 ms waiting for the driver";
     assert_eq!(table.to_string(), expected);
     let own = table.own_work(true).to_string();
     assert!(own.contains("25.0%                1  shadows"), "{own}");
@@ -86,7 +90,7 @@ fn repeats_are_added_up_before_small_zones_are_folded() {
         .fold_below(Duration::from_micros(700));
     let text = table.to_string();
     assert!(text.contains("0.900  22.5%    cascade ×2"), "{text}");
-    assert!(text.ends_with("0.100            2.5%  (2 small zones)"));
+    assert!(text.contains("0.100            2.5%  (2 small zones)\ngaps"));
 }
 
 #[test]

@@ -1,16 +1,17 @@
 //! Where frames begin and end, and which submissions each must wait for.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
-use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::polls::{self, Polled};
 use super::sampling::FrameRequest;
+use super::verdict::FrameThread;
 use super::waits::{WaitId, WaitLog, WaitPiece};
 use super::{CpuHook, NextFrame, Sampling};
 use crate::engine::gaps::Idle;
@@ -25,6 +26,11 @@ const STREAM_INTERVAL: Duration = Duration::from_secs(1);
 const ANSWER_TIME: Duration = Duration::from_secs(1);
 /// Ended frames beyond this many do not wait for the assembler's next poll.
 const BACKLOG: usize = 256;
+
+thread_local! {
+    /// Whether this thread has submitted work since it last ended a frame.
+    static HAS_SUBMITTED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What ends a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,8 +54,7 @@ pub(super) struct EndedFrame {
     /// Zones that were lost before they reached a command buffer.
     pub lost_zones: u64,
     pub submissions: usize,
-    /// The application's thread that ended it.
-    pub thread: Option<ThreadId>,
+    pub thread: Option<FrameThread>,
     /// How many of [`Arrivals::waits`] are this frame's.
     pub waits: usize,
     pub dropped_waits: u64,
@@ -184,6 +189,7 @@ impl FrameBoundaries {
     /// the index of that frame.
     pub(crate) fn submission_started(&self, at: Instant) -> u64 {
         polls::interrupt();
+        HAS_SUBMITTED.set(true);
         let mut open = self.open.lock();
         open.submissions += 1;
         if open.first_submission.is_none() {
@@ -277,7 +283,7 @@ impl FrameBoundaries {
     }
 
     /// Whether the application has ever ended a frame.
-    pub(super) fn is_ended_by_application(&self) -> bool {
+    pub(crate) fn is_ended_by_application(&self) -> bool {
         self.open.lock().ended_by != Ending::Partial
     }
 
@@ -293,7 +299,10 @@ impl FrameBoundaries {
         let (waits, dropped_waits) = open.waits.end_frame(end);
         polls::interrupt();
         let ended = EndedFrame {
-            thread: (!partial).then(|| std::thread::current().id()),
+            thread: (!partial).then(|| FrameThread {
+                id: std::thread::current().id(),
+                submits: HAS_SUBMITTED.take(),
+            }),
             waits,
             dropped_waits,
             creations: std::mem::take(&mut open.creations),

@@ -19,7 +19,7 @@ pub(crate) use cpu::{CpuHook, CpuSpan};
 pub(crate) use flush::Flusher;
 #[cfg(unix)]
 pub(crate) use flush::finish_sinks;
-pub(crate) use polls::Polled;
+pub(crate) use polls::{Polled, interrupt as interrupt_polls};
 pub(crate) use presents::Presents;
 pub use sampling::NextFrame;
 pub(crate) use sampling::Sampling;

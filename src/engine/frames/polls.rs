@@ -1,7 +1,8 @@
 //! Finds the loops in which a thread waits by polling.
 //!
 //! Such a loop asks about one object again and again until it is ready, and meanwhile the thread
-//! neither submits, blocks nor ends a frame. A poll touches nothing that threads share.
+//! begins or ends no command buffer, and neither submits, blocks nor ends a frame. A poll touches
+//! nothing that threads share.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -38,7 +39,7 @@ thread_local! {
 
 /// The calling thread does something else than wait in a loop.
 #[inline]
-pub(super) fn interrupt() {
+pub(crate) fn interrupt() {
     RUNS.with_borrow_mut(|runs| runs.fill(None));
 }
 

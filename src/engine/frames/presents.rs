@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 /// The most frames that a swapchain has to catch up with. A slow window can present this often in a
 /// row without ending a frame, and takes this long to count once the others are minimized.
 const MAX_BEHIND: u32 = 3;
+/// How many frames a present may come after the submit that marks the same end.
+const MAX_MARKED: usize = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct Presents(Mutex<State>);
@@ -16,8 +18,8 @@ pub(crate) struct Presents(Mutex<State>);
 #[derive(Debug, Default)]
 struct State {
     swapchains: SmallVec<[Swapchain; 8]>,
-    /// The program's id of the last frame whose end it marked, and where it did so.
-    last_marked: Option<(u64, MarkedIn)>,
+    /// The program's ids of the last frames whose ends it marked, and where it did so.
+    marked: SmallVec<[(u64, MarkedIn); MAX_MARKED]>,
 }
 
 #[derive(Debug)]
@@ -27,7 +29,7 @@ struct Swapchain {
     behind: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum MarkedIn {
     Submit,
     Present,
@@ -50,19 +52,17 @@ impl Presents {
     ) -> bool {
         let mut state = self.0.lock();
         let leads = state.count(presented);
-        match state.last_marked {
-            Some((last, MarkedIn::Submit)) if last == id => false,
-            Some((last, MarkedIn::Present)) if last == id => leads,
-            _ => {
-                state.last_marked = Some((id, MarkedIn::Present));
-                true
-            }
+        if state.marked.contains(&(id, MarkedIn::Submit)) {
+            return false;
         }
+        let is_repeat = state.marked.last() == Some(&(id, MarkedIn::Present));
+        state.mark(id, MarkedIn::Present);
+        leads || !is_repeat
     }
 
     /// A submit or a sparse bind has ended the frame `id`.
     pub(crate) fn marked_in_submit(&self, id: u64) {
-        self.0.lock().last_marked = Some((id, MarkedIn::Submit));
+        self.0.lock().mark(id, MarkedIn::Submit);
     }
 
     /// A swapchain was recreated, or destroyed.
@@ -83,6 +83,13 @@ impl Presents {
 }
 
 impl State {
+    fn mark(&mut self, id: u64, place: MarkedIn) {
+        if self.marked.len() == MAX_MARKED {
+            self.marked.remove(0);
+        }
+        self.marked.push((id, place));
+    }
+
     fn count(&mut self, presented: impl Iterator<Item = u64> + Clone) -> bool {
         // A new window's first present belongs to the frame that the others have just ended.
         let behind = u32::from(!self.swapchains.is_empty());

@@ -27,6 +27,14 @@ const OVERHEAD: Duration = Duration::from_micros(500);
 /// Bounds what is kept of work that runs after the end of its frame.
 const MAX_RANGES: usize = 1 << 16;
 
+/// The application's thread that ended a frame.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct FrameThread {
+    pub id: ThreadId,
+    /// Whether it submitted any of the frame's work.
+    pub submits: bool,
+}
+
 /// Judges frames in order, and keeps the work that runs on into later ones.
 #[derive(Default)]
 pub(super) struct Judge {
@@ -45,11 +53,11 @@ enum UntimedWork {
 }
 
 impl Judge {
-    /// `thread` ended the frame. It is `None` if none did, or if its waits are not all known.
+    /// `thread` is `None` if none ended the frame, or if its waits are not all known.
     pub(super) fn verdict(
         &mut self,
         frame: &Frame,
-        thread: Option<ThreadId>,
+        thread: Option<FrameThread>,
         waits: &[WaitPiece],
     ) -> FrameVerdict {
         let during = frame.cpu_start()..frame.cpu_end();
@@ -67,7 +75,7 @@ impl Judge {
         let Some(thread) = thread.filter(|_| !time.is_zero()) else {
             return verdict;
         };
-        let is_own = |wait: &WaitPiece| wait.thread.id() == thread;
+        let is_own = |wait: &WaitPiece| wait.thread.id() == thread.id;
         let certain = |wait: &&WaitPiece| is_own(wait) && wait.evidence != Evidence::SeldomPolled;
         for wait in waits.iter().filter(certain) {
             match wait.kind.is_presentation() {
@@ -85,9 +93,11 @@ impl Judge {
             has_backlog: submissions.any(|submission| submission.work_delay() > time / 2),
             presents: waits.iter().any(|wait| wait.kind.is_presentation()),
         };
-        // A thread that acquires or presents for this one may hold it up where we cannot see that.
+        // A thread that submits, acquires or presents for this one may hold it up where we cannot
+        // see that.
         let possible = |wait: &&WaitPiece| {
-            is_own(wait) || matches!(wait.kind, WaitKind::Acquire | WaitKind::Present)
+            let presents = matches!(wait.kind, WaitKind::Acquire | WaitKind::Present);
+            is_own(wait) || !thread.submits || presents
         };
         let least = facts.decide(self.blame(waits.iter().filter(certain), time));
         let most = facts.decide(self.blame(waits.iter().filter(possible), time));

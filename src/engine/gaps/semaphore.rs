@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -12,6 +12,8 @@ use crate::model::GapCause;
 
 /// How many signals a semaphore remembers.
 const MAX_SIGNALS: usize = 1024;
+/// How far apart two readings of the GPU's clock may place one moment.
+const CLOCK_ERROR: Duration = Duration::from_micros(500);
 
 /// One signal of a semaphore, or what a wait asks of it.
 #[derive(Clone, Debug)]
@@ -130,8 +132,9 @@ impl Point {
         let earlier = history.reached.filter(|&(value, _)| value >= self.value);
         // A timeline may skip values, but a signal that came after the work did not release it.
         let may_skip = self.semaphore.initial.is_some() && self.value > history.forgotten;
+        let latest = started + CLOCK_ERROR;
         let fits = |signal: &&Signal| {
-            signal.value == self.value || (may_skip && signal.at.is_none_or(|at| at <= started))
+            signal.value == self.value || (may_skip && signal.at.is_none_or(|at| at <= latest))
         };
         let signal = history
             .signals
@@ -143,11 +146,20 @@ impl Point {
         if earlier.is_none() && self.semaphore.initial.is_some() {
             history.reached = Some((self.value, started));
         }
-        // Two queues' clocks may differ a little.
         let at = at.map(|at| at.min(started));
         (
             source,
             at.or(earlier.map(|(_, at)| at).filter(|&at| at < started)),
         )
+    }
+}
+
+#[test]
+fn a_higher_value_releases_a_wait_unless_it_clearly_came_after_the_work() {
+    for (late_by, cause) in [(20, GapCause::Host), (5000, GapCause::Semaphore)] {
+        let (timeline, started) = (Semaphore::new(Some(0)), Instant::now());
+        let at = started + Duration::from_micros(late_by);
+        timeline.clone().signal(5, GapCause::Host, Some(at));
+        assert_eq!(timeline.wait(3).unwrap().release(started).0, cause);
     }
 }

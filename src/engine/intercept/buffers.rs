@@ -10,6 +10,7 @@ use super::forward::{array, call, or_default, with_recorder};
 use crate::engine::device::chain;
 use crate::engine::device::newer::TileShadingInfo;
 use crate::engine::extension::{BeginInfo, Usage};
+use crate::engine::frames::interrupt_polls;
 use crate::engine::record::{AllocationInfo, Inherited, lookup};
 use crate::engine::shared::{CommandPool, DeviceState};
 
@@ -176,6 +177,7 @@ pub(super) unsafe extern "system" fn begin<const I: usize>(
     cmd: vk::CommandBuffer,
     info: *const vk::CommandBufferBeginInfo<'_>,
 ) -> vk::Result {
+    interrupt_polls();
     let mut prepared = None;
     // SAFETY: the call has exclusive access to the command buffer, nothing is recorded, and the
     // begin info is valid.
@@ -255,6 +257,7 @@ unsafe fn inherited(
 }
 
 pub(super) unsafe extern "system" fn end<const I: usize>(cmd: vk::CommandBuffer) -> vk::Result {
+    interrupt_polls();
     // SAFETY: the call has exclusive access to the command buffer, which is recording.
     let next = unsafe { with_recorder(cmd, I, |recorder, cmd| recorder.end(cmd)) };
     call!(next, vk::PFN_vkEndCommandBuffer, cmd)

@@ -38,7 +38,7 @@ impl Command {
         fields: impl IntoIterator<Item = (Field, Value<'a>)>,
         call: impl FnOnce() -> R,
     ) -> R {
-        let hooks = &device.profiler.span_hooks;
+        let (hooks, health) = (&device.profiler.span_hooks, &device.profiler.health);
         if hooks.is_empty() {
             return call();
         }
@@ -53,11 +53,11 @@ impl Command {
             packed_fields: PackedFields(&packed),
         };
         for hook in hooks {
-            device.guard(|| hook.begin(span));
+            health.guard("an output", || hook.begin(span));
         }
         let result = call();
         for hook in hooks.iter().rev() {
-            device.guard(|| hook.end(None));
+            health.guard("an output", || hook.end(None));
         }
         result
     }

@@ -154,13 +154,15 @@ impl<'a> Batches<'a> {
     }
 }
 
-/// The path of the last zone that lies in a batch's time.
+/// The path of a batch's last zone, unless most of the batch's time came after it.
 fn last_zone(data: &SubmissionData, batch: &Range<u64>) -> Option<Arc<str>> {
     let index = (data.zones.partition_point(|zone| zone.end <= batch.end)).checked_sub(1)?;
     let queue = Queue {
         submissions: std::slice::from_ref(data),
     };
     let zone = queue.submissions().next()?.zone(index);
-    let path = (zone.data().start >= batch.start).then(|| zone.path())?;
+    let is_last = zone.data().start >= batch.start
+        && zone.data().end >= u64::midpoint(batch.start, batch.end);
+    let path = is_last.then(|| zone.path())?;
     Some(path[..path.floor_char_boundary(MAX_PATH_LEN)].into())
 }

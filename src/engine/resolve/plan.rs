@@ -12,16 +12,18 @@ use crate::engine::device::Signal;
 use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
 use crate::engine::log::Recording;
+use crate::engine::no_zones::Program;
 use crate::engine::shared::{DeviceState, InFlight, SubmitResources, SubmittedBatch};
 use crate::model::{GapCause, LossReason};
 
 /// Our command buffers for one batch, each with the index of the one that it goes before.
 pub(crate) type Insertions = SmallVec<[(usize, vk::CommandBuffer); 4]>;
 
-/// A submission that its frame is waiting for.
+/// A submission that has its place in a frame.
 #[derive(Clone, Copy)]
 struct Started {
     frame: u64,
+    is_awaited: bool,
     at: Instant,
 }
 
@@ -166,8 +168,11 @@ impl<'a> SubmitPlan<'a> {
             }
         });
         if flags.has_commands && !flags.untimed {
-            let options = &profiler.options;
-            (profiler.health).note_work_without_zones(options.clock.now(), options.label_zones);
+            let program = Program {
+                ends_frames: profiler.frames.is_ended_by_application(),
+                expects_labels: profiler.options.label_zones,
+            };
+            (profiler.health).note_work_without_zones(profiler.options.clock.now(), program);
         }
     }
 
@@ -192,8 +197,16 @@ impl<'a> SubmitPlan<'a> {
         let profiler = &self.device.profiler;
         *self.started.get_or_insert_with(|| {
             let at = profiler.options.clock.now();
-            let frame = profiler.frames.submission_started(at);
-            Started { frame, at }
+            let is_awaited = (self.resources.as_ref()).is_some_and(|it| !it.primaries.is_empty());
+            let frame = match is_awaited {
+                true => profiler.frames.submission_started(at),
+                false => profiler.frames.index(),
+            };
+            Started {
+                frame,
+                is_awaited,
+                at,
+            }
         })
     }
 
@@ -220,10 +233,11 @@ impl<'a> SubmitPlan<'a> {
         self.device.raw.health.fail_point("submitted");
         self.tell_outcome(true);
         match (self.signal.filter(|_| signalled.is_ok()), self.started) {
-            (Some(signal), Some(Started { frame, at })) => {
+            (Some(signal), Some(started)) => {
                 let in_flight = self.resources.take().map(|resources| InFlight {
-                    frame,
-                    submitted: at,
+                    frame: started.frame,
+                    is_awaited: started.is_awaited,
+                    submitted: started.at,
                     signal,
                     resources,
                 });
@@ -282,11 +296,11 @@ impl<'a> SubmitPlan<'a> {
         let lost_zones = self
             .device
             .record_loss(resources, reason(resources.failure));
-        let resolved = ResolvedSubmission::lost(self.start().frame, lost_zones, lost_buffers);
-        self.device
-            .profiler
-            .frames
-            .submissions_resolved(&mut vec![resolved]);
+        let started = self.start();
+        if started.is_awaited {
+            let resolved = ResolvedSubmission::lost(started.frame, lost_zones, lost_buffers);
+            (self.device.profiler.frames).submissions_resolved(&mut vec![resolved]);
+        }
         self.resources.take()
     }
 }

@@ -169,7 +169,8 @@ impl Resolver {
                 ResolvedSubmission::lost(submission.frame, lost_zones, resources.timed_primaries())
             });
             bytes += resolved.data.as_ref().map_or(0, SubmissionData::heap_bytes);
-            self.resolved.push(resolved);
+            self.resolved
+                .extend(submission.is_awaited.then_some(resolved));
 
             let InFlight {
                 resources, signal, ..

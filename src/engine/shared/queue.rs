@@ -70,6 +70,8 @@ impl SubmitResources {
 /// A submission that the driver has accepted, and that the resolver has not yet seen complete.
 pub(crate) struct InFlight {
     pub frame: u64,
+    /// Whether that frame waits for it. It does not for one that has only semaphores.
+    pub is_awaited: bool,
     pub submitted: Instant,
     pub signal: Signal,
     pub resources: SubmitResources,

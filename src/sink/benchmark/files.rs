@@ -5,8 +5,8 @@ use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Gate;
 use super::frames_csv::{FORMAT, rows};
+use super::gate::{self, Gate};
 use crate::analysis::{FrameStatus, PathTotals, Summary};
 use crate::engine::frames::sink_context;
 use crate::files::{absolute, replace, scratch_file, with_suffix};
@@ -48,7 +48,7 @@ impl BenchmarkFiles {
         let is_empty = |summary: Summary| summary.frame_count() == 0;
         let has_results = baseline.is_file() && !Summary::load(&baseline).is_ok_and(is_empty);
         Ok(Self {
-            comparison: beside_log("comparison.txt"),
+            comparison: beside_log(gate::REPORT),
             earlier_runs: Vec::new(),
             gate: None,
             log,
@@ -82,6 +82,7 @@ impl BenchmarkFiles {
         summary: impl FnOnce() -> Summary,
     ) -> Result<(), Error> {
         self.log.announce_name();
+        self.log.reopen()?;
         self.now = frame.cpu_end();
         let is_due = self.next_save.is_none_or(|due| due <= self.now);
         let saved = match status {
@@ -97,6 +98,7 @@ impl BenchmarkFiles {
 
     pub(super) fn flush(&mut self, summary: Summary) -> Result<(), Error> {
         self.log.announce_name();
+        self.log.reopen()?;
         if summary.frame_count() > 0 || !(self.waiting_rows.is_some() || self.log.has_earlier_run())
         {
             return self.save(|| summary);
@@ -107,6 +109,11 @@ impl BenchmarkFiles {
             self.baseline.display()
         ));
         Ok(())
+    }
+
+    /// Leaves the names to other benchmarks, until this one writes again.
+    pub(super) fn close(&mut self) {
+        self.log.close();
     }
 
     /// The baseline goes first, so that an earlier run's never stands beside this run's log.

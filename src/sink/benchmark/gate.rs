@@ -1,7 +1,12 @@
 //! The gate of a program that is benchmarked through settings, and so calls no check itself.
 
+use std::path::Path;
+
 use crate::analysis::{Summary, Tolerance};
+use crate::files::replace;
 use crate::model::Error;
+
+pub(super) const REPORT: &str = "comparison.txt";
 
 /// What a run is compared with, and by which checks.
 #[derive(Debug)]
@@ -14,6 +19,17 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
+    /// Loads the baseline. If that fails, so does the report that an earlier run left in `directory`.
+    pub(crate) fn load_baseline(path: &Path, directory: &Path) -> Result<Summary, Error> {
+        Summary::load(path).inspect_err(|error| {
+            let report = directory.join(REPORT);
+            if report.is_file() {
+                // The baseline's error is the one to tell.
+                let _ = replace(&report, format!("failed: {error}\n"));
+            }
+        })
+    }
+
     /// `passed`, or `failed:` and the cause, and then the comparison's table.
     pub(super) fn report(&self, run: &Summary) -> String {
         let outcome = |checked: Result<(), Error>| match checked {

@@ -40,6 +40,8 @@ pub struct Benchmark {
     accumulator: Arc<fork::Mutex<StatsAccumulator>>,
     /// Under a lock of their own, so that asking for the summary never waits for the disk.
     files: Option<Arc<Mutex<BenchmarkFiles>>>,
+    /// Whether a profiler has used this copy.
+    is_sink: bool,
     warned: bool,
     /// How many of the frames that this sink's queue had no room for have been counted.
     missed_frames: u64,
@@ -62,10 +64,9 @@ impl Benchmark {
     /// If the directory or the log cannot be created or written.
     pub fn create(directory: impl AsRef<Path>) -> Result<Self, Error> {
         let files = BenchmarkFiles::create(directory.as_ref())?;
-        Ok(Self {
-            files: Some(Arc::new(Mutex::new(files))),
-            ..Self::default()
-        })
+        let mut benchmark = Self::new();
+        benchmark.files = Some(Arc::new(Mutex::new(files)));
+        Ok(benchmark)
     }
 
     /// Leaves out the first frames that would otherwise count. The default is 10.
@@ -112,6 +113,7 @@ impl Benchmark {
 
 impl Sink for Benchmark {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
+        self.is_sink = true;
         let totals = PathTotals::punctual(frame);
         let status = self.accumulator.lock().add(frame, &totals);
         if let Some(files) = &self.files {
@@ -123,6 +125,7 @@ impl Sink for Benchmark {
     }
 
     fn flush(&mut self) -> Result<(), SinkError> {
+        self.is_sink = true;
         let missed = sink_context::missed_frames();
         let counted = std::mem::replace(&mut self.missed_frames, missed);
         (self.accumulator.lock()).add_missed_frames(missed.saturating_sub(counted));
@@ -138,6 +141,15 @@ impl Sink for Benchmark {
         match &self.files {
             Some(files) => Ok(files.lock().flush(summary)?),
             None => Ok(()),
+        }
+    }
+}
+
+/// A clone that is kept for its summary must not keep the next run out of the directory.
+impl Drop for Benchmark {
+    fn drop(&mut self) {
+        if let Some(files) = self.files.as_ref().filter(|_| self.is_sink) {
+            files.lock().close();
         }
     }
 }

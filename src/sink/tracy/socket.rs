@@ -67,12 +67,12 @@ impl Socket {
         })
     }
 
-    /// Those on a port that the client may have. `None` where the system does not list them.
+    /// Those that may be the client's. `None` where the system does not list them.
     fn on_tracy_ports() -> Option<impl Iterator<Item = Self>> {
         let (ports, files) = (ports(), std::fs::read_dir("/dev/fd").ok()?);
         let sockets =
             files.filter_map(|file| Self::at(file.ok()?.file_name().to_str()?.parse().ok()?));
-        Some(sockets.filter(move |socket| ports.contains(&socket.port)))
+        Some(sockets.filter(move |socket| ports.contains(&socket.port) && !socket.is_inherited()))
     }
 
     /// The connection to the viewer, if there is one that cannot be mistaken for the application's.
@@ -112,7 +112,6 @@ pub(super) fn check_port(health: &Arc<HealthLog>) {
         let Some(sockets) = Socket::on_tracy_ports() else {
             return true;
         };
-        let sockets = sockets.filter(|socket| !socket.is_inherited());
         let message = match sockets.map(|socket| socket.port).min() {
             Some(port) if port == wanted => return true,
             Some(port) => format!(
