@@ -123,7 +123,7 @@ impl Profiler {
 
     /// Returns when all that was submitted has reached the sinks and their files are whole.
     ///
-    /// If the open frame has zones, it is ended and marked partial. This also works after the
+    /// If the open frame has work, it is ended and marked partial. This also works after the
     /// device is destroyed.
     ///
     /// # Errors

@@ -1,11 +1,13 @@
 use std::fs;
 use std::time::Duration;
 
-use tracing_vulkan::Error;
 use tracing_vulkan::analysis::Summary;
+use tracing_vulkan::{Bottleneck, Error};
 
-/// Never edit this file: it stands for the baselines that users have stored.
+// Never edit these files: they stand for the baselines that users have stored.
 pub(crate) const VERSION_1: &str = include_str!("baselines/version-1.json");
+const VERSION_2: &str = include_str!("baselines/version-2.json");
+const VERSION_2_RUNS: &str = include_str!("baselines/version-2-runs.json");
 
 pub(crate) fn load(bytes: impl AsRef<[u8]>) -> Result<Summary, Error> {
     let directory = tempfile::tempdir().unwrap();
@@ -22,6 +24,21 @@ fn version_1_loads() {
     assert_eq!(shadow.per_span().count(), 900);
     assert_eq!(shadow.per_frame().median(), Duration::from_nanos(8_306_688));
     assert_eq!(load(summary.to_json()).unwrap(), summary);
+}
+
+#[test]
+fn version_2_loads() {
+    let (one, several) = (load(VERSION_2).unwrap(), load(VERSION_2_RUNS).unwrap());
+    assert_eq!((one.frame_count(), one.paths().len()), (100, 4));
+    assert_eq!(one.verdict().unwrap().bottleneck(), Bottleneck::Gpu);
+    let unzoned = one.unzoned().unwrap();
+    assert_eq!(unzoned.per_frame().median(), Duration::from_nanos(300_032));
+    assert_eq!(unzoned.work().unwrap().dispatches(), 1);
+    assert_eq!((several.runs().len(), several.frame_count()), (2, 40));
+    for (summary, stored) in [(one, VERSION_2), (several, VERSION_2_RUNS)] {
+        let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+        assert_eq!(parse(&summary.to_json()), parse(stored));
+    }
 }
 
 #[test]

@@ -35,6 +35,8 @@ pub(crate) struct SubmitPlan<'a> {
     /// `None` while no recording matters to the profiler.
     resources: Option<SubmitResources>,
     untimed: bool,
+    /// Whether `health` has heard of its work, in a program with no zones yet.
+    has_work: bool,
     signal: Option<Signal>,
     started: Option<Started>,
 }
@@ -46,6 +48,7 @@ impl<'a> SubmitPlan<'a> {
             queue,
             resources: None,
             untimed: false,
+            has_work: false,
             signal: None,
             started: None,
         }
@@ -160,14 +163,14 @@ impl<'a> SubmitPlan<'a> {
     }
 
     #[cold]
-    fn look_for_zones(&self, primary: &Recording) {
+    fn look_for_zones(&mut self, primary: &Recording) {
         let (profiler, flags) = (&self.device.profiler, primary.log.flags);
         primary.visit(&mut |recording| {
             if recording.log.zones > 0 {
                 profiler.health.no_zones.end();
             }
         });
-        if flags.has_commands && !flags.untimed {
+        if flags.has_commands && !flags.untimed && !std::mem::replace(&mut self.has_work, true) {
             let program = Program {
                 ends_frames: profiler.frames.is_ended_by_application(),
                 expects_labels: profiler.options.label_zones,
