@@ -70,4 +70,20 @@ if [[ $(cut -d : -f 1 <<<"$zones" | xargs) != "fill fill/small fill/large" ]]; t
 fi
 # Some features embed files that the README's do not need.
 cargo check --quiet --features "$features"
-echo "Both programs build and run against the package, which has $((size / 1000)) kB."
+
+cat >src/bin/process.rs <<'END'
+fn main() {
+    let (_layer, profiler) = tracing_vulkan::GpuLayer::builder().build();
+    unsafe { profiler.watch_process() }.unwrap();
+}
+END
+cargo run --quiet --bin process --features tracing-vulkan/watch-process
+
+# The crate looks for the lock file above the target directory.
+ln -sf program/Cargo.lock "$work"
+cargo add --quiet --optional --no-default-features tracing-tracy@0.11
+if [[ $(cargo run --quiet --bin readme 2>&1) != *"cargo update tracy-client@0.19"* ]]; then
+    echo "a lock file with two of Tracy's clients gave no warning" >&2
+    exit 1
+fi
+echo "The programs build and run against the package, which has $((size / 1000)) kB."

@@ -14,7 +14,7 @@ use std::time::Duration;
 use crate::crash::{Breadcrumbs, CrashReports};
 use crate::engine::extension::Extension;
 use crate::engine::frames::{CpuHook, Sink};
-use crate::engine::options::Options;
+use crate::engine::options::{AutoZones, Options};
 use crate::engine::shared::{Outputs, ProfilerShared};
 use crate::frontend::spans::GpuLayer;
 use crate::profiler::{Parts, Profiler};
@@ -83,11 +83,51 @@ impl Builder {
         self
     }
 
+    /// Whether the commands themselves make zones, and how fine. Off by default.
+    ///
+    /// They lie inside the zones of spans and labels, and are named after their pipelines and
+    /// render targets. Their [target](crate::Zone::target) is `vulkan`.
+    ///
+    /// ```
+    /// use tracing_vulkan::{AutoZones, GpuLayer};
+    ///
+    /// let passes = GpuLayer::builder().auto_zones(true);
+    /// let finer = GpuLayer::builder().auto_zones(AutoZones::Pipelines);
+    /// ```
+    pub fn auto_zones(mut self, zones: impl Into<AutoZones>) -> Self {
+        self.options.auto_zones = zones.into();
+        self
+    }
+
     /// Whether a span with no `gpu` value counts as `gpu = true`. Off by default.
     ///
     /// A span opts out with `gpu = false`.
     pub fn all_spans(mut self, on: bool) -> Self {
         self.options.all_spans = on;
+        self
+    }
+
+    /// Like [`all_spans`](Self::all_spans), for only the spans that a pattern fits.
+    ///
+    /// A pattern is a span's name, or its target, or a module above that. One that starts with `-`
+    /// leaves spans out, and the last that fits a span decides. If the first starts with `-`, all
+    /// other spans count.
+    ///
+    /// ```
+    /// let builder = tracing_vulkan::GpuLayer::builder().zone_spans(["vk_graph", "-submit"]);
+    /// ```
+    pub fn zone_spans(mut self, patterns: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.options.zone_spans = patterns.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Names a span that has no `gpu.name` after the first of these fields that it has.
+    ///
+    /// ```
+    /// let builder = tracing_vulkan::GpuLayer::builder().name_fields(["tag", "system"]);
+    /// ```
+    pub fn name_fields(mut self, fields: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.options.name_fields = fields.into_iter().map(Into::into).collect();
         self
     }
 

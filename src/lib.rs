@@ -36,6 +36,7 @@
 //! | Outputs, options and limits | [`Builder`] and [`sink`] |
 //! | Ending frames, flushing, pausing | [`Profiler`] |
 //! | Reading the times yourself | [`Frame`], [`Zone`] and [`analysis`] |
+//! | Zones with no spans | [`Builder::auto_zones`] |
 //! | Why a frame is slow | [`Frame::verdict`] and [`Frame::waits`] |
 //! | Why a zone is missing | [`Health`] |
 //! | What each zone and draw really costs | [`study`] |
@@ -52,6 +53,7 @@
 //! | `puffin` | puffin: live, to a file, and in the application |
 //! | `reports` | Benchmarks, hitch captures, Perfetto traces, and the reports of studies |
 //! | `nvperf` | NVIDIA's hardware counters in studies |
+//! | `watch-process` | `Profiler::watch_process`, for `wgpu`, Bevy and whatever else loads Vulkan itself |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(unnameable_types)]
@@ -76,6 +78,7 @@ pub mod testing;
 pub use builder::Builder;
 pub use engine::frames::NextFrame;
 pub use engine::intercept::unwatched;
+pub use engine::options::AutoZones;
 pub use frontend::spans::{GpuLayer, add_work};
 pub use model::{
     Bottleneck, DeviceSupport, Error, Frame, FrameVerdict, GapCause, Health, LossReason, Mark,

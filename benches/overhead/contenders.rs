@@ -5,7 +5,7 @@ use testkit::stage::{Queries, Stage};
 use tracing::info_span;
 use tracing_vulkan::crash::{Breadcrumbs, Mechanism};
 use tracing_vulkan::sink::Puffin;
-use tracing_vulkan::{Builder, GpuLayer};
+use tracing_vulkan::{AutoZones, Builder, GpuLayer};
 use tracy_client::{Client, GpuContext, GpuContextType, GpuSpan, span_location};
 
 use crate::lab::{Lab, Subject};
@@ -25,6 +25,7 @@ pub const TRACY_GPU_ONLY: &str = "This crate, `tracy_gpu_only()`";
 pub const TRACY: &str = "This crate, `tracy()`";
 pub const TRACY_GPU_ONLY_FIELDS: &str = "This crate, `tracy_gpu_only()`, two fields";
 pub const TRACY_FIELDS: &str = "This crate, `tracy()`, two fields";
+pub const AUTO: &str = "This crate, `tracy_gpu_only()`, an automatic zone and no span";
 pub const PAUSED: &str = "This crate, paused";
 
 const BREADCRUMBS: [(&str, Mechanism); 3] = [
@@ -111,6 +112,8 @@ pub fn all(lab: &Lab, zones: u32) -> Vec<Contender> {
     let with_fields = |name, builder| Contender::new(name, lab.watched(builder), spans_with_fields);
     let gpu_only_fields = with_fields(TRACY_GPU_ONLY_FIELDS, GpuLayer::builder().tracy_gpu_only());
     let tracy_fields = with_fields(TRACY_FIELDS, GpuLayer::builder().tracy());
+    let auto = GpuLayer::builder().auto_zones(AutoZones::Commands);
+    let auto = Contender::new(AUTO, lab.watched(auto.tracy_gpu_only()), Stage::draws);
     let paused = ours(PAUSED, GpuLayer::builder());
     paused.subject.profiler.as_ref().unwrap().pause();
     let mut puffin = Puffin::new();
@@ -137,6 +140,7 @@ pub fn all(lab: &Lab, zones: u32) -> Vec<Contender> {
         ),
         gpu_only.feeding_tracy(),
         gpu_only_fields.feeding_tracy(),
+        auto.feeding_tracy(),
         tracy.feeding_tracy(),
         tracy_fields.feeding_tracy(),
         ours("This crate, `puffin()`", GpuLayer::builder().puffin(puffin)),

@@ -201,9 +201,8 @@ impl RecordingExtension for BreadcrumbLog {
     /// Where no marker is legal, a zone starts at the last one and ends at the next.
     fn at_edge(&mut self, edge: &Edge<'_>, writer: &mut Writer<'_>) -> bool {
         let levels = self.levels;
-        let starting = (edge.started.iter()).map(|zone| {
-            matches!(zone.kind, ZoneKind::Span | ZoneKind::Label) && zone.depth < levels
-        });
+        let starting =
+            (edge.started.iter()).map(|zone| zone.kind != ZoneKind::Command && zone.depth < levels);
         let next = edge.next.map(|(_, place)| place);
 
         // A zone may yet start where no marker is legal, unless it would lie too deep.

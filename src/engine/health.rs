@@ -203,12 +203,12 @@ impl HealthLog {
     pub(crate) fn note_work_without_zones(&self, now: Instant, program: Program) {
         let has_layer = self.holding_subscriber().is_some();
         if self.no_zones.add_work(now, has_layer, program) {
-            self.warn_if_no_zones();
+            self.warn_if_no_zones(false);
         }
     }
 
-    pub(crate) fn warn_if_no_zones(&self) {
-        if let Some(warning) = self.no_zones.take_warning() {
+    pub(crate) fn warn_if_no_zones(&self, is_exit: bool) {
+        if let Some(warning) = self.no_zones.take_warning(is_exit) {
             self.warn(Severity::Unfiltered, warning);
         }
     }

@@ -12,6 +12,7 @@ pub(crate) mod health;
 pub(crate) mod intercept;
 pub(crate) mod log;
 pub(crate) mod no_zones;
+pub(crate) mod objects;
 pub(crate) mod options;
 pub(crate) mod process;
 pub(crate) mod record;

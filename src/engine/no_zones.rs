@@ -71,6 +71,8 @@ struct State {
     work: Option<Work>,
     suspects: BTreeMap<(Mistake, usize), Callsite>,
     has_warned: bool,
+    /// Whether the process is watched, and has created no instance since.
+    awaits_instance: bool,
 }
 
 /// The first timed work that had no zone.
@@ -94,6 +96,10 @@ impl NoZones {
 
     pub(crate) fn end(&self) {
         self.is_over.store(true, Relaxed);
+    }
+
+    pub(crate) fn await_instance(&self, on: bool) {
+        self.state.lock().awaits_instance = on;
     }
 
     pub(super) fn add_suspect(&self, callsite: Callsite, mistake: Mistake) {
@@ -127,10 +133,10 @@ impl NoZones {
         subscriber.upgrade()
     }
 
-    /// The explanation, the first time that there is one.
-    pub(super) fn take_warning(&self) -> Option<String> {
+    /// The explanation, the first time that there is one. Before the exit, an instance may yet come.
+    pub(super) fn take_warning(&self, is_exit: bool) -> Option<String> {
         let mut state = self.state.lock();
-        if self.is_over() || state.has_warned {
+        if self.is_over() || state.has_warned || (state.work.is_none() && !is_exit) {
             return None;
         }
         let warning = state.explanation();
@@ -145,7 +151,11 @@ impl NoZones {
 
 impl State {
     fn explanation(&self) -> Option<String> {
-        let work = self.work.as_ref()?;
+        let Some(work) = &self.work else {
+            let text = "No Vulkan instance has been created since `watch_process`. Call that before \
+                        the program or its library creates one, and with wgpu, choose its Vulkan backend.";
+            return self.awaits_instance.then(|| text.to_owned());
+        };
         let mut text = "GPU work was submitted, but there has been no zone.".to_owned();
         if work.expects_labels {
             text += " `label_zones` is on, but no debug-utils label has arrived; enable \

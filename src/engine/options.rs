@@ -10,12 +10,37 @@ pub(crate) const COMPILED_OUT: bool = match option_env!("TRACING_VULKAN_OFF") {
     None => false,
 };
 
+/// Which commands get [zones of their own](crate::Builder::auto_zones). `true` means `Passes`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AutoZones {
+    /// None.
+    #[default]
+    Off,
+    /// Each render pass, and each run of dispatches, ray traces or copies between barriers. The GPU
+    /// drains at those places anyway.
+    Passes,
+    /// Each render pass, and each stretch of commands that use one pipeline.
+    Pipelines,
+    /// Each render pass, and each draw, dispatch or copy.
+    Commands,
+}
+
+impl From<bool> for AutoZones {
+    fn from(on: bool) -> Self {
+        if on { Self::Passes } else { Self::Off }
+    }
+}
+
 /// The engine's options. The `Builder` method of each name explains it.
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
     pub write_labels: bool,
     pub label_zones: bool,
+    pub auto_zones: AutoZones,
     pub all_spans: bool,
+    pub zone_spans: Vec<String>,
+    pub name_fields: Vec<String>,
     pub stall_timeout: Duration,
     pub flush_timeout: Duration,
     pub max_queries: usize,
@@ -31,7 +56,10 @@ impl Default for Options {
         Self {
             write_labels: true,
             label_zones: false,
+            auto_zones: AutoZones::Off,
             all_spans: false,
+            zone_spans: Vec::new(),
+            name_fields: Vec::new(),
             stall_timeout: Duration::from_secs(2),
             flush_timeout: Duration::from_secs(10),
             max_queries: 1 << 22,

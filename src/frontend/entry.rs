@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use ash::vk;
 
+use crate::engine::device::Position;
 use crate::engine::device::ffi::cast;
 use crate::engine::intercept::{self, Function};
 use crate::engine::options::COMPILED_OUT;
@@ -129,7 +130,7 @@ unsafe extern "system" fn create_instance(
         // SAFETY: the application's arguments, for the driver that this copy stands for.
         Some(watched) => unsafe {
             intercept::create_instance(
-                watched.next,
+                (watched.next, Position::Entry),
                 watched.profiler.upgrade(),
                 &*info,
                 allocator,
@@ -154,7 +155,7 @@ unsafe extern "system" fn get_instance_proc_addr(
         match name.to_bytes() {
             b"vkGetInstanceProcAddr" => Some(cast(copies()[copy].0)),
             b"vkCreateInstance" => Some(cast(copies()[copy].1)),
-            _ => intercept::wrapper(handle, name),
+            _ => intercept::wrapper(handle, name, Position::Entry),
         }
     };
     if wrapper.is_none()

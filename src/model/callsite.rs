@@ -140,6 +140,15 @@ impl CallsiteInfo {
         self.description.level
     }
 
+    pub(crate) fn field_index(&self, name: &str) -> Option<u16> {
+        let index = self
+            .description
+            .fields
+            .iter()
+            .position(|it| &**it == name)?;
+        index.try_into().ok()
+    }
+
     pub(crate) fn field_name(&self, index: u16) -> Option<&str> {
         Some(self.description.fields.get(usize::from(index))?)
     }

@@ -23,7 +23,7 @@ pub(crate) struct Creation {
 }
 
 /// A frame's longest creations, and the sum of the rest.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Creations {
     pub longest: Vec<Creation>,
     pub others: u64,

@@ -107,7 +107,7 @@ impl FieldKey {
 pub(crate) struct PackedFields<'a>(pub &'a [u8]);
 
 impl<'a> PackedFields<'a> {
-    fn get(mut self, wanted: FieldKey) -> Option<Value<'a>> {
+    pub(crate) fn get(mut self, wanted: FieldKey) -> Option<Value<'a>> {
         self.find(|(key, _)| *key == wanted).map(|(_, value)| value)
     }
 

@@ -45,6 +45,7 @@ pub(crate) fn submission(queue: u64, submitted: Instant, rows: &[Row<'_>]) -> Su
                 to_parent: parent.map_or(0, |parent| (index - parent) as u32),
                 thread: 0,
                 widened: false,
+                is_carried: false,
             }
         });
     let roots = rows.iter().filter(|row| row.0 == 0);

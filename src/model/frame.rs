@@ -64,7 +64,7 @@ impl SubmissionData {
 }
 
 /// The contents of a [`Frame`], which all its clones share.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct FrameData {
     pub index: u64,
     pub cpu_start: Instant,

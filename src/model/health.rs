@@ -110,6 +110,8 @@ pub enum NoticeKind {
     NoZones,
     /// A command buffer with no zones could not be timed, so its frame's GPU time is too short.
     UntimedWork,
+    /// The program gives no debug names, so automatic zones have only those of shaders and formats.
+    NoNames,
 }
 
 /// Something that a user should know, with its remedy.

@@ -10,6 +10,7 @@ pub(crate) mod fork;
 mod frame;
 mod gap;
 mod health;
+mod joined;
 mod math;
 mod path;
 mod queue;

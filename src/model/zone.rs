@@ -74,6 +74,8 @@ pub(crate) struct ZoneData {
     /// An index into the submission's threads.
     pub thread: u16,
     pub widened: bool,
+    /// Whether it is of a label that an earlier command buffer began.
+    pub is_carried: bool,
 }
 
 /// One mark as its submission stores it. `zone` is an index into the submission's zones.
@@ -154,7 +156,7 @@ impl<'a> Zone<'a> {
         self.duration().saturating_sub(covered(self.children()))
     }
 
-    /// The span's target. A label has none.
+    /// The span's target. A label has none, and an automatic zone has `vulkan`.
     pub fn target(self) -> Option<&'a str> {
         Some(self.data().callsite?.target())
     }

@@ -116,6 +116,36 @@ impl Profiler {
             .unwrap_or(get_instance_proc_addr)
     }
 
+    /// Watches every instance that this process creates from now on, whoever loads Vulkan: `wgpu`,
+    /// any version of `ash`, or a C library.
+    ///
+    /// It adds a layer to the Vulkan loader, whose files lie in the temporary directory until the
+    /// process exits. If several profilers call this, the last one gets the new instances. An instance
+    /// from another profiler's [watched entry](Self::watch) stays with that profiler.
+    ///
+    /// ```no_run
+    /// let builder = tracing_vulkan::GpuLayer::builder();
+    /// let (layer, profiler) = builder.label_zones(true).auto_zones(true).build();
+    /// unsafe { profiler.watch_process() }?;
+    /// # Ok::<(), tracing_vulkan::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If there is no loader, if it takes no layers from this process, or if the temporary directory
+    /// cannot hold one. The program can then run on unprofiled.
+    ///
+    /// # Safety
+    ///
+    /// It sets environment variables, so as for [`std::env::set_var`], no other thread may use the
+    /// environment meanwhile. Callbacks must be thread-safe, as for `watch`, and a dynamic library
+    /// that contains this crate must never be unloaded.
+    #[cfg(feature = "watch-process")]
+    pub unsafe fn watch_process(&self) -> Result<(), Error> {
+        // SAFETY: the caller keeps the contract above.
+        unsafe { crate::frontend::loader::watch_process(self.shared()) }
+    }
+
     /// Ends a frame. From the first call on, presents and `VkFrameBoundaryEXT` end none.
     pub fn end_frame(&self) {
         self.shared().frames.end(Ending::Explicit);

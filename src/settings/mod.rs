@@ -56,6 +56,8 @@ impl Builder {
     /// | `hitches[=DIR]` | Captures hitches, by default to `hitches` and at twice the median |
     /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-whole-frame`, `hitch-debounce=N` | Chooses what triggers |
     /// | `breadcrumbs[=FILE]`, `breadcrumb-depth=N`, `watchdog=TIME` | Turns on crash breadcrumbs |
+    /// | `auto-zones[=LEVEL]` | Makes zones of `passes`, `pipelines` or `commands` |
+    /// | `zone-spans=A+B`, `name-fields=A+B` | As the methods |
     /// | `all-spans`, `label-zones`, `write-labels` | As the methods; `=off` turns one off |
     /// | `stall-timeout=TIME`, `flush-timeout=TIME` | As the methods, such as `500ms` or `2s` |
     /// | `max-queries=N` and the other `max-` limits | As the methods |

@@ -12,7 +12,8 @@ const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE
     tolerance=PERCENT, strict[=off], work-tolerance=PERCENT, hitches[=DIR], hitch-budget=TIME, \
     hitch-multiple=X, hitch-whole-frame[=off], hitch-debounce=N, \
     breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
-    all-spans[=off], label-zones[=off], write-labels[=off], \
+    auto-zones[=passes|pipelines|commands|off], all-spans[=off], zone-spans=A+B, \
+    name-fields=A+B, label-zones[=off], write-labels[=off], \
     stall-timeout=TIME, flush-timeout=TIME, max-queries=N, max-queued-frames=N, max-depth=N, \
     max-names=N, max-field-len=N";
 
@@ -132,6 +133,9 @@ impl<'a> Settings<'a> {
             "watchdog" if word.is_off() => breadcrumbs(builder).watchdog = None,
             "watchdog" => breadcrumbs(builder).watchdog = Some(word.time()?),
             "all-spans" => builder.options.all_spans = word.switch()?,
+            "auto-zones" => builder.options.auto_zones = word.auto_zones()?,
+            "zone-spans" => builder.options.zone_spans = word.list()?,
+            "name-fields" => builder.options.name_fields = word.list()?,
             "label-zones" => builder.options.label_zones = word.switch()?,
             "write-labels" => builder.options.write_labels = word.switch()?,
             "stall-timeout" => builder.options.stall_timeout = word.time()?,

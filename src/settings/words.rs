@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use crate::engine::options::AutoZones;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Word<'a> {
     pub name: &'a str,
@@ -114,6 +116,27 @@ impl<'a> Word<'a> {
 
     pub(super) fn count<T: FromStr>(self) -> Result<T, String> {
         self.read("a whole number", |value| value.parse().ok())
+    }
+
+    pub(super) fn auto_zones(self) -> Result<AutoZones, String> {
+        let choices = "`passes`, `pipelines`, `commands` or `off`";
+        self.or("on")
+            .read(choices, |value| match &*value.to_ascii_lowercase() {
+                "passes" => Some(AutoZones::Passes),
+                "pipelines" => Some(AutoZones::Pipelines),
+                "commands" => Some(AutoZones::Commands),
+                _ => on_or_off(value).map(AutoZones::from),
+            })
+    }
+
+    pub(super) fn list(self) -> Result<Vec<String>, String> {
+        let names = self.unless_off(|word| {
+            word.read("names that are joined by `+`", |value| {
+                let names = Vec::from_iter(value.split(['+', ',']).map(|it| it.trim().to_owned()));
+                (!names.iter().any(String::is_empty)).then_some(names)
+            })
+        });
+        Ok(names?.unwrap_or_default())
     }
 
     pub(super) fn multiple(self) -> Result<f64, String> {

@@ -6,7 +6,6 @@ use ash::vk::{self, Handle};
 use parking_lot::{Mutex, RwLock};
 
 use super::device::{Handles, StudyDevice};
-use super::objects::Objects;
 use super::observed::StudyMessage;
 use super::query_pool::{OwnPools, Query};
 use super::record::{StudyLog, StudyRecorder};
@@ -14,9 +13,10 @@ use super::rendering::RenderingFunctions;
 use super::resolve::observe;
 use crate::engine::device::{DeviceRequest, PhysicalDevice, RawDevice, chain};
 use crate::engine::extension::{
-    BeginInfo, DeviceExtension, Extension, NewDevice, NewObject, RecordingExtension, Submit,
+    BeginInfo, DeviceExtension, Extension, NewDevice, RecordingExtension, Submit,
 };
 use crate::engine::log::{Timestamps, Tree};
+use crate::engine::objects::NewObject;
 use crate::model::QueueId;
 
 type PerformanceFeatures<'a> = vk::PhysicalDevicePerformanceQueryFeaturesKHR<'a>;
@@ -85,7 +85,7 @@ impl Extension for Studies {
                 ),
             },
             rendering,
-            objects: Objects::default(),
+            objects: new.objects.clone(),
             application_pools: RwLock::default(),
             own_pools: OwnPools::new(new.raw.clone()),
             profiling_lock: Arc::default(),
@@ -128,8 +128,7 @@ impl DeviceExtension for StudyDevice {
 
     unsafe fn object_created(&self, object: NewObject<'_>) {
         let NewObject::QueryPool(pool, info) = object else {
-            // SAFETY: the caller promises a valid create info.
-            return unsafe { self.objects.learn(object) };
+            return;
         };
         if let vk::QueryType::PERFORMANCE_QUERY_KHR | vk::QueryType::PIPELINE_STATISTICS =
             info.query_type
@@ -146,13 +145,7 @@ impl DeviceExtension for StudyDevice {
             self.application_pools
                 .write()
                 .remove(&vk::QueryPool::from_raw(handle));
-        } else {
-            self.objects.remove(kind, handle);
         }
-    }
-
-    fn object_named(&self, kind: vk::ObjectType, handle: u64, name: &str) {
-        self.objects.rename(kind, handle, name);
     }
 
     fn before_submit(&self, submit: &Submit<'_>) {

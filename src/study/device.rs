@@ -7,7 +7,6 @@ use ash::vk;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
-use super::objects::Objects;
 use super::observed::StudyMessage;
 use super::plan::{QuerySource, Schedule};
 use super::profiling_lock::ProfilingLock;
@@ -15,6 +14,7 @@ use super::query_pool::OwnPools;
 use super::rendering::RenderingFunctions;
 use crate::engine::device::RawDevice;
 use crate::engine::frames::FrameBoundaries;
+use crate::engine::objects::Objects;
 
 /// What a counter library needs to find the device. The functions are the driver's own.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub(super) struct StudyDevice {
     pub raw: Arc<RawDevice>,
     pub handles: Handles,
     pub rendering: Option<RenderingFunctions>,
-    pub objects: Objects,
+    pub objects: Arc<Objects>,
     /// The application's query pools of the types that a study uses too.
     pub application_pools: RwLock<FxHashSet<vk::QueryPool>>,
     pub own_pools: Arc<OwnPools>,

@@ -35,7 +35,6 @@ mod device;
 mod frames;
 mod handle;
 mod metric;
-mod objects;
 mod observed;
 mod pattern;
 mod plan;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::objects::Object;
 use super::plan::{Action, FramePlan, Key};
+use crate::engine::objects::Object;
 use crate::model::{Callsite, QueueInfo, Work};
 
 /// One timestamp.

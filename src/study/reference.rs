@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
-use super::objects::Object;
 use super::observed::{Observed, ObservedZone};
 use super::plan::{Action, FramePlan, Key};
 use super::survey::busy_times;
 use super::{Metric, Missing, Request, Row, RowKind};
+use crate::engine::objects::Object;
 use crate::model::numbered_paths;
 
 /// Items are named by their index among the frame's nodes.

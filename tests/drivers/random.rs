@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use testkit::scripted::{App, Commands, Family, Gpu};
 use tracing::{Span, info_span};
-use tracing_vulkan::{GpuLayer, LossReason};
+use tracing_vulkan::{AutoZones, GpuLayer, LossReason, Zone};
 
 use crate::{ONCE, REUSABLE, SIMULTANEOUS};
 
@@ -287,11 +287,12 @@ impl<'a> Player<'a> {
     }
 }
 
-fn check(gpu: Gpu, steps: &[(usize, Step)]) {
+/// Automatic zones must change none of the others, and leave no work out.
+fn check(gpu: Gpu, auto: AutoZones, steps: &[(usize, Step)]) {
     let passes = gpu.features().dynamic_rendering;
     let gpu = gpu.families(&[Family::GRAPHICS, Family::COMPUTE]);
     let builder = GpuLayer::builder().stall_timeout(std::time::Duration::MAX);
-    let app = App::with(gpu, builder, |_| {});
+    let app = App::with(gpu, builder.auto_zones(auto), |_| {});
     // From here on, the passing of time ends no frame.
     app.seen.profiler.end_frame();
     let mut player = Player {
@@ -315,22 +316,27 @@ fn check(gpu: Gpu, steps: &[(usize, Step)]) {
 
     let mut found = Frames::new();
     for frame in app.seen.flushed() {
-        for zone in frame.zones() {
+        assert!(auto == AutoZones::Off || frame.unzoned_time().as_micros() < 5);
+        let is_span = |zone: &Zone| zone.target() != Some("vulkan");
+        for zone in frame.zones().filter(is_span) {
+            let depth = std::iter::successors(zone.parent(), |it| it.parent())
+                .filter(is_span)
+                .count();
             let micros = (zone.duration().as_secs_f64() * 1e6).round() as u32;
             let rows = found.entry((frame.index(), zone.queue().family()));
-            rows.or_default()
-                .push((zone.depth(), zone.name().into(), micros));
+            rows.or_default().push((depth, zone.name().into(), micros));
         }
     }
     assert_eq!(found, player.expected);
     let health = app.seen.profiler.health();
-    assert_eq!(health.lost(LossReason::SubmitFailed), player.failed);
-    assert_eq!(health.lost_zones(), player.failed, "{health}");
+    let failed = health.lost(LossReason::SubmitFailed);
+    assert!(failed == player.failed || auto != AutoZones::Off && failed > player.failed);
+    assert_eq!(health.lost_zones(), failed, "{health}");
 }
 
 proptest! {
     #![proptest_config(Config {
-        cases: 96,
+        cases: 144,
         rng_seed: RngSeed::Fixed(0x5eed),
         // Each try uses up one of the process's thousand watched entries.
         max_shrink_iters: 400,
@@ -345,8 +351,14 @@ proptest! {
             Gpu::default().counter(36, 52.08),
             Gpu::vulkan(0),
         ]),
+        auto in prop::sample::select(vec![
+            AutoZones::Off,
+            AutoZones::Off,
+            AutoZones::Passes,
+            AutoZones::Commands,
+        ]),
         steps in vec((0..BUFFERS, step()), 0..400),
     ) {
-        check(gpu, &steps);
+        check(gpu, auto, &steps);
     }
 }

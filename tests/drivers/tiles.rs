@@ -137,3 +137,20 @@ fn a_secondary_for_per_tile_execution_gets_no_timestamp() {
         assert_eq!(times(&app), expected);
     }
 }
+
+#[test]
+fn automatic_zones_leave_a_tilers_pass_whole() {
+    let builder =
+        tracing_vulkan::GpuLayer::builder().auto_zones(tracing_vulkan::AutoZones::Commands);
+    let app = App::with(Gpu::apple(), builder, |_| {});
+    app.render(|cmd| {
+        cmd.pass(0, Default::default(), || {
+            (0..3).for_each(|_| cmd.draw(0, 10))
+        })
+    });
+    let frame = app.seen.frame();
+    let zones = frame
+        .zones()
+        .map(|zone| (zone.work().draws(), zone.is_widened()));
+    assert_eq!(Vec::from_iter(zones), [(3, false)]);
+}

@@ -165,3 +165,27 @@ fn a_disk_that_fills_up_is_reported_and_leaves_a_whole_trace_and_log() {
     let rows = log.into_records().map(Result::unwrap).count();
     assert!((10..200).contains(&rows), "{rows}");
 }
+
+#[test]
+fn a_label_that_crosses_command_buffers_is_one_slice() {
+    let out = tempfile::tempdir().unwrap();
+    let path = out.path().join("trace.json");
+    let builder = GpuLayer::builder().label_zones(true).write_labels(false);
+    let rig = paced(builder.perfetto(Perfetto::create(&path).unwrap()));
+    let first = rig.record(|cmd| {
+        rig.begin_label(cmd, "group");
+        rig.work(cmd);
+    });
+    let second = rig.record(|cmd| {
+        rig.work(cmd);
+        rig.end_label(cmd);
+    });
+    rig.run(&[first, second]);
+    assert_eq!(rig.frame().zones().count(), 2);
+    let events = events(&path);
+    let slices = events.iter().filter(|event| event["name"] == "group");
+    assert_eq!(
+        Vec::from_iter(slices.map(|it| &it["args"]["work"]["copies"])),
+        [2]
+    );
+}

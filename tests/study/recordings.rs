@@ -286,3 +286,25 @@ fn a_span_around_labels_that_cross_command_buffers_has_the_paths_of_a_frame() {
         "{missing}"
     );
 }
+
+#[test]
+fn automatic_zones_are_studied_under_their_names() {
+    let rig = rig_on(patient().auto_zones(true), &Config::default());
+    let (canvas, spinner) = (rig.canvas(CanvasConfig::dynamic()), rig.spinner());
+    rig.set_name(canvas.image.handle, "color");
+    rig.set_name(spinner.compute.pipeline, "blur");
+    let results = rig.study(quick(), |cmd| {
+        named("covered", || spinner.spin(cmd, 1, 100));
+        spinner.spin(cmd, 2, 100);
+        canvas.pass(cmd, || canvas.draw(cmd));
+    });
+    let paths = Vec::from_iter(results.rows()[1..].iter().map(Row::path));
+    assert_eq!(paths, ["covered", "blur", "color"]);
+    for path in paths {
+        assert!(
+            COSTS
+                .iter()
+                .all(|cost| median(row(&results, path), cost).is_finite())
+        );
+    }
+}

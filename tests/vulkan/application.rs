@@ -149,6 +149,10 @@ fn work_recorded_past_the_watched_entry_is_timed_inside_unwatched() {
         info_span!("library", gpu = true).in_scope(|| tracing_vulkan::unwatched(cmd, || fill(1)));
         leaf(&rig, cmd, "after");
     })]);
-    assert_eq!(rig.tree(), "library,after");
+    let expected = match through_layer::is_on() {
+        true => "invisible,library,after",
+        false => "library,after",
+    };
+    assert_eq!(rig.tree(), expected);
     assert_eq!(rig.read(buffer), [9, 9]);
 }

@@ -1,9 +1,11 @@
 //! The profiler on a real driver, under the validation layer.
 
 mod application;
+mod auto_zones;
 mod clock;
 mod counts;
 mod devices;
+mod engines;
 mod fields;
 mod frames;
 mod harness;

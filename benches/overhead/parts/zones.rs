@@ -4,7 +4,7 @@ use testkit::rig::Usage;
 use testkit::stage::{Queries, Stage};
 
 use crate::contenders::{
-    self, BARE, CPP, CPP_FIELDS, CPP_SCOPED, Contender, FLOOR, NO_SINK, PAIR, PAUSED, TRACY,
+    self, AUTO, BARE, CPP, CPP_FIELDS, CPP_SCOPED, Contender, FLOOR, NO_SINK, PAIR, PAUSED, TRACY,
     TRACY_FIELDS, TRACY_GPU_ONLY, TRACY_GPU_ONLY_FIELDS, UNPROFILED,
 };
 use crate::lab::Lab;
@@ -51,7 +51,8 @@ impl Runner {
             method.tidy();
             [recording + collecting, bracket.take_interval()]
         });
-        subject.settle(zones);
+        // The pass is an automatic zone too.
+        subject.settle(zones + u32::from(self.contender.name == AUTO));
         figures.map(|nanos| nanos / f64::from(zones))
     }
 }
@@ -140,6 +141,7 @@ pub fn run(lab: &Lab, table: &mut Table) {
     }
     for (what, pair, limit) in [
         ("GPU-only Tracy sink", [TRACY_GPU_ONLY, CPP], Some(0.85)),
+        ("automatic, GPU-only Tracy sink", [AUTO, CPP], Some(0.6)),
         ("Tracy sink with CPU zones", [TRACY, CPP_SCOPED], Some(0.95)),
         (
             "the same with one numeric and one text field",

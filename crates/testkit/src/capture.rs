@@ -10,6 +10,8 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_vulkan::{Builder, Frame, GpuLayer, LossReason, NoticeKind, Profiler, Zone};
 
 use crate::PATIENCE;
+#[cfg(feature = "watch-process")]
+use crate::rig::through_layer::Offer;
 
 /// Items from a background thread, which a test can wait for.
 struct Inbox<T> {
@@ -67,6 +69,8 @@ impl<S: Subscriber> Layer<S> for Warnings {
 
 /// Collects frames and warnings. Its subscriber is this thread's default while it lives.
 pub struct Capture {
+    #[cfg(feature = "watch-process")]
+    offers: Mutex<Vec<Offer>>,
     pub profiler: Profiler,
     pub dispatch: Dispatch,
     frames: Arc<Inbox<Frame>>,
@@ -99,6 +103,8 @@ impl Capture {
             .build();
         let dispatch = Dispatch::new(stack(layer, Warnings(warnings.clone())));
         Self {
+            #[cfg(feature = "watch-process")]
+            offers: Mutex::default(),
             _default: dispatcher::set_default(&dispatch),
             profiler,
             dispatch,
@@ -109,7 +115,10 @@ impl Capture {
 
     pub fn watch(&self, entry: ash::Entry) -> ash::Entry {
         // SAFETY: a `Gpu` or a `Context` makes every call through the entry that it was given.
-        unsafe { self.profiler.watch(entry) }
+        let watched = unsafe { self.profiler.watch(entry.clone()) };
+        #[cfg(feature = "watch-process")]
+        (self.offers.lock().unwrap()).extend(Offer::new(&self.profiler, &entry, &watched));
+        watched
     }
 
     /// Carries the subscriber to another thread: `scope.spawn(capture.carry(|| ...))`.

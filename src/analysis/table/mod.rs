@@ -62,7 +62,7 @@ impl Table {
     /// A table with a row for each zone and mark, in GPU order.
     pub fn new(frame: &Frame) -> Self {
         Self {
-            frame: frame.clone(),
+            frame: frame.joined(),
             order: Order::Gpu,
             fold_repeats: false,
             fold_below: Duration::ZERO,

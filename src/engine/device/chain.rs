@@ -5,7 +5,15 @@ use std::mem::MaybeUninit;
 
 use ash::vk::{self, TaggedStructure};
 
-use super::generated::structs::size_of_struct;
+use super::generated::structs;
+use super::loader::LayerCreateInfo;
+
+fn size_of_struct(tag: vk::StructureType) -> Option<usize> {
+    match tag {
+        vk::StructureType::LOADER_DEVICE_CREATE_INFO => Some(size_of::<LayerCreateInfo>()),
+        _ => structs::size_of_struct(tag),
+    }
+}
 
 /// # Safety
 ///

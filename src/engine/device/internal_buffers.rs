@@ -58,11 +58,8 @@ impl InternalCommandBuffers {
             // SAFETY: the device has a queue of this family.
             self.pool = unsafe { raw.device.create_command_pool(&info, None) }?;
         }
-        let info = vk::CommandBufferAllocateInfo::default()
-            .command_pool(self.pool)
-            .command_buffer_count(1);
         // SAFETY: `&mut self` is exclusive access to the pool.
-        Ok(unsafe { raw.device.allocate_command_buffers(&info) }?[0])
+        unsafe { raw.allocate_primary(self.pool) }
     }
 
     pub(crate) fn give_back(&mut self, buffer: vk::CommandBuffer) {

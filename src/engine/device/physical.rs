@@ -5,7 +5,9 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::ffi::cast;
-use super::{ExtensionNames, RawInstance};
+use super::{ExtensionNames, Position, RawInstance};
+
+const VALIDATION: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 /// A physical device, and what it offers.
 pub(crate) struct PhysicalDevice<'a> {
@@ -89,6 +91,9 @@ impl<'a> PhysicalDevice<'a> {
 
     /// The version of the Khronos validation layer, if it stands between us and the driver.
     pub(super) fn validation_layer(&self) -> Option<u32> {
+        if self.instance.position == Position::Layer {
+            return self.validation_tool();
+        }
         self.instance
             .function(c"vkEnumerateDeviceLayerProperties")?;
         // SAFETY: see `new`. The loader answers with the layers that the instance has enabled.
@@ -100,8 +105,35 @@ impl<'a> PhysicalDevice<'a> {
         layers
             .iter()
             .flatten()
-            .find(|layer| layer.layer_name_as_c_str() == Ok(c"VK_LAYER_KHRONOS_validation"))
+            .find(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION))
             .map(|layer| layer.spec_version)
+    }
+
+    /// A layer cannot list the others, but those below it list themselves as tools.
+    fn validation_tool(&self) -> Option<u32> {
+        let get = (self.instance).function(c"vkGetPhysicalDeviceToolPropertiesEXT")?;
+        let mut tools = vec![vk::PhysicalDeviceToolProperties::default(); 16];
+        let mut count = tools.len() as u32;
+        // SAFETY: the function has this type, and there is room for that many.
+        let _ = unsafe {
+            cast::<_, vk::PFN_vkGetPhysicalDeviceToolProperties>(get)(
+                self.handle,
+                &mut count,
+                tools.as_mut_ptr(),
+            )
+        };
+        let tool = tools
+            .iter()
+            .find(|tool| tool.layer_as_c_str() == Ok(VALIDATION))?;
+        // It ends with the number of Vulkan's header, which alone tells an old layer from a new one.
+        let header = tool
+            .version_as_c_str()
+            .ok()?
+            .to_str()
+            .ok()?
+            .rsplit('.')
+            .next()?;
+        Some(vk::make_api_version(0, 1, 3, header.parse().ok()?))
     }
 
     pub(super) fn driver(&self) -> Driver {

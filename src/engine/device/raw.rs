@@ -14,7 +14,7 @@ use super::ffi::{array, cast};
 use super::physical::CALIBRATIONS;
 use super::quirks::Quirks;
 use super::request::{Promoted, base_features};
-use super::{ExtensionNames, Family, PhysicalDevice, RawQueue};
+use super::{ExtensionNames, Family, PhysicalDevice, Position, RawQueue, loader};
 use crate::engine::health::HealthLog;
 use crate::engine::time::HostClock;
 use crate::model::{DeviceSupport, LossReason, NoticeKind};
@@ -47,6 +47,7 @@ pub(crate) struct RawDevice {
     pub health: Arc<HealthLog>,
     /// How many calls of `vkSignalSemaphore` are under way.
     pub host_signals: AtomicU32,
+    position: Position,
     alive: RwLock<bool>,
     lost: AtomicBool,
 }
@@ -99,11 +100,17 @@ impl RawDevice {
             pipeline_statistics: features.pipeline_statistics_query != 0,
         };
         let name = distinct_name(&support.name);
+        // SAFETY: as the caller promises.
+        let queues =
+            unsafe { RawQueue::all(&device, info, &families, (&support.name, &name), quirks) };
+        if physical.instance.position == Position::Layer {
+            // SAFETY: the application has not seen the queues yet.
+            queues
+                .iter()
+                .for_each(|queue| unsafe { loader::adopt(handle, queue.handle) });
+        }
         Self {
-            // SAFETY: as the caller promises.
-            queues: unsafe {
-                RawQueue::all(&device, info, &families, (&support.name, &name), quirks)
-            },
+            queues,
             quirks,
             device,
             functions,
@@ -113,6 +120,7 @@ impl RawDevice {
             families,
             health,
             host_signals: AtomicU32::new(0),
+            position: physical.instance.position,
             alive: RwLock::new(true),
             lost: AtomicBool::new(false),
         }
@@ -134,6 +142,28 @@ impl RawDevice {
     /// Waits for every `while_alive` in progress, and lets no other begin.
     pub(crate) fn retire(&self) {
         *self.alive.write() = false;
+    }
+
+    /// Allocates a primary command buffer of the profiler's own.
+    ///
+    /// # Safety
+    ///
+    /// The device is alive, and the caller has exclusive access to its pool.
+    pub(super) unsafe fn allocate_primary(
+        &self,
+        pool: vk::CommandPool,
+    ) -> VkResult<vk::CommandBuffer> {
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(pool)
+            .command_buffer_count(1);
+        // SAFETY: as the caller promises, and the command buffer is new.
+        unsafe {
+            let buffer = self.device.allocate_command_buffers(&info)?[0];
+            if self.position == Position::Layer {
+                loader::adopt(self.device.handle(), buffer);
+            }
+            Ok(buffer)
+        }
     }
 
     /// Resets queries from the host. This does nothing on a device that cannot.

@@ -61,14 +61,11 @@ impl ResetCommands {
             // SAFETY: the application has a pool of this family too.
             pool.handle = unsafe { device.create_command_pool(&info, None) }?;
         }
-        let info = vk::CommandBufferAllocateInfo::default()
-            .command_pool(pool.handle)
-            .command_buffer_count(1);
         let begin = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
         // SAFETY: `&mut Pool` is exclusive access to the pool, and the buffer is new.
         unsafe {
-            let reset = device.allocate_command_buffers(&info)?[0];
+            let reset = raw.allocate_primary(pool.handle)?;
             let recorded = device.begin_command_buffer(reset, &begin).and_then(|()| {
                 Cmd::new(reset).reset_queries(raw, &[block]);
                 device.end_command_buffer(reset)

@@ -1,4 +1,4 @@
-//! The kinds of command that extensions tell apart.
+//! The kinds of command that extensions and automatic zones tell apart.
 
 /// What a wrapped command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -6,7 +6,16 @@ pub(crate) enum Command {
     Draw,
     MeshDraw,
     Dispatch,
-    /// Copies, barriers, and whatever has no kind of its own.
+    TraceRays,
+    /// Copies, fills, clears, blits and resolves.
+    Copy,
+    /// Builds acceleration structures.
+    Build,
+    Video,
+    /// Work that has no kind of its own.
+    Job,
+    Barrier,
+    /// Events, timestamps, and whatever else takes next to no time.
     Other,
     /// The begin or the end of one of the application's queries.
     Query,
@@ -22,10 +31,22 @@ pub(crate) enum Command {
 impl Command {
     /// The name of the command's own zone, where draws and dispatches are zones.
     pub(crate) fn name(self) -> Option<&'static str> {
-        match self {
-            Self::Draw | Self::MeshDraw => Some("draw"),
-            Self::Dispatch => Some("dispatch"),
-            _ => None,
-        }
+        let is_named = matches!(self, Self::Draw | Self::MeshDraw | Self::Dispatch);
+        self.work().filter(|_| is_named)
+    }
+
+    /// A word for the work that it does, if it does any.
+    #[inline]
+    pub(crate) fn work(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Draw | Self::MeshDraw => "draw",
+            Self::Dispatch => "dispatch",
+            Self::TraceRays => "trace rays",
+            Self::Copy => "copy",
+            Self::Build => "build",
+            Self::Video => "video",
+            Self::Job | Self::Foreign => "other work",
+            _ => return None,
+        })
     }
 }

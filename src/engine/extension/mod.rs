@@ -24,6 +24,7 @@ pub(crate) use self::recording::{
 use super::device::{DeviceRequest, ExtensionNames, Pages, PhysicalDevice, RawDevice};
 use super::frames::FrameBoundaries;
 use super::log::{Recording, RecordingPool, Timestamps, Tree};
+use super::objects::{NewObject, Objects};
 use super::time::HostClock;
 use crate::model::LossReason;
 
@@ -49,6 +50,7 @@ pub(crate) struct NewDevice<'a> {
     pub asked: &'a ExtensionNames,
     pub raw: &'a Arc<RawDevice>,
     pub pages: &'a Arc<Pages>,
+    pub objects: &'a Arc<Objects>,
     pub recordings: &'a Arc<RecordingPool>,
     pub frames: &'a Arc<FrameBoundaries>,
     pub clock: &'a HostClock,
@@ -61,23 +63,6 @@ impl NewDevice<'_> {
         // SAFETY: the device has just been created from this instance.
         unsafe { instance.get_device_proc_addr(self.raw.device.handle(), name.as_ptr()) }
     }
-}
-
-/// An object that the application has just created.
-#[derive(Clone, Copy)]
-pub(crate) enum NewObject<'a> {
-    QueryPool(vk::QueryPool, &'a vk::QueryPoolCreateInfo<'a>),
-    ShaderModule(vk::ShaderModule, &'a vk::ShaderModuleCreateInfo<'a>),
-    ImageView(vk::ImageView, &'a vk::ImageViewCreateInfo<'a>),
-    Framebuffer(vk::Framebuffer, &'a vk::FramebufferCreateInfo<'a>),
-    Pipeline {
-        handle: vk::Pipeline,
-        /// Without those that Vulkan ignores.
-        stages: &'a [vk::PipelineShaderStageCreateInfo<'a>],
-        libraries: &'a [vk::Pipeline],
-        /// Vulkan then ignores each stage's module and chained code, which may be gone.
-        from_binaries: bool,
-    },
 }
 
 /// One call of `vkQueueSubmit` that runs a recording which the profiler cares about.
@@ -106,8 +91,6 @@ pub(crate) trait DeviceExtension: Send + Sync {
 
     /// Called before the driver destroys the object, as it may reuse the handle at once.
     fn object_destroyed(&self, kind: vk::ObjectType, handle: u64) {}
-
-    fn object_named(&self, kind: vk::ObjectType, handle: u64, name: &str) {}
 
     /// Called before the driver gets the work.
     fn before_submit(&self, submit: &Submit<'_>) {}

@@ -5,6 +5,8 @@ use std::any::Any;
 use ash::vk;
 
 use super::{Command, Place};
+use crate::engine::device::chain;
+use crate::engine::device::ffi::array;
 use crate::engine::device::{Cmd, QueryPools};
 use crate::engine::log::{Log, QuerySlot, Slots, Timing, ZoneKind};
 
@@ -72,6 +74,41 @@ pub(crate) enum PassInfo<'a> {
         view_mask: u32,
     },
     Rendering(&'a vk::RenderingInfo<'a>),
+}
+
+impl<'a> PassInfo<'a> {
+    pub(crate) fn area(self) -> vk::Rect2D {
+        match self {
+            Self::RenderPass { info, .. } => info.render_area,
+            Self::Rendering(info) => info.render_area,
+        }
+    }
+
+    /// Its attachments, unless its framebuffer has them.
+    ///
+    /// # Safety
+    ///
+    /// The info is valid.
+    pub(crate) unsafe fn views(self) -> impl Iterator<Item = vk::ImageView> + use<'a> {
+        let (mut views, mut colors, mut others) = (&[][..], &[][..], [None; 2]);
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self {
+                Self::RenderPass { info, .. } => {
+                    let given = chain::find::<vk::RenderPassAttachmentBeginInfo<'_>>(info.p_next);
+                    views = given.map_or(views, |it| array(it.p_attachments, it.attachment_count));
+                }
+                Self::Rendering(info) => {
+                    colors = array(info.p_color_attachments, info.color_attachment_count);
+                    others =
+                        [info.p_depth_attachment, info.p_stencil_attachment].map(|it| it.as_ref());
+                }
+            }
+        }
+        let attachments = colors.iter().chain(others.into_iter().flatten());
+        let attachments = attachments.map(|attachment| attachment.image_view);
+        (views.iter().copied().chain(attachments)).filter(|&view| view != vk::ImageView::null())
+    }
 }
 
 /// Lets an extension add commands to the recording, during one call of the application.

@@ -84,7 +84,7 @@ impl Flusher {
         if self.frames.is_stopped() {
             return None;
         }
-        self.health.warn_if_no_zones();
+        self.health.warn_if_no_zones(false);
         let deadline = self.frames.clock.deadline(self.timeout);
         for wakeup in self.resolvers.lock().iter().filter_map(Weak::upgrade) {
             wakeup.wake();

@@ -12,7 +12,7 @@ use crate::engine::record::{Recorder, lookup};
 ///
 /// The profiler sees only the commands that go through the watched entry. Use this around a C
 /// library that links the Vulkan loader itself, or around a command that is provisional, or newer
-/// than this crate.
+/// than this crate. Under `Profiler::watch_process`, only such a command needs it.
 ///
 /// ```no_run
 /// # use ash::vk::{self, Handle};
@@ -78,7 +78,7 @@ before! {
     bind_pipeline(point: vk::PipelineBindPoint, pipeline: vk::Pipeline)
         => |recorder, _| recorder.bind_pipeline(point, pipeline);
     bind_shaders(count: u32, stages: *const vk::ShaderStageFlags, shaders: *const vk::ShaderEXT)
-        => |recorder, _| recorder.bind_shaders(array(stages, count));
+        => |recorder, _| recorder.bind_shaders(array(stages, count), array(shaders, count));
     set_topology(topology: vk::PrimitiveTopology) => |recorder, _| recorder.set_topology(topology);
     set_restart(on: vk::Bool32) => |recorder, _| recorder.set_restart(on != 0);
 }

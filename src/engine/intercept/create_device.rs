@@ -6,11 +6,13 @@ use ash::vk;
 
 use super::device::{self, note_unknown_handle};
 use super::forward::call;
-use super::instance::{self, Instance};
+use super::instance;
 use super::table::NAMES;
-use crate::engine::device::{DeviceRequest, ExtensionNames, PhysicalDevice, RawDevice};
+use crate::engine::device::{
+    DeviceRequest, ExtensionNames, PhysicalDevice, RawDevice, RawInstance,
+};
 use crate::engine::resolve::start_resolver;
-use crate::engine::shared::{DeviceState, NextTable, TABLE_LEN};
+use crate::engine::shared::{DeviceState, NextTable, ProfilerShared, TABLE_LEN};
 use crate::model::NoticeKind;
 
 pub(super) unsafe extern "system" fn create(
@@ -24,7 +26,6 @@ pub(super) unsafe extern "system" fn create(
     let Some(instance) = owner.clone().or_else(instance::newest) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
-    let health = &instance.profiler.health;
     let create = |info: &vk::DeviceCreateInfo<'_>| {
         call!(
             instance.raw.function(c"vkCreateDevice"),
@@ -35,16 +36,76 @@ pub(super) unsafe extern "system" fn create(
             handle
         )
     };
-    if health.tell_if_forked() || owner.is_none() {
-        note_unknown_handle(health, "a physical device");
+    if owner.is_none() {
+        note_unknown_handle(&instance.profiler.health, "a physical device");
+        return create(original);
+    }
+    // SAFETY: the application's arguments are valid.
+    unsafe {
+        create_watched(
+            &instance.profiler,
+            &instance.raw,
+            physical,
+            original,
+            handle,
+            create,
+        )
+    }
+}
+
+/// `vkCreateDevice` in the loader's chain. `create` calls the next layer, and may be called twice.
+/// Returns whether the device is watched.
+///
+/// # Safety
+///
+/// As for `vkCreateDevice`, and `get_proc_addr` is the next layer's.
+#[cfg(feature = "watch-process")]
+pub(crate) unsafe fn create_in_layer(
+    (instance, physical): (vk::Instance, vk::PhysicalDevice),
+    get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    original: &vk::DeviceCreateInfo<'_>,
+    handle: *mut vk::Device,
+    create: impl Fn(&vk::DeviceCreateInfo<'_>) -> vk::Result,
+) -> (vk::Result, bool) {
+    use ash::vk::Handle;
+
+    let is_ours =
+        |it: &Arc<instance::Instance>| it.raw.position == crate::engine::device::Position::Layer;
+    let Some(instance) = instance::find(instance).filter(is_ours) else {
+        return (create(original), false);
+    };
+    let raw = instance.raw.for_device(get_proc_addr);
+    // SAFETY: as the caller promises, and the handle is written on success.
+    unsafe {
+        let result = create_watched(&instance.profiler, &raw, physical, original, handle, create);
+        (
+            result,
+            result == vk::Result::SUCCESS && device::get((*handle).as_raw()).is_some(),
+        )
+    }
+}
+
+/// # Safety
+///
+/// As for `vkCreateDevice`, which `create` calls with `physical` and `handle`.
+unsafe fn create_watched(
+    profiler: &Arc<ProfilerShared>,
+    instance: &RawInstance,
+    physical: vk::PhysicalDevice,
+    original: &vk::DeviceCreateInfo<'_>,
+    handle: *mut vk::Device,
+    create: impl Fn(&vk::DeviceCreateInfo<'_>) -> vk::Result,
+) -> vk::Result {
+    let health = &profiler.health;
+    if health.tell_if_forked() {
         return create(original);
     }
     // SAFETY: the application's arguments are valid.
     let prepared = health.guard("a wrapper", || unsafe {
         health.fail_point("amend device");
-        let physical = PhysicalDevice::new(&instance.raw, physical);
+        let physical = PhysicalDevice::new(instance, physical);
         let mut request = DeviceRequest::new(&physical, original);
-        for extension in &instance.profiler.extensions {
+        for extension in &profiler.extensions {
             extension.request_features(&physical, &mut request);
         }
         (request, physical)
@@ -77,7 +138,7 @@ pub(super) unsafe extern "system" fn create(
     health.guard("a wrapper", || unsafe {
         health.fail_point("watch device");
         watch_device(
-            &instance,
+            profiler,
             &physical,
             &info,
             &ExtensionNames::of_device(original),
@@ -89,24 +150,19 @@ pub(super) unsafe extern "system" fn create(
 
 /// Starts watching a device that was just created from `info`.
 unsafe fn watch_device(
-    instance: &Instance,
+    profiler: &Arc<ProfilerShared>,
     physical: &PhysicalDevice<'_>,
     info: &vk::DeviceCreateInfo<'_>,
     asked: &ExtensionNames,
     handle: vk::Device,
 ) {
-    let profiler = &instance.profiler;
+    let instance = physical.instance;
     let mut next: NextTable = [None; TABLE_LEN];
     for (next, name) in next.iter_mut().zip(NAMES) {
         // SAFETY: the device is alive.
-        let own = unsafe {
-            instance
-                .raw
-                .next
-                .get_device_proc_addr(handle, name.as_ptr())
-        };
+        let own = unsafe { instance.next.get_device_proc_addr(handle, name.as_ptr()) };
         // A wrapper may have been handed out at instance level, for a function of the instance.
-        *next = own.or_else(|| instance.raw.function(name));
+        *next = own.or_else(|| instance.function(name));
     }
     let name = |physical: &str| device::distinct_name(profiler, physical);
     // SAFETY: as the caller promises, and `device::destroy` ends all use of the device.

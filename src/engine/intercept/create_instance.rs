@@ -1,5 +1,6 @@
 //! `vkCreateInstance`, and the other wrappers that an instance hands out.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
@@ -8,13 +9,20 @@ use ash::vk;
 use super::forward::{Function, array, call, cast};
 use super::instance::{self, Instance};
 use super::{create_device, table};
-use crate::engine::device::{ExtensionNames, RawInstance};
+use crate::engine::device::{ExtensionNames, Position, RawInstance};
 use crate::engine::shared::ProfilerShared;
 use crate::model::NoticeKind;
 
-/// Our wrapper for a function of a watched instance, if the function needs one.
-pub(crate) fn wrapper(handle: vk::Instance, name: &CStr) -> Option<Function> {
-    let health = &instance::find(handle)?.profiler.health;
+thread_local! {
+    /// While a watched entry creates an instance: its profiler's id, and whether that profiler's
+    /// layer has taken the instance. Only one of the two may wrap it.
+    static ENTRY: Cell<Option<(u32, bool)>> = const { Cell::new(None) };
+}
+
+/// Our wrapper for a function of an instance that is watched from this position, if it needs one.
+pub(crate) fn wrapper(handle: vk::Instance, name: &CStr, position: Position) -> Option<Function> {
+    let instance = instance::find(handle).filter(|instance| instance.raw.position == position)?;
+    let health = &instance.profiler.health;
     // SAFETY: each wrapper has the signature of the command that it is handed out for.
     Some(unsafe {
         match name.to_bytes() {
@@ -32,22 +40,23 @@ pub(crate) fn wrapper(handle: vk::Instance, name: &CStr) -> Option<Function> {
 ///
 /// As for `vkCreateInstance`.
 pub(crate) unsafe fn create(
-    get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    below: (vk::PFN_vkGetInstanceProcAddr, Position),
     profiler: Option<Arc<ProfilerShared>>,
     original: &vk::InstanceCreateInfo<'_>,
     allocator: *const vk::AllocationCallbacks<'_>,
     handle: *mut vk::Instance,
 ) -> vk::Result {
-    let static_fn = ash::StaticFn {
-        get_instance_proc_addr: get_proc_addr,
+    let (get_proc_addr, position) = below;
+    // SAFETY: any `vkGetInstanceProcAddr` gives this function with no instance.
+    let next = unsafe { get_proc_addr(vk::Instance::null(), c"vkCreateInstance".as_ptr()) };
+    let create = |info: &vk::InstanceCreateInfo<'_>| {
+        call!(next, vk::PFN_vkCreateInstance, info, allocator, handle)
     };
-    // SAFETY: this is the driver's `vkGetInstanceProcAddr`.
-    let entry = unsafe { ash::Entry::from_static_fn(static_fn.clone()) };
-    // SAFETY: the application's arguments, or a copy of them with supported extensions added.
-    let create = |info: &vk::InstanceCreateInfo<'_>| unsafe {
-        (entry.fp_v1_0().create_instance)(info, allocator, handle)
-    };
-    let Some(profiler) = profiler.filter(|profiler| !profiler.health.tell_if_forked()) else {
+    let profiler = profiler.filter(|profiler| {
+        let is_free = ENTRY.get().is_none_or(|(id, _)| id == profiler.id);
+        (is_free || position == Position::Entry) && !profiler.health.tell_if_forked()
+    });
+    let Some(profiler) = profiler else {
         return create(original);
     };
 
@@ -69,59 +78,64 @@ pub(crate) unsafe fn create(
         .health
         .guard("a wrapper", || unsafe {
             profiler.health.fail_point("amend instance");
-            amend(&entry, &profiler, names, api_version)
+            amend(below, &profiler, names, api_version)
         })
         .unwrap_or_default();
 
-    let mut enabled = names;
-    if amended.len() > names.len()
-        && create(&original.enabled_extension_names(&amended)) == vk::Result::SUCCESS
-    {
-        enabled = &amended;
-    } else {
-        let result = create(original);
-        if result != vk::Result::SUCCESS {
-            return result;
-        }
-        if amended.len() > names.len() {
+    let outer = ENTRY.replace(Some((profiler.id, false)));
+    let mut enabled = if amended.is_empty() { names } else { &amended };
+    let mut result = create(&original.enabled_extension_names(enabled));
+    // Below a layer, the loader leaves out each extension that a driver lacks.
+    if result != vk::Result::SUCCESS && enabled.len() > names.len() && position == Position::Entry {
+        (enabled, result) = (names, create(original));
+        if result == vk::Result::SUCCESS {
             let message = "the instance could not be created with the profiler's extensions, and goes without them";
             profiler.health.notice(NoticeKind::Unsupported, message);
         }
     }
+    let is_created = result == vk::Result::SUCCESS;
+    let inner = ENTRY.replace(outer.map(|(id, _)| (id, is_created && position == Position::Layer)));
+    if !is_created || inner == Some((profiler.id, true)) {
+        return result;
+    }
+    profiler.health.no_zones.await_instance(false);
     // SAFETY: the driver has just created the instance, with these extensions.
     profiler.health.guard("a wrapper", || unsafe {
         profiler.health.fail_point("watch instance");
-        let next = ash::Instance::load(&static_fn, *handle);
+        let extensions = ExtensionNames::from_names(enabled);
+        let raw = RawInstance::new(below, *handle, api_version, extensions);
         instance::register(Instance {
             wrapped: table::NAMES,
             profiler: profiler.clone(),
-            physical_devices: next.enumerate_physical_devices().unwrap_or_default(),
-            raw: RawInstance {
-                next,
-                api_version,
-                extensions: ExtensionNames::from_names(enabled),
-                get_proc_addr,
+            physical_devices: match position {
+                Position::Entry => raw.next.enumerate_physical_devices().unwrap_or_default(),
+                // The application gets other handles than a layer does.
+                Position::Layer => Vec::new(),
             },
+            raw,
         });
     });
-    vk::Result::SUCCESS
+    result
 }
 
 /// The application's extensions, and those of ours that are supported.
 unsafe fn amend(
-    entry: &ash::Entry,
+    (get_instance_proc_addr, position): (vk::PFN_vkGetInstanceProcAddr, Position),
     profiler: &ProfilerShared,
     names: &[*const c_char],
     api_version: u32,
 ) -> Vec<*const c_char> {
-    // SAFETY: the call has no preconditions, and the caller promises C strings.
-    let (offered, enabled) = unsafe {
-        (
-            entry.enumerate_instance_extension_properties(None),
-            ExtensionNames::from_names(names),
-        )
-    };
-    let offered = ExtensionNames::from_properties(&offered.unwrap_or_default());
+    // SAFETY: the caller promises C strings.
+    let enabled = unsafe { ExtensionNames::from_names(names) };
+    // SAFETY: this is the loader's function, and the call has no preconditions.
+    let offered = (position == Position::Entry).then(|| unsafe {
+        let entry = ash::Entry::from_static_fn(ash::StaticFn {
+            get_instance_proc_addr,
+        });
+        let offered = entry.enumerate_instance_extension_properties(None);
+        ExtensionNames::from_properties(&offered.unwrap_or_default())
+    });
+    let is_offered = |name| offered.as_ref().is_none_or(|offered| offered.has(name));
     let wanted = [
         (ash::ext::debug_utils::NAME, profiler.options.write_labels),
         (
@@ -131,7 +145,7 @@ unsafe fn amend(
     ];
     let added = wanted
         .into_iter()
-        .filter(|&(name, wanted)| wanted && offered.has(name) && !enabled.has(name));
+        .filter(|&(name, wanted)| wanted && is_offered(name) && !enabled.has(name));
     names
         .iter()
         .copied()

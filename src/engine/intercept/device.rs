@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use ash::vk::{self, Handle};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::instance::{self, dispatch_key};
+use super::instance;
+use crate::engine::device::loader::dispatch_key;
 use crate::engine::health::HealthLog;
 use crate::engine::shared::{DeviceState, ProfilerShared};
 use crate::model::NoticeKind;

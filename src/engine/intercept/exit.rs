@@ -110,7 +110,7 @@ impl Listed {
             write_to_stderr(&format!("at the end of the process, {what}"));
         }
         if let Some(profiler) = profiler {
-            profiler.health.warn_if_no_zones();
+            profiler.health.warn_if_no_zones(true);
             profiler.health.warnings.wait();
         }
     }

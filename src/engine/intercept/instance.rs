@@ -1,11 +1,12 @@
 //! The list of watched instances.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
 use crate::engine::device::RawInstance;
+use crate::engine::device::loader::dispatch_key;
 use crate::engine::shared::ProfilerShared;
 use crate::model::fork::RwLock;
 
@@ -56,17 +57,6 @@ pub(crate) fn is_physical_device(handle: u64) -> bool {
     let handle = vk::PhysicalDevice::from_raw(handle);
     let lists = |instance: &Arc<Instance>| instance.physical_devices.contains(&handle);
     INSTANCES.read().iter().any(lists)
-}
-
-/// The first word of a dispatchable handle, which the loader makes the same for all objects of
-/// one device, and for an instance and its physical devices.
-///
-/// # Safety
-///
-/// The handle is valid.
-pub(super) unsafe fn dispatch_key(handle: u64) -> usize {
-    // SAFETY: the loader's interface makes every dispatchable handle point at such a word.
-    unsafe { (handle as usize as *const *const c_void).read() }.addr()
 }
 
 pub(super) fn register(instance: Instance) {

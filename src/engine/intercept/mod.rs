@@ -41,3 +41,5 @@ pub(crate) use create_instance::{create as create_instance, wrapper};
 pub(crate) use device::note_unknown_handle;
 pub(crate) use forward::Function;
 pub(crate) use instance::{is_physical_device, is_watched};
+#[cfg(feature = "watch-process")]
+pub(crate) use {create_device::create_in_layer, table::get_proc_addr as get_device_proc_addr};

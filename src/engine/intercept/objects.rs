@@ -1,13 +1,16 @@
 //! Wrappers that learn what the application's objects are, and what they are named.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use ash::vk::{self, Handle};
 use smallvec::SmallVec;
 
 use super::forward::{array, call, string};
 use super::{creation, device};
 use crate::engine::device::chain;
-use crate::engine::extension::NewObject;
 use crate::engine::gaps::Semaphore;
+use crate::engine::objects::NewObject;
+use crate::engine::record::lookup;
 use crate::engine::shared::DeviceState;
 
 /// # Safety
@@ -15,7 +18,10 @@ use crate::engine::shared::DeviceState;
 /// The object's create info is valid.
 pub(super) unsafe fn created(device: &DeviceState, object: NewObject<'_>) {
     // SAFETY: as the caller promises.
-    device.tell_extensions(|extension| unsafe { extension.object_created(object) });
+    unsafe {
+        device.objects.learn(object);
+        device.tell_extensions(|extension| extension.object_created(object));
+    }
 }
 
 /// Wraps a call that creates one object, with our part once it has succeeded.
@@ -63,6 +69,7 @@ macro_rules! destroy {
                 device.guard(|| {
                     device.raw.health.fail_point("destroy object");
                     part(&device, object);
+                    device.objects.remove(<$object>::TYPE, object.as_raw());
                 });
                 device.tell_extensions(|extension| extension.object_destroyed(<$object>::TYPE, object.as_raw()));
             }
@@ -108,6 +115,7 @@ destroy! {
     };
     destroy_pipeline(vk::Pipeline) => |device, pipeline| device.pipelines.remove(pipeline);
     destroy_shader_module(vk::ShaderModule) => |device, module| drop(device.shader_modules.write().remove(&module));
+    destroy_shader(vk::ShaderEXT) => |_, _| ();
     destroy_image(vk::Image) => |_, _| ();
     destroy_image_view(vk::ImageView) => |_, _| ();
     destroy_framebuffer(vk::Framebuffer) => |_, _| ();
@@ -133,12 +141,20 @@ pub(super) unsafe extern "system" fn set_name<const I: usize>(
             object.object_handle,
             name.to_string_lossy(),
         );
-        device.guard(|| creation::named(&device, kind, raw, &name));
-        let queue = device.queue_index(vk::Queue::from_raw(raw));
-        match queue.filter(|_| kind == vk::ObjectType::QUEUE) {
-            Some(queue) => device.raw.queues[queue].rename(&name),
-            None => device.tell_extensions(|extension| extension.object_named(kind, raw, &name)),
-        }
+        device.guard(|| {
+            device.has_debug_names.store(true, Relaxed);
+            creation::named(&device, kind, raw, &name);
+            device.objects.rename(kind, raw, &name);
+            if kind == vk::ObjectType::QUEUE
+                && let Some(queue) = device.queue_index(vk::Queue::from_raw(raw))
+            {
+                device.raw.queues[queue].rename(&name);
+            } else if kind == vk::ObjectType::COMMAND_BUFFER
+                && let Some(state) = lookup::find(raw)
+            {
+                state.rename(&name);
+            }
+        });
     }
     call!(next, vk::PFN_vkSetDebugUtilsObjectNameEXT, handle, info)
 }

@@ -67,6 +67,9 @@ macro_rules! boundaries {
             let (boundary, next) = unsafe {
                 let boundary = $boundary;
                 (boundary, with_recorder(cmd, I, |recorder, cmd| {
+                    $(if recorder.has_auto_zones() {
+                        recorder.note_targets($describe(recorder, &*$info.cast()));
+                    })?
                     let _from = recorder.before_boundary(cmd, boundary);
                     $(if recorder.has_extensions() {
                         let _info = recorder.describe_pass(cmd, $describe(recorder, &*$info.cast()), _from);

@@ -13,7 +13,7 @@ use super::forward::{array, call};
 use super::objects::created;
 use crate::engine::device::chain;
 use crate::engine::device::newer::PipelineBinaryInfo;
-use crate::engine::extension::NewObject;
+use crate::engine::objects::NewObject;
 use crate::engine::shared::{DeviceState, Topology};
 
 macro_rules! create_pipelines {
@@ -87,12 +87,18 @@ pub(super) unsafe extern "system" fn create_ray_tracing<const I: usize>(
     let command = command!("vkCreateRayTracingPipelinesKHR");
     // SAFETY: the create infos are valid. A deferred call does not return `SUCCESS`.
     unsafe {
-        let describe = |device: &DeviceState| {
-            request(device, array(infos, count), |info| {
-                array(info.p_stages, info.stage_count)
-            })
+        let stages = |info: &vk::RayTracingPipelineCreateInfoKHR<'_>| {
+            array(info.p_stages.cast(), info.stage_count)
         };
-        create(device.as_deref(), command, pipelines, describe, call)
+        let infos = array(infos, count);
+        let describe = |device: &DeviceState| request(device, infos, stages);
+        let result = create(device.as_deref(), command, pipelines, describe, call);
+        if let (Some(device), vk::Result::SUCCESS) = (device, result) {
+            for (info, &handle) in infos.iter().zip(array(pipelines, count)) {
+                device.guard(|| learn(&device, handle, stages(info), &[], info.p_next));
+            }
+        }
+        result
     }
 }
 
@@ -112,9 +118,24 @@ unsafe fn request<'a, Info>(
     request
 }
 
-unsafe fn is_from_binaries(next: *const c_void) -> bool {
-    // SAFETY: the caller promises a valid chain.
-    unsafe { chain::find::<PipelineBinaryInfo>(next) }.is_some_and(|info| info.binary_count > 0)
+unsafe fn learn(
+    device: &DeviceState,
+    handle: vk::Pipeline,
+    stages: &[vk::PipelineShaderStageCreateInfo<'_>],
+    libraries: &[vk::Pipeline],
+    next: *const c_void,
+) {
+    // SAFETY: the caller promises valid stages, and a valid chain.
+    unsafe {
+        let binaries = chain::find::<PipelineBinaryInfo>(next);
+        let pipeline = NewObject::Pipeline {
+            handle,
+            stages,
+            libraries,
+            from_binaries: binaries.is_some_and(|info| info.binary_count > 0),
+        };
+        created(device, pipeline);
+    }
 }
 
 unsafe fn learn_compute(
@@ -124,17 +145,7 @@ unsafe fn learn_compute(
 ) {
     let stages = std::slice::from_ref(&info.stage);
     // SAFETY: the caller promises a valid create info.
-    unsafe {
-        created(
-            device,
-            NewObject::Pipeline {
-                handle,
-                stages,
-                libraries: &[],
-                from_binaries: is_from_binaries(info.p_next),
-            },
-        );
-    };
+    unsafe { learn(device, handle, stages, &[], info.p_next) };
 }
 
 unsafe fn libraries<'a>(info: &'a vk::GraphicsPipelineCreateInfo<'_>) -> &'a [vk::Pipeline] {
@@ -201,15 +212,7 @@ unsafe fn learn_graphics(
             .pipelines
             .insert(pipeline, topology.unwrap_or(Topology::UNKNOWN));
 
-        created(
-            device,
-            NewObject::Pipeline {
-                handle: pipeline,
-                stages,
-                libraries,
-                from_binaries: is_from_binaries(info.p_next),
-            },
-        );
+        learn(device, pipeline, stages, libraries, info.p_next);
     }
 }
 

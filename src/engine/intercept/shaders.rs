@@ -8,7 +8,7 @@ use super::device;
 use super::forward::{array, call, string};
 use super::objects::created;
 use crate::engine::device::chain;
-use crate::engine::extension::NewObject;
+use crate::engine::objects::NewObject;
 use crate::engine::shared::{DeviceState, ShaderModule};
 
 impl Request {
@@ -131,5 +131,14 @@ pub(super) unsafe extern "system" fn create_objects<const I: usize>(
     };
     let command = command!("vkCreateShadersEXT");
     // SAFETY: the driver writes the handles if it succeeds.
-    unsafe { create(device.as_deref(), command, shaders, describe, call) }
+    let result = unsafe { create(device.as_deref(), command, shaders, describe, call) };
+    if let (Some(device), vk::Result::SUCCESS) = (device, result) {
+        // SAFETY: the create infos are valid, and the driver has written the handles.
+        device.guard(|| unsafe {
+            for (info, &shader) in asked.iter().zip(array(shaders, count)) {
+                created(&device, NewObject::Shader(shader, info));
+            }
+        });
+    }
+    result
 }

@@ -27,7 +27,7 @@ pub(super) fn wrapper(name: &CStr, health: &HealthLog) -> Option<Function> {
 }
 
 /// `vkGetDeviceProcAddr`.
-pub(super) unsafe extern "system" fn get_proc_addr(
+pub(crate) unsafe extern "system" fn get_proc_addr(
     handle: vk::Device,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {

@@ -66,7 +66,8 @@ impl Drop for Share {
 }
 
 pub(super) fn footprint(log: &Log) -> usize {
-    size_of::<Log>() + log.events.capacity() * size_of::<Event>() + log.bytes.capacity()
+    let events = log.events.capacity() * size_of::<Event>();
+    size_of::<Log>() + events + log.bytes.capacity() + log.auto.footprint()
 }
 
 /// Keeps only what counts the zones by callsite, and what later command buffers depend on.

@@ -8,8 +8,18 @@ use crate::model::{Bytes, CallsiteIndex, SpanId, Work};
 pub(crate) enum ZoneKind {
     Span,
     Label,
+    /// The automatic zone of a render pass.
+    Pass,
+    /// Any other automatic zone. It ends where a span or a label starts or ends.
+    Run,
     /// A single draw or dispatch, in a study.
     Command,
+}
+
+impl ZoneKind {
+    pub(crate) fn is_automatic(self) -> bool {
+        matches!(self, Self::Pass | Self::Run)
+    }
 }
 
 /// One step of a recording. Zones are numbered from 0, in the order of their `Open…` events.
@@ -18,6 +28,8 @@ pub(crate) enum Event {
     /// A zone that starts at the next edge, inside those opened before it.
     OpenSpan(CallsiteIndex, SpanId),
     OpenLabel(SpanId),
+    /// The one at this index of `Log::auto`.
+    OpenAuto(u32, SpanId),
     OpenCommand,
     /// The `keep` outermost zones go on, the others end, and those just opened start.
     Edge {

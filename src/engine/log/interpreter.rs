@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::tree::{CarriedLabel, CarriedLabels, LoggedZone, Node, NodeMark, Tree, TreeRun};
 use super::{Event, Log, Placement, QuerySlot, ZoneKind, thread_index};
-use crate::model::{Bytes, PackedFields, SpanId, Work};
+use crate::model::{Bytes, FieldKey, PackedFields, SpanId, Value, Work};
 
 type Short<T> = SmallVec<[T; 16]>;
 
@@ -15,6 +15,7 @@ impl Tree {
         for log in primaries {
             tree.add_primary(log, &mut carried);
         }
+        tree.finish();
         tree
     }
 
@@ -117,6 +118,7 @@ impl<'a> Interpreter<'a> {
                     ));
                 }
                 Event::OpenLabel(span) => self.open(LoggedZone::new(ZoneKind::Label, None, span)),
+                Event::OpenAuto(index, span) => self.open_auto(index, span),
                 Event::OpenCommand => {
                     self.open(LoggedZone::new(ZoneKind::Command, None, SpanId(0)));
                 }
@@ -209,6 +211,22 @@ impl<'a> Interpreter<'a> {
     fn open(&mut self, zone: LoggedZone) {
         *self.zone_mut(self.opened) = zone;
         self.opened += 1;
+    }
+
+    #[inline(never)]
+    fn open_auto(&mut self, index: u32, span: SpanId) {
+        let (auto, zone) = (&self.log.auto, &self.log.auto.zones[index as usize]);
+        let kind = zone
+            .targets
+            .as_ref()
+            .map_or(ZoneKind::Run, |_| ZoneKind::Pass);
+        let name = |bytes: &mut _| FieldKey::Name.push(bytes, Value::Text(&auto.name(zone)));
+        let packed_fields = Bytes::write(&mut self.tree.bytes, name);
+        self.tree.has_auto_zones = true;
+        self.open(LoggedZone {
+            packed_fields,
+            ..LoggedZone::new(kind, Some(zone.callsite()), span)
+        });
     }
 
     /// Lists the nodes that should be open. A carried label lies inside the spans that were entered

@@ -3,6 +3,7 @@
 //! `record` appends to a [`Log`]. Off the application's threads, the one [`interpreter`] turns logs
 //! into a [`Tree`], and `resolve` gives that the [`Timestamps`] of each run.
 
+mod auto;
 mod budget;
 mod event;
 mod interpreter;
@@ -18,6 +19,7 @@ use std::thread::Thread;
 
 use smallvec::SmallVec;
 
+pub(crate) use self::auto::{Activity, AutoLog, AutoZone, Targets};
 pub(crate) use self::event::{Assembly, Event, Placement, ZoneKind};
 pub(crate) use self::recording::{Recording, RecordingPool};
 pub(crate) use self::slots::{QuerySlot, Slots, Timing};
@@ -73,6 +75,7 @@ pub(crate) struct Log {
     pub bytes: Vec<u8>,
     pub threads: Vec<Thread>,
     pub added_work: Vec<Work>,
+    pub auto: AutoLog,
     /// The secondaries that it runs, in order.
     pub calls: Vec<Arc<Recording>>,
     pub slots: Slots,
@@ -157,6 +160,7 @@ impl Log {
         self.bytes.clear();
         self.threads.clear();
         self.added_work.clear();
+        self.auto.clear();
         self.labels_left_open.clear();
         self.spans_around_labels.clear();
         self.flags = RecordingFlags::default();

@@ -4,6 +4,8 @@
 use std::ops::Range;
 use std::thread::Thread;
 
+use rustc_hash::FxHashMap;
+
 use super::{QuerySlot, ZoneKind};
 use crate::model::{Bytes, Callsite, PackedFields, SpanId, Work};
 
@@ -15,8 +17,8 @@ pub(crate) struct Node {
     /// Its number in its recording. `None` for a label that an earlier command buffer left open.
     pub zone: Option<u32>,
     pub parent: Option<usize>,
-    /// Set if the command buffer that executes this one has a node for the same span. That node
-    /// then stands for both.
+    /// A node that stands for this one too: that of the same span in the command buffer that
+    /// executes this one, or that of a span or label which holds only this automatic zone.
     pub repeats: Option<usize>,
     /// The recording's zone is several nodes, as it outlived an earlier command buffer's label.
     pub is_split: bool,
@@ -109,6 +111,7 @@ pub(crate) struct Tree {
     /// The commands that lie in no node.
     pub unzoned_work: Work,
     pub(super) zones: Vec<LoggedZone>,
+    pub(super) has_auto_zones: bool,
 }
 
 impl Tree {
@@ -126,6 +129,36 @@ impl Tree {
         self.unzoned_work = Work::new();
         self.nodes.shrink_to(Self::KEPT_NODES);
         self.zones.shrink_to(Self::KEPT_NODES);
+    }
+
+    /// Call this after the last primary. It leaves out each automatic zone that is all that a span
+    /// or a label holds, in all of the submission's command buffers.
+    pub(crate) fn finish(&mut self) {
+        if !std::mem::take(&mut self.has_auto_zones) {
+            return;
+        }
+        let shown_parent = |nodes: &[Node], node: usize| {
+            let mut parents = std::iter::successors(nodes[node].parent, |&it| nodes[it].parent);
+            parents.find(|&parent| nodes[parent].repeats.is_none())
+        };
+        let parents = Vec::from_iter((0..self.nodes.len()).filter_map(|node| {
+            let parent = shown_parent(&self.nodes, node)?;
+            let is_shown = self.nodes[node].repeats.is_none();
+            (is_shown && !self.nodes[parent].kind.is_automatic()).then_some((node, parent))
+        }));
+        let mut only_child = FxHashMap::default();
+        for &(node, parent) in &parents {
+            let child = Some(self.nodes[node].span);
+            let known = only_child.entry(self.nodes[parent].span).or_insert(child);
+            *known = known.filter(|_| *known == child);
+        }
+        for (node, parent) in parents {
+            if self.nodes[node].kind.is_automatic()
+                && only_child[&self.nodes[parent].span].is_some()
+            {
+                self.nodes[node].repeats = Some(parent);
+            }
+        }
     }
 
     pub(crate) fn packed_fields(&self, node: &Node) -> PackedFields<'_> {

@@ -44,20 +44,30 @@ impl Recorder {
         if graphics {
             self.set_assembly(self.allocation_info.device.pipelines.topology(pipeline));
         }
+        self.auto.bind(point, pipeline);
         for extension in &mut self.extensions {
             extension.bind_pipeline(point, Some(pipeline));
         }
     }
 
-    pub(crate) fn bind_shaders(&mut self, stages: &[vk::ShaderStageFlags]) {
+    /// `shaders` is empty if all of the stages are unbound.
+    pub(crate) fn bind_shaders(
+        &mut self,
+        stages: &[vk::ShaderStageFlags],
+        shaders: &[vk::ShaderEXT],
+    ) {
         if stages.contains(&vk::ShaderStageFlags::VERTEX) {
             self.set_assembly(Topology::new(None, None));
         }
-        for &stage in stages {
+        for (index, &stage) in stages.iter().enumerate() {
             let point = match stage {
                 vk::ShaderStageFlags::COMPUTE => vk::PipelineBindPoint::COMPUTE,
                 _ => vk::PipelineBindPoint::GRAPHICS,
             };
+            if let vk::ShaderStageFlags::COMPUTE | vk::ShaderStageFlags::FRAGMENT = stage {
+                self.auto
+                    .bind(point, shaders.get(index).copied().unwrap_or_default());
+            }
             for extension in &mut self.extensions {
                 extension.bind_pipeline(point, None);
             }

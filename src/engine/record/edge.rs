@@ -16,11 +16,15 @@ impl Recorder {
     /// Before any command that does work or synchronizes.
     #[inline(always)]
     pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
-        if self.version != thread::version() || self.buffer.has_news() {
+        if self.version != thread::version() || self.buffer.has_news() || self.auto.watches(command)
+        {
             match self.is_plain {
                 true => self.plain_edge(cmd, command),
                 false => drop(self.any_edge(cmd, command, None, Placement::Exact)),
             }
+        }
+        if command == Command::Barrier {
+            self.auto.barrier();
         }
     }
 
@@ -54,11 +58,11 @@ impl Recorder {
             self.open_ahead(entries);
             return None;
         }
-        if self.makes_label_zones || self.needs.command_zones {
+        if self.makes_label_zones || self.auto.is_on() || self.needs.command_zones {
             self.open_other_zones(std::mem::take(&mut entries), command);
         }
         let written = self.edge::<false>(cmd, entries, (command, next), placement);
-        self.is_plain = !(self.makes_label_zones || self.has_extensions)
+        self.is_plain = !(self.makes_label_zones || self.auto.is_on() || self.has_extensions)
             && self.stack.heirs.is_empty()
             && self.disturbances != Self::ALWAYS_REVIEW
             && next.unwrap_or(self.pass.place).slots() == Some(1)
@@ -114,7 +118,7 @@ impl Recorder {
         for entry in entries {
             if self.claims(entry) && self.keeps_zones {
                 let open = self.stack.zone_for(entry, &mut self.log);
-                self.stack.open.extend(open);
+                open.into_iter().for_each(|open| self.stack.push(open));
             }
         }
     }
@@ -263,6 +267,9 @@ impl Recorder {
     #[inline(never)]
     fn open_other_zones(&mut self, entries: NewEntries, command: Command) {
         self.open_ahead(entries);
+        if self.auto.is_on() {
+            self.follow_command(command);
+        }
         if self.makes_label_zones {
             self.stack.merge_labels(&self.log);
         }

@@ -202,7 +202,6 @@ impl Recorder {
         let entry = thread::current().map_or(u64::MAX, |thread| thread.owner.advance());
         let span = SpanId(ids::next().0);
         self.stack
-            .open
             .push(Open::new(ZoneKind::Label, entry, span, packed_fields));
     }
 
@@ -220,6 +219,7 @@ impl Recorder {
         if let Some(label) = self.stack.open.iter().copied().rfind(is_label) {
             self.stack.close(|open| open.span == label.span);
         } else if self.may_carry_labels() {
+            self.stack.end_run();
             self.log.events.push(Event::EndCarriedLabel);
             self.log.flags.ends_carried_label = true;
             self.has_unended = true;

@@ -30,6 +30,8 @@ pub(crate) struct CommandBufferState {
     recorder: UnsafeCell<Option<Recorder>>,
     /// Never held across a call that leaves the crate, as that might enter a span.
     pub(super) inbox: SpinMutex<Inbox, spin::Yield>,
+    /// Its debug name.
+    pub(super) name: SpinMutex<String, spin::Yield>,
 }
 
 // SAFETY: only `recorder` is not `Sync`, and its accessors demand Vulkan's external synchronization.
@@ -105,8 +107,13 @@ pub(crate) fn forget_all() {
 }
 
 impl CommandBufferState {
+    pub(crate) fn rename(&self, name: &str) {
+        name.clone_into(&mut self.name.lock());
+    }
+
     /// Kills every binding made so far.
     fn start_allocation(&self) {
+        self.rename("");
         let mut inbox = self.inbox.lock();
         inbox.lists.clear();
         inbox.notes.0.clear();

@@ -5,6 +5,7 @@
 //! for all that changed, and appends events to its log.
 
 mod assembly;
+mod auto;
 mod deliver;
 mod edge;
 mod forgotten;

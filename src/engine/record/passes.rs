@@ -212,6 +212,7 @@ impl Recorder {
             self.any_edge(cmd, Command::Boundary, None, Placement::Moved);
         }
         if let Boundary::EndPass = boundary {
+            self.end_auto_pass();
             let (extensions, mut writer) = self.extensions_and_writer(cmd);
             extensions
                 .iter_mut()
@@ -285,5 +286,6 @@ impl Recorder {
             self.log.calls.push(secondary.clone());
             self.log.events.push(Event::Execute);
         }
+        self.end_auto_pass();
     }
 }

@@ -8,6 +8,7 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::assembly::InputAssemblyState;
+use super::auto::Auto;
 use super::labels::Labels;
 use super::notes::Note;
 use super::passes::{Inherited, Pass};
@@ -80,6 +81,7 @@ pub(crate) struct Recorder {
     pub(super) timing: Timing,
     pub(super) needs: Needs,
     usage: Usage,
+    pub(super) auto: Auto,
     pub(super) pass: Pass,
     pub(super) stack: Stack,
     pub(super) labels: Labels,
@@ -136,6 +138,7 @@ impl Recorder {
             timing: Timing::Off,
             needs: Needs::default(),
             usage: Usage::OneTime,
+            auto: Auto::default(),
             pass: Pass::default(),
             stack,
             labels,
@@ -203,6 +206,7 @@ impl Recorder {
             self.forget_notes(|_| true);
         }
         self.writes_labels = false;
+        self.auto = Auto::default();
         self.extensions.clear();
         self.timing = Timing::Off;
         (
@@ -266,6 +270,9 @@ impl Recorder {
             && device.raw.support.debug_labels
             && !self.allocation_info.protected;
         self.makes_label_zones = self.keeps_zones && device.profiler.options.label_zones;
+        if self.keeps_zones {
+            self.auto = Auto::new(device.profiler.options.auto_zones);
+        }
         let expected_events = if self.keeps_zones {
             self.expected_events
         } else {
@@ -411,6 +418,9 @@ impl Recorder {
         self.log.flags.is_timed_primary = self.has_commands() && self.is_timed_primary();
         let log = &mut self.log;
         log.slots.seal();
+        if !log.auto.zones.is_empty() {
+            (log.auto.buffer_name).clone_from(&self.buffer.name.lock());
+        }
         if log.flags.has_commands {
             log.extension_data.extend(
                 self.extensions

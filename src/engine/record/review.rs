@@ -98,7 +98,7 @@ impl Recorder {
             .filter(|&&entry| applies(entry))
         {
             let open = self.stack.zone_for(entry, &mut self.log);
-            self.stack.open.extend(open);
+            open.into_iter().for_each(|open| self.stack.push(open));
         }
     }
 

@@ -7,7 +7,8 @@ use crate::model::{Bytes, Callsite, SpanId};
 /// A zone that is open, or that will start at the next command.
 #[derive(Clone, Copy)]
 pub(super) struct Open {
-    /// The id of its entry. A label has an id of the same kind.
+    /// The id of its entry. A label has an id of the same kind, and an automatic zone its index in
+    /// the log.
     pub entry: u64,
     /// For a span, where its entry stands and where it was made.
     pub source: Option<(&'static EntryCell, Callsite)>,
@@ -51,6 +52,7 @@ impl Open {
         let event = match self.source {
             Some((_, callsite)) => Some(Event::OpenSpan(callsite.index(), self.span)),
             None if self.kind == ZoneKind::Command => Some(Event::OpenCommand),
+            None if self.kind.is_automatic() => Some(Event::OpenAuto(self.entry as u32, self.span)),
             None => (!self.is_merged).then_some(Event::OpenLabel(self.span)),
         };
         self.depth = around;
@@ -90,6 +92,25 @@ impl Stack {
         (self.started, self.labelled) = (0, 0);
     }
 
+    /// Adds a zone that starts at the next command.
+    #[inline]
+    pub(super) fn push(&mut self, open: Open) {
+        self.end_run();
+        self.open.push(open);
+    }
+
+    /// Closes the innermost zone, if that is a run of commands.
+    #[inline]
+    pub(super) fn end_run(&mut self) {
+        if self
+            .open
+            .pop_if(|open| open.kind == ZoneKind::Run)
+            .is_some()
+        {
+            self.restart_from(self.open.len());
+        }
+    }
+
     /// The number of the zone in which a command lies, once the open zones have started.
     pub(super) fn innermost(&self) -> Option<u32> {
         self.open
@@ -125,8 +146,9 @@ impl Stack {
             }
         }
         let mut index = 0..;
+        let goes_on = |open: &Open| !is_over(open) && open.kind != ZoneKind::Run;
         self.open
-            .retain(|open| index.next() < Some(first) || !is_over(open));
+            .retain(|open| index.next() < Some(first) || goes_on(open));
         self.restart_from(first);
     }
 

@@ -1,6 +1,7 @@
 //! The thread that waits for one device's submissions and turns them into zones.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::batches::{Batches, QueueEnd};
@@ -249,6 +250,7 @@ impl Resolver {
             tree.add_primary(&primary.log, &mut history.carried);
             history.carried.truncate(device.profiler.options.max_depth);
         }
+        tree.finish();
         device.tell_extensions(|extension| extension.resolved(&submit, tree, timestamps));
 
         raw.health.fail_point("tree");
@@ -267,6 +269,7 @@ impl Resolver {
         };
         let resolved = Resolved {
             profiler: &device.profiler,
+            has_debug_names: device.has_debug_names.load(Relaxed),
             frame,
             tree,
             timestamps,

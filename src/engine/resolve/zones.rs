@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::log::{Node, Timestamps, Tree};
 use crate::engine::shared::ProfilerShared;
-use crate::model::{Bytes, LossReason, MarkData, SubmissionData, ZoneData};
+use crate::model::{Bytes, LossReason, MarkData, NoticeKind, SubmissionData, ZoneData};
 
 /// After this many frames without it, a name no longer counts against the limit.
 const NAME_LIFETIME: u64 = 64;
@@ -57,6 +57,7 @@ impl Fate {
 #[derive(Debug, Default)]
 pub(super) struct ZoneBuilder {
     names: Names,
+    has_told_of_names: bool,
     /// By node.
     fates: Vec<Fate>,
 }
@@ -64,6 +65,7 @@ pub(super) struct ZoneBuilder {
 /// One submission, ready to be made into zones.
 pub(super) struct Resolved<'a> {
     pub profiler: &'a ProfilerShared,
+    pub has_debug_names: bool,
     pub frame: u64,
     pub tree: &'a Tree,
     pub timestamps: &'a Timestamps,
@@ -85,9 +87,12 @@ impl ZoneBuilder {
             let is_shown = !is_repeat && !tree.runs[node.run].silent;
             let times =
                 is_shown.then(|| self.check(from, node, parent.map(|parent| &data.zones[parent])));
-            if let Some(Ok(times)) = times {
+            if let Some(Ok((times, packed_fields))) = times {
                 self.fates.push(Fate::Kept(data.zones.len()));
-                add_zone(&mut data.zones, node, times, parent);
+                add_zone(&mut data.zones, node, (times, packed_fields), parent);
+                if node.kind.is_automatic() && parent.is_none() && !from.has_debug_names {
+                    self.tell_of_names(from.profiler);
+                }
                 continue;
             }
             if let Some(Err(reason)) = times {
@@ -124,13 +129,22 @@ impl ZoneBuilder {
         lost
     }
 
-    /// A zone's start and end, if it is to be kept.
+    fn tell_of_names(&mut self, profiler: &ProfilerShared) {
+        if !std::mem::replace(&mut self.has_told_of_names, true) {
+            let message = "automatic zones are named after shaders and formats, as the program has \
+                given its objects no debug names; to get them from wgpu or Bevy, set `WGPU_DEBUG=1` \
+                or `InstanceFlags::DEBUG`, and turn on `label_zones` for the names of passes";
+            profiler.health.notice(NoticeKind::NoNames, message);
+        }
+    }
+
+    /// A zone's start and end, and its fields, if it is to be kept.
     fn check(
         &mut self,
         from: &Resolved<'_>,
         node: &Node,
         parent: Option<&ZoneData>,
-    ) -> Result<(u64, u64), LossReason> {
+    ) -> Result<((u64, u64), Bytes), LossReason> {
         let (timestamps, options) = (from.timestamps, &from.profiler.options);
         let run = timestamps.runs[node.timed_in as usize];
         let (start, end) = (
@@ -152,9 +166,11 @@ impl ZoneBuilder {
         }
         match packed_fields.dynamic_name() {
             Some(name) if !self.names.admit(name, from.frame, options.max_names) => {
-                Err(LossReason::NameLimit)
+                // An automatic zone can go by its kind.
+                let plain = ((start, end), Bytes::default());
+                (node.kind.is_automatic().then_some(plain)).ok_or(LossReason::NameLimit)
             }
-            _ => Ok((start, end)),
+            _ => Ok(((start, end), node.packed_fields)),
         }
     }
 
@@ -182,7 +198,7 @@ impl ZoneBuilder {
 fn add_zone(
     zones: &mut Vec<ZoneData>,
     node: &Node,
-    (start, end): (u64, u64),
+    ((start, end), packed_fields): ((u64, u64), Bytes),
     parent: Option<usize>,
 ) {
     zones.push(ZoneData {
@@ -191,11 +207,12 @@ fn add_zone(
         start,
         end,
         own_work: node.own_work,
-        packed_fields: node.packed_fields,
+        packed_fields,
         depth: parent.map_or(0, |parent| zones[parent].depth + 1),
         descendants: 0,
         to_parent: parent.map_or(0, |parent| (zones.len() - parent) as u32),
         thread: node.thread,
         widened: node.widened,
+        is_carried: node.zone.is_none(),
     });
 }

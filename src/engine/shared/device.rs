@@ -1,5 +1,6 @@
 //! All the state of one watched device.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
 use std::time::Instant;
@@ -15,6 +16,8 @@ use crate::engine::device::{ExtensionNames, Pages, PhysicalDevice, QueryPools, R
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
 use crate::engine::gaps::Semaphore;
 use crate::engine::log::{Node, Recording, RecordingPool, Tree};
+use crate::engine::objects::Objects;
+use crate::engine::options::AutoZones;
 use crate::engine::time::Wakeup;
 use crate::model::LossReason;
 
@@ -65,6 +68,8 @@ pub(crate) struct DeviceState {
 
     // What is known of the application's objects.
     pub command_pools: RwLock<FxHashMap<vk::CommandPool, Arc<CommandPool>>>,
+    pub objects: Arc<Objects>,
+    pub has_debug_names: AtomicBool,
     pub pipelines: Pipelines,
     pub shader_modules: RwLock<FxHashMap<vk::ShaderModule, ShaderModule>>,
     pub heaps: Heaps,
@@ -90,12 +95,14 @@ impl DeviceState {
         let queries = Arc::new(QueryPools::new(raw.clone(), profiler.options.max_queries));
         let pages = Arc::new(Pages::new(raw.clone()));
         let recordings = Arc::new(RecordingPool::new(queries.clone()));
+        let objects = Arc::new(Objects::new(profiler.options.auto_zones != AutoZones::Off));
         let device = NewDevice {
             physical,
             info,
             asked,
             raw: &raw,
             pages: &pages,
+            objects: &objects,
             recordings: &recordings,
             frames: &profiler.frames,
             clock: &profiler.options.clock,
@@ -115,6 +122,8 @@ impl DeviceState {
             recordings,
             resolver: ResolverControl::default(),
             command_pools: RwLock::default(),
+            objects,
+            has_debug_names: AtomicBool::new(false),
             pipelines: Pipelines::default(),
             shader_modules: RwLock::default(),
             render_passes: RwLock::default(),

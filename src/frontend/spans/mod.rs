@@ -3,6 +3,7 @@
 //! The layer never calls Vulkan and never emits an event.
 
 mod callsites;
+mod choice;
 mod empty;
 mod entered;
 mod live;
@@ -58,7 +59,8 @@ pub struct GpuLayer {
 impl GpuLayer {
     pub(crate) fn new(profiler: Arc<ProfilerShared>) -> Self {
         Self {
-            follows_all: profiler.options.all_spans || !profiler.span_hooks.is_empty(),
+            follows_all: choice::may_imply_gpu(&profiler.options)
+                || !profiler.span_hooks.is_empty(),
             id: profiler.id,
             max_field_len: profiler.options.max_field_len,
             cpu_hooks: profiler.span_hooks.as_slice().into(),
@@ -79,7 +81,9 @@ impl GpuLayer {
         }
         let implied = match gpu {
             Gpu::Thread => false,
-            Gpu::Unset | Gpu::Other if self.profiler.options.all_spans => true,
+            Gpu::Unset | Gpu::Other if choice::implies_gpu(&self.profiler.options, callsite) => {
+                true
+            }
             Gpu::Unset | Gpu::Other if callsite.mentions_gpu() => {
                 return self.suspect(gpu, callsite);
             }
@@ -124,6 +128,7 @@ impl GpuLayer {
     fn new_span(&self, attributes: &Attributes<'_>, id: &Id, callsite: Callsite) {
         let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         attributes.record(&mut values);
+        values.take_name_from(&self.profiler.options.name_fields, callsite);
         let span = self.spans.insert(id);
         span.state.start(callsite, values.packed_fields());
         span.state
@@ -189,6 +194,7 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         };
         let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         record.record(&mut values);
+        values.take_name_from(&self.profiler.options.name_fields, callsite);
         let target = match values.gpu {
             Gpu::Unset => None,
             Gpu::Other => {

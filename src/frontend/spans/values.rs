@@ -74,6 +74,27 @@ impl Values {
             .unwrap_or(callsite.name())
     }
 
+    /// See `Builder::name_fields`.
+    #[inline]
+    pub(super) fn take_name_from(&mut self, fields: &[String], callsite: Callsite) {
+        #[inline(never)]
+        fn take(buffers: &mut Buffers, fields: &[String], callsite: Callsite) -> Option<()> {
+            let index = fields.iter().find_map(|name| callsite.field_index(name));
+            let key =
+                FieldKey::Field(index.filter(|_| callsite.field_index("gpu.name").is_none())?);
+            let value = PackedFields(&buffers.packed_fields).get(key)?;
+            buffers.text.clear();
+            write!(buffers.text, "{value}").ok()?;
+            // A string that was recorded through `Debug` has quotes.
+            let name = Some(buffers.text.trim_matches('"')).filter(|name| !name.is_empty())?;
+            FieldKey::Name.push(&mut buffers.packed_fields, Value::Text(name));
+            Some(())
+        }
+        if let Some(buffers) = self.buffers.as_mut().filter(|_| !fields.is_empty()) {
+            take(buffers, fields, callsite);
+        }
+    }
+
     fn buffers(&mut self) -> &mut Buffers {
         self.buffers.get_or_insert_with(|| {
             BUFFERS

@@ -12,7 +12,7 @@ use crate::study::{Gap, Measurement, Metric, Results, Row, RowKind, Unit};
 
 /// The page for the slow frame.
 pub(super) fn hitch_page(hitch: &Hitch) -> String {
-    let mut results = results(hitch.frame());
+    let mut results = results(&hitch.frame().joined());
     results.notes.extend(hitch.causes());
     let neighbours = hitch.frames().iter().map(|frame| FrameJson {
         index: frame.index(),

@@ -69,7 +69,7 @@ impl Trace {
 
     pub(super) fn write_frame(&mut self, frame: &Frame) -> Result<(), Error> {
         self.file.announce_name();
-        self.write(|trace| trace.add_frame(frame))
+        self.write(|trace| trace.add_frame(&frame.joined()))
     }
 
     fn add_frame(&mut self, frame: &Frame) {

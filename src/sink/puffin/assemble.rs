@@ -189,7 +189,7 @@ fn notes(frame: &Frame) -> ScopeText {
 impl Sink for PuffinSink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         self.application_ends_frames |= !frame.is_partial();
-        self.held.push_back(frame.clone());
+        self.held.push_back(frame.joined());
         let bytes: usize = self.held.iter().map(Frame::heap_bytes).sum();
         if self.held.len() > MAX_HELD_FRAMES || bytes > MAX_HELD_BYTES {
             self.global.take_over();

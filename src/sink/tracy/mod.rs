@@ -19,6 +19,7 @@ mod socket;
 mod tests;
 mod track;
 
+use std::io::Write;
 use std::sync::Arc;
 
 use self::client::Client;
@@ -60,6 +61,20 @@ pub(crate) fn start(coverage: Coverage) -> (TracySink, Arc<TracyHook>) {
 pub(crate) fn check_port(_health: &Arc<HealthLog>) {
     #[cfg(unix)]
     socket::check_port(_health);
+}
+
+/// Lists a notice if the build's lock file has two of Tracy's clients.
+pub(crate) fn check_versions(health: &Arc<HealthLog>) {
+    if let [older, .., newer] = Vec::from_iter(env!("TRACY_CLIENTS").split(' '))[..] {
+        let message = format!(
+            "`Cargo.lock` has `tracy-client` {older} and {newer}. If this build uses both, they are \
+             linked into one, which can crash the program or the viewer; run \
+             `cargo update tracy-client@{newer} --precise {older}`"
+        );
+        health.notice(NoticeKind::Sink, &message);
+        // The crash may come before any subscriber does.
+        let _ = writeln!(std::io::stderr(), "tracing-vulkan: {message}");
+    }
 }
 
 /// Whether the client's threads, and its viewer, belong to a process that forked this one.

@@ -46,6 +46,7 @@ impl TracySink {
 
 impl Sink for TracySink {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
+        let frame = &frame.joined();
         let zones = frame.zone_count();
         let unzoned = frame.0.submissions.iter().map(|data| data.unzoned.len());
         let fits = backlog::admit(self.0, (zones + unzoned.sum::<usize>()) * ZONE_BYTES);

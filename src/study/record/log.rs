@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::engine::log::QuerySlot;
-use crate::study::objects::Object;
+use crate::engine::objects::Object;
 use crate::study::plan::{Action, FramePlan, Key, QuerySource, Scope};
 use crate::study::query_pool::Query;
 

@@ -20,12 +20,12 @@ pub(super) use self::log::{Segment, StudiedPass, StudyLog};
 use self::passes::{OpenPass, TILED};
 use self::segments::Segments;
 use super::device::StudyDevice;
-use super::objects::Object;
 use super::plan::{Action, FramePlan, Key, Scope};
 use crate::engine::extension::{
     BeginInfo, Command, Edge, Needs, PassInfo, Place, RecordingExtension, Writer,
 };
 use crate::engine::log::{Log, QuerySlot, ZoneKind};
+use crate::engine::objects::Object;
 
 const NO_LEGAL_PLACE: &str = "Vulkan allows no timestamp at one of its edges";
 
@@ -93,8 +93,7 @@ impl StudyRecorder {
         for zone in edge.started {
             let key = self.next_key(zone.name, zone.depth);
             let plan = &self.study_log.plan;
-            let timed =
-                plan.time_all_zones && matches!(zone.kind, ZoneKind::Span | ZoneKind::Label);
+            let timed = plan.time_all_zones && zone.kind != ZoneKind::Command;
             self.study_log.zones.push(RecordedStudyZone {
                 key,
                 action: plan

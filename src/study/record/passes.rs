@@ -1,9 +1,8 @@
 //! Render passes in a study's frame, and how the pipe is drained inside and around them.
 
-use ash::vk::{self, AccessFlags, Handle, PipelineStageFlags as Stage};
+use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
 
 use super::{StudiedPass, StudyLog};
-use crate::engine::device::chain;
 use crate::engine::device::ffi::array;
 use crate::engine::extension::{PassInfo, Place, Writer};
 use crate::engine::log::QuerySlot;
@@ -50,19 +49,16 @@ impl OpenPass {
         info: PassInfo<'_>,
         writer: &mut Writer<'_>,
     ) -> Option<vk::RenderingInfo<'_>> {
-        let objects = &device.objects;
         // SAFETY: as the caller promises.
-        let (attachments, area, view_mask, rendering) = unsafe {
+        let (attachments, view_mask, rendering) = unsafe {
+            let mut views = info.views().peekable();
+            let attachments = match (info, views.peek()) {
+                (PassInfo::RenderPass { info, .. }, None) => device.objects.get(info.framebuffer),
+                _ => device.objects.attachments(views),
+            };
             match info {
-                PassInfo::RenderPass { info, view_mask } => {
-                    let given = chain::find::<vk::RenderPassAttachmentBeginInfo<'_>>(info.p_next);
-                    let attachments = match given.map_or(&[][..], |given| {
-                        array(given.p_attachments, given.attachment_count)
-                    }) {
-                        [] => objects.get(info.framebuffer),
-                        views => objects.attachments(views.iter().copied()),
-                    };
-                    (attachments, info.render_area, view_mask, Err(NOT_DYNAMIC))
+                PassInfo::RenderPass { view_mask, .. } => {
+                    (attachments, view_mask, Err(NOT_DYNAMIC))
                 }
                 PassInfo::Rendering(info) => {
                     let colors = array(info.p_color_attachments, info.color_attachment_count);
@@ -70,18 +66,15 @@ impl OpenPass {
                         info.p_depth_attachment.as_ref(),
                         info.p_stencil_attachment.as_ref(),
                     ];
-                    let views = (colors.iter().chain(others.into_iter().flatten()))
-                        .map(|attachment| attachment.image_view)
-                        .filter(|view| !view.is_null());
                     (
-                        objects.attachments(views),
-                        info.render_area,
+                        attachments,
                         info.view_mask,
                         Rendering::new(info, colors, others),
                     )
                 }
             }
         };
+        let area = info.area();
         let rendering = match device.raw.quirks.tile_based {
             true => Err(TILED),
             false => rendering,

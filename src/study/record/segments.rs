@@ -19,7 +19,16 @@ impl Scope {
             Self::DrawsAndDispatches => first == next,
             Self::Commands => matches!(
                 next,
-                Command::Draw | Command::MeshDraw | Command::Dispatch | Command::Other
+                Command::Draw
+                    | Command::MeshDraw
+                    | Command::Dispatch
+                    | Command::TraceRays
+                    | Command::Copy
+                    | Command::Build
+                    | Command::Video
+                    | Command::Job
+                    | Command::Barrier
+                    | Command::Other
             ),
             Self::RenderPasses => !matches!(
                 next,

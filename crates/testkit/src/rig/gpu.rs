@@ -72,7 +72,10 @@ impl Gpu {
         let turn = config.validates().then(Turn::take);
         let _alone = LOADER.lock();
         let messages = Messages::default();
-        let instance = create_instance(&entry, config, &messages);
+        let create = || create_instance(&entry, config, &messages);
+        #[cfg(feature = "watch-process")]
+        let create = || super::through_layer::create(&entry, create);
+        let instance = create();
         let messenger = config.validates().then(|| {
             // SAFETY: the extension is enabled, and `messages` outlives the instance.
             unsafe {

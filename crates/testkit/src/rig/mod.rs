@@ -29,6 +29,8 @@ mod gpu;
 mod memory;
 mod pipeline;
 mod submit;
+#[cfg(feature = "watch-process")]
+pub mod through_layer;
 mod tree;
 mod turn;
 mod validation;

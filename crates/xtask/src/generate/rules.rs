@@ -84,6 +84,7 @@ pub const RULES: Rules = Rules {
         ("vkCreateShadersEXT", "shaders::create_objects"),
         ("vkCreateShaderModule", "shaders::create_module"),
         ("vkDestroyShaderModule", "objects::destroy_shader_module"),
+        ("vkDestroyShaderEXT", "objects::destroy_shader"),
         ("vkDestroyImage", "objects::destroy_image"),
         ("vkCreateImageView", "objects::create_image_view"),
         ("vkDestroyImageView", "objects::destroy_image_view"),
@@ -141,14 +142,15 @@ pub const RULES: Rules = Rules {
         work("Dispatch", "indirect_dispatch()", "vkCmdDispatchIndirect*"),
 
         // These count as dispatches, but a study does not measure them as compute shaders.
-        work("Other", "launch()", "vkCmdTraceRaysKHR vkCmdTraceRaysNV vkCmdCuLaunchKernelNVX
-            vkCmdDispatchTileQCOM vkCmdDispatchDataGraphARM"),
-        work("Other", "indirect_dispatch()", "vkCmdTraceRaysIndirect*"),
+        work("TraceRays", "launch()", "vkCmdTraceRaysKHR vkCmdTraceRaysNV"),
+        work("TraceRays", "indirect_dispatch()", "vkCmdTraceRaysIndirect*"),
+        work("Job", "launch()",
+            "vkCmdCuLaunchKernelNVX vkCmdDispatchTileQCOM vkCmdDispatchDataGraphARM"),
 
-        work("Other", "copy()", "vkCmdCopy* vkCmdBlitImage* vkCmdResolveImage* vkCmdFill*
+        work("Copy", "copy()", "vkCmdCopy* vkCmdBlitImage* vkCmdResolveImage* vkCmdFill*
             vkCmdUpdateBuffer vkCmdUpdateMemoryKHR vkCmdClearColorImage
             vkCmdClearDepthStencilImage"),
-        work("Other", "barrier()", "vkCmdPipelineBarrier* vkCmdWaitEvents*"),
+        work("Barrier", "barrier()", "vkCmdPipelineBarrier* vkCmdWaitEvents*"),
 
         // What these begin would be cut off if a study split the render pass.
         work("Other", "pin_render_pass()", "vkCmdBeginConditionalRendering*
@@ -157,12 +159,15 @@ pub const RULES: Rules = Rules {
         // No query of the profiler's may be active during these.
         work("Foreign", "nothing()", "vkCmdExecuteGeneratedCommands* vkCmdBeginVideoCodingKHR"),
 
-        work("Other", "nothing()", "vkCmdBuild* vkCmdDecompressMemory* vkCmdWrite*
-            vkCmdClearAttachments vkCmdSetEvent* vkCmdResetEvent* vkCmdResetQueryPool
-            vkCmdEndConditionalRenderingEXT vkCmdPreprocessGeneratedCommands*
-            vkCmdUpdatePipelineIndirectBufferNV vkCmdConvertCooperativeVectorMatrixNV
-            vkCmdControlVideoCodingKHR vkCmdDecodeVideoKHR vkCmdEncodeVideoKHR
-            vkCmdEndVideoCodingKHR vkCmdOpticalFlowExecuteNV vkCmdSubpassShadingHUAWEI
+        work("Build", "nothing()", "vkCmdBuild*"),
+        work("Video", "nothing()", "vkCmdDecodeVideoKHR vkCmdEncodeVideoKHR"),
+        work("Job", "nothing()", "vkCmdDecompressMemory* vkCmdPreprocessGeneratedCommands*
+            vkCmdConvertCooperativeVectorMatrixNV vkCmdOpticalFlowExecuteNV"),
+
+        work("Other", "nothing()", "vkCmdWrite* vkCmdClearAttachments vkCmdSetEvent*
+            vkCmdResetEvent* vkCmdResetQueryPool vkCmdEndConditionalRenderingEXT
+            vkCmdUpdatePipelineIndirectBufferNV vkCmdControlVideoCodingKHR
+            vkCmdEndVideoCodingKHR vkCmdSubpassShadingHUAWEI
             vkCmdSetCheckpointNV vkCmdSetPerformanceMarkerINTEL vkCmdSetPerformanceStreamMarkerINTEL
             vkCmdBeginGpaSessionAMD vkCmdEndGpaSessionAMD vkCmdEndGpaSampleAMD
             vkCmdEndShaderInstrumentationARM"),

@@ -22,107 +22,107 @@ crate::engine::intercept::work::work_wrappers! {
     vkCmdBeginVideoCodingKHR(commandBuffer: vk::CommandBuffer, pBeginInfo: *const vk::VideoBeginCodingInfoKHR)
         => Foreign, nothing();
     vkCmdBlitImage(commandBuffer: vk::CommandBuffer, srcImage: vk::Image, srcImageLayout: vk::ImageLayout, dstImage: vk::Image, dstImageLayout: vk::ImageLayout, regionCount: u32, pRegions: *const vk::ImageBlit, filter: vk::Filter)
-        => Other, copy();
+        => Copy, copy();
     vkCmdBlitImage2(commandBuffer: vk::CommandBuffer, pBlitImageInfo: *const vk::BlitImageInfo2)
-        => Other, copy();
+        => Copy, copy();
     vkCmdBuildAccelerationStructureNV(commandBuffer: vk::CommandBuffer, pInfo: *const vk::AccelerationStructureInfoNV, instanceData: vk::Buffer, instanceOffset: vk::DeviceSize, update: vk::Bool32, dst: vk::AccelerationStructureNV, src: vk::AccelerationStructureNV, scratch: vk::Buffer, scratchOffset: vk::DeviceSize)
-        => Other, nothing();
+        => Build, nothing();
     vkCmdBuildAccelerationStructuresIndirectKHR(commandBuffer: vk::CommandBuffer, infoCount: u32, pInfos: *const vk::AccelerationStructureBuildGeometryInfoKHR, pIndirectDeviceAddresses: *const vk::DeviceAddress, pIndirectStrides: *const u32, ppMaxPrimitiveCounts: *const *const u32)
-        => Other, nothing();
+        => Build, nothing();
     vkCmdBuildAccelerationStructuresKHR(commandBuffer: vk::CommandBuffer, infoCount: u32, pInfos: *const vk::AccelerationStructureBuildGeometryInfoKHR, ppBuildRangeInfos: *const *const vk::AccelerationStructureBuildRangeInfoKHR)
-        => Other, nothing();
+        => Build, nothing();
     vkCmdBuildClusterAccelerationStructureIndirectNV(commandBuffer: vk::CommandBuffer, pCommandInfos: *const c_void)
-        => Other, nothing();
+        => Build, nothing();
     vkCmdBuildMicromapsEXT(commandBuffer: vk::CommandBuffer, infoCount: u32, pInfos: *const vk::MicromapBuildInfoEXT)
-        => Other, nothing();
+        => Build, nothing();
     vkCmdBuildPartitionedAccelerationStructuresNV(commandBuffer: vk::CommandBuffer, pBuildInfo: *const c_void)
-        => Other, nothing();
+        => Build, nothing();
     vkCmdClearAttachments(commandBuffer: vk::CommandBuffer, attachmentCount: u32, pAttachments: *const vk::ClearAttachment, rectCount: u32, pRects: *const vk::ClearRect)
         => Other, nothing();
     vkCmdClearColorImage(commandBuffer: vk::CommandBuffer, image: vk::Image, imageLayout: vk::ImageLayout, pColor: *const vk::ClearColorValue, rangeCount: u32, pRanges: *const vk::ImageSubresourceRange)
-        => Other, copy();
+        => Copy, copy();
     vkCmdClearDepthStencilImage(commandBuffer: vk::CommandBuffer, image: vk::Image, imageLayout: vk::ImageLayout, pDepthStencil: *const vk::ClearDepthStencilValue, rangeCount: u32, pRanges: *const vk::ImageSubresourceRange)
-        => Other, copy();
+        => Copy, copy();
     vkCmdControlVideoCodingKHR(commandBuffer: vk::CommandBuffer, pCodingControlInfo: *const vk::VideoCodingControlInfoKHR)
         => Other, nothing();
     vkCmdConvertCooperativeVectorMatrixNV(commandBuffer: vk::CommandBuffer, infoCount: u32, pInfos: *const c_void)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdCopyAccelerationStructureKHR(commandBuffer: vk::CommandBuffer, pInfo: *const vk::CopyAccelerationStructureInfoKHR)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyAccelerationStructureNV(commandBuffer: vk::CommandBuffer, dst: vk::AccelerationStructureNV, src: vk::AccelerationStructureNV, mode: vk::CopyAccelerationStructureModeKHR)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyAccelerationStructureToMemoryKHR(commandBuffer: vk::CommandBuffer, pInfo: *const vk::CopyAccelerationStructureToMemoryInfoKHR)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyBuffer(commandBuffer: vk::CommandBuffer, srcBuffer: vk::Buffer, dstBuffer: vk::Buffer, regionCount: u32, pRegions: *const vk::BufferCopy)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyBuffer2(commandBuffer: vk::CommandBuffer, pCopyBufferInfo: *const vk::CopyBufferInfo2)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyBufferToImage(commandBuffer: vk::CommandBuffer, srcBuffer: vk::Buffer, dstImage: vk::Image, dstImageLayout: vk::ImageLayout, regionCount: u32, pRegions: *const vk::BufferImageCopy)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyBufferToImage2(commandBuffer: vk::CommandBuffer, pCopyBufferToImageInfo: *const vk::CopyBufferToImageInfo2)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyGpaSessionResultsAMD(commandBuffer: vk::CommandBuffer, gpaSession: u64)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyImage(commandBuffer: vk::CommandBuffer, srcImage: vk::Image, srcImageLayout: vk::ImageLayout, dstImage: vk::Image, dstImageLayout: vk::ImageLayout, regionCount: u32, pRegions: *const vk::ImageCopy)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyImage2(commandBuffer: vk::CommandBuffer, pCopyImageInfo: *const vk::CopyImageInfo2)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyImageToBuffer(commandBuffer: vk::CommandBuffer, srcImage: vk::Image, srcImageLayout: vk::ImageLayout, dstBuffer: vk::Buffer, regionCount: u32, pRegions: *const vk::BufferImageCopy)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyImageToBuffer2(commandBuffer: vk::CommandBuffer, pCopyImageToBufferInfo: *const vk::CopyImageToBufferInfo2)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyImageToMemoryKHR(commandBuffer: vk::CommandBuffer, pCopyMemoryInfo: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryIndirectKHR(commandBuffer: vk::CommandBuffer, pCopyMemoryIndirectInfo: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryIndirectNV(commandBuffer: vk::CommandBuffer, copyBufferAddress: vk::DeviceAddress, copyCount: u32, stride: u32)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryKHR(commandBuffer: vk::CommandBuffer, pCopyMemoryInfo: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryToAccelerationStructureKHR(commandBuffer: vk::CommandBuffer, pInfo: *const vk::CopyMemoryToAccelerationStructureInfoKHR)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryToImageIndirectKHR(commandBuffer: vk::CommandBuffer, pCopyMemoryToImageIndirectInfo: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryToImageIndirectNV(commandBuffer: vk::CommandBuffer, copyBufferAddress: vk::DeviceAddress, copyCount: u32, stride: u32, dstImage: vk::Image, dstImageLayout: vk::ImageLayout, pImageSubresources: *const vk::ImageSubresourceLayers)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryToImageKHR(commandBuffer: vk::CommandBuffer, pCopyMemoryInfo: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMemoryToMicromapEXT(commandBuffer: vk::CommandBuffer, pInfo: *const vk::CopyMemoryToMicromapInfoEXT)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMicromapEXT(commandBuffer: vk::CommandBuffer, pInfo: *const vk::CopyMicromapInfoEXT)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyMicromapToMemoryEXT(commandBuffer: vk::CommandBuffer, pInfo: *const vk::CopyMicromapToMemoryInfoEXT)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyQueryPoolResults(commandBuffer: vk::CommandBuffer, queryPool: vk::QueryPool, firstQuery: u32, queryCount: u32, dstBuffer: vk::Buffer, dstOffset: vk::DeviceSize, stride: vk::DeviceSize, flags: vk::QueryResultFlags)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyQueryPoolResultsToMemoryKHR(commandBuffer: vk::CommandBuffer, queryPool: vk::QueryPool, firstQuery: u32, queryCount: u32, pDstRange: *const c_void, dstFlags: u32, queryResultFlags: vk::QueryResultFlags)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCopyTensorARM(commandBuffer: vk::CommandBuffer, pCopyTensorInfo: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdCuLaunchKernelNVX(commandBuffer: vk::CommandBuffer, pLaunchInfo: *const vk::CuLaunchInfoNVX)
-        => Other, launch();
+        => Job, launch();
     vkCmdDecodeVideoKHR(commandBuffer: vk::CommandBuffer, pDecodeInfo: *const vk::VideoDecodeInfoKHR)
-        => Other, nothing();
+        => Video, nothing();
     vkCmdDecompressMemoryEXT(commandBuffer: vk::CommandBuffer, pDecompressMemoryInfoEXT: *const c_void)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdDecompressMemoryIndirectCountEXT(commandBuffer: vk::CommandBuffer, decompressionMethod: vk::MemoryDecompressionMethodFlagsNV, indirectCommandsAddress: vk::DeviceAddress, indirectCommandsCountAddress: vk::DeviceAddress, maxDecompressionCount: u32, stride: u32)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdDecompressMemoryIndirectCountNV(commandBuffer: vk::CommandBuffer, indirectCommandsAddress: vk::DeviceAddress, indirectCommandsCountAddress: vk::DeviceAddress, stride: u32)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdDecompressMemoryNV(commandBuffer: vk::CommandBuffer, decompressRegionCount: u32, pDecompressMemoryRegions: *const vk::DecompressMemoryRegionNV)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdDispatch(commandBuffer: vk::CommandBuffer, groupCountX: u32, groupCountY: u32, groupCountZ: u32)
         => Dispatch, dispatch([groupCountX, groupCountY, groupCountZ]);
     vkCmdDispatchBase(commandBuffer: vk::CommandBuffer, baseGroupX: u32, baseGroupY: u32, baseGroupZ: u32, groupCountX: u32, groupCountY: u32, groupCountZ: u32)
         => Dispatch, dispatch([groupCountX, groupCountY, groupCountZ]);
     vkCmdDispatchDataGraphARM(commandBuffer: vk::CommandBuffer, session: u64, pInfo: *const c_void)
-        => Other, launch();
+        => Job, launch();
     vkCmdDispatchIndirect(commandBuffer: vk::CommandBuffer, buffer: vk::Buffer, offset: vk::DeviceSize)
         => Dispatch, indirect_dispatch();
     vkCmdDispatchIndirect2KHR(commandBuffer: vk::CommandBuffer, pInfo: *const c_void)
         => Dispatch, indirect_dispatch();
     vkCmdDispatchTileQCOM(commandBuffer: vk::CommandBuffer, pDispatchTileInfo: *const c_void)
-        => Other, launch();
+        => Job, launch();
     vkCmdDraw(commandBuffer: vk::CommandBuffer, vertexCount: u32, instanceCount: u32, firstVertex: u32, firstInstance: u32)
         => Draw, draw(vertexCount, instanceCount);
     vkCmdDrawClusterHUAWEI(commandBuffer: vk::CommandBuffer, groupCountX: u32, groupCountY: u32, groupCountZ: u32)
@@ -172,7 +172,7 @@ crate::engine::intercept::work::work_wrappers! {
     vkCmdDrawMultiIndexedEXT(commandBuffer: vk::CommandBuffer, drawCount: u32, pIndexInfo: *const vk::MultiDrawIndexedInfoEXT, instanceCount: u32, firstInstance: u32, stride: u32, pVertexOffset: *const i32)
         => Draw, multi_draw(true, (pIndexInfo, drawCount, stride), instanceCount);
     vkCmdEncodeVideoKHR(commandBuffer: vk::CommandBuffer, pEncodeInfo: *const vk::VideoEncodeInfoKHR)
-        => Other, nothing();
+        => Video, nothing();
     vkCmdEndConditionalRenderingEXT(commandBuffer: vk::CommandBuffer)
         => Other, nothing();
     vkCmdEndGpaSampleAMD(commandBuffer: vk::CommandBuffer, gpaSession: u64, sampleID: u32)
@@ -188,19 +188,19 @@ crate::engine::intercept::work::work_wrappers! {
     vkCmdExecuteGeneratedCommandsNV(commandBuffer: vk::CommandBuffer, isPreprocessed: vk::Bool32, pGeneratedCommandsInfo: *const vk::GeneratedCommandsInfoNV)
         => Foreign, nothing();
     vkCmdFillBuffer(commandBuffer: vk::CommandBuffer, dstBuffer: vk::Buffer, dstOffset: vk::DeviceSize, size: vk::DeviceSize, data: u32)
-        => Other, copy();
+        => Copy, copy();
     vkCmdFillMemoryKHR(commandBuffer: vk::CommandBuffer, pDstRange: *const c_void, dstFlags: u32, data: u32)
-        => Other, copy();
+        => Copy, copy();
     vkCmdOpticalFlowExecuteNV(commandBuffer: vk::CommandBuffer, session: vk::OpticalFlowSessionNV, pExecuteInfo: *const vk::OpticalFlowExecuteInfoNV)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdPipelineBarrier(commandBuffer: vk::CommandBuffer, srcStageMask: vk::PipelineStageFlags, dstStageMask: vk::PipelineStageFlags, dependencyFlags: vk::DependencyFlags, memoryBarrierCount: u32, pMemoryBarriers: *const vk::MemoryBarrier, bufferMemoryBarrierCount: u32, pBufferMemoryBarriers: *const vk::BufferMemoryBarrier, imageMemoryBarrierCount: u32, pImageMemoryBarriers: *const vk::ImageMemoryBarrier)
-        => Other, barrier();
+        => Barrier, barrier();
     vkCmdPipelineBarrier2(commandBuffer: vk::CommandBuffer, pDependencyInfo: *const vk::DependencyInfo)
-        => Other, barrier();
+        => Barrier, barrier();
     vkCmdPreprocessGeneratedCommandsEXT(commandBuffer: vk::CommandBuffer, pGeneratedCommandsInfo: *const c_void, stateCommandBuffer: vk::CommandBuffer)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdPreprocessGeneratedCommandsNV(commandBuffer: vk::CommandBuffer, pGeneratedCommandsInfo: *const vk::GeneratedCommandsInfoNV)
-        => Other, nothing();
+        => Job, nothing();
     vkCmdResetEvent(commandBuffer: vk::CommandBuffer, event: vk::Event, stageMask: vk::PipelineStageFlags)
         => Other, nothing();
     vkCmdResetEvent2(commandBuffer: vk::CommandBuffer, event: vk::Event, stageMask: vk::PipelineStageFlags2)
@@ -208,9 +208,9 @@ crate::engine::intercept::work::work_wrappers! {
     vkCmdResetQueryPool(commandBuffer: vk::CommandBuffer, queryPool: vk::QueryPool, firstQuery: u32, queryCount: u32)
         => Other, nothing();
     vkCmdResolveImage(commandBuffer: vk::CommandBuffer, srcImage: vk::Image, srcImageLayout: vk::ImageLayout, dstImage: vk::Image, dstImageLayout: vk::ImageLayout, regionCount: u32, pRegions: *const vk::ImageResolve)
-        => Other, copy();
+        => Copy, copy();
     vkCmdResolveImage2(commandBuffer: vk::CommandBuffer, pResolveImageInfo: *const vk::ResolveImageInfo2)
-        => Other, copy();
+        => Copy, copy();
     vkCmdSetCheckpointNV(commandBuffer: vk::CommandBuffer, pCheckpointMarker: *const c_void)
         => Other, nothing();
     vkCmdSetEvent(commandBuffer: vk::CommandBuffer, event: vk::Event, stageMask: vk::PipelineStageFlags)
@@ -224,23 +224,23 @@ crate::engine::intercept::work::work_wrappers! {
     vkCmdSubpassShadingHUAWEI(commandBuffer: vk::CommandBuffer)
         => Other, nothing();
     vkCmdTraceRaysIndirect2KHR(commandBuffer: vk::CommandBuffer, indirectDeviceAddress: vk::DeviceAddress)
-        => Other, indirect_dispatch();
+        => TraceRays, indirect_dispatch();
     vkCmdTraceRaysIndirectKHR(commandBuffer: vk::CommandBuffer, pRaygenShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, pMissShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, pHitShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, pCallableShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, indirectDeviceAddress: vk::DeviceAddress)
-        => Other, indirect_dispatch();
+        => TraceRays, indirect_dispatch();
     vkCmdTraceRaysKHR(commandBuffer: vk::CommandBuffer, pRaygenShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, pMissShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, pHitShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, pCallableShaderBindingTable: *const vk::StridedDeviceAddressRegionKHR, width: u32, height: u32, depth: u32)
-        => Other, launch();
+        => TraceRays, launch();
     vkCmdTraceRaysNV(commandBuffer: vk::CommandBuffer, raygenShaderBindingTableBuffer: vk::Buffer, raygenShaderBindingOffset: vk::DeviceSize, missShaderBindingTableBuffer: vk::Buffer, missShaderBindingOffset: vk::DeviceSize, missShaderBindingStride: vk::DeviceSize, hitShaderBindingTableBuffer: vk::Buffer, hitShaderBindingOffset: vk::DeviceSize, hitShaderBindingStride: vk::DeviceSize, callableShaderBindingTableBuffer: vk::Buffer, callableShaderBindingOffset: vk::DeviceSize, callableShaderBindingStride: vk::DeviceSize, width: u32, height: u32, depth: u32)
-        => Other, launch();
+        => TraceRays, launch();
     vkCmdUpdateBuffer(commandBuffer: vk::CommandBuffer, dstBuffer: vk::Buffer, dstOffset: vk::DeviceSize, dataSize: vk::DeviceSize, pData: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdUpdateMemoryKHR(commandBuffer: vk::CommandBuffer, pDstRange: *const c_void, dstFlags: u32, dataSize: vk::DeviceSize, pData: *const c_void)
-        => Other, copy();
+        => Copy, copy();
     vkCmdUpdatePipelineIndirectBufferNV(commandBuffer: vk::CommandBuffer, pipelineBindPoint: vk::PipelineBindPoint, pipeline: vk::Pipeline)
         => Other, nothing();
     vkCmdWaitEvents(commandBuffer: vk::CommandBuffer, eventCount: u32, pEvents: *const vk::Event, srcStageMask: vk::PipelineStageFlags, dstStageMask: vk::PipelineStageFlags, memoryBarrierCount: u32, pMemoryBarriers: *const vk::MemoryBarrier, bufferMemoryBarrierCount: u32, pBufferMemoryBarriers: *const vk::BufferMemoryBarrier, imageMemoryBarrierCount: u32, pImageMemoryBarriers: *const vk::ImageMemoryBarrier)
-        => Other, barrier();
+        => Barrier, barrier();
     vkCmdWaitEvents2(commandBuffer: vk::CommandBuffer, eventCount: u32, pEvents: *const vk::Event, pDependencyInfos: *const vk::DependencyInfo)
-        => Other, barrier();
+        => Barrier, barrier();
     vkCmdWriteAccelerationStructuresPropertiesKHR(commandBuffer: vk::CommandBuffer, accelerationStructureCount: u32, pAccelerationStructures: *const vk::AccelerationStructureKHR, queryType: vk::QueryType, queryPool: vk::QueryPool, firstQuery: u32)
         => Other, nothing();
     vkCmdWriteAccelerationStructuresPropertiesNV(commandBuffer: vk::CommandBuffer, accelerationStructureCount: u32, pAccelerationStructures: *const vk::AccelerationStructureNV, queryType: vk::QueryType, queryPool: vk::QueryPool, firstQuery: u32)

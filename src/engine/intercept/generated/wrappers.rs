@@ -230,6 +230,7 @@ crate::engine::intercept::rows::wrappers! {
     vkDestroyQueryPool => objects::destroy_query_pool as vk::PFN_vkDestroyQueryPool;
     vkDestroyRenderPass => objects::destroy_render_pass as vk::PFN_vkDestroyRenderPass;
     vkDestroySemaphore => objects::destroy_semaphore as vk::PFN_vkDestroySemaphore;
+    vkDestroyShaderEXT => objects::destroy_shader as vk::PFN_vkDestroyShaderEXT;
     vkDestroyShaderModule => objects::destroy_shader_module as vk::PFN_vkDestroyShaderModule;
     vkDestroySwapchainKHR => objects::destroy_swapchain as vk::PFN_vkDestroySwapchainKHR;
     vkDeviceWaitIdle => waits::device_wait_idle as vk::PFN_vkDeviceWaitIdle;

@@ -1,4 +1,8 @@
-//! The names of pipelines, shaders and render targets, by which a study groups its results.
+//! The application's pipelines, shaders and render targets. Automatic zones are named after them,
+//! and a study groups its results by them.
+
+mod spirv;
+mod title;
 
 use std::ffi::CString;
 use std::hash::BuildHasher;
@@ -10,7 +14,26 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::device::chain;
 use crate::engine::device::ffi::{array, string};
-use crate::engine::extension::NewObject;
+
+pub(crate) use self::title::Title;
+
+/// An object that the application has just created.
+#[derive(Clone, Copy)]
+pub(crate) enum NewObject<'a> {
+    QueryPool(vk::QueryPool, &'a vk::QueryPoolCreateInfo<'a>),
+    ShaderModule(vk::ShaderModule, &'a vk::ShaderModuleCreateInfo<'a>),
+    Shader(vk::ShaderEXT, &'a vk::ShaderCreateInfoEXT<'a>),
+    ImageView(vk::ImageView, &'a vk::ImageViewCreateInfo<'a>),
+    Framebuffer(vk::Framebuffer, &'a vk::FramebufferCreateInfo<'a>),
+    Pipeline {
+        handle: vk::Pipeline,
+        /// Without those that Vulkan ignores.
+        stages: &'a [vk::PipelineShaderStageCreateInfo<'a>],
+        libraries: &'a [vk::Pipeline],
+        /// Vulkan then ignores each stage's module and chained code, which may be gone.
+        from_binaries: bool,
+    },
+}
 
 /// One of the application's objects. It outlives its handle for as long as another is made of it.
 #[derive(Debug)]
@@ -21,12 +44,15 @@ pub(crate) struct Object {
     pub parts: Vec<Arc<Object>>,
 }
 
-/// What an object is called with no debug name. Only a study turns it into text.
+/// What an object is called with no debug name. It becomes text only when it is shown.
 #[derive(Debug)]
 enum Description {
     Handle(vk::ObjectType, u64),
-    /// The hash of a module's code. Buckets go by name, so the name holds all of its bits.
-    Code(u64),
+    /// The hash of a module's code, and what the code calls itself. Buckets go by name, so the name
+    /// holds all of the hash's bits.
+    Code(u64, String),
+    /// Its image's name.
+    View(vk::Format),
     /// The names of its parts.
     Parts,
     /// Its module's name, with the stage and the entry point.
@@ -63,8 +89,8 @@ impl Object {
                 let kind = format!("{kind:?}").to_lowercase().replace('_', " ");
                 format!("{kind} {handle:#x}")
             }
-            Description::Code(hash) => format!("shader {hash:016x}"),
-            Description::Parts => self.names_of_parts(),
+            Description::Code(hash, _) => format!("shader {hash:016x}"),
+            Description::Parts | Description::View(_) => self.names_of_parts(),
             Description::Stage(stage, entry) => {
                 let stage = format!("{stage:?}").to_lowercase();
                 let (module, entry) = (self.names_of_parts(), entry.to_string_lossy());
@@ -82,10 +108,19 @@ impl Object {
 }
 
 /// The live objects of one device.
-#[derive(Debug, Default)]
-pub(crate) struct Objects(RwLock<FxHashMap<(vk::ObjectType, u64), Arc<Object>>>);
+#[derive(Debug)]
+pub(crate) struct Objects {
+    all: RwLock<FxHashMap<(vk::ObjectType, u64), Arc<Object>>>,
+    /// Whether shaders' code is searched for names.
+    reads_code: bool,
+}
 
 impl Objects {
+    pub(crate) fn new(reads_code: bool) -> Self {
+        let all = RwLock::default();
+        Self { all, reads_code }
+    }
+
     /// # Safety
     ///
     /// The create info is valid.
@@ -93,10 +128,19 @@ impl Objects {
         // SAFETY: as the caller promises.
         unsafe {
             match object {
-                NewObject::ShaderModule(handle, info) => self.insert(handle, module(info)),
+                NewObject::ShaderModule(handle, info) => self.insert(handle, self.module(info)),
+                NewObject::Shader(handle, info) => {
+                    let entry = match info.code_type {
+                        vk::ShaderCodeTypeEXT::SPIRV => string(info.p_name),
+                        _ => c"main",
+                    };
+                    let code = self.code(array(info.p_code.cast(), info.code_size as u32));
+                    let stage = Description::Stage(info.stage, entry.to_owned());
+                    self.insert(handle, Object::new(stage, vec![code]));
+                }
                 NewObject::ImageView(handle, info) => self.insert(
                     handle,
-                    Object::new(Description::Parts, vec![self.get(info.image)]),
+                    Object::new(Description::View(info.format), vec![self.get(info.image)]),
                 ),
                 NewObject::Framebuffer(handle, info) => {
                     let imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
@@ -137,11 +181,11 @@ impl Objects {
     }
 
     fn insert<H: Handle>(&self, handle: H, object: Arc<Object>) {
-        self.0.write().insert((H::TYPE, handle.as_raw()), object);
+        self.all.write().insert((H::TYPE, handle.as_raw()), object);
     }
 
     pub(crate) fn remove(&self, kind: vk::ObjectType, handle: u64) {
-        self.0.write().remove(&(kind, handle));
+        self.all.write().remove(&(kind, handle));
     }
 
     /// An object that we have not met goes by its type and handle, until it is named.
@@ -149,12 +193,12 @@ impl Objects {
         self.find(H::TYPE, handle.as_raw())
     }
 
-    fn find(&self, kind: vk::ObjectType, handle: u64) -> Arc<Object> {
-        if let Some(object) = self.0.read().get(&(kind, handle)) {
+    pub(crate) fn find(&self, kind: vk::ObjectType, handle: u64) -> Arc<Object> {
+        if let Some(object) = self.all.read().get(&(kind, handle)) {
             return object.clone();
         }
         let new = || Object::new(Description::Handle(kind, handle), Vec::new());
-        self.0
+        self.all
             .write()
             .entry((kind, handle))
             .or_insert_with(new)
@@ -168,6 +212,7 @@ impl Objects {
             kind,
             Type::PIPELINE
                 | Type::SHADER_MODULE
+                | Type::SHADER_EXT
                 | Type::IMAGE
                 | Type::IMAGE_VIEW
                 | Type::FRAMEBUFFER
@@ -175,17 +220,25 @@ impl Objects {
             name.clone_into(&mut self.find(kind, handle).debug_name.lock());
         }
     }
-}
 
-/// A shader module goes by its code, as its handle is usually reused at once.
-///
-/// The hash cannot wait for a study: the code is readable only during this call, and keeping a copy
-/// would cost more than hashing it.
-unsafe fn module(info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Object> {
-    // As bytes: drivers put up with the unaligned code that `include_bytes!` gives.
-    // SAFETY: the caller promises a valid create info.
-    let code = unsafe { array(info.p_code.cast::<u8>(), info.code_size as u32) };
-    Object::new(Description::Code(FxBuildHasher.hash_one(code)), Vec::new())
+    unsafe fn module(&self, info: &vk::ShaderModuleCreateInfo<'_>) -> Arc<Object> {
+        // As bytes: drivers put up with the unaligned code that `include_bytes!` gives.
+        // SAFETY: the caller promises a valid create info.
+        self.code(unsafe { array(info.p_code.cast(), info.code_size as u32) })
+    }
+
+    /// A shader goes by its code, as its module's handle is usually reused at once.
+    ///
+    /// The hash cannot wait for a study: the code is readable only during this call, and keeping a
+    /// copy would cost more than hashing it.
+    fn code(&self, code: &[u8]) -> Arc<Object> {
+        let name = self.reads_code.then(|| spirv::name(code)).flatten();
+        let hash = FxBuildHasher.hash_one(code);
+        Object::new(
+            Description::Code(hash, name.unwrap_or_default()),
+            Vec::new(),
+        )
+    }
 }
 
 /// `binary` stands for the module of a pipeline that is made from binaries.
@@ -198,7 +251,7 @@ unsafe fn shader(
         pipeline
     } else if stage.module.is_null()
         // SAFETY: the caller promises a valid stage, and here Vulkan reads its chained code.
-        && let Some(inline) = unsafe { chain::find(stage.p_next).map(|info| module(info)) }
+        && let Some(inline) = unsafe { chain::find(stage.p_next).map(|info| objects.module(info)) }
     {
         inline
     } else {
@@ -223,7 +276,7 @@ mod tests {
                 ..Default::default()
             };
             // SAFETY: that many bytes follow.
-            unsafe { module(&info) }.name()
+            unsafe { Objects::new(true).module(&info) }.name()
         };
         assert_eq!(name(1), name(0));
     }
@@ -235,7 +288,10 @@ mod tests {
         let name = |index: u32| {
             let code = [0x0723_0203, index, 1, 2, index.wrapping_mul(index), 3];
             // SAFETY: the create info points at the code.
-            unsafe { module(&vk::ShaderModuleCreateInfo::default().code(&code)) }.name()
+            unsafe {
+                Objects::new(false).module(&vk::ShaderModuleCreateInfo::default().code(&code))
+            }
+            .name()
         };
         let names: rustc_hash::FxHashSet<_> = (0..MODULES).map(name).collect();
         assert_eq!(names.len(), MODULES as usize);

@@ -1,0 +1,72 @@
+//! The example as a user runs it, under the validation layer.
+
+use std::process::Command;
+
+/// What it prints, and what it logs.
+fn run(more: &[&str]) -> (String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-example"));
+    // Old validation layers do not know that a shader's source can be WGSL.
+    let unknown_language = "UNASSIGNED-CoreValidation-Shader-InconsistentSpirv";
+    command.env("VK_LAYER_MESSAGE_ID_FILTER", unknown_language);
+    let output = command
+        .args(["--validate", "--study"])
+        .args(more)
+        .output()
+        .unwrap();
+    let [text, log] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert!(
+        output.status.success() && text.contains("Zones lost: 0."),
+        "{text}{log}"
+    );
+    assert!(
+        !(text.clone() + &log).to_lowercase().contains("validation"),
+        "{text}{log}"
+    );
+
+    let passes = Vec::from_iter(
+        text.lines()
+            .filter(|line| line.contains("wgpu's timestamps")),
+    );
+    assert_eq!(passes.len(), 3);
+    // The first pass is a dispatch.
+    let wrong = usize::from(text.contains("times can be wrong on lavapipe"));
+    for line in &passes[wrong..] {
+        let times = Vec::from_iter(line.split(' ').filter_map(|word| word.parse::<f64>().ok()));
+        assert!(
+            (times[0] - times[1]).abs() <= (0.02 * times[1]).max(5.0),
+            "{text}"
+        );
+    }
+    (text, log)
+}
+
+fn assert_studied(text: &str, zones: [&str; 3]) {
+    for zone in zones {
+        let is_row = |line: &str| line.ends_with(&format!("  {zone}"));
+        assert!(
+            text.lines().any(is_row) && text.contains(&format!("`{zone}` costs")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn with_labels_each_pass_is_one_zone_of_its_name() {
+    let (text, log) = run(&["--labels"]);
+    assert_studied(&text, ["particles", "lighting", "post"]);
+    assert!(
+        !text.contains("simulate") && !log.contains("WGPU_DEBUG"),
+        "{text}{log}"
+    );
+}
+
+#[test]
+fn with_no_labels_each_pass_is_a_zone_and_a_notice_says_how_to_name_them() {
+    let (text, log) = run(&[]);
+    let shade = "shade → R16G16B16A16_SFLOAT 256×256";
+    assert_studied(
+        &text,
+        ["simulate", shade, "tonemap → R8G8B8A8_UNORM 256×256"],
+    );
+    assert!(log.contains("WGPU_DEBUG=1"), "{log}");
+}
