@@ -23,28 +23,28 @@ const MAX_SUSPECTS: usize = 4;
 /// What is wrong with a span that may have been meant to make a zone. The likeliest come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mistake {
-    NoCommand,
-    NoValue,
-    NoGpuField,
-    NoHandle,
+    Empty,
+    Unset,
+    MissingField,
+    NotHandle,
 }
 
 impl Mistake {
     fn text(self) -> &'static str {
         match self {
-            Self::NoCommand => {
+            Self::Empty => {
                 "had no command recorded in it; enter it around the commands, and check that it \
                  names their command buffer"
             }
-            Self::NoValue => {
+            Self::Unset => {
                 "has no value for `gpu`, as after a bare `fields(gpu)`; write `gpu = cmd.as_raw()` \
                  or `gpu = true`"
             }
-            Self::NoGpuField => {
+            Self::MissingField => {
                 "has `gpu.name` or `gpu.color`, but no `gpu`; add `gpu = cmd.as_raw()` or \
                  `gpu = true`"
             }
-            Self::NoHandle => {
+            Self::NotHandle => {
                 "has a `gpu` value that is no command buffer's handle; write `gpu = cmd.as_raw()` \
                  with the `vk::CommandBuffer` itself, or `gpu = true`, and put a name in `gpu.name`"
             }

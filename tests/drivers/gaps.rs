@@ -229,7 +229,7 @@ fn a_semaphore_that_was_signalled_in_time_is_not_blamed() {
     program.held(|| {
         program.long_work(&[(program.timeline, 1)]);
         program.submit(1, &[], &[(program.timeline, 2)], |cmd| {
-            cmd.work(0, 20_000_000)
+            cmd.work(0, 20_000_000);
         });
     });
     assert_eq!(program.gaps(), [gap("Driver", 3)]);

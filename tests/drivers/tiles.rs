@@ -145,8 +145,8 @@ fn automatic_zones_leave_a_tilers_pass_whole() {
     let app = App::with(Gpu::apple(), builder, |_| {});
     app.render(|cmd| {
         cmd.pass(0, Default::default(), || {
-            (0..3).for_each(|_| cmd.draw(0, 10))
-        })
+            (0..3).for_each(|_| cmd.draw(0, 10));
+        });
     });
     let frame = app.seen.frame();
     let zones = frame

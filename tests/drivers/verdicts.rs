@@ -131,14 +131,14 @@ impl Program {
                     }
                     match self.waits {
                         Waits::InFence => {}
-                        // SAFETY: as above.
                         Waits::Polling(micros) => {
+                            // SAFETY: as above.
                             while !unsafe { device.get_fence_status(fences[old]) }.unwrap() {
                                 app.clock.skip(Duration::from_micros(micros));
                             }
                         }
-                        // SAFETY: as above.
                         Waits::Recording => {
+                            // SAFETY: as above.
                             while !unsafe { device.get_fence_status(fences[old]) }.unwrap() {
                                 let record = |_| app.clock.skip(Duration::from_micros(1500));
                                 app.primary(0).record(ONCE, record);
@@ -185,7 +185,9 @@ impl Program {
                     _ => display.present(|| ()),
                 }
             }
-            signal(device, image, FRAMES as u64);
+            if self.pace == Pace::Semaphore {
+                signal(device, image, FRAMES as u64);
+            }
             app.wait_idle().unwrap();
         });
         let frames = app.seen.flushed();

@@ -293,7 +293,7 @@ fn a_benchmark_that_is_kept_for_its_summary_leaves_its_files_to_the_next_run() {
         drop(app);
         testkit::wait_until("the log is free", || {
             let log = fs::File::open(out.path().join("frames.csv")).unwrap();
-            log.try_lock().and_then(|()| Ok(log.unlock())).is_ok()
+            log.try_lock().is_ok() && log.unlock().is_ok()
         });
         flushed.map(|()| zones_in_log(&out.path().join("frames.csv")))
     };

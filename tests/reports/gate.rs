@@ -174,7 +174,7 @@ fn work_that_moved_to_a_queue_with_no_timestamps_fails_until_the_baseline_has_it
             usual(&app, index);
             app.run(0, |cmd| cmd.work(0, 100));
             app.run(if index < frames { queue } else { 0 }, |cmd| {
-                cmd.work(0, 9000)
+                cmd.work(0, 9000);
             });
             app.seen.profiler.end_frame();
         }

@@ -231,7 +231,7 @@ fn the_setting_chooses_the_level() {
         let record = |cmd| {
             [scene.blur, scene.sharpen]
                 .iter()
-                .for_each(|it| it.dispatch(cmd, 1, 10))
+                .for_each(|it| it.dispatch(cmd, 1, 10));
         };
         assert_eq!(scene.tree(record), expected);
     }

@@ -26,7 +26,7 @@ fn gpu_time_is_what_the_programs_own_timestamps_measure() {
     let period = f64::from(rig.profiler().health().devices()[0].timestamp_period());
     // SAFETY: the command buffer is recording, and the query has been reset.
     let stamp = |cmd, query| unsafe {
-        device.cmd_write_timestamp(cmd, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, query)
+        device.cmd_write_timestamp(cmd, vk::PipelineStageFlags::BOTTOM_OF_PIPE, pool, query);
     };
 
     for (usage, in_spans) in [Usage::OneTime, Usage::Reusable]

@@ -91,11 +91,11 @@ impl<'a> Renderer<'a> {
         let cmds = Vec::from_iter(self.stages.iter().map(|stage| stage.cmd));
         self.by_hand.iter().for_each(Queries::reset);
         time(|| {
-            for (index, &cmd) in (0..).zip(&cmds) {
-                let stamp = |end| {
+            for (index, &cmd) in (0_u32..).zip(&cmds) {
+                let stamp = |end: u32| {
                     self.by_hand
                         .iter()
-                        .for_each(|it| it.write(cmd, 2 * index + end))
+                        .for_each(|it| it.write(cmd, 2 * index + end));
                 };
                 self.subject.gpu.record_into(cmd, Usage::OneTime, |cmd| {
                     stamp(0);

@@ -12,6 +12,7 @@ mod noise;
 mod runs;
 mod stats;
 mod stored;
+mod student;
 mod summary;
 #[cfg(test)]
 mod tests;

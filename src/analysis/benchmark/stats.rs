@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use hdrhistogram::Histogram;
 
+use super::student::{critical_t, mean_and_squares};
 use crate::analysis::text::ms;
 
 /// How far the confidence interval of a median reaches, in standard deviations of its rank.
 pub(super) const CONFIDENCE: f64 = 3.0;
+/// The chance that a figure lies above that interval.
+const ABOVE_INTERVAL: f64 = 0.00135;
 
 /// The distribution of one time over a run.
 ///
@@ -90,7 +93,7 @@ impl Stats {
             p95: middle(Self::p95),
             p99: middle(Self::p99),
             max: runs.iter().map(Self::max).max()?,
-            noise: super::noise::of_runs(runs),
+            noise: noise_of_runs(runs),
         })
     }
 
@@ -160,4 +163,12 @@ impl Distribution {
         let bucket = self.nanos.value_at_quantile(quantile.clamp(0.0, 1.0));
         Duration::from_nanos(self.nanos.median_equivalent(bucket)).clamp(self.min, self.max)
     }
+}
+
+/// Half the 99.7% confidence interval of what the medians of two or more runs have in common.
+fn noise_of_runs(runs: &[Stats]) -> Duration {
+    let (_, squares) = mean_and_squares(runs.iter().map(|stats| stats.median.as_secs_f64()));
+    let freedom = runs.len() - 1;
+    let error = (squares / (freedom * runs.len()) as f64).sqrt();
+    Duration::from_secs_f64(error * critical_t(ABOVE_INTERVAL, freedom))
 }

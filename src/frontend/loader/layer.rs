@@ -88,7 +88,7 @@ unsafe fn link(head: *const c_void, tag: vk::StructureType) -> Option<(Link, *mu
     let mut info = head.cast::<LayerCreateInfo>().cast_mut();
     // SAFETY: each struct starts with the first two members, and the tag says when it has the rest.
     unsafe {
-        while !info.is_null() && !((*info).s_type == tag && (*info).function == LINK_INFO) {
+        while !info.is_null() && ((*info).s_type != tag || (*info).function != LINK_INFO) {
             info = (*info).p_next;
         }
         let place = (!info.is_null()).then(|| &raw mut (*info).value)?;

@@ -55,7 +55,7 @@ impl EmptySpans {
             profiler.health.no_zones.end();
             return count.store(MAX_EMPTY_ENTRIES, Relaxed);
         }
-        profiler.health.suspect(callsite, Mistake::NoCommand);
+        profiler.health.suspect(callsite, Mistake::Empty);
         if self.check_for_device(profiler) && count.fetch_add(1, Relaxed) == MAX_EMPTY_ENTRIES - 1 {
             let message = format!(
                 "the span {} keeps making no GPU zone, as no command is recorded while it is entered; \

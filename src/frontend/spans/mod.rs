@@ -95,9 +95,9 @@ impl GpuLayer {
     #[cold]
     fn suspect(&self, gpu: Gpu, callsite: Callsite) -> Target {
         let mistake = match (gpu, callsite.gpu_field()) {
-            (_, None) => Mistake::NoGpuField,
-            (Gpu::Unset, _) => Mistake::NoValue,
-            _ => Mistake::NoHandle,
+            (_, None) => Mistake::MissingField,
+            (Gpu::Unset, _) => Mistake::Unset,
+            _ => Mistake::NotHandle,
         };
         self.profiler.health.suspect(callsite, mistake);
         Target::Cpu
