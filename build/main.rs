@@ -17,6 +17,8 @@ fn main() {
         let failure = build_shim(&out.join("shim")).err().unwrap_or_default();
         if !failure.is_empty() {
             println!("cargo::warning=`watch_process` will fail in this build: {failure}");
+            // A path that does not exist has the next build try again.
+            println!("cargo::rerun-if-changed=build/failed");
             fs::write(out.join("shim"), "").expect("the build's directory can be written");
         }
         println!("cargo::rustc-env=SHIM_FAILURE={failure}");
@@ -41,13 +43,18 @@ fn build_shim(library: &Path) -> Result<(), String> {
     rustc.args(
         flags
             .split('\x1f')
-            .filter(|flag| flag.starts_with("-Clink")),
+            .filter(|flag| flag.starts_with("-Clink") || flag.contains("-crt-static")),
     );
 
+    // With a static C runtime, `rustc` succeeds and writes nothing.
+    let _ = fs::remove_file(library);
     let output = rustc.output().map_err(|error| error.to_string())?;
     let errors = String::from_utf8_lossy(&output.stderr);
-    let first = errors.lines().find(|line| line.starts_with("error"));
-    (output.status.success().then_some(())).ok_or(first.unwrap_or("rustc failed").to_owned())
+    let first = errors
+        .lines()
+        .find(|line| line.starts_with("error"))
+        .or(errors.lines().next());
+    (library.is_file().then_some(())).ok_or(first.unwrap_or("rustc failed").to_owned())
 }
 
 /// The versions of `tracy-client` in the lock file, oldest first, if it has several of Tracy itself.

@@ -59,6 +59,8 @@ unused = "allow"
 END
 # The versions that the tests ran with, so that another crate's release cannot fail this check.
 cp Cargo.lock ../program
+# The crate looks for the lock file above the target directory.
+ln -sf program/Cargo.lock "$work"
 
 cd ../program
 export CARGO_TARGET_DIR=$work/target
@@ -79,8 +81,6 @@ fn main() {
 END
 cargo run --quiet --bin process --features tracing-vulkan/watch-process
 
-# The crate looks for the lock file above the target directory.
-ln -sf program/Cargo.lock "$work"
 cargo add --quiet --optional --no-default-features tracing-tracy@0.11
 if [[ $(cargo run --quiet --bin readme 2>&1) != *"cargo update tracy-client@0.19"* ]]; then
     echo "a lock file with two of Tracy's clients gave no warning" >&2

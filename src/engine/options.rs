@@ -17,8 +17,8 @@ pub enum AutoZones {
     /// None.
     #[default]
     Off,
-    /// Each render pass, and each run of dispatches, ray traces or copies between barriers. The GPU
-    /// drains at those places anyway.
+    /// Each render pass, and each run of dispatches, ray traces or copies between barriers. A run also
+    /// ends at a render pass, and with its command buffer.
     Passes,
     /// Each render pass, and each stretch of commands that use one pipeline.
     Pipelines,

@@ -163,3 +163,25 @@ fn marks_outweigh_a_lost_device_that_claims_to_have_completed_everything() {
         }
     }
 }
+
+#[test]
+fn automatic_zones_show_where_a_program_with_no_spans_hung() {
+    for mechanism in MECHANISMS {
+        let builder = GpuLayer::builder().auto_zones(tracing_vulkan::AutoZones::Commands);
+        let app = App::with(
+            gpu_with(mechanism),
+            builder.breadcrumbs(Breadcrumbs::new()),
+            |_| {},
+        );
+        app.run(0, |cmd| {
+            cmd.work(0, 10);
+            cmd.hang();
+            cmd.work(0, 10);
+        });
+        assert_eq!(
+            outline(&crash(&app)),
+            ">[+dispatch >dispatch -dispatch]",
+            "{mechanism:?}"
+        );
+    }
+}

@@ -26,6 +26,7 @@ fn an_error_names_the_cause_and_changes_nothing() {
     });
     succeed(&mut again("set `TMPDIR`", &path.join("absent")));
     succeed(again("does not take its layer", path).env("VK_LOADER_LAYERS_DISABLE", "~implicit~"));
+    succeed(again("NO_LAYER` is set", path).env("TRACING_VULKAN_NO_LAYER", "1"));
     fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
     succeed(&mut again("other users can change", path));
     assert!(is_empty());

@@ -18,7 +18,7 @@ impl<'a> Scene<'a> {
     fn new(rig: &'a Rig, config: CanvasConfig<'_>) -> Self {
         let (canvas, blur, sharpen) = (rig.canvas(config), rig.spinner(), rig.spinner());
         let second = canvas.pipeline(config, 0);
-        rig.set_name(canvas.image.handle, "color");
+        rig.set_name(canvas.image.handle, "color 1");
         rig.set_name(canvas.pipelines[0], "sky");
         rig.set_name(second, "grass");
         rig.set_name(blur.compute.pipeline, "blur");
@@ -70,17 +70,14 @@ fn span<R>(name: &str, body: impl FnOnce() -> R) -> R {
 fn each_level_makes_its_zones_in_either_kind_of_pass() {
     for (level, expected) in [
         (AutoZones::Off, ""),
-        (
-            AutoZones::Passes,
-            "copy,color,blur + sharpen,blur,sky → color",
-        ),
+        (AutoZones::Passes, "copy,color,blur + sharpen,blur,color"),
         (
             AutoZones::Pipelines,
-            "copy,color(sky,grass),blur,sharpen,blur,sky → color(sky)",
+            "copy,color(sky,grass),blur,sharpen,blur,color(sky)",
         ),
         (
             AutoZones::Commands,
-            "copy,color(sky,sky,grass),blur,sharpen,blur,sky → color(sky)",
+            "copy,color(sky,sky,grass),blur,sharpen,blur,color(sky)",
         ),
     ] {
         let rig = rig_with(auto(level));

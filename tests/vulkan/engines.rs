@@ -9,7 +9,8 @@ fn tree_with(settings: &str) -> String {
     rig.render(|cmd| {
         let _submit = info_span!(target: "graph::queue", "submit").entered();
         info_span!(target: "graph", "Cmd", system = "a", tag = "shadow").in_scope(|| rig.work(cmd));
-        info_span!(target: "graphics", "run", system = ?"bloom").in_scope(|| rig.work(cmd));
+        info_span!(target: "graphics", "run", tag = tracing::field::Empty, system = ?"bloom")
+            .in_scope(|| rig.work(cmd));
         let late = info_span!(target: "graph", "Cmd", tag = tracing::field::Empty);
         late.record("tag", 7).in_scope(|| rig.work(cmd));
         info_span!("own", gpu = true, gpu.name = "named", tag = "x").in_scope(|| rig.work(cmd));

@@ -19,7 +19,7 @@ const ROUNDING: f64 = 0.002;
 /// Added to each time, so that zero has a logarithm.
 const OFFSET: Duration = Duration::from_micros(1);
 
-/// A side with this many runs loses its slowest.
+/// If both sides have this many runs, each loses its slowest. Trimming one alone would favour it.
 const MIN_TRIMMED: usize = 4;
 
 /// One side's runs, as the logarithms of their medians.
@@ -34,11 +34,11 @@ struct Side {
 }
 
 impl Side {
-    fn of(runs: &[Stats]) -> Self {
+    fn of(runs: &[Stats], trims: bool) -> Self {
         let seconds = |run: &Stats| (run.median + OFFSET).as_secs_f64();
         let mut kept = runs.to_vec();
         kept.sort_by_key(Stats::median);
-        kept.truncate(runs.len() - usize::from(runs.len() >= MIN_TRIMMED));
+        kept.truncate(runs.len() - usize::from(trims));
         let log = |index: usize| seconds(&kept[index.min(kept.len() - 1)]).ln();
         let jitter = |run: &Stats| (run.noise.as_secs_f64() / CONFIDENCE / seconds(run)).powi(2);
         Self {
@@ -63,7 +63,8 @@ impl Shift {
     /// The sides' variances are pooled, as unchanged code has one variance. That also lets a single
     /// run stand against several. `None` if neither side has several.
     pub(super) fn between(before: &[Stats], after: &[Stats], rows: usize) -> Option<Self> {
-        let [before, after] = [before, after].map(Side::of);
+        let trims = before.len().min(after.len()) >= MIN_TRIMMED;
+        let [before, after] = [before, after].map(|runs| Side::of(runs, trims));
         let runs = before.kept + after.kept;
         let freedom = Some(runs - 2.0).filter(|&freedom| freedom > 0.0)?;
         let between = (before.squares + after.squares) / freedom;

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ash::prelude::VkResult;
 use ash::vk;
@@ -139,9 +139,11 @@ impl RawDevice {
         alive.then(call)
     }
 
-    /// Waits for every `while_alive` in progress, and lets no other begin.
-    pub(crate) fn retire(&self) {
-        *self.alive.write() = false;
+    /// Waits for every `while_alive` in progress, and lets no other begin. Returns whether they have
+    /// ended in time. One may wait for the loader's lock, which a layer's caller holds.
+    pub(crate) fn retire(&self, timeout: Duration) -> bool {
+        let alive = self.alive.try_write_for(timeout);
+        alive.map(|mut alive| *alive = false).is_some()
     }
 
     /// Allocates a primary command buffer of the profiler's own.

@@ -177,7 +177,7 @@ unsafe fn watch_device(
         device::register(&device);
     } else {
         // The device stays an unknown handle, and `health` says why.
-        device.raw.retire();
+        device.raw.retire(profiler.options.flush_timeout);
         device.tell_extensions(|extension| extension.detach());
     }
 }

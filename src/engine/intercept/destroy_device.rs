@@ -1,6 +1,7 @@
 //! `vkDestroyDevice`: delivers the last zones, and destroys the profiler's own objects.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ash::vk::{self, Handle};
 
@@ -8,6 +9,9 @@ use super::forward::call;
 use super::{buffers, device};
 use crate::engine::resolve::stop_resolver;
 use crate::model::NoticeKind;
+
+/// A counter library may be starting on a study's thread.
+const MIN_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) unsafe extern "system" fn destroy<const I: usize>(
     handle: vk::Device,
@@ -27,8 +31,8 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
 
     let profiler = &device.profiler;
     device::unregister(&device);
-    if stop_resolver(&device, profiler.options.flush_timeout) {
-        device.raw.retire();
+    let timeout = profiler.options.flush_timeout;
+    if stop_resolver(&device, timeout) && device.raw.retire(timeout.max(MIN_PATIENCE)) {
         // SAFETY: the resolver has ended. The application has exclusive access to the device, and
         // its work has completed.
         device.guard(|| unsafe {

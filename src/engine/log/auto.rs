@@ -76,7 +76,7 @@ impl AutoLog {
             (None, _) => list(activities.map(title), zone.has_more),
             (Some(targets), [Some(only), None]) if !zone.has_more => {
                 match (title(&only), self.targets(targets)) {
-                    (pipeline, targets) if targets.is_given && !pipeline.is_given => targets,
+                    (_, targets) if targets.is_given => targets,
                     (pipeline, targets) => Title {
                         text: format!("{} → {}", pipeline.text, targets.text),
                         is_given: pipeline.is_given,
@@ -89,7 +89,7 @@ impl AutoLog {
             true => name.text,
             false => format!(
                 "{}: {}",
-                Title::new(&self.buffer_name, true).text,
+                Title::new(&self.buffer_name, true).without_number().text,
                 name.text
             ),
         }
@@ -97,7 +97,9 @@ impl AutoLog {
 
     fn targets(&self, targets: &Targets) -> Title {
         let views = &self.objects[targets.views.clone()];
-        let titles = views.iter().filter_map(|view| view.title());
+        let titles = views
+            .iter()
+            .filter_map(|view| Some(view.title()?.without_number()));
         let mut title = list(titles.take(MAX_TARGETS), views.len() > MAX_TARGETS);
         if !title.is_given {
             let [width, height] = targets.size;

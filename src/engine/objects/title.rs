@@ -22,6 +22,18 @@ impl Title {
         let text = text[..text.floor_char_boundary(MAX_LEN)].to_owned();
         Self { text, is_given }
     }
+
+    /// Images and command buffers take turns from frame to frame, as `swapchain 0` and `swapchain 1`.
+    pub(crate) fn without_number(mut self) -> Self {
+        let stem = self.text.trim_end_matches([']', ')']);
+        let start = stem.trim_end_matches(|c: char| c.is_ascii_digit());
+        let name = start.trim_end_matches([' ', '_', '-', '#', '[', '(', '.', ':']);
+        if self.is_given && !name.is_empty() && name.len() < start.len() && start.len() < stem.len()
+        {
+            self.text.truncate(name.len());
+        }
+        self
+    }
 }
 
 impl Object {
@@ -80,4 +92,15 @@ fn an_entry_point_counts_unless_every_shader_could_have_it() {
     }
     assert_eq!(title("horizontal", "blur.comp", false), "horizontal");
     assert_eq!(title("horizontal", "blur", true), "blur:horizontal");
+}
+
+#[test]
+fn only_a_number_that_stands_apart_is_dropped() {
+    let title = |text| Title::new(text, true).without_number().text;
+    for text in ["frame 0", "frame_12", "frame[2]", "frame (#3)"] {
+        assert_eq!(title(text), "frame");
+    }
+    for text in ["rgba16", "7", "#7", "depth (main)", "post-"] {
+        assert_eq!(title(text), text);
+    }
 }

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::engine::log::{Node, Timestamps, Tree};
+use crate::engine::log::{Node, Timestamps, Tree, ZoneKind};
 use crate::engine::shared::ProfilerShared;
 use crate::model::{Bytes, LossReason, MarkData, NoticeKind, SubmissionData, ZoneData};
 
@@ -90,7 +90,11 @@ impl ZoneBuilder {
             if let Some(Ok((times, packed_fields))) = times {
                 self.fates.push(Fate::Kept(data.zones.len()));
                 add_zone(&mut data.zones, node, (times, packed_fields), parent);
-                if node.kind.is_automatic() && parent.is_none() && !from.has_debug_names {
+                let is_labelled = || {
+                    node.parent
+                        .is_some_and(|it| tree.nodes[it].kind == ZoneKind::Label)
+                };
+                if node.kind.is_automatic() && !from.has_debug_names && !is_labelled() {
                     self.tell_of_names(from.profiler);
                 }
                 continue;

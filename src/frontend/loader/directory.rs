@@ -46,6 +46,14 @@ impl Directory {
         Ok(Self { _lock: lock, root })
     }
 
+    /// Windows cannot delete a library that is loaded, so there the next process removes the rest.
+    pub(super) fn remove(self, manifest: &Path) {
+        if cfg!(windows) {
+            let _ = fs::remove_file(self.path().join(manifest));
+            std::mem::forget(self);
+        }
+    }
+
     pub(super) fn path(&self) -> &Path {
         self.root.path()
     }

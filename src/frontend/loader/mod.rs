@@ -25,6 +25,9 @@ use crate::model::fork::Mutex;
 use crate::model::{Error, NoticeKind};
 
 const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim"));
+const MANIFEST: &str = "tracing_vulkan.json";
+/// The loader demands a variable that turns an implicit layer off.
+const DISABLE: &str = "TRACING_VULKAN_NO_LAYER";
 const LOADER: &str = match () {
     () if cfg!(windows) => "vulkan-1.dll",
     () if cfg!(target_vendor = "apple") => "libvulkan.1.dylib",
@@ -61,7 +64,10 @@ pub(crate) unsafe fn watch_process(profiler: &Arc<ProfilerShared>) -> Result<(),
 }
 
 extern "C" fn remove_files() {
-    (INSTALLED.lock()).retain(|&(owner, _)| owner != std::process::id());
+    let mut installed = INSTALLED.lock();
+    for (_, directory) in installed.extract_if(.., |(owner, _)| *owner == std::process::id()) {
+        directory.remove(&Path::new(MANIFESTS).join(MANIFEST));
+    }
 }
 
 fn refusal(cause: String) -> Error {
@@ -76,6 +82,9 @@ unsafe fn install() -> Result<Directory, Error> {
             "its layer could not be built ({}); install the target's linker, and build again",
             env!("SHIM_FAILURE")
         )));
+    }
+    if std::env::var_os(DISABLE).is_some() {
+        return Err(refusal(format!("`{DISABLE}` is set; unset it")));
     }
     // SAFETY: the loader's initializers have no preconditions.
     let loader = unsafe { Library::new(LOADER) }.map_err(|error| {
@@ -120,11 +129,11 @@ fn write_layer(directory: &Path) -> io::Result<Library> {
             "name": "{LAYER}", "type": "GLOBAL", "library_path": {path:?},
             "api_version": "1.4.0", "implementation_version": "1",
             "description": "The profiler inside this process",
-            "disable_environment": {{"TRACING_VULKAN_NO_LAYER": "1"}}
+            "disable_environment": {{"{DISABLE}": "1"}}
         }}}}"#
     );
     fs::create_dir_all(&manifests)?;
-    fs::write(manifests.join("tracing_vulkan.json"), manifest)?;
+    fs::write(manifests.join(MANIFEST), manifest)?;
     fs::write(manifests.join(&name), SHIM)?;
 
     type GetProcAddr = vk::PFN_vkGetInstanceProcAddr;

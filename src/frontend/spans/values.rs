@@ -79,10 +79,12 @@ impl Values {
     pub(super) fn take_name_from(&mut self, fields: &[String], callsite: Callsite) {
         #[inline(never)]
         fn take(buffers: &mut Buffers, fields: &[String], callsite: Callsite) -> Option<()> {
-            let index = fields.iter().find_map(|name| callsite.field_index(name));
-            let key =
-                FieldKey::Field(index.filter(|_| callsite.field_index("gpu.name").is_none())?);
-            let value = PackedFields(&buffers.packed_fields).get(key)?;
+            let value = |name: &String| {
+                PackedFields(&buffers.packed_fields)
+                    .get(FieldKey::Field(callsite.field_index(name)?))
+            };
+            let value = fields.iter().find_map(value);
+            let value = value.filter(|_| callsite.field_index("gpu.name").is_none())?;
             buffers.text.clear();
             write!(buffers.text, "{value}").ok()?;
             // A string that was recorded through `Debug` has quotes.
