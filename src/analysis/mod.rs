@@ -19,8 +19,8 @@ pub use self::{
 };
 #[cfg(feature = "reports")]
 pub(crate) use self::{
-    benchmark::{FrameStatus, StatsAccumulator, unzoned_time},
+    benchmark::{FrameStatus, History, StatsAccumulator, unzoned_time},
     hitch::{HitchDetector, HitchRules},
-    paths::PathTotals,
+    paths::{PathTotals, last_step, steps},
 };
 pub use table::{Order, Table};

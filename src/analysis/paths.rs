@@ -24,6 +24,8 @@ pub(crate) struct PathTotal {
     pub self_time: Option<Duration>,
     /// With that of the children.
     pub work: Work,
+    /// The colour that the application gave one of its zones, or else the nearest ancestor path.
+    pub color: Option<u32>,
 }
 
 impl PathTotal {
@@ -70,6 +72,14 @@ impl PathTotals {
 
     /// `zones` must be whole trees, parents before children.
     pub(crate) fn of<'a>(zones: impl Iterator<Item = Zone<'a>>) -> Self {
+        Self::placing(zones, |_| {})
+    }
+
+    /// Also tells `place` the index of each zone's path, unless that is past the limit.
+    pub(crate) fn placing<'a>(
+        zones: impl Iterator<Item = Zone<'a>>,
+        mut place: impl FnMut(Option<usize>),
+    ) -> Self {
         let mut totals = Self::default();
         let mut indices = PathIndices::default();
         let mut sample_of: FxHashMap<(usize, SpanId), usize> = FxHashMap::default();
@@ -81,6 +91,7 @@ impl PathTotals {
                 parent => totals.index_of(&mut indices, parent.flatten(), Step::Zone(zone.name())),
             };
             ancestors.push(index);
+            place(index);
             let Some(index) = index else {
                 totals.past_limit += 1 + zone.marks().count() as u64;
                 continue;
@@ -94,6 +105,7 @@ impl PathTotals {
             total.samples[sample] += zone.duration();
             *total.self_time.get_or_insert_default() += zone.self_time();
             total.work += zone.work();
+            total.color = zone.color().or(total.color);
             for mark in zone.marks() {
                 match totals.index_of(&mut indices, Some(index), Step::Mark(mark.name())) {
                     Some(index) => totals.paths[index].samples.push(mark.duration()),
@@ -115,6 +127,7 @@ impl PathTotals {
             Entry::Vacant(_) if self.path_bytes >= MAX_PATH_BYTES => return None,
             Entry::Vacant(entry) => entry,
         };
+        let color = parent.and_then(|parent| self.paths[parent].color);
         let parent = parent.map(|parent| &*self.paths[parent].path);
         let path = join_path(parent.into_iter().chain([&*step.escaped()]));
         self.path_bytes += path.len();
@@ -123,13 +136,14 @@ impl PathTotals {
             samples: Vec::new(),
             self_time: None,
             work: Work::new(),
+            color,
         });
         Some(*entry.insert(self.paths.len() - 1))
     }
 }
 
 /// The steps of a path, still escaped.
-pub(super) fn steps(path: &str) -> Vec<&str> {
+pub(crate) fn steps(path: &str) -> Vec<&str> {
     let mut escaped = false;
     path.split(move |c| {
         let separates = c == '/' && !escaped;
@@ -137,6 +151,13 @@ pub(super) fn steps(path: &str) -> Vec<&str> {
         separates
     })
     .collect()
+}
+
+/// The name that a path ends in, as it is, and whether that is a mark's.
+pub(crate) fn last_step(path: &str) -> (String, bool) {
+    let step = steps(path).pop().unwrap_or_default();
+    let mark = step.strip_prefix('@');
+    (unescaped(mark.unwrap_or(step)), mark.is_some())
 }
 
 /// The path with its names as they are, which is how `Zone::path` spells it.

@@ -1,9 +1,11 @@
-//! The layout of `report.json`, which is also all that the page's script knows.
+//! The layout of `report.json`, which is also all that the page knows of a study or a hitch.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Serialize;
+
+use crate::model::color_of_name;
 
 /// Goes up when a key is removed or changes its meaning.
 pub(crate) const VERSION: u32 = 1;
@@ -21,6 +23,12 @@ pub(crate) struct Document<'a> {
     pub frame_without_zones: Option<ValueJson<'a>>,
     pub frame_with_zones: Option<ValueJson<'a>>,
     pub gaps: Vec<IntervalJson>,
+    /// Why the frame may have other gaps than those listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gaps_unknown: Option<String>,
+    /// The GPU time of the frame that has the gaps and the rows' intervals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeline_gpu_time_ns: Option<u128>,
     pub metrics: Vec<MetricJson<'a>>,
     pub rows: Vec<RowJson<'a>>,
     pub groupings: Vec<GroupingJson<'a>>,
@@ -32,6 +40,12 @@ impl Document<'_> {
     pub(crate) fn to_json(&self) -> String {
         serde_json::to_string(self).expect("every key is a string")
     }
+}
+
+/// A zone's colour as `#rrggbb`: the one that it was given or inherits, or else that of its name.
+pub(crate) fn zone_color(given: Option<u32>, name: &str) -> String {
+    let color = given.unwrap_or_else(|| color_of_name(name));
+    format!("#{:06x}", color & 0xff_ffff)
 }
 
 /// A stretch of GPU time, counted from the frame's first timestamp.
@@ -56,6 +70,8 @@ pub(crate) struct MetricJson<'a> {
     pub name: &'a str,
     pub unit: String,
     pub description: &'a str,
+    /// Whether the values of several rows add up.
+    pub additive: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +117,8 @@ pub(crate) struct RowJson<'a> {
     pub occurrence: usize,
     pub parent: Option<usize>,
     pub queue: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub color: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     #[serde(flatten)]
@@ -168,6 +186,8 @@ pub(crate) struct FrameJson {
 #[derive(Serialize)]
 pub(crate) struct GrowthJson<'a> {
     pub path: &'a str,
+    /// The rows with this path.
+    pub rows: Vec<usize>,
     pub self_time_ns: u128,
     pub median_ns: u128,
 }

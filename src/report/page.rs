@@ -1,6 +1,6 @@
 //! The page: markup, style, script and data in one file.
 
-/// The page's file name, in a study's report and in a hitch capture.
+/// The page's file name, in the directory of a study, a hitch capture or a benchmark.
 pub(crate) const PAGE: &str = "report.html";
 
 const HEAD: &str = concat!(
@@ -14,13 +14,22 @@ const HEAD: &str = concat!(
 
 const TAIL: &str = concat!(
     "</script>\n<script>\n'use strict';\n",
+    include_str!("page/format.js"),
     include_str!("page/data.js"),
     include_str!("page/widgets.js"),
-    include_str!("page/summary.js"),
+    include_str!("page/canvas.js"),
     include_str!("page/timeline.js"),
     include_str!("page/list.js"),
     include_str!("page/views.js"),
-    include_str!("page/panel.js"),
+    include_str!("page/metrics.js"),
+    include_str!("page/buckets.js"),
+    include_str!("page/study.js"),
+    include_str!("page/hitch.js"),
+    include_str!("page/charts.js"),
+    include_str!("page/changes.js"),
+    include_str!("page/run.js"),
+    include_str!("page/address.js"),
+    include_str!("page/app.js"),
     include_str!("page/main.js"),
     "</script>\n",
 );

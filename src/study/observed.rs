@@ -67,6 +67,8 @@ pub(crate) type Position = (usize, u32);
 pub(crate) struct ObservedZone {
     pub name: String,
     pub callsite: Option<Callsite>,
+    /// The colour that the application gave it, or else its nearest ancestor.
+    pub color: Option<u32>,
     pub fields: Vec<(String, String)>,
     pub is_command: bool,
     pub parent: Option<usize>,

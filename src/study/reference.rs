@@ -218,6 +218,7 @@ impl ReferenceFrame {
                     interval: node
                         .interval(Action::Time)
                         .and_then(|(start, end)| since(start.at, end.at)),
+                    color: node.color,
                     work: node.work,
                     fields: node.fields.clone(),
                     pipeline: pipeline.map(Object::name),

@@ -178,6 +178,7 @@ impl<'a> Observer<'a> {
         self.observed.nodes.push(ObservedZone {
             name: packed_fields.name(node.callsite).to_owned(),
             callsite: node.callsite,
+            color: (packed_fields.color()).or_else(|| self.observed.nodes[parent?].color),
             fields: packed_fields
                 .fields(node.callsite)
                 .map(|(name, value)| (name.to_owned(), value.to_string()))

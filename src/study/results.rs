@@ -124,6 +124,12 @@ pub struct Row {
         allow(dead_code, reason = "only reports show it")
     )]
     pub(crate) interval: Option<Range<Duration>>,
+    /// The colour that the application gave it, or else its nearest ancestor.
+    #[cfg_attr(
+        not(feature = "reports"),
+        allow(dead_code, reason = "only reports show it")
+    )]
+    pub(crate) color: Option<u32>,
     pub(crate) work: Work,
     pub(crate) fields: Vec<(String, String)>,
     pub(crate) pipeline: Option<String>,
@@ -148,6 +154,7 @@ impl Row {
             queue: None,
             source: None,
             interval: None,
+            color: None,
             work: Work::new(),
             fields: Vec::new(),
             pipeline: None,
@@ -294,6 +301,13 @@ pub struct Results {
     pub(crate) frame_without_zones: Option<Measurement>,
     pub(crate) frame_with_zones: Option<Measurement>,
     pub(crate) gaps: Vec<Gap>,
+    /// The GPU time of the frame that has the gaps and the rows' intervals, or why some of its work
+    /// was not timed, which leaves its gaps unknown.
+    #[cfg_attr(
+        not(feature = "reports"),
+        allow(dead_code, reason = "only reports show it")
+    )]
+    pub(crate) drawn_time: Result<Duration, Missing>,
     pub(crate) notes: Vec<String>,
     /// File names and contents, to be written beside the report.
     #[cfg_attr(
@@ -317,6 +331,7 @@ impl Results {
             frame_without_zones: None,
             frame_with_zones: None,
             gaps: Vec::new(),
+            drawn_time: Err(Missing::NotRequested),
             notes: Vec::new(),
             attachments: Vec::new(),
             report: None,

@@ -1,5 +1,6 @@
 //! A study's first frames, which show what the frame holds and what timing all of it costs.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -39,8 +40,11 @@ impl Survey {
         Ok(Self(surveyed))
     }
 
-    /// A frame of the most common size, with every zone timed if there is such a one.
+    /// A frame of the most common size, with every zone timed if there is such a one, and of those
+    /// the nearest to their median time.
     pub(super) fn typical(&self) -> Option<&Observed> {
+        let median = self.frame_time(true).ok();
+        let median = median.map(|time| Duration::from_nanos(time.median as u64));
         self.0.iter().max_by_key(|frame| {
             let size = frame.nodes.len();
             let timed = |primary: &&Primary| is_timed(primary) == Some(true);
@@ -55,6 +59,8 @@ impl Survey {
                     .iter()
                     .filter(|node| node.planned.is_some())
                     .count(),
+                (median.zip(gpu_time(frame).ok()))
+                    .map(|(median, time)| Reverse(time.abs_diff(median))),
             )
         })
     }
@@ -113,6 +119,11 @@ fn all_busy_times(frame: &Observed) -> Result<Vec<Range<Instant>>, Missing> {
         )),
         _ => Err(Missing::NotRecordedAnew),
     }
+}
+
+pub(super) fn gpu_time(frame: &Observed) -> Result<Duration, Missing> {
+    let busy = all_busy_times(frame)?;
+    Ok(busy.iter().map(|time| time.end - time.start).sum())
 }
 
 pub(super) fn gaps(frame: &Observed) -> Result<Vec<Gap>, Missing> {

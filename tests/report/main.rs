@@ -1,16 +1,24 @@
-//! Reports of real studies and hitches: their files, and their page in headless Chromium.
+//! Reports of real studies, hitches and benchmarks: their files, and their page in headless Chromium.
 
 #![cfg(all(feature = "reports", unix))]
 
 mod files;
+mod hitch;
+mod layout;
 mod page;
+mod run;
+mod selection;
+mod state;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use ash::vk;
-use testkit::rig::Rig;
+use testkit::browser::Page;
+use testkit::rig::{Canvas, CanvasConfig, Rig, Spinner};
+use testkit::scripted::{App, Commands, Gpu};
 use tracing::info_span;
-use tracing_vulkan::study::{Request, Results};
+use tracing_vulkan::study::{ReportWriter, Request, Results};
 use tracing_vulkan::{Builder, GpuLayer};
 
 /// Names that would be markup, script, formulas or separators if they were not kept as text.
@@ -59,4 +67,79 @@ fn hostile_scene(rig: &Rig, cmd: vk::CommandBuffer) {
     for name in HOSTILE {
         info_span!("zone", gpu = true, gpu.name = name, tag = name).in_scope(|| rig.work(cmd));
     }
+}
+
+/// The zones around most of an engine's passes.
+const ROOTS: [&str; 2] = ["render_frame", "deferred_renderer_main_view"];
+const EFFECTS: &str = "screen_space_effects_half_resolution";
+const OCCLUSION: &str = "ground_truth_ambient_occlusion";
+
+/// A frame as an engine has it: long names, a repeated zone, and work outside every zone.
+struct Engine<'a> {
+    rig: &'a Rig,
+    canvas: Canvas<'a>,
+    spinner: Spinner<'a>,
+}
+
+impl<'a> Engine<'a> {
+    fn new(rig: &'a Rig) -> Self {
+        Self {
+            rig,
+            canvas: rig.canvas(CanvasConfig::legacy(1)),
+            spinner: rig.spinner(),
+        }
+    }
+
+    fn record(&self, cmd: vk::CommandBuffer) {
+        let enter = |name: &str| info_span!("zone", gpu = true, gpu.name = name).entered();
+        self.rig.work(cmd);
+        let _roots = ROOTS.map(enter);
+        for index in 0..4 {
+            let _cascade = info_span!("shadow_cascade", gpu = true, index).entered();
+            self.spinner.spin(cmd, 1, 300);
+        }
+        self.canvas.pass(cmd, || {
+            for (name, material) in [("terrain", "rock"), ("foliage", "leaf")] {
+                let _mesh = info_span!("mesh", gpu = true, gpu.name = name, material).entered();
+                self.canvas.draw_in(cmd, 0, 30, 1);
+            }
+        });
+        let _effects = enter(EFFECTS);
+        for name in [OCCLUSION, "reflections_trace", "reflections_denoise"] {
+            let _effect = enter(name);
+            self.spinner.spin(cmd, 1, 1000);
+        }
+    }
+}
+
+/// Studies an [`Engine`] on the real driver, and opens the page.
+fn engine_study(out: &Path) -> Page {
+    let rig = plain_rig();
+    let engine = Engine::new(&rig);
+    let request = Request::new().repeats(1).commands(true);
+    study(&rig, request.report(ReportWriter::new(out)), |cmd| {
+        engine.record(cmd);
+    });
+    Page::open(&out.join("report.html"))
+}
+
+/// Runs frames 1 to `frames` on the scripted GPU, whose times are exact.
+fn scripted(builder: Builder, frames: u32, record: impl Fn(Commands, u32)) {
+    let app = App::with(Gpu::default(), builder, |_| {});
+    app.seen.profiler.end_frame();
+    for index in 1..=frames {
+        app.render(|cmd| record(cmd, index));
+        app.seen.profiler.end_frame();
+        // The sink's queue must not overflow on a busy machine.
+        if index % 32 == 0 {
+            app.seen.profiler.flush().unwrap();
+        }
+    }
+    app.seen.flushed();
+}
+
+/// The page of the first hitch that was saved in a directory.
+fn first_hitch(out: &Path) -> PathBuf {
+    let captures = std::fs::read_dir(out).unwrap().map(|it| it.unwrap().path());
+    captures.min().unwrap().join("report.html")
 }

@@ -36,7 +36,8 @@ pub struct Page {
     messages: Receiver<Value>,
     session: Value,
     calls: u64,
-    requests: usize,
+    /// How many more requests may come: one for each time that the page is loaded.
+    loads: usize,
     _profile: tempfile::TempDir,
 }
 
@@ -68,7 +69,7 @@ impl Page {
             messages,
             session: Value::Null,
             calls: 0,
-            requests: 0,
+            loads: 0,
             _profile: profile,
         };
         let target = page.call("Target.createTarget", json!({"url": "about:blank"}));
@@ -77,14 +78,51 @@ impl Page {
         for domain in ["Page", "Runtime", "Network", "Log"] {
             page.call(&format!("{domain}.enable"), json!({}));
         }
-        let size = json!({"width": 1500, "height": 950, "deviceScaleFactor": 1, "mobile": false});
-        page.call("Emulation.setDeviceMetricsOverride", size);
-        let url = format!("file://{}", file.display());
-        page.call("Page.navigate", json!({"url": url}));
-        page.eval(
+        page.resize(1500, 950);
+        page.load(&format!("file://{}", file.display()));
+        page
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", size);
+    }
+
+    pub fn set_dark(&mut self, is_dark: bool) {
+        let scheme = if is_dark { "dark" } else { "light" };
+        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        self.call("Emulation.setEmulatedMedia", features);
+    }
+
+    pub fn address(&mut self) -> String {
+        self.eval("location.href").as_str().unwrap().to_owned()
+    }
+
+    /// Loads the page anew, as a link from elsewhere does.
+    pub fn load(&mut self, address: &str) {
+        self.call("Page.navigate", json!({"url": "about:blank"}));
+        self.loads = 1;
+        self.call("Page.navigate", json!({"url": address}));
+        self.eval(
             "document.readyState == 'complete' || new Promise(done => onload = () => done())",
         );
-        page
+    }
+
+    pub fn reload(&mut self) {
+        self.loads = 1;
+        self.call("Page.reload", json!({}));
+        while self.receive("the reload")["method"] != "Page.loadEventFired" {}
+    }
+
+    /// Goes one step back. It must stay within the page.
+    pub fn back(&mut self) {
+        let history = self.call("Page.getNavigationHistory", json!({}));
+        let before = &history["entries"][history["currentIndex"].as_u64().unwrap() as usize - 1];
+        assert_ne!(before["url"], "about:blank", "Back leaves the page");
+        self.eval(
+            "new Promise(done => { addEventListener('popstate', () => done()); history.back(); })",
+        );
     }
 
     fn send(&mut self, message: &Value) -> std::io::Result<()> {
@@ -100,26 +138,29 @@ impl Page {
         }
         self.send(&message).expect("Chromium has quit");
         loop {
-            let mut reply = (self.messages.recv_timeout(PATIENCE))
-                .unwrap_or_else(|error| panic!("Chromium did not answer {method}: {error}"));
-            match reply["method"].as_str() {
-                Some("Network.requestWillBeSent") => {
-                    self.requests += 1;
-                    assert_eq!(self.requests, 1, "the page loads more than itself: {reply}");
-                }
-                Some("Runtime.exceptionThrown" | "Page.javascriptDialogOpening") => {
-                    panic!("{reply}")
-                }
-                Some("Log.entryAdded") => {
-                    assert_ne!(reply["params"]["entry"]["level"], "error", "{reply}");
-                }
-                _ if reply["id"] == self.calls => {
-                    assert!(reply["error"].is_null(), "{method}: {reply}");
-                    return reply["result"].take();
-                }
-                _ => {}
+            let mut reply = self.receive(method);
+            if reply["id"] == self.calls {
+                assert!(reply["error"].is_null(), "{method}: {reply}");
+                return reply["result"].take();
             }
         }
+    }
+
+    fn receive(&mut self, awaited: &str) -> Value {
+        let message = (self.messages.recv_timeout(PATIENCE))
+            .unwrap_or_else(|error| panic!("Chromium did not answer {awaited}: {error}"));
+        match message["method"].as_str() {
+            Some("Network.requestWillBeSent") => {
+                assert!(self.loads > 0, "the page loads more than itself: {message}");
+                self.loads -= 1;
+            }
+            Some("Runtime.exceptionThrown" | "Page.javascriptDialogOpening") => panic!("{message}"),
+            Some("Log.entryAdded") => {
+                assert_ne!(message["params"]["entry"]["level"], "error", "{message}");
+            }
+            _ => {}
+        }
+        message
     }
 
     /// Evaluates an expression, once what came before has been drawn.
@@ -188,10 +229,35 @@ impl Page {
     }
 
     pub fn press(&mut self, key: &str) {
-        self.call(
-            "Input.dispatchKeyEvent",
-            json!({"type": "keyDown", "key": key}),
-        );
+        for kind in ["keyDown", "keyUp"] {
+            self.call("Input.dispatchKeyEvent", json!({"type": kind, "key": key}));
+        }
+    }
+
+    /// The name in the selected line of the list.
+    pub fn selected(&mut self) -> String {
+        self.text("#list [aria-selected=true] > :first-child > bdi")
+    }
+
+    /// Whether something fits the selector, and all that does is in the window and not covered.
+    pub fn is_in_view(&mut self, selector: &str) -> bool {
+        let seen = self.eval(&format!(
+            "[...document.querySelectorAll({})].map(at => {{
+                const {{left, top, right, bottom}} = at.getBoundingClientRect();
+                const corners = [[left + 2, top + 2], [right - 2, bottom - 2]];
+                return corners.every(corner => at.contains(document.elementFromPoint(...corner)));
+            }})",
+            json!(selector)
+        ));
+        let seen = seen.as_array().unwrap();
+        !seen.is_empty() && seen.iter().all(|seen| seen == true)
+    }
+
+    /// The text of each element that fits the selector and has no room for it.
+    pub fn cut_off(&mut self, selector: &str) -> Vec<String> {
+        let all = format!("[...document.querySelectorAll({})]", json!(selector));
+        let cut = format!("{all}.filter(at => at.scrollWidth > at.clientWidth)");
+        serde_json::from_value(self.eval(&format!("{cut}.map(at => at.textContent)"))).unwrap()
     }
 
     /// Types over what the filter box holds.

@@ -1,11 +1,14 @@
 //! Gathers statistics frame by frame.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
 use super::bottlenecks::Bottlenecks;
+use super::history::{Column, History, KeptFrames, PathHistory};
+use super::series::Series;
 use super::stats::Distribution;
 use super::summary::{LeftOut, PathStats, Summary, sort_paths};
 use super::work::WorkRange;
@@ -14,6 +17,8 @@ use crate::model::{Frame, Queue, UNZONED, Work};
 
 /// Bounds the memory for the paths' text, at this many bytes for each path that `max_paths` allows.
 const BYTES_PER_PATH: usize = 1024;
+/// How many paths a [`History`] follows one by one. A chart with more colours cannot be read.
+const COSTLIEST_PATHS: usize = 7;
 
 /// Whether a frame counts for statistics, and if not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +60,9 @@ impl FrameStatus {
 struct PathDistributions {
     per_span: Distribution,
     per_frame: Distribution,
+    /// Nanoseconds outside its children.
+    own: Series<u64>,
+    color: Option<u32>,
     work: Option<WorkRange>,
 }
 
@@ -93,6 +101,11 @@ pub(crate) struct StatsAccumulator {
     paths: FxHashMap<String, PathDistributions>,
     path_bytes: usize,
     left_out: LeftOut,
+    frames: u64,
+    columns: Series<Column>,
+    /// The own nanoseconds of all zones, with those of paths that have no statistics.
+    all_zones: Series<u64>,
+    kept: KeptFrames,
 }
 
 impl Default for StatsAccumulator {
@@ -110,6 +123,10 @@ impl Default for StatsAccumulator {
             paths: FxHashMap::default(),
             path_bytes: 0,
             left_out: LeftOut::default(),
+            frames: 0,
+            columns: Series::default(),
+            all_zones: Series::default(),
+            kept: KeptFrames::default(),
         }
     }
 }
@@ -157,15 +174,20 @@ impl StatsAccumulator {
             }
         }
         self.bottlenecks = self.bottlenecks.plus(frame.verdict().into());
-        self.gpu_time.add(frame.gpu_time());
+        self.frames += 1;
+        let (frames, gpu_time) = (self.frames, frame.gpu_time());
+        self.gpu_time.add(gpu_time);
+        (self.columns).add(frames, Column::of(frame.index(), gpu_time));
+        self.kept.add(frame, gpu_time);
         if frame.has_own_zones() {
-            self.zoned_time.add(frame.gpu_time() - frame.unzoned_time());
+            self.zoned_time.add(gpu_time - frame.unzoned_time());
         }
         let submissions = frame.busy_queues().flat_map(Queue::punctual);
         let unzoned_work: Work = submissions.map(|it| it.data.unzoned_work).sum();
         if let Some(time) = unzoned_time(frame) {
             self.unzoned.per_span.add(time);
             self.unzoned.per_frame.add(time);
+            self.unzoned.own.add(frames, time.as_nanos() as u64);
             WorkRange::include(&mut self.unzoned.work, unzoned_work);
         }
         let zones = frame.zones().filter(|zone| !zone.is_late());
@@ -173,10 +195,14 @@ impl StatsAccumulator {
         WorkRange::include(&mut self.work, work.sum());
         self.left_out.past_path_limit += totals.past_limit;
         for total in &totals.paths {
+            let own = total.self_time.map(|time| time.as_nanos() as u64);
+            self.all_zones.add(frames, own.unwrap_or(0));
             match self.distributions_of(total) {
                 Some(path) => {
                     path.per_frame.add(total.time());
-                    if total.self_time.is_some() {
+                    if let Some(own) = own {
+                        path.own.add(frames, own);
+                        path.color = total.color;
                         WorkRange::include(&mut path.work, total.work);
                     }
                     for &sample in &total.samples {
@@ -221,5 +247,34 @@ impl StatsAccumulator {
             paths,
             runs: Vec::new(),
         }
+    }
+
+    /// `None` until a frame has been measured.
+    pub(crate) fn history(&self) -> Option<History> {
+        let typical = self.kept.nearest(self.gpu_time.stats()?.median())?;
+        let paths = FxHashMap::from_iter(self.paths.iter().map(|(path, times)| {
+            let (own_nanos, color) = (times.own.total(), times.color);
+            (path.clone(), PathHistory { own_nanos, color })
+        }));
+        let mut by_cost = Vec::from_iter(paths.iter().filter(|(_, it)| it.own_nanos > 0));
+        by_cost.sort_unstable_by_key(|&(path, it)| (Reverse(it.own_nanos), path));
+        let costliest = Vec::from_iter(
+            (by_cost.into_iter().take(COSTLIEST_PATHS))
+                .map(|(path, _)| (path.clone(), self.paths[path].own.columns(self.frames))),
+        );
+        let mut other_zones = self.all_zones.columns(self.frames);
+        for (_, columns) in &costliest {
+            (other_zones.iter_mut().zip(columns)).for_each(|(rest, own)| *rest -= own);
+        }
+        Some(History {
+            columns: self.columns.columns(self.frames),
+            costliest,
+            other_zones,
+            unzoned: self.unzoned.own.columns(self.frames),
+            paths,
+            distribution: self.gpu_time.bins(),
+            typical,
+            worst: self.kept.slowest()?,
+        })
     }
 }

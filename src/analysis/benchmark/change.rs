@@ -156,7 +156,7 @@ impl Judge {
 pub struct Change {
     pub(super) path: String,
     pub(super) verdict: Verdict,
-    pub(super) shift: Option<Shift>,
+    shift: Option<Shift>,
     baseline: Option<Figures>,
     run: Option<Figures>,
 }
@@ -182,8 +182,13 @@ impl Change {
         self.run.as_ref().map(|side| &side.per_frame)
     }
 
+    /// The largest change that the noise between runs explains, in percent.
+    pub(crate) fn margin(&self) -> Option<f64> {
+        self.shift.map(|shift| 100.0 * shift.noise.exp_m1())
+    }
+
     /// The counts that differ, if both sides have counts.
-    pub(super) fn work_changes(&self) -> impl Iterator<Item = CountChange> {
+    pub(crate) fn work_changes(&self) -> impl Iterator<Item = CountChange> {
         let [before, after] = [&self.baseline, &self.run].map(|side| side.as_ref()?.work);
         (before.zip(after).into_iter()).flat_map(|(before, after)| after.changes(before))
     }

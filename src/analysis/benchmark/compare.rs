@@ -3,7 +3,6 @@
 use std::fmt;
 
 use super::change::{Figures, Judge};
-use super::noise::Shift;
 use super::summary::WHOLE_FRAME;
 use super::verdict::MIN_FRAMES;
 use super::{Change, PathStats, Summary, Tolerance, Verdict};
@@ -27,8 +26,11 @@ pub struct Comparison {
     paths: Vec<Change>,
     unzoned: Option<Change>,
     /// How many runs the baseline has, and how many are compared with it.
-    runs: [usize; 2],
-    pub(super) remarks: Vec<String>,
+    pub(crate) runs: [usize; 2],
+    /// The devices of the baseline, and of the run.
+    pub(crate) devices: [String; 2],
+    pub(crate) tolerance: Tolerance,
+    pub(crate) remarks: Vec<String>,
     /// The data that each lacks, and in which a slower path could hide.
     pub(super) gaps_in_run: Vec<String>,
     pub(super) gaps_in_baseline: Vec<String>,
@@ -111,6 +113,8 @@ impl Summary {
             unzoned: (judge.unzoned(baseline, self, &paths)).filter(|_| format_1.is_none()),
             paths,
             runs,
+            devices: sides.map(|(_, side)| side.devices.join(", ")),
+            tolerance,
             remarks,
             without_counts: (sides.iter().find(|(_, side)| side.work.is_none())).map(|side| side.0),
         })
@@ -190,8 +194,8 @@ impl fmt::Display for Comparison {
         let titles = titles.chain(has_several_runs.then_some("margin"));
         grid.row(titles.chain(["verdict"]), "path");
         for row in self.rows() {
-            let percent = |shift: Shift| format!("{:.1}%", 100.0 * shift.noise.exp_m1());
-            let noise = has_several_runs.then(|| row.shift.map(percent).unwrap_or_default());
+            let percent = |margin| format!("{margin:.1}%");
+            let noise = has_several_runs.then(|| row.margin().map(percent).unwrap_or_default());
             let cells = row.figures().into_iter().chain(noise);
             grid.row(cells.chain([row.verdict.to_string()]), &row.path);
         }

@@ -35,7 +35,14 @@ impl Summary {
         format!("no frame was measured, as {reason}")
     }
 
-    pub(super) fn remarks(&self) -> Vec<String> {
+    /// All that its table says besides figures and the verdict.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let empty = self.gpu_time.is_none().then(|| self.why_empty());
+        let notes = empty.into_iter().chain(self.wrong_times.iter().cloned());
+        notes.chain(self.remarks()).collect()
+    }
+
+    fn remarks(&self) -> Vec<String> {
         let out = self.left_out;
         let frames = [
             (out.warm_up, "warm-up"),

@@ -11,6 +11,8 @@ use crate::analysis::text::ms;
 pub(super) const CONFIDENCE: f64 = 3.0;
 /// The chance that a figure lies above that interval.
 const ABOVE_INTERVAL: f64 = 0.00135;
+/// About how many [`Bins`] a distribution is drawn in.
+const BINS: u64 = 40;
 
 /// The distribution of one time over a run.
 ///
@@ -110,6 +112,15 @@ impl Stats {
     }
 }
 
+/// How many samples lie in each of some equal stretches of nanoseconds, and how many above the last.
+#[derive(Debug)]
+pub(crate) struct Bins {
+    pub start: u64,
+    pub width: u64,
+    pub counts: Vec<u64>,
+    pub above: u64,
+}
+
 /// The samples of one time. Its memory grows with the logarithm of the longest, not with their
 /// number.
 #[derive(Debug)]
@@ -157,6 +168,30 @@ impl Distribution {
             max: self.max,
             noise: (self.quantile(0.5 + reach) - self.quantile(0.5 - reach)) / 2,
         })
+    }
+
+    /// Bins from the shortest sample to a little above the 99th percentile, so that a few outliers
+    /// do not squeeze all the rest into one.
+    pub(super) fn bins(&self) -> Bins {
+        let p99 = self.quantile(0.99);
+        let top = self.max.min(p99 + p99.saturating_sub(self.min) / 2);
+        let [low, top] = [self.min.min(top), top].map(|time| time.as_nanos() as u64);
+        // Each bin takes whole buckets of the histogram, or some would get more than their share.
+        let width = ((top - low) / BINS + 1).next_multiple_of(self.nanos.equivalent_range(top));
+        let start = low / width * width;
+        let mut bins = Bins {
+            start,
+            width,
+            counts: vec![0; ((top - start) / width + 1) as usize],
+            above: 0,
+        };
+        for bucket in self.nanos.iter_recorded() {
+            let lowest = self.nanos.lowest_equivalent(bucket.value_iterated_to());
+            let bin = (lowest.saturating_sub(start) / width) as usize;
+            let count = bins.counts.get_mut(bin).unwrap_or(&mut bins.above);
+            *count += u64::from(bucket.count_at_value());
+        }
+        bins
     }
 
     fn quantile(&self, quantile: f64) -> Duration {

@@ -171,6 +171,11 @@ impl Summary {
         self.bottlenecks.verdict()
     }
 
+    /// How many frames had each bottleneck, in words.
+    pub(crate) fn verdict_counts(&self) -> String {
+        self.bottlenecks.to_string()
+    }
+
     /// Every zone path and mark.
     pub fn paths(&self) -> &[PathStats] {
         &self.paths
@@ -277,12 +282,8 @@ impl fmt::Display for Summary {
             for stats in self.rows() {
                 grid.row(cells(&stats.per_span, &stats.per_frame), &stats.path);
             }
-        } else {
-            grid.line(&self.why_empty());
         }
-        for remark in self.wrong_times.iter().chain(&self.remarks()) {
-            grid.line(remark);
-        }
+        self.notes().iter().for_each(|note| grid.line(note));
         grid.fmt(f)
     }
 }

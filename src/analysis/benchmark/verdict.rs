@@ -20,8 +20,8 @@ pub(super) const MIN_FRAMES: u64 = 5;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Tolerance {
-    percent: f64,
-    at_least: Duration,
+    pub(crate) percent: f64,
+    pub(crate) at_least: Duration,
 }
 
 impl Default for Tolerance {

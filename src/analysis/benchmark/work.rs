@@ -51,7 +51,7 @@ fn pairwise(left: Work, right: Work, pick: fn(u64, u64) -> u64) -> Work {
 }
 
 /// One count's least and most in a frame, in the baseline and in the run.
-pub(super) struct CountChange {
+pub(crate) struct CountChange {
     name: &'static str,
     before: [u64; 2],
     after: [u64; 2],

@@ -1,86 +1,51 @@
-// The report's data, and how its numbers are formatted.
+
+// The report's data. A list shows rows, or groups of them, which have `members`.
 
 const report = JSON.parse(document.getElementById('data').textContent);
-const { rows, metrics, hitch } = report;
+const { rows, metrics = [], hitch, run, comparison } = report;
 
-rows.forEach((row, index) => {
+const rowsByPath = new Map();
+for (const row of rows) {
   const parent = rows[row.parent];
-  Object.assign(row, { index, depth: parent ? parent.depth + 1 : 0, children: 0 });
-  if (parent) parent.children += 1;
-});
-
-const LABELS = new Map([['time', 'Time'], ['epc', 'EPC'], ['fpc', 'FPC'], ['idc', 'IDC']]);
-const costs = metrics.filter(metric => LABELS.has(metric.name));
-const units = metrics.filter(metric => metric.role === 'throughput');
-const traffic = metrics.filter(metric => metric.role?.startsWith('bytes_'));
-
-const labelOf = metric => LABELS.get(metric.name) ?? metric.name;
-const valueOf = (item, metric) => item.values[metric.name] ?? { missing: 'not requested' };
-// A row has a median and a bucket a total. A missing value has neither.
-const numberOf = value => value.median ?? value.total;
-const isBounded = value => value.upper_bound !== undefined;
-const passFigure = (item, metric) => (metric.name === 'epc' ? item.render_pass_epc : undefined);
-const pathOf = row => (row.kind === 'frame' ? 'Whole frame' : row.path);
-
-const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
-const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
-const fine = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
-const digits = number => (Math.abs(number) >= 100 ? whole : rough).format(number);
-const counted = (count, noun) => `${whole.format(count)} ${noun}${count === 1 ? '' : 's'}`;
-
-const SCALES = new Map([
-  ['ns', [1000, ['ns', 'µs', 'ms', 's']]],
-  ['bytes', [1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB']]],
-]);
-
-// The divisor and symbol that suit a number.
-function scaleFor(number, unit) {
-  if (!SCALES.has(unit)) return [1, { count: '', ratio: '', '%': '%' }[unit] ?? ` ${unit}`];
-  const [step, symbols] = SCALES.get(unit);
-  let power = 0;
-  while (power < symbols.length - 1 && Math.abs(number) >= step ** (power + 1)) power += 1;
-  return [step ** power, ` ${symbols[power]}`];
+  if (!rowsByPath.has(row.path)) rowsByPath.set(row.path, []);
+  Object.assign(row, { parent, depth: parent ? parent.depth + 1 : 0, children: [], namesakes: rowsByPath.get(row.path) });
+  row.namesakes.push(row);
+  parent?.children.push(row);
 }
 
-function format(number, unit = 'ns') {
-  const [divisor, symbol] = scaleFor(number, unit);
-  return digits(number / divisor) + symbol;
+const nameOf = row => (row.kind === 'frame' ? 'Whole frame' : row.name);
+const pathOf = row => (row.kind === 'frame' ? nameOf(row) : row.path);
+const sum = (items, key) => items.reduce((total, item) => total + key(item), 0);
+const highest = (items, key) => items.reduce((most, item) => Math.max(most, key(item) ?? 0), 0);
+
+function ancestorsOf(row) {
+  const ancestors = [];
+  for (let at = row.parent; at; at = at.parent) ancestors.push(at);
+  return ancestors;
 }
 
-function formatRange(low, high, unit) {
-  const [divisor, symbol] = scaleFor(high, unit);
-  const ends = [low / divisor, high / divisor];
-  const tellsApart = digits(ends[0]) !== digits(ends[1]);
-  return ends.map(tellsApart ? digits : fine.format).join('–') + symbol;
-}
-
-function formatValue(value, unit) {
-  const number = numberOf(value);
-  return isBounded(value) ? `[${formatRange(number, value.upper_bound, unit)}]` : format(number, unit);
-}
-
-function formatSpread(value, unit) {
-  const samples = counted(value.samples, 'sample');
-  if (value.min !== value.max) return `spread ${formatRange(value.min, value.max, unit)}, ${samples}`;
-  return value.samples > 1 ? `${samples}, no spread` : samples;
-}
-
-// The end of the scale that the cost bars of these items share.
-function longestCost(items) {
-  let longest = 0;
-  for (const item of items) {
-    for (const metric of costs) {
-      const value = passFigure(item, metric) ?? valueOf(item, metric);
-      longest = Math.max(longest, value.upper_bound ?? numberOf(value) ?? 0);
-    }
-  }
-  return longest;
-}
-
-function matches(item, query) {
-  item.searchText ??= [
-    item.path ?? item.name, item.queue, item.pipeline, item.render_target, item.busiest_unit,
-    ...(item.shaders ?? []), ...(item.fields ?? []).map(field => field.join('=')),
+function rowMatches(row, query) {
+  row.searchText ??= [
+    row.path, row.name, row.queue, row.pipeline, row.render_target, row.busiest_unit, row.change?.verdict,
+    ...(row.shaders ?? []), ...(row.fields ?? []).map(field => field.join('=')),
   ].join('\n').toLowerCase();
-  return item.searchText.includes(query);
+  return row.searchText.includes(query);
+}
+
+// A group has no fields of its own, so `field=value` looks at those of its members.
+function matches(item, query) {
+  if (!item.members) return rowMatches(item, query);
+  return item.searchText.toLowerCase().includes(query) || (query.includes('=') && item.members.some(row => rowMatches(row, query)));
+}
+
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+// Items without a value come last in either direction.
+function sorted(items, key, descending) {
+  const keyed = items.map(item => [key(item), item]);
+  keyed.sort(([a], [b]) => {
+    if (a === undefined || b === undefined) return (a === undefined) - (b === undefined);
+    return (typeof a === 'string' ? collator.compare(a, b) : a - b) * (descending ? -1 : 1);
+  });
+  return keyed.map(([, item]) => item);
 }

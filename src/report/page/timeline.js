@@ -1,5 +1,8 @@
 
 // Each queue's zones over time, on a canvas.
+//
+// It draws a frame: `boxes`, each with its `row`, `queue`, `depth`, `color`, `start_ns` and
+// `duration_ns`, and `gaps`, which are idle time if the frame `isWhole`.
 
 const AXIS_HEIGHT = 20;
 const QUEUE_HEIGHT = 18;
@@ -7,49 +10,38 @@ const LEVEL_HEIGHT = 20;
 // Browsers refuse a canvas much taller than this many levels.
 const MAX_LEVELS = 100;
 const SHORTEST_VIEW_NS = 100;
+// The view zooms in on a selected zone that would have fewer pixels than this.
+const NARROWEST_SELECTION = 8;
 
-function hueOf(name) {
-  let hash = 7;
-  for (const letter of name) hash = (hash * 131 + letter.codePointAt(0)) % 3607;
-  return (hash * 47) % 360;
-}
+const endOf = ({ start_ns, duration_ns }) => start_ns + duration_ns;
 
 class Timeline {
   constructor(canvas, onSelect) {
-    this.canvas = canvas;
-    this.layOut();
+    Object.assign(this, { canvas, scroller: canvas.parentNode, boxes: [], selected: [] });
     this.listen(onSelect);
-    this.fit(null);
-    new ResizeObserver(() => this.draw()).observe(canvas);
-    matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.draw());
+    this.scroller.onscroll = () => this.draw();
+    redrawOnChange(canvas, () => this.draw());
   }
 
-  layOut() {
-    const queues = new Map();
-    this.length = Math.max(rows[0].duration_ns ?? 0, SHORTEST_VIEW_NS);
-    for (const row of rows) {
-      if (row.queue === null || row.start_ns === undefined || row.depth > MAX_LEVELS) continue;
-      if (!queues.has(row.queue)) queues.set(row.queue, []);
-      queues.get(row.queue).push(row);
-      this.length = Math.max(this.length, row.start_ns + row.duration_ns);
-    }
+  setFrame(frame) {
+    this.frame = frame;
+    this.length = Math.max(frame.length ?? 0, highest(frame.boxes, endOf), SHORTEST_VIEW_NS);
+    this.boxes = frame.boxes.filter(box => box.depth <= MAX_LEVELS);
     this.lanes = [];
-    this.boxes = [];
-    this.height = AXIS_HEIGHT;
-    for (const [name, zones] of queues) {
-      const top = this.height;
-      this.lanes.push({ name, top });
-      for (const row of zones) {
-        const y = top + QUEUE_HEIGHT + (row.depth - 1) * LEVEL_HEIGHT;
-        this.boxes.push({ row, y, color: `hsl(${hueOf(row.name)} ${row.kind === 'unzoned' ? 0 : 58}% 76%)` });
-        this.height = Math.max(this.height, y + LEVEL_HEIGHT + 2);
-      }
+    let bottom = AXIS_HEIGHT;
+    for (const name of new Set(frame.queues)) {
+      const boxes = this.boxes.filter(box => box.queue === name);
+      if (!boxes.length) continue;
+      this.lanes.push({ name, top: bottom });
+      for (const box of boxes) box.y = bottom + QUEUE_HEIGHT + (box.depth - 1) * LEVEL_HEIGHT;
+      bottom = highest(boxes, box => box.y) + LEVEL_HEIGHT + 2;
     }
-    if (!queues.size) {
-      this.lanes.push({ name: 'No zone was timed in this frame.', top: this.height });
-      this.height += QUEUE_HEIGHT;
+    if (!this.lanes.length) {
+      this.lanes.push({ name: 'No zone was timed in this frame.', top: bottom });
+      bottom += QUEUE_HEIGHT;
     }
-    this.canvas.style.height = `${this.height}px`;
+    this.canvas.style.height = `${bottom}px`;
+    this.fit(null);
   }
 
   listen(onSelect) {
@@ -67,12 +59,12 @@ class Timeline {
       }
     };
     canvas.onpointerup = event => {
-      const row = drag && !drag.moved && this.rowAt(event);
+      const box = drag && !drag.moved && this.boxAt(event);
       drag = null;
-      if (row) onSelect(row);
+      if (box) onSelect(box.row);
     };
     canvas.onpointercancel = () => { drag = null; };
-    canvas.ondblclick = event => this.fit(this.rowAt(event));
+    canvas.ondblclick = event => this.fit(this.boxAt(event));
     canvas.addEventListener('wheel', event => {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
@@ -80,112 +72,137 @@ class Timeline {
     }, { passive: false });
   }
 
+  // Returns whether the key is one of the timeline's.
+  press(key) {
+    const pan = { ArrowLeft: -0.2, ArrowRight: 0.2 }[key];
+    const factor = { '+': 0.5, '=': 0.5, '-': 2, 0: Infinity }[key];
+    if (pan) this.show(this.start + pan * this.span, this.span);
+    if (factor) this.zoom(factor);
+    return Boolean(pan || factor);
+  }
+
   x(time) {
-    return (time - this.start) / this.span * this.canvas.clientWidth;
+    return (time - this.start) / this.span * this.width;
   }
 
-  covers({ start_ns, duration_ns }, x, slack) {
-    return x >= this.x(start_ns) - slack && x <= this.x(start_ns + duration_ns) + slack;
+  covers(interval, x, slack) {
+    return x >= this.x(interval.start_ns) - slack && x <= this.x(endOf(interval)) + slack;
   }
 
-  rowAt({ offsetX, offsetY }) {
+  boxAt({ offsetX, offsetY }) {
+    if (offsetY < this.scroller.scrollTop + AXIS_HEIGHT) return undefined;
     const level = this.boxes.filter(box => offsetY >= box.y && offsetY < box.y + LEVEL_HEIGHT);
-    const within = slack => level.find(box => this.covers(box.row, offsetX, slack));
-    return (within(0) ?? within(2))?.row;
+    const within = slack => level.find(box => this.covers(box, offsetX, slack));
+    return within(0) ?? within(2);
   }
 
   describe(event) {
-    const row = this.rowAt(event);
-    if (row) return `${row.path}\n${format(row.duration_ns)}`;
-    const gap = report.gaps.find(gap => this.covers(gap, event.offsetX, 1));
+    const box = this.boxAt(event);
+    if (box) return `${box.row.path}\n${format(box.duration_ns)} in this frame`;
+    const gap = this.frame.gaps.find(gap => this.covers(gap, event.offsetX, 1));
     return gap ? `A gap of ${format(gap.duration_ns)}` : '';
   }
 
   show(start, span) {
     this.span = Math.min(Math.max(span, SHORTEST_VIEW_NS), this.length);
     this.start = Math.min(Math.max(start, 0), this.length - this.span);
+    this.followsSelection = false;
     this.draw();
   }
 
   // `around` is the point that stays still while zooming, as a share of the width.
   zoom(factor, around = 0.5) {
-    const span = Math.max(this.span * factor, SHORTEST_VIEW_NS);
+    const span = Math.min(Math.max(this.span * factor, SHORTEST_VIEW_NS), this.length);
     this.show(this.start + (this.span - span) * around, span);
   }
 
-  // Fills the view with a row or a gap, or else the frame.
+  // Fills the view with a box or a gap, or else the frame.
   fit(what) {
     if (what) this.show(what.start_ns - what.duration_ns * 0.1, what.duration_ns * 1.2);
     else this.show(0, this.length);
   }
 
   highlight(selected) {
-    this.selected = new Set(selected);
+    const wanted = new Set(selected);
+    this.selected = this.boxes.filter(box => wanted.has(box.row));
     this.draw();
   }
 
-  draw() {
-    const { canvas, height, start, span } = this;
-    const width = canvas.clientWidth;
-    canvas.width = width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
-    const pen = canvas.getContext('2d');
-    const style = getComputedStyle(canvas);
-    const theme = name => style.getPropertyValue(`--${name}`);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `11px ${style.fontFamily}`;
-    pen.textBaseline = 'middle';
-    const extent = ({ start_ns, duration_ns }) => {
-      const left = Math.max((start_ns - start) / span * width, -2);
-      return [left, Math.min((start_ns + duration_ns - start) / span * width, width + 2) - left];
-    };
+  // Brings the selected boxes into view. A view that the reader chose stays if it shows them.
+  revealSelection() {
+    const { selected, scroller } = this;
+    if (!selected.length) return;
+    const longest = selected.reduce((a, b) => (b.duration_ns > a.duration_ns ? b : a));
+    if (longest.y < scroller.scrollTop + AXIS_HEIGHT || longest.y + LEVEL_HEIGHT > scroller.scrollTop + scroller.clientHeight) {
+      scroller.scrollTop = longest.y - scroller.clientHeight / 2;
+    }
+    const start = selected.reduce((first, box) => Math.min(first, box.start_ns), Infinity);
+    const end = highest(selected, endOf);
+    const isWideIn = span => longest.duration_ns / span * this.width >= NARROWEST_SELECTION;
+    if (!this.followsSelection && start >= this.start && end <= this.start + this.span && isWideIn(this.span)) return;
+    const span = isWideIn(this.length) ? this.length : Math.max((end - start) * 1.2, longest.duration_ns * 12, SHORTEST_VIEW_NS);
+    this.show((start + end - span) / 2, span);
+    this.followsSelection = true;
+  }
 
-    for (const [left, wide] of report.gaps.map(extent).filter(([, wide]) => wide > 0)) {
+  draw() {
+    if (!this.frame) return;
+    const { pen, width, height, theme } = startDrawing(this.canvas);
+    this.width = width;
+    const extent = interval => {
+      const left = Math.max(this.x(interval.start_ns), -4);
+      return [left, Math.min(this.x(endOf(interval)), width + 4) - left];
+    };
+    const times = timeTicks(this.start, this.start + this.span, this.span / Math.max(width / 90, 1));
+
+    for (const [left, wide] of this.frame.gaps.map(extent).filter(([, wide]) => wide > 0)) {
       pen.fillStyle = theme('warn-back');
       pen.fillRect(left, AXIS_HEIGHT, Math.max(wide, 1), height);
       pen.fillStyle = theme('warn');
-      if (wide > 30) pen.fillText(hitch ? 'gap' : 'idle', left + wide / 2 - 9, height - 12);
+      if (wide > 30) pen.fillText(this.frame.isWhole ? 'idle' : 'gap', left + wide / 2 - 9, height - 12);
     }
-    this.drawAxis(pen, width, theme);
+    pen.fillStyle = theme('line');
+    for (const [time] of times) pen.fillRect(Math.round(this.x(time)), 0, 1, height);
+    pen.fillStyle = theme('muted');
     for (const { name, top } of this.lanes) pen.fillText(name, 4, top + QUEUE_HEIGHT / 2);
+    for (const box of this.boxes) this.drawBox(pen, box, ...extent(box));
 
+    // An outline of two tones stands out from any colour.
     const outlines = new Path2D();
-    for (const { row, y, color } of this.boxes) {
-      const [left, wide] = extent(row);
-      if (wide < 0) continue;
-      pen.fillStyle = color;
-      pen.fillRect(left, y, Math.max(wide - 1, 1), LEVEL_HEIGHT - 1);
-      if (this.selected?.has(row)) outlines.rect(left + 0.5, y + 0.5, Math.max(wide - 2, 1), LEVEL_HEIGHT - 2);
-      if (wide < 28) continue;
-      pen.save();
-      pen.beginPath();
-      pen.rect(left, y, wide - 4, LEVEL_HEIGHT);
-      pen.clip();
-      pen.fillStyle = '#1b2130';
-      const name = `\u2068${row.name.slice(0, 200)}\u2069`;
-      const timed = `${name}  ${format(row.duration_ns)}`;
-      pen.fillText(pen.measureText(timed).width < wide - 10 ? timed : name, Math.max(left, 0) + 5, y + LEVEL_HEIGHT / 2);
-      pen.restore();
+    const selected = this.selected.map(box => [box.y, ...extent(box)]).filter(([, , wide]) => wide >= 0);
+    for (const [y, left, wide] of selected) outlines.rect(left, y, Math.max(wide - 1, 1), LEVEL_HEIGHT - 1);
+    for (const [color, lineWidth] of [['card', 5], ['text', 2]]) {
+      Object.assign(pen, { strokeStyle: theme(color), lineWidth }).stroke(outlines);
     }
-    pen.strokeStyle = theme('text');
-    pen.lineWidth = 1.5;
-    pen.stroke(outlines);
-  }
 
-  drawAxis(pen, width, theme) {
-    const least = this.span / Math.max(width / 90, 1);
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = [1, 2, 5, 10].find(factor => factor * power >= least) * power;
-    const [divisor, symbol] = scaleFor(this.start + this.span, 'ns');
-    const decimals = Math.max(0, Math.ceil(-Math.log10(step / divisor) - 1e-9));
-    for (let time = Math.ceil(this.start / step) * step; time <= this.start + this.span; time += step) {
+    // The axis stays at the top while the levels scroll, and marks where the selection lies.
+    const top = this.scroller.scrollTop;
+    pen.fillStyle = theme('card');
+    pen.fillRect(0, top, width, AXIS_HEIGHT);
+    pen.fillStyle = theme('accent');
+    for (const [, left, wide] of selected) pen.fillRect(left, top + AXIS_HEIGHT - 4, Math.max(wide - 1, 3), 4);
+    for (const [time, label] of times) {
       const x = Math.round(this.x(time));
       pen.fillStyle = theme('line');
-      pen.fillRect(x, 0, 1, this.height);
+      pen.fillRect(x, top, 1, AXIS_HEIGHT - 4);
       pen.fillStyle = theme('muted');
-      const label = (time / divisor).toFixed(decimals) + symbol;
-      if (x + 4 + pen.measureText(label).width <= width) pen.fillText(label, x + 4, AXIS_HEIGHT / 2 - 2);
+      if (x + 4 + pen.measureText(label).width <= width) pen.fillText(label, x + 4, top + AXIS_HEIGHT / 2 - 2);
     }
-    pen.fillStyle = theme('muted');
+  }
+
+  drawBox(pen, { row, y, color, duration_ns }, left, wide) {
+    if (wide < 0) return;
+    pen.fillStyle = color;
+    pen.fillRect(left, y, Math.max(wide - 1, 1), LEVEL_HEIGHT - 1);
+    if (wide < 28) return;
+    pen.save();
+    pen.beginPath();
+    pen.rect(left, y, wide - 4, LEVEL_HEIGHT);
+    pen.clip();
+    pen.fillStyle = inkOn(color);
+    const name = `\u2068${row.name.slice(0, 200)}\u2069`;
+    const timed = `${name}  ${format(duration_ns)}`;
+    pen.fillText(pen.measureText(timed).width < wide - 10 ? timed : name, Math.max(left, 0) + 5, y + LEVEL_HEIGHT / 2);
+    pen.restore();
   }
 }

@@ -1,132 +1,74 @@
 
-// What each tab lists. A view has columns and items; one with a `sort` can be sorted.
+// What a tab lists.
+//
+// A view has a `name`, a `noun` for its items, `all()` of them and their `columns()`. A view of
+// groups can `adopt` a row, and gives the group that stands for it.
 
-const longestRowCost = longestCost(rows);
-const occurrenceTag = row => row.occurrence > 0 && span('tag', `#${row.occurrence + 1}`);
-const metricKey = metric => item => numberOf(valueOf(item, metric));
+const CELL_PADDING = 18;
+const BAR_PADDING = 28;
 
-const costColumns = longest => costs.map(metric => ({
-  label: labelOf(metric), hint: metric.description, width: 116, grow: 1,
-  key: metricKey(metric), cell: item => costBar(item, metric, longest),
-}));
-
-function figureColumn(metric, label = metric.name) {
-  const width = Math.min(Math.max(label.length * 7 + 32, 92), 280);
-  return { label, hint: `${metric.name}: ${metric.description}`, width, key: metricKey(metric), cell: item => figure(item, metric) };
+function once(compute) {
+  let value;
+  return () => (value ??= compute());
 }
 
-const timeColumn = (label, key) => ({
-  label, width: 96, key, cell: item => (key(item) === undefined ? '' : format(key(item))),
-});
-const textColumn = (label, key, width = 140, grow = 0) => ({
-  label, width, grow, left: true, key, cell: item => userText(key(item) ?? ''),
-});
+// The width of the longest text. Measuring each of thousands would be slow.
+function widest(items, text, indent = () => 0) {
+  const candidates = sorted(items, item => (text(item)?.length ?? 0) * 7 + indent(item), true).slice(0, 20);
+  return highest(candidates, item => textWidth(text(item) ?? '') + indent(item));
+}
 
-const trafficLabel = metric => (metric.role === 'bytes_read' ? 'Read' : 'Written');
-const ownColumns = hitch ? [timeColumn('Own', row => row.values.time.own)] : [];
-const counterColumns = [
-  ...units.slice(0, 1).map(() => ({
-    label: 'Busiest unit', hint: `From left to right: ${units.map(metric => metric.hardware_unit).join(', ')}`,
-    width: units.length * 9 + 140, left: true, key: item => item.busiest_unit, cell: unitBars,
-  })),
-  ...traffic.map(metric => figureColumn(metric, trafficLabel(metric))),
-];
-const otherColumns = metrics.filter(metric => !costs.includes(metric) && !traffic.includes(metric)).map(metric => figureColumn(metric));
+// A column that is as wide as its heading and as the `text` of each item, so that none is cut.
+function sized(items, { text, padding = CELL_PADDING, ...column }) {
+  return { ...column, width: Math.max(Math.min(textWidth(column.label, 600) + 30, 280), widest(items, text) + padding) };
+}
 
-const tree = {
-  name: 'Tree',
-  noun: 'row',
-  folded: new Set(),
-  all: () => rows,
-  columns: () => [
-    { label: 'Zone', width: 190, grow: 2, left: true, cell: treeCell },
-    ...costColumns(longestRowCost), ...ownColumns, ...counterColumns,
-  ],
-  items(query) {
-    const shown = new Set();
-    for (const row of rows) {
-      if (!query) {
-        const parent = rows[row.parent];
-        if (!parent || (shown.has(parent) && !this.folded.has(parent))) shown.add(row);
-      } else if (matches(row, query)) {
-        for (let at = row; at && !shown.has(at); at = rows[at.parent]) shown.add(at);
+// A number for each item, or else a dash and `why`. With a `color`, the numbers are bars.
+function numberColumn(items, { label, key, why, color, longest = highest(items, key), write = format, ...rest }) {
+  const text = item => (key(item) === undefined ? undefined : write(key(item)));
+  const cell = item => {
+    if (key(item) === undefined) return dash(why?.(item));
+    return color ? bar(color, [['', key(item) / longest]], text(item)) : text(item);
+  };
+  return sized(items, { label, key, text, cell, ...(color && { grow: 1, padding: BAR_PADDING }), ...rest });
+}
+
+const nameColumn = (items, label, key, cell) => ({ label, key, cell, left: true, grow: 3, width: widest(items, key) + 50 });
+
+// Rows in tree order. Sorting keeps each among its siblings.
+function treeView(columns, legend, defaultSort) {
+  const indent = row => Math.min(row.depth, 10) * 12;
+  const view = {
+    name: 'Tree', noun: 'row', legend, defaultSort, folded: new Set(), all: () => rows,
+    columns: once(() => [{ label: 'Zone', left: true, grow: 3, width: widest(rows, nameOf, indent) + 86, cell }, ...columns()]),
+    items(query, order) {
+      const wanted = new Set();
+      for (const row of query ? rows.filter(row => matches(row, query)) : []) {
+        for (let at = row; at && !wanted.has(at); at = at.parent) wanted.add(at);
       }
-    }
-    return rows.filter(row => shown.has(row));
-  },
-};
-
-function treeCell(row) {
-  const foldable = row.children > 0 && !app.query;
-  const folded = tree.folded.has(row);
-  const twisty = el('span', {
-    className: 'twisty', style: `margin-left:${Math.min(row.depth, 10) * 12}px`,
-    onclick: () => foldable && app.fold(row, !folded),
-  }, foldable && (folded ? '▸' : '▾'));
-  return [twisty, userText(row.kind === 'frame' ? pathOf(row) : row.name), occurrenceTag(row)];
+      const shown = [];
+      for (const waiting = [rows[0]]; waiting.length;) {
+        const row = waiting.pop();
+        if (query && !wanted.has(row)) continue;
+        shown.push(row);
+        if (query || !view.folded.has(row)) order(row.children).toReversed().forEach(child => waiting.push(child));
+      }
+      return shown;
+    },
+  };
+  function cell(row) {
+    const foldable = row.children.length > 0 && !app.query;
+    const folded = view.folded.has(row);
+    const twisty = el('span', {
+      className: 'twisty', style: `margin-left:${indent(row)}px`, onclick: () => foldable && app.fold(row, !folded),
+    }, foldable && (folded ? '▸' : '▾'));
+    return [twisty, row.color && swatch(row.color), userText(nameOf(row)), occurrenceTag(row), row.kind === 'mark' && span('tag', 'mark')];
+  }
+  return view;
 }
 
-const table = {
-  name: 'Table',
-  noun: 'row',
-  sort: {},
-  all: () => rows,
-  columns: () => [
-    { ...textColumn('Path', pathOf, 240, 2), cell: row => [userText(pathOf(row)), occurrenceTag(row)] },
-    ...costColumns(longestRowCost), ...ownColumns, ...counterColumns, ...otherColumns,
-    timeColumn('Start', row => row.start_ns),
-    ...[['Queue', 'queue'], ['Pipeline', 'pipeline'], ['Render target', 'render_target']]
-      .filter(([, key]) => rows.some(row => row[key]))
-      .map(([label, key]) => textColumn(label, row => row[key] ?? undefined)),
-  ],
-};
+const pathColumn = items => nameColumn(items, 'Path', pathOf, row => [pathText(row), occurrenceTag(row)]);
 
-const groupingLabel = ({ by, field }) => (by === 'field' ? `field ${field}` : by.replace('_', ' '));
-
-const buckets = {
-  name: 'Buckets',
-  noun: 'bucket',
-  sort: {},
-  grouping: report.groupings.find(grouping => grouping.buckets.length) ?? report.groupings[0],
-  whenEmpty: 'No measured row has just one of these. A study with `Request::commands` goes down to single draws and dispatches.',
-  all() { return this.grouping.buckets; },
-  columns() {
-    return [
-      textColumn('Bucket', bucket => bucket.name, 190, 2),
-      { label: 'Rows', width: 68, key: bucket => bucket.rows.length, cell: bucket => whole.format(bucket.rows.length) },
-      ...costColumns(longestCost(this.all())), ...counterColumns, ...otherColumns,
-    ];
-  },
-};
-
-const excessOf = zone => zone.self_time_ns - zone.median_ns;
-
-const grown = {
-  name: 'Zones that grew',
-  noun: 'path',
-  sort: {},
-  whenEmpty: 'No zone took longer than its median.',
-  all: () => hitch.grown,
-  columns: () => [
-    textColumn('Path', zone => zone.path, 240, 2),
-    {
-      label: 'Excess', width: 116, grow: 1, key: excessOf,
-      cell: zone => bar('hot', [['', excessOf(zone) / excessOf(hitch.grown[0])]], format(excessOf(zone))),
-    },
-    timeColumn('Own', zone => zone.self_time_ns),
-    timeColumn('Median', zone => zone.median_ns),
-  ],
-};
-
-const views = hitch ? [grown, tree, table, buckets] : [tree, table, buckets];
-const collator = new Intl.Collator(undefined, { numeric: true });
-
-// Items without a value come last in either direction.
-function sorted(items, key, descending) {
-  const keyed = items.map(item => [key(item), item]);
-  keyed.sort(([a], [b]) => {
-    if (a === undefined || b === undefined) return (a === undefined) - (b === undefined);
-    return (typeof a === 'string' ? collator.compare(a, b) : a - b) * (descending ? -1 : 1);
-  });
-  return keyed.map(([, item]) => item);
+function tableView(columns, legend) {
+  return { name: 'Table', noun: 'row', legend, all: () => rows, columns: once(() => [pathColumn(rows), ...columns()]) };
 }

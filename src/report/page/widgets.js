@@ -14,9 +14,17 @@ const paragraph = (className, ...children) => el('p', { className }, ...children
 // A right-to-left name must not reorder what stands beside it.
 const userText = text => el('bdi', { className: 'clip', title: text }, text);
 const link = (text, onclick) => el('button', { className: 'link', onclick }, el('bdi', {}, text));
-const reason = text => el('span', { className: 'missing clip', title: text }, text);
-const warningMark = value =>
-  value.caveat && !isBounded(value) && el('span', { className: 'caveat', title: value.caveat }, '⚠ ');
+const dash = reason => el('span', { className: 'dash', title: reason ?? '', ariaLabel: reason }, '–');
+const swatch = color => el('i', { className: 'swatch', style: `background:${color}` });
+const occurrenceTag = row => row.occurrence > 0 && span('tag', `#${row.occurrence + 1}`);
+
+// A path that loses its start when there is no room, and keeps the row's own name.
+function pathText(row, path = pathOf(row)) {
+  const cut = path.endsWith(row.name) ? path.length - row.name.length : row.parent?.path.length + 1;
+  const start = row.depth > 1 ? cut : 0;
+  const above = start > 0 && span('above clip', el('span', { dir: 'ltr' }, path.slice(0, start)));
+  return el('bdi', { className: 'path', dir: 'ltr', title: path }, above, span('name clip', path.slice(start)));
+}
 
 // Each of `parts` is one segment of the bar: its CSS class, and its share of the full width.
 function bar(color, parts, ...label) {
@@ -24,42 +32,37 @@ function bar(color, parts, ...label) {
   return el('span', { className: 'bar', style: `--color:var(--${color})` }, stretches, span('clip', ...label));
 }
 
-function costBar(item, metric, longest) {
-  const value = valueOf(item, metric);
-  const number = numberOf(value);
-  const pass = passFigure(item, metric);
-  if (number === undefined && pass) {
-    const borrowed = bar(metric.name, [['pass', pass.median / longest]], `pass: ${format(pass.median)}`);
-    return Object.assign(borrowed, { title: `The figure of its whole render pass, as ${value.missing}` });
-  }
-  if (number === undefined) return reason(value.missing);
-  const parts = [['', number / longest]];
-  if (isBounded(value)) parts.push(['bounds', (value.upper_bound - number) / longest]);
-  const drawn = bar(metric.name, parts, warningMark(value), formatValue(value, metric.unit));
-  return Object.assign(drawn, { title: value.caveat ?? '' });
+const fact = (label, ...text) => el('div', {}, el('div', { className: 'label' }, label), el('bdi', {}, ...text));
+
+function card(id, label, headline, detail) {
+  const value = typeof headline === 'string' ? el('div', { className: 'figure clip', title: headline }, headline) : headline;
+  return el('div', { id, className: 'card' }, el('h3', {}, label), value, paragraph('hint', detail));
 }
 
-function figure(item, metric) {
-  const value = valueOf(item, metric);
-  if (numberOf(value) === undefined) return reason(value.missing);
-  const text = formatValue(value, metric.unit);
-  return el('span', { className: 'number clip', title: value.caveat ?? text }, warningMark(value), text);
+// A verdict is the bottleneck, a colon, and the figures.
+const verdictCard = (verdict, more = '') => card('verdict', 'Verdict', verdict.split(': ')[0], verdict.split(': ')[1] + more);
+
+const section = (title, ...content) => (content.flat().some(Boolean) ? [el('h3', {}, title), ...content.flat()] : []);
+
+function definitions(pairs) {
+  const known = pairs.filter(([, value]) => value !== undefined && value !== null);
+  const entries = known.flatMap(([term, value]) => [el('dt', {}, term), el('dd', {}, el('bdi', {}, value))]);
+  return known.length > 0 && el('dl', {}, entries);
 }
 
-const unitColor = (item, metric) => (metric.hardware_unit === item.busiest_unit ? 'hot' : 'unit');
+const workList = row => definitions(Object.entries(row.work).map(([name, count]) => [name.replaceAll('_', ' '), whole.format(count)]));
 
-// One upright bar for each hardware unit, and the busiest one's name.
-function unitBars(item) {
-  const busiest = units.find(metric => metric.hardware_unit === item.busiest_unit);
-  if (!busiest) return reason(valueOf(item, units[0]).missing);
-  const bars = units.map(metric => {
-    const value = valueOf(item, metric);
-    const share = numberOf(value);
-    return el('i', {
-      className: share === undefined ? 'none' : '',
-      style: `--share:${share ?? 0}%;--color:var(--${unitColor(item, metric)})`,
-      title: `${metric.hardware_unit}: ${value.missing ?? format(share, '%')}`,
-    });
-  });
-  return [span('units', bars), el('b', { title: busiest.advice }, item.busiest_unit), figure(item, busiest)];
+const rowHeading = row => [
+  el('h2', {}, nameOf(row)),
+  row.kind === 'unzoned' && paragraph('hint', 'Work outside every zone. Put a span around it to learn more.'),
+  !['frame', 'unzoned'].includes(row.kind)
+    && paragraph('hint', `${row.kind} `, el('bdi', {}, row.path), row.occurrence > 0 && `, occurrence ${row.occurrence + 1}`),
+];
+
+const LISTED_MEMBERS = 50;
+
+function memberList(members, label) {
+  const lines = members.slice(0, LISTED_MEMBERS).map(row => paragraph('', label(row, () => app.reveal(row))));
+  const more = members.length - lines.length;
+  return [...lines, more > 0 && paragraph('hint', `and ${whole.format(more)} more`)];
 }

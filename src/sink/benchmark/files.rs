@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::frames_csv::{FORMAT, rows};
-use super::gate::{self, Gate};
-use crate::analysis::{FrameStatus, PathTotals, Summary};
+use super::gate::{self, Gate, Outcome};
+use super::page::run_page;
+use crate::analysis::{FrameStatus, History, PathTotals, Summary};
 use crate::engine::frames::sink_context;
 use crate::files::{absolute, replace, scratch_file, with_suffix};
 use crate::model::{Error, Frame};
+use crate::report::PAGE;
 use crate::sink::append_file::AppendFile;
 
 /// The summary is saved during the run too, at most this often, in case the process is killed.
@@ -24,6 +26,7 @@ pub(super) struct BenchmarkFiles {
     log: AppendFile,
     baseline: PathBuf,
     table: PathBuf,
+    page: PathBuf,
     /// The runs that stay in the baseline, before this one.
     earlier_runs: Vec<Summary>,
     gate: Option<Gate>,
@@ -49,6 +52,7 @@ impl BenchmarkFiles {
         let has_results = baseline.is_file() && !Summary::load(&baseline).is_ok_and(is_empty);
         Ok(Self {
             comparison: beside_log(gate::REPORT),
+            page: beside_log(PAGE),
             earlier_runs: Vec::new(),
             gate: None,
             log,
@@ -70,7 +74,8 @@ impl BenchmarkFiles {
 
     /// The report is written at once, so that an earlier `passed` never speaks for this run.
     pub(super) fn set_gate(&mut self, gate: Gate, so_far: &Summary) -> Result<(), Error> {
-        replace(&self.comparison, self.gate.insert(gate).report(so_far))
+        let outcome = self.gate.insert(gate).judge(so_far);
+        replace(&self.comparison, outcome.to_string())
     }
 
     /// Logs the frame, and saves the summary so far if that is due.
@@ -79,14 +84,17 @@ impl BenchmarkFiles {
         frame: &Frame,
         status: FrameStatus,
         totals: &PathTotals,
-        summary: impl FnOnce() -> Summary,
+        so_far: impl FnOnce() -> (Summary, Option<History>),
     ) -> Result<(), Error> {
         self.log.announce_name();
         self.log.reopen()?;
         self.now = frame.cpu_end();
         let is_due = self.next_save.is_none_or(|due| due <= self.now);
         let saved = match status {
-            FrameStatus::Measured if is_due => self.save(|| summary().unfinished()),
+            FrameStatus::Measured if is_due => self.save(|| {
+                let (summary, history) = so_far();
+                (summary.unfinished(), history)
+            }),
             _ => Ok(()),
         };
         let mut rows = rows(frame, status, totals).map_err(|error| self.log.write_error(error))?;
@@ -96,12 +104,16 @@ impl BenchmarkFiles {
         })
     }
 
-    pub(super) fn flush(&mut self, summary: Summary) -> Result<(), Error> {
+    pub(super) fn flush(
+        &mut self,
+        summary: Summary,
+        history: Option<History>,
+    ) -> Result<(), Error> {
         self.log.announce_name();
         self.log.reopen()?;
         if summary.frame_count() > 0 || !(self.waiting_rows.is_some() || self.log.has_earlier_run())
         {
-            return self.save(|| summary);
+            return self.save(|| (summary, history));
         }
         sink_context::notice(format!(
             "a flush came before the benchmark had measured a frame, so {} was left as an earlier \
@@ -117,15 +129,19 @@ impl BenchmarkFiles {
     }
 
     /// The baseline goes first, so that an earlier run's never stands beside this run's log.
-    fn save(&mut self, summary: impl FnOnce() -> Summary) -> Result<(), Error> {
+    fn save(&mut self, so_far: impl FnOnce() -> (Summary, Option<History>)) -> Result<(), Error> {
         let started = Instant::now();
-        let summary = self.after_earlier_runs(summary());
+        let (run, history) = so_far();
+        let summary = self.after_earlier_runs(run.clone());
         let saved = summary.save(&self.baseline).and_then(|()| {
             let table = replace(&self.table, format!("{summary}\n"));
-            let report = |gate: &Gate| replace(&self.comparison, gate.report(&summary));
-            let table = table.and(self.gate.as_ref().map_or(Ok(()), report));
+            let outcome = self.gate.as_ref().map(|gate| gate.judge(&summary));
+            let report = |outcome: &Outcome| replace(&self.comparison, outcome.to_string());
+            let report = outcome.as_ref().map_or(Ok(()), report);
             let rows = self.waiting_rows.take();
-            table.and(rows.map_or(Ok(()), |rows| self.log_waiting_rows(rows)))
+            let rows = rows.map_or(Ok(()), |rows| self.log_waiting_rows(rows));
+            let page = run_page(&run, history.as_ref(), outcome.as_ref());
+            table.and(report).and(rows).and(replace(&self.page, page))
         });
         let wait = SAVE_INTERVAL.max(started.elapsed() * WAIT_PER_SAVE);
         self.next_save = (summary.frame_count() > 0).then(|| self.now + wait);

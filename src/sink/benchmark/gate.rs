@@ -1,8 +1,9 @@
 //! The gate of a program that is benchmarked through settings, and so calls no check itself.
 
+use std::fmt;
 use std::path::Path;
 
-use crate::analysis::{Summary, Tolerance};
+use crate::analysis::{Comparison, Summary, Tolerance};
 use crate::files::replace;
 use crate::model::Error;
 
@@ -30,21 +31,40 @@ impl Gate {
         })
     }
 
-    /// `passed`, or `failed:` and the cause, and then the comparison's table.
-    pub(super) fn report(&self, run: &Summary) -> String {
-        let outcome = |checked: Result<(), Error>| match checked {
-            Ok(()) => "passed".to_owned(),
-            Err(error) => format!("failed: {error}"),
+    pub(super) fn judge(&self, run: &Summary) -> Outcome {
+        let (checked, comparison) = match run.compare_within(&self.baseline, self.tolerance) {
+            Ok(comparison) => (self.check(&comparison), Some(comparison)),
+            Err(error) => (Err(error), None),
         };
-        let comparison = match run.compare_within(&self.baseline, self.tolerance) {
-            Ok(comparison) => comparison,
-            Err(error) => return outcome(Err(error)) + "\n",
-        };
-        let times = match self.is_strict {
+        Outcome {
+            checked,
+            comparison,
+        }
+    }
+
+    fn check(&self, comparison: &Comparison) -> Result<(), Error> {
+        match self.is_strict {
             true => comparison.check_strict(),
             false => comparison.check(),
-        };
-        let work = (self.work_tolerance).map_or(Ok(()), |percent| comparison.check_work(percent));
-        format!("{}\n{comparison}\n", outcome(times.and(work)))
+        }?;
+        (self.work_tolerance).map_or(Ok(()), |percent| comparison.check_work(percent))
+    }
+}
+
+/// What a gate says of a run.
+pub(super) struct Outcome {
+    pub checked: Result<(), Error>,
+    /// `None` if the two could not be compared.
+    pub comparison: Option<Comparison>,
+}
+
+/// `passed`, or `failed:` and the cause, and then the comparison's table.
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.checked {
+            Ok(()) => writeln!(f, "passed"),
+            Err(error) => writeln!(f, "failed: {error}"),
+        }?;
+        (self.comparison.iter()).try_for_each(|comparison| writeln!(f, "{comparison}"))
     }
 }

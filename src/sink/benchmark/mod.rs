@@ -4,13 +4,14 @@ mod baseline;
 mod files;
 mod frames_csv;
 mod gate;
+mod page;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::analysis::{PathTotals, StatsAccumulator, Summary};
+use crate::analysis::{History, PathTotals, StatsAccumulator, Summary, Tolerance};
 use crate::engine::frames::sink_context;
 use crate::engine::threads::log;
 use crate::engine::warnings::Severity;
@@ -54,7 +55,7 @@ impl Benchmark {
     }
 
     /// A benchmark that logs each frame to `frames.csv` in `directory`, and at each flush writes
-    /// its summary to `baseline.json` and `summary.txt`.
+    /// its summary to `baseline.json` and `summary.txt`, and its page to `report.html`.
     ///
     /// The directory is created. An earlier run's files are replaced once a frame has been
     /// measured. If another benchmark is writing there, the names get this process's id.
@@ -76,7 +77,7 @@ impl Benchmark {
         self
     }
 
-    /// Limits the paths that get statistics, at about 20 kB each. The default is 16,384.
+    /// Limits the paths that get statistics, at about 24 kB each. The default is 16,384.
     ///
     /// The summary counts the samples of any further paths.
     #[must_use]
@@ -97,6 +98,24 @@ impl Benchmark {
         self
     }
 
+    /// Compares the run with `baseline` whenever its files are written. `report.html` then shows
+    /// what changed, and `comparison.txt` has the outcome of
+    /// [`Comparison::check`](crate::analysis::Comparison::check) and the table.
+    ///
+    /// It has no effect on a benchmark that writes no files.
+    ///
+    /// # Errors
+    ///
+    /// If `comparison.txt` cannot be written.
+    pub fn baseline(self, baseline: Summary, tolerance: Tolerance) -> Result<Self, Error> {
+        self.gate(Gate {
+            baseline,
+            tolerance,
+            is_strict: false,
+            work_tolerance: None,
+        })
+    }
+
     /// Writes `comparison.txt` beside each `baseline.json`.
     pub(crate) fn gate(self, gate: Gate) -> Result<Self, Error> {
         if let Some(files) = &self.files {
@@ -109,6 +128,12 @@ impl Benchmark {
     pub fn summary(&self) -> Summary {
         self.accumulator.lock().summary()
     }
+
+    fn so_far(&self) -> (Summary, Option<History>) {
+        let accumulator = self.accumulator.lock();
+        let history = self.files.as_ref().and_then(|_| accumulator.history());
+        (accumulator.summary(), history)
+    }
 }
 
 impl Sink for Benchmark {
@@ -117,9 +142,7 @@ impl Sink for Benchmark {
         let totals = PathTotals::punctual(frame);
         let status = self.accumulator.lock().add(frame, &totals);
         if let Some(files) = &self.files {
-            files
-                .lock()
-                .add(frame, status, &totals, || self.summary())?;
+            files.lock().add(frame, status, &totals, || self.so_far())?;
         }
         Ok(())
     }
@@ -129,7 +152,7 @@ impl Sink for Benchmark {
         let missed = sink_context::missed_frames();
         let counted = std::mem::replace(&mut self.missed_frames, missed);
         (self.accumulator.lock()).add_missed_frames(missed.saturating_sub(counted));
-        let summary = self.summary();
+        let (summary, history) = self.so_far();
         // Having no whole frame is only a warning, as an application may flush its uploads before
         // its first frame.
         if let Err(why) = summary.gpu_time()
@@ -139,7 +162,7 @@ impl Sink for Benchmark {
             log(Severity::Warning, why.to_string());
         }
         match &self.files {
-            Some(files) => Ok(files.lock().flush(summary)?),
+            Some(files) => Ok(files.lock().flush(summary, history)?),
             None => Ok(()),
         }
     }

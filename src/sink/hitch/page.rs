@@ -3,16 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::analysis::Hitch;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Hitch, PathTotals};
 use crate::model::{Frame, Queue, Submission, UNZONED, Zone, merge_overlaps, numbered_paths};
 use crate::report::document::{FrameJson, GrowthJson, HitchJson};
 use crate::report::render;
 use crate::study::report::document;
-use crate::study::{Gap, Measurement, Metric, Results, Row, RowKind, Unit};
+use crate::study::{Gap, Measurement, Metric, Missing, Results, Row, RowKind, Unit};
 
 /// The page for the slow frame.
 pub(super) fn hitch_page(hitch: &Hitch) -> String {
-    let mut results = results(&hitch.frame().joined());
+    let frame = hitch.frame().joined();
+    let mut results = results(&frame);
+    let mut rows_by_path = rows_by_path(&frame, &results.rows);
     results.notes.extend(hitch.causes());
     let neighbours = hitch.frames().iter().map(|frame| FrameJson {
         index: frame.index(),
@@ -22,10 +26,13 @@ pub(super) fn hitch_page(hitch: &Hitch) -> String {
     });
     let grown = hitch.grown().iter().map(|zone| GrowthJson {
         path: zone.path(),
+        rows: rows_by_path.remove(zone.path()).unwrap_or_default(),
         self_time_ns: zone.self_time().as_nanos(),
         median_ns: zone.median().as_nanos(),
     });
     let mut document = document(&results);
+    // Only a study follows pipelines, shaders and render targets.
+    (document.groupings).retain(|grouping| !grouping.buckets.is_empty());
     document.hitch = Some(HitchJson {
         frame: hitch.frame().index(),
         verdict: hitch.verdict(),
@@ -37,6 +44,22 @@ pub(super) fn hitch_page(hitch: &Hitch) -> String {
         grown: grown.collect(),
     });
     render(&document.to_json())
+}
+
+/// The rows' indices by their paths as a [`Growth`](crate::analysis::Growth) spells them.
+fn rows_by_path(frame: &Frame, rows: &[Row]) -> FxHashMap<String, Vec<usize>> {
+    let mut places = Vec::new();
+    let totals = PathTotals::placing(frame.zones(), |place| places.push(place));
+    let zones = (places.into_iter()).map(|place| Some(&*totals.paths[place?].path));
+    // The zones' rows come after the frame's, and before those of the unzoned work.
+    let paths = zones.chain(std::iter::repeat(Some(UNZONED)));
+    let mut by_path = FxHashMap::<_, Vec<_>>::default();
+    for (row, path) in (1..rows.len()).zip(paths) {
+        if let Some(path) = path {
+            by_path.entry(path.to_owned()).or_default().push(row);
+        }
+    }
+    by_path
 }
 
 /// The frame as if it were a study with one metric and one sample.
@@ -65,9 +88,16 @@ fn results(frame: &Frame) -> Results {
         ));
     }
     let (rows, gaps) = rows_and_gaps(frame, &metrics);
+    let is_whole = frame.is_fully_timed() && frame.lost_command_buffers() == 0;
+    let drawn_time = match (is_whole, frame.busy_queues().next()) {
+        (false, _) => Err(Missing::because("some of the frame's work was not timed")),
+        (true, None) => Err(Missing::because("the frame has no timed work")),
+        (true, Some(_)) => Ok(frame.gpu_time()),
+    };
     Results {
         frames: 1,
         gaps,
+        drawn_time,
         notes,
         ..Results::new(&devices.join(", "), "", metrics, rows)
     }
@@ -94,11 +124,13 @@ fn rows_and_gaps(frame: &Frame, metrics: &Arc<[Metric]>) -> (Vec<Row>, Vec<Gap>)
     });
     let paths = numbered_paths(parents.clone().zip(frame.zones().map(Zone::name)));
     for ((zone, parent), (path, occurrence)) in frame.zones().zip(parents).zip(paths) {
+        // Row 0 is the frame's, and is the parent of the root zones.
+        let parent = parent.map_or(0, |parent| parent + 1);
         rows.push(Row {
             path,
             occurrence,
-            // Row 0 is the frame's, and is the parent of the root zones.
-            parent: Some(parent.map_or(0, |parent| parent + 1)),
+            parent: Some(parent),
+            color: zone.color().or(rows[parent].color),
             picked: true,
             queue: Some(zone.queue().name().to_owned()),
             source: zone.data().callsite.and_then(|at| at.file().zip(at.line())),

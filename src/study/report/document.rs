@@ -1,9 +1,11 @@
 //! Turns a study's results into the document that `report.json` and the page hold.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use crate::report::document::{
     BucketJson, Document, GroupingJson, IntervalJson, MetricJson, RowJson, VERSION, ValueJson,
+    zone_color,
 };
 use crate::study::metric::Role;
 use crate::study::{Bucket, GroupBy, Measurement, Metric, Missing, Results, Row, RowKind, Unit};
@@ -19,6 +21,7 @@ fn metric_json(metric: &Metric) -> MetricJson<'_> {
         name: metric.name(),
         unit: metric.unit().to_string(),
         description: metric.description(),
+        additive: metric.unit().is_additive(),
         role,
         hardware_unit,
         advice,
@@ -94,6 +97,7 @@ fn row_json(row: &Row) -> RowJson<'_> {
         occurrence: row.occurrence(),
         parent: row.parent(),
         queue: row.queue_name(),
+        color: (row.kind() == RowKind::Zone).then(|| zone_color(row.color, row.name())),
         source: row.source.map(|(file, line)| format!("{file}:{line}")),
         interval: (row.interval.as_ref())
             .map(|time| IntervalJson::new(time.start, time.end.saturating_sub(time.start))),
@@ -166,6 +170,8 @@ pub(crate) fn document(results: &Results) -> Document<'_> {
         gaps: (results.gaps().iter())
             .map(|gap| IntervalJson::new(gap.start(), gap.duration()))
             .collect(),
+        gaps_unknown: results.drawn_time.as_ref().err().map(Missing::to_string),
+        timeline_gpu_time_ns: results.drawn_time.as_ref().ok().map(Duration::as_nanos),
         metrics: results.metrics().iter().map(metric_json).collect(),
         rows: results
             .rows()

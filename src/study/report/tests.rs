@@ -96,6 +96,7 @@ fn scene() -> Results {
         frame_without_zones: Some(about(400e3)),
         frame_with_zones: Some(about(600e3)),
         gaps: vec![Gap(Duration::from_micros(400)..Duration::from_micros(600))],
+        drawn_time: Ok(Duration::from_micros(600)),
         notes: vec!["no such <counter>".into()],
         attachments: vec![("pass-0.config".into(), vec![0, 255])],
         ..results_of(zones)
@@ -140,9 +141,13 @@ fn the_page_marks_bounds_and_gives_reasons_instead_of_zeros() {
 
     let epc = ["400 µs", "pass: 350 µs", "300 µs", "200 µs"];
     assert_eq!(page.column("EPC")[1..], epc);
-    let fpc = ["[300–400 µs]", document::NOT_FINITE];
-    assert_eq!(page.column("FPC")[3..], fpc);
-    assert_eq!(page.column("IDC")[4], Missing::FramesDiffer.to_string());
+    assert_eq!(page.column("FPC")[3..], ["[300–400 µs]", "–"]);
+    assert_eq!(page.column("IDC")[4], "–");
+    let reasons = [document::NOT_FINITE, &Missing::FramesDiffer.to_string()];
+    let hints = "[...document.querySelectorAll('.row:last-child .dash')].map(at => at.title)";
+    assert_eq!(page.eval(hints), serde_json::json!(reasons));
+    page.click(".row bdi", "post");
+    page.assert_shows("#panel", &reasons);
     let widths = "[...document.querySelector('.row .bounds').parentNode.querySelectorAll('i')]";
     let widths = page.eval(&format!("{widths}.map(part => part.style.width)"));
     assert_eq!(widths, serde_json::json!(["75%", "25%"]));
@@ -176,9 +181,10 @@ fn zones_and_buckets_name_their_busiest_unit_with_advice_and_traffic() {
         assert_eq!(page.names(), names);
     }
     assert_eq!(page.column("FPC"), ["[400–500 µs]"]);
-    assert!(page.column("EPC")[0].ends_with("its pass cannot be split"));
+    assert_eq!(page.column("EPC"), ["–"]);
     assert_eq!(page.column("Read"), ["100 MiB"]);
     page.click(".row bdi", "opaque");
+    page.assert_shows("[data-metric=epc]", &["its pass cannot be split"]);
     page.assert_shows(".verdict", &["SM is the busiest unit, at 55%", "Do less"]);
     assert_eq!(page.texts("[data-metric=dram] .bar"), ["30%"]);
     page.click("#panel .link", "scene/shade");
@@ -220,7 +226,7 @@ fn a_click_on_the_timeline_selects_what_is_drawn_there() {
     assert_eq!(zone_at("box.width * 0.9, box.height - 10"), "post");
     assert_eq!(zone_at("box.width * 0.1, 68"), "copy");
 
-    let pixel = "document.querySelector('canvas').getContext('2d').getImageData(130, 68, 1, 1)";
+    let pixel = "document.querySelector('#timeline').getContext('2d').getImageData(130, 68, 1, 1)";
     assert_eq!(page.eval(&format!("{pixel}.data[3]")), 255);
     page.click("#zoom-in", "+");
     page.click_within("#timeline", "", "box.width * 0.1, 68");
@@ -250,4 +256,69 @@ fn five_thousand_zones_are_all_reachable_through_a_screenful_of_elements() {
     page.assert_shows("[data-metric=epc]", &["248 µs"]);
     page.group("By zone");
     assert_eq!(page.text("#count"), "1 of 5,000 buckets");
+}
+
+#[test]
+fn the_costs_and_their_bounds_are_whole_and_in_view_at_any_width() {
+    let mut results = scene();
+    let fpc = results.rows[3].values[FPC].as_mut().unwrap();
+    (fpc.median, fpc.upper_bound) = (165_376.0, Some(165_408.0));
+    let mut page = page(&results);
+    assert_eq!(page.column("FPC")[3], "[165.376–165.408 µs]");
+    for width in [1001, 1024, 1120, 1920] {
+        page.resize(width, 900);
+        assert!(
+            page.is_in_view("#list-head > :nth-child(-n + 6)"),
+            "{width}"
+        );
+        assert_eq!(page.texts("#list-head > :nth-child(6)"), ["IDC"]);
+        assert_eq!(page.cut_off(".row .clip, #list-head > *"), [""; 0]);
+    }
+}
+
+#[test]
+fn a_time_that_rounds_up_to_a_thousand_takes_the_next_unit() {
+    let mut results = scene();
+    results.rows[3].values[EPC] = Ok(about(999_700.0));
+    results.rows[4].values[EPC] = Ok(about(999_400.0));
+    assert_eq!(page(&results).column("EPC")[3..], ["1 ms", "999 µs"]);
+}
+
+#[test]
+fn the_timeline_says_when_its_frame_is_an_outlier_or_its_gaps_are_unknown() {
+    assert_eq!(page(&scene()).texts("#caption .caveat"), [""; 0]);
+    let mut outlier = page(&Results {
+        drawn_time: Ok(Duration::from_micros(900)),
+        ..scene()
+    });
+    outlier.assert_shows("#caption", &["900 µs, which is not typical: +50.0%"]);
+
+    let mut unknown = page(&Results {
+        gaps: Vec::new(),
+        drawn_time: Err(Missing::because("it has no last timestamp")),
+        ..scene()
+    });
+    unknown.assert_shows("#gaps", &["Not measured", "it has no last timestamp"]);
+    unknown.assert_shows("#caption", &["may not be typical"]);
+}
+
+#[test]
+fn buckets_have_a_total_that_counts_nothing_twice_and_a_line_for_the_rest() {
+    let mut results = scene();
+    results.rows[1].values[0] = Ok(about(430e3));
+    let mut page = page(&results);
+    let times = ".sum > :is(:nth-child(1), :nth-child(3))";
+    page.group("By shader");
+    assert_eq!(page.column("Time"), ["400 µs", "400 µs"]);
+    page.assert_shows("#legend", &["each shader gets the whole cost"]);
+    // The rest is `post`, and what `scene` does besides its children.
+    let expected = ["Total", "400 µs", "In no bucket", "230 µs"];
+    assert_eq!(page.texts(times), expected);
+    page.click(".sum bdi", "In no bucket");
+    assert_eq!(page.texts("#panel .link"), ["post"]);
+    page.assert_shows("[data-metric=epc]", &["cannot be split"]);
+
+    page.group("By zone");
+    let expected = ["Total", "630 µs", "In no bucket", "0 ns"];
+    assert_eq!(page.texts(times), expected);
 }

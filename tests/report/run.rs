@@ -1,0 +1,200 @@
+//! The page of a benchmark, and of a comparison.
+
+use std::path::Path;
+
+use testkit::browser::Page;
+use testkit::scripted::Commands;
+use tracing_vulkan::GpuLayer;
+use tracing_vulkan::analysis::{Summary, Tolerance};
+use tracing_vulkan::sink::Benchmark;
+
+use crate::{HOSTILE, scripted};
+
+/// In frame 70, `shadow` takes 3 ms longer.
+fn scene(cmd: Commands, index: u32, zones: &[(&str, u32)]) {
+    cmd.work(0, 50);
+    let _scene = cmd.enter("scene");
+    for &(name, micros) in zones {
+        let is_slow = index == 70 && name == "shadow";
+        cmd.zone(name, micros + if is_slow { 3000 } else { 0 });
+    }
+}
+
+const OLD: [(&str, u32); 6] = [
+    ("shadow", 100),
+    ("shadow", 100),
+    ("lighting", 400),
+    ("bloom", 80),
+    ("fog", 30),
+    ("sky", 200),
+];
+const NEW: [(&str, u32); 6] = [
+    ("shadow", 400),
+    ("shadow", 400),
+    ("lighting", 410),
+    ("bloom", 40),
+    ("rain", 5),
+    ("sky", 200),
+];
+
+fn run(benchmark: Benchmark, zones: &[(&str, u32)]) -> Summary {
+    let builder = GpuLayer::builder().sink(benchmark.clone());
+    scripted(builder, 100, |cmd, index| scene(cmd, index, zones));
+    benchmark.summary()
+}
+
+fn open(out: &Path) -> Page {
+    Page::open(&out.join("report.html"))
+}
+
+/// What hovering over a chart says, at a share of its width.
+fn hover(page: &mut Page, chart: &str, share: f64) -> String {
+    page.click_within(chart, "", &format!("box.width * {share}, 50"));
+    let title = page.eval(&format!(
+        "(at => (at.onpointermove({{offsetX: at.clientWidth * {share}}}), at.title))(document.querySelector('{chart}'))"
+    ));
+    title.as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_run_shows_its_verdict_times_tree_and_two_frames() {
+    let out = tempfile::tempdir().unwrap();
+    let summary = run(Benchmark::create(out.path()).unwrap(), &OLD);
+    let mut page = open(out.path());
+
+    let bottleneck = summary.verdict().unwrap().bottleneck().to_string();
+    assert_eq!(page.text("#verdict .figure"), bottleneck);
+    page.assert_shows("#header", &["GPU benchmark", "90 frames"]);
+    page.assert_shows("#notes", &["10 warm-up"]);
+    page.assert_shows("#gpu-time", &["the worst is frame 70 with 6.96 ms"]);
+
+    let bands = ["lighting", "shadow", "sky", "bloom", "fog", "(unzoned)"];
+    assert_eq!(page.texts("#bands .link"), bands);
+    let last = hover(&mut page, "#frame-times", 0.999);
+    for part in ["Frame 100: 960 µs", "200 µs  shadow", "50 µs  (unzoned)"] {
+        assert!(last.contains(part), "{last}");
+    }
+    page.assert_shows("#distribution-legend", &["90 frames"]);
+    assert!(hover(&mut page, "#distribution", 0.001).starts_with("89 frames in"));
+
+    let tree = ["Whole frame", "scene", "lighting", "shadow", "sky"];
+    assert_eq!(page.names()[..5], tree);
+    let shadow = ["Own", "Median", "p95", "Max"].map(|name| page.column(name).remove(3));
+    assert_eq!(shadow, ["267 µs", "200 µs", "200 µs", "6.2 ms"]);
+    assert_eq!(page.selected(), "lighting");
+
+    let click_middle = |page: &mut Page| {
+        page.click_within("#timeline", "", "box.width * 0.5, 68");
+        page.selected()
+    };
+    page.assert_shows("#caption", &["took 960 µs"]);
+    assert_eq!(click_middle(&mut page), "lighting");
+    page.click("#frames button", "Worst");
+    page.assert_shows("#caption", &["Frame 70 took 6.96 ms"]);
+    assert_eq!(click_middle(&mut page), "shadow");
+    page.assert_shows("#panel", &["2 in a frame that has it", "per span"]);
+    page.reload();
+    page.assert_shows("#caption", &["Frame 70"]);
+}
+
+/// From [`OLD`] to [`NEW`].
+fn assert_shows_changes(page: &mut Page) {
+    let changes = page.names().into_iter().zip(page.texts(".row b"));
+    let changes = Vec::from_iter(changes.map(|(path, verdict)| format!("{path} {verdict}")));
+    let expected = [
+        "scene/shadow slower",
+        "scene slower",
+        "scene/bloom faster",
+        "scene/fog missing",
+        "scene/rain new",
+        "scene/lighting same",
+    ];
+    assert_eq!(changes[..6], expected);
+    assert_eq!(page.column("Change")[2..5], ["−40 µs", "−30 µs", "+5 µs"]);
+    assert_eq!(page.column("%")[0], "+300.0%");
+    assert_eq!(page.selected(), "scene/shadow");
+    page.assert_shows("#check", &["failed", "2 slower"]);
+    page.assert_shows("#blame", &["shadow", "200 µs to 800 µs"]);
+    page.assert_shows("#notes", &["slower than the baseline"]);
+}
+
+#[test]
+fn a_run_with_a_baseline_shows_what_changed_largest_first() {
+    let out = tempfile::tempdir().unwrap();
+    let baseline = run(Benchmark::new(), &OLD);
+    let benchmark = Benchmark::create(out.path()).unwrap();
+    let benchmark = benchmark.baseline(baseline, Tolerance::default());
+    run(benchmark.unwrap(), &NEW);
+
+    let mut page = open(out.path());
+    assert_shows_changes(&mut page);
+    assert!(page.is_in_view("#frame-times, #timeline"));
+}
+
+#[test]
+fn the_page_has_the_outcome_of_the_gate_that_the_settings_ask_for() {
+    let out = tempfile::tempdir().unwrap();
+    let old = out.path().join("old.json");
+    run(Benchmark::new(), &OLD).save(&old).unwrap();
+    let (old, new) = (old.display(), out.path().display());
+    let settings = format!("benchmark=\"{new}\",baseline=\"{old}\",strict");
+    let builder = GpuLayer::builder().with_settings(&settings).unwrap();
+    scripted(builder, 30, |cmd, index| scene(cmd, index, &OLD[..5]));
+
+    let mut page = open(out.path());
+    page.assert_shows("#check", &["failed", "1 missing"]);
+    page.assert_shows("#notes", &["missing: `scene/sky`"]);
+}
+
+#[test]
+fn two_summaries_of_several_runs_have_a_page_with_no_frames() {
+    let out = tempfile::tempdir().unwrap();
+    let runs = |zones| Summary::combine([(); 3].map(|()| run(Benchmark::new(), zones))).unwrap();
+    let (old, new) = (runs(&OLD), runs(&NEW));
+    let file = out.path().join("not/yet/there.html");
+    new.compare(&old).unwrap().save_report(&file).unwrap();
+
+    let mut page = Page::open(&file);
+    assert_shows_changes(&mut page);
+    page.assert_shows("#header", &["GPU comparison", "270 frames in 3 runs"]);
+    page.assert_shows("#panel", &["The noise between runs explains up to"]);
+    assert!(!page.is_in_view("#timeline") && !page.is_in_view("#frame-times"));
+
+    let same = old.compare(&old).unwrap();
+    same.save_report(&file).unwrap();
+    page.reload();
+    page.assert_shows("#check", &["passed", "7 same"]);
+    let error = same.save_report(file.join("below.html")).unwrap_err();
+    assert!(error.to_string().contains("below.html"), "{error}");
+}
+
+#[test]
+fn a_run_with_no_measured_frame_says_why_and_shows_no_figure() {
+    let out = tempfile::tempdir().unwrap();
+    let baseline = run(Benchmark::new(), &OLD);
+    let benchmark = Benchmark::create(out.path()).unwrap().warm_up(1000);
+    let benchmark = benchmark.baseline(baseline, Tolerance::default());
+    run(benchmark.unwrap(), &OLD);
+
+    let mut page = open(out.path());
+    page.assert_shows("#notes", &["ended during its warm-up"]);
+    assert_eq!(page.texts("#summary .figure"), ["Not measured", "failed"]);
+    assert_eq!(page.column("Median"), ["–"]);
+}
+
+#[test]
+fn hostile_names_stay_text_in_a_run_and_in_its_address() {
+    let out = tempfile::tempdir().unwrap();
+    let zones = Vec::from_iter(HOSTILE.into_iter().zip((1..=9).rev().map(|n| n * 100)));
+    run(Benchmark::create(out.path()).unwrap(), &zones);
+
+    let mut page = open(out.path());
+    assert_eq!(page.names()[2..11], HOSTILE);
+    assert_eq!(page.texts("#bands .link")[..7], HOSTILE[..7]);
+    for name in HOSTILE {
+        page.click(".row bdi", name);
+        page.reload();
+        assert_eq!(page.text("#panel h2"), name);
+    }
+    assert_eq!(page.texts("script, img").len(), 2);
+}
