@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use testkit::browser::Page;
+use tracing::info_span;
 use tracing_vulkan::GpuLayer;
-use tracing_vulkan::sink::Hitches;
+use tracing_vulkan::sink::{Benchmark, Hitches};
+use tracing_vulkan::study::{ReportWriter, Request};
 
-use crate::{first_hitch, scripted};
+use crate::selection::outlines;
+use crate::{first_hitch, frame, paced, scripted, study};
 
 #[test]
 fn a_zone_that_grew_forty_times_over_is_shown_as_all_forty() {
@@ -29,11 +32,11 @@ fn a_zone_that_grew_forty_times_over_is_shown_as_all_forty() {
     let figures = ["Count", "Total", "Median", "Excess"].map(|name| page.column(name).remove(0));
     assert_eq!(figures, ["40", "16.8 ms", "800 µs", "16 ms"]);
     assert_eq!(page.texts("#panel dd"), figures);
-    assert_eq!(crate::selection::outlines(&mut page).len(), 40);
+    assert_eq!(outlines(&mut page).len(), 40);
 
     page.click("#panel .link", "#3");
     page.assert_shows("#panel", &["420 µs", "16.8 ms for all 40"]);
-    assert_eq!(crate::selection::outlines(&mut page).len(), 1);
+    assert_eq!(outlines(&mut page).len(), 1);
     page.click("#tabs button", "Buckets");
     assert_eq!(page.texts("#grouping option"), ["By zone", "By field tag"]);
 }
@@ -42,15 +45,15 @@ fn a_zone_that_grew_forty_times_over_is_shown_as_all_forty() {
 fn a_frame_with_untimed_work_does_not_claim_to_have_no_gaps() {
     let out = tempfile::tempdir().unwrap();
     let hitches = Hitches::over_budget(Duration::ZERO).save_to(out.path());
-    let rig = crate::paced(GpuLayer::builder().sink(hitches.unwrap()));
+    let rig = paced(GpuLayer::builder().sink(hitches.unwrap()));
     rig.profiler().pause();
     rig.profiler().end_frame();
     let untimed = rig.record(|cmd| rig.work(cmd));
     rig.profiler().resume();
     rig.profiler().end_frame();
     rig.run(&[untimed]);
-    crate::frame(&rig, |cmd| {
-        tracing::info_span!("timed", gpu = true).in_scope(|| rig.work(cmd));
+    frame(&rig, |cmd| {
+        info_span!("timed", gpu = true).in_scope(|| rig.work(cmd));
     });
     rig.profiler().flush().unwrap();
 
@@ -62,19 +65,19 @@ fn a_frame_with_untimed_work_does_not_claim_to_have_no_gaps() {
 fn a_zone_has_its_own_colour_or_its_ancestors_or_that_of_its_name() {
     let out = tempfile::tempdir().unwrap();
     let hitches = Hitches::over_budget(Duration::ZERO).save_to(out.path());
-    let benchmark = tracing_vulkan::sink::Benchmark::create(out.path().join("run")).unwrap();
+    let benchmark = Benchmark::create(out.path().join("run")).unwrap();
     let builder = GpuLayer::builder().sink(hitches.unwrap());
-    let rig = crate::paced(builder.sink(benchmark.warm_up(0)));
+    let rig = paced(builder.sink(benchmark.warm_up(0)));
     let scene = |cmd| {
-        tracing::info_span!("shadow", gpu = true).in_scope(|| rig.work(cmd));
-        let _red = tracing::info_span!("red", gpu = true, gpu.color = 0xff0000).entered();
-        let _heir = tracing::info_span!("heir", gpu = true).entered();
-        tracing::info_span!("blue", gpu = true, gpu.color = 0x0000ff).in_scope(|| rig.work(cmd));
+        info_span!("shadow", gpu = true).in_scope(|| rig.work(cmd));
+        let _red = info_span!("red", gpu = true, gpu.color = 0xff0000).entered();
+        let _heir = info_span!("heir", gpu = true).entered();
+        info_span!("blue", gpu = true, gpu.color = 0x0000ff).in_scope(|| rig.work(cmd));
     };
-    crate::frame(&rig, scene);
-    let report = tracing_vulkan::study::ReportWriter::new(out.path().join("study"));
-    let request = tracing_vulkan::study::Request::new().repeats(1);
-    crate::study(&rig, request.report(report), scene);
+    frame(&rig, scene);
+    let report = ReportWriter::new(out.path().join("study"));
+    let request = Request::new().repeats(1);
+    study(&rig, request.report(report), scene);
     rig.profiler().flush().unwrap();
 
     let others = ["run", "study"].map(|name| out.path().join(name).join("report.html"));

@@ -71,7 +71,7 @@ fn hostile_scene(rig: &Rig, cmd: vk::CommandBuffer) {
 
 /// The zones around most of an engine's passes.
 const ROOTS: [&str; 2] = ["render_frame", "deferred_renderer_main_view"];
-const EFFECTS: &str = "screen_space_effects_half_resolution";
+const EFFECTS: &str = "screen_space_effects_half_res";
 const OCCLUSION: &str = "ground_truth_ambient_occlusion";
 
 /// A frame as an engine has it: long names, a repeated zone, and work outside every zone.

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use testkit::browser::Page;
-use testkit::scripted::Commands;
+use testkit::scripted::{App, Commands, Family, Gpu};
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::analysis::{Summary, Tolerance};
 use tracing_vulkan::sink::Benchmark;
 
+use crate::selection::outlines;
 use crate::{HOSTILE, scripted};
 
 /// In frame 70, `shadow` takes 3 ms longer.
@@ -50,9 +51,7 @@ fn open(out: &Path) -> Page {
 /// What hovering over a chart says, at a share of its width.
 fn hover(page: &mut Page, chart: &str, share: f64) -> String {
     page.click_within(chart, "", &format!("box.width * {share}, 50"));
-    let title = page.eval(&format!(
-        "(at => (at.onpointermove({{offsetX: at.clientWidth * {share}}}), at.title))(document.querySelector('{chart}'))"
-    ));
+    let title = page.eval(&format!("document.querySelector('{chart}').title"));
     title.as_str().unwrap().to_owned()
 }
 
@@ -70,16 +69,16 @@ fn a_run_shows_its_verdict_times_tree_and_two_frames() {
 
     let bands = ["lighting", "shadow", "sky", "bloom", "fog", "(unzoned)"];
     assert_eq!(page.texts("#bands .link"), bands);
-    let last = hover(&mut page, "#frame-times", 0.999);
+    let last = hover(&mut page, "#frame-times", 0.995);
     for part in ["Frame 100: 960 µs", "200 µs  shadow", "50 µs  (unzoned)"] {
         assert!(last.contains(part), "{last}");
     }
-    page.assert_shows("#distribution-legend", &["90 frames"]);
-    assert!(hover(&mut page, "#distribution", 0.001).starts_with("89 frames in"));
+    page.assert_shows("#distribution-legend", &["89 frames", "1 frame over"]);
+    assert!(hover(&mut page, "#distribution", 0.01).starts_with("89 frames in"));
 
     let tree = ["Whole frame", "scene", "lighting", "shadow", "sky"];
     assert_eq!(page.names()[..5], tree);
-    let shadow = ["Own", "Median", "p95", "Max"].map(|name| page.column(name).remove(3));
+    let shadow = ["Mean own", "Median", "p95", "Max"].map(|name| page.column(name).remove(3));
     assert_eq!(shadow, ["267 µs", "200 µs", "200 µs", "6.2 ms"]);
     assert_eq!(page.selected(), "lighting");
 
@@ -95,6 +94,34 @@ fn a_run_shows_its_verdict_times_tree_and_two_frames() {
     page.assert_shows("#panel", &["2 in a frame that has it", "per span"]);
     page.reload();
     page.assert_shows("#caption", &["Frame 70"]);
+}
+
+#[test]
+fn a_long_run_on_two_queues_shows_means_and_says_that_its_zones_overlap() {
+    let out = tempfile::tempdir().unwrap();
+    let builder = GpuLayer::builder().sink(Benchmark::create(out.path()).unwrap());
+    let gpu = Gpu::default().families(&[Family::GRAPHICS, Family::COMPUTE]);
+    let app = App::with(gpu, builder, |_| {});
+    app.seen.profiler.end_frame();
+    for index in 1..=610 {
+        app.run(0, |cmd| cmd.zone("draw", 10_000 * (1 + index % 2)));
+        app.run(1, |cmd| cmd.zone("simulate", 5000));
+        app.wait_idle().unwrap();
+        app.seen.profiler.end_frame();
+        if index % 10 == 0 {
+            app.seen.profiler.flush().unwrap();
+        }
+    }
+
+    let mut page = open(out.path());
+    page.assert_shows("#frame-times-hint", &["as means of 2 frames"]);
+    page.assert_shows("#bands", &["slowest frame", "less where work overlaps"]);
+    let column = hover(&mut page, "#frame-times", 0.5);
+    for part in ["The slowest is frame", "5 ms  simulate", "15 ms  draw"] {
+        assert!(column.contains(part), "{column}");
+    }
+    page.click(".row bdi", "simulate");
+    assert_eq!(outlines(&mut page).len(), 1);
 }
 
 /// From [`OLD`] to [`NEW`].
@@ -114,7 +141,7 @@ fn assert_shows_changes(page: &mut Page) {
     assert_eq!(page.column("%")[0], "+300.0%");
     assert_eq!(page.selected(), "scene/shadow");
     page.assert_shows("#check", &["failed", "2 slower"]);
-    page.assert_shows("#blame", &["shadow", "200 µs to 800 µs"]);
+    page.assert_shows("#blame", &["shadow", "slower: 200 µs to 80"]);
     page.assert_shows("#notes", &["slower than the baseline"]);
 }
 

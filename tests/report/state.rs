@@ -24,7 +24,8 @@ fn state(page: &mut Page) -> (serde_json::Value, Vec<String>, String, String) {
 fn a_reload_or_a_link_restores_each_step_and_back_undoes_it() {
     let out = tempfile::tempdir().unwrap();
     let mut page = engine_study(out.path());
-    let steps: [fn(&mut Page); 8] = [
+    let steps: [fn(&mut Page); 9] = [
+        |page| page.click(".row bdi", "Whole frame"),
         |page| page.click("#tabs button", "Table"),
         |page| page.filter("cascade"),
         |page| page.click("#list-head button", "Start"),

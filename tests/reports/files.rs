@@ -205,6 +205,7 @@ fn a_run_that_is_killed_leaves_its_own_summary_which_passes_no_gate() {
     assert_eq!(zones_in_log(&log).len(), 10);
     for message in [
         run.to_string(),
+        fs::read_to_string(out.path().join("report.html")).unwrap(),
         (run.compare(&earlier).unwrap().check().unwrap_err()).to_string(),
         (earlier.compare(&run).unwrap().check().unwrap_err()).to_string(),
         (run.check_frame_budget(Statistic::Max, Duration::MAX))

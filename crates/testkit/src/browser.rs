@@ -110,16 +110,25 @@ impl Page {
     }
 
     pub fn reload(&mut self) {
+        // The browser learns of a new address a moment after the page has set it.
+        let address = self.address();
+        crate::wait_until("the address is in the history", || {
+            self.history_entry(0) == address
+        });
         self.loads = 1;
         self.call("Page.reload", json!({}));
         while self.receive("the reload")["method"] != "Page.loadEventFired" {}
     }
 
+    fn history_entry(&mut self, steps_back: usize) -> Value {
+        let mut history = self.call("Page.getNavigationHistory", json!({}));
+        let index = history["currentIndex"].as_u64().unwrap() as usize - steps_back;
+        history["entries"][index]["url"].take()
+    }
+
     /// Goes one step back. It must stay within the page.
     pub fn back(&mut self) {
-        let history = self.call("Page.getNavigationHistory", json!({}));
-        let before = &history["entries"][history["currentIndex"].as_u64().unwrap() as usize - 1];
-        assert_ne!(before["url"], "about:blank", "Back leaves the page");
+        assert_ne!(self.history_entry(1), "about:blank", "Back leaves the page");
         self.eval(
             "new Promise(done => { addEventListener('popstate', () => done()); history.back(); })",
         );
@@ -221,6 +230,8 @@ impl Page {
                 return [box.x + x, box.y + y];
             }})()"
         ));
+        let arrival = json!({"type": "mouseMoved", "x": at[0], "y": at[1]});
+        self.call("Input.dispatchMouseEvent", arrival);
         for kind in ["mousePressed", "mouseReleased"] {
             let event =
                 json!({"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1});

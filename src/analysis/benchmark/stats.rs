@@ -170,12 +170,17 @@ impl Distribution {
         })
     }
 
-    /// Bins from the shortest sample to a little above the 99th percentile, so that a few outliers
-    /// do not squeeze all the rest into one.
+    /// Bins from the shortest sample to the longest that is no outlier, as a few of those would
+    /// squeeze all the rest into one bin.
     pub(super) fn bins(&self) -> Bins {
-        let p99 = self.quantile(0.99);
-        let top = self.max.min(p99 + p99.saturating_sub(self.min) / 2);
-        let [low, top] = [self.min.min(top), top].map(|time| time.as_nanos() as u64);
+        let [low, p95] = [self.min, self.quantile(0.95)].map(|time| time.as_nanos() as u64);
+        let buckets = Vec::from_iter(self.nanos.iter_recorded().map(|bucket| {
+            let lowest = self.nanos.lowest_equivalent(bucket.value_iterated_to());
+            (lowest, u64::from(bucket.count_at_value()))
+        }));
+        let values = buckets.iter().map(|&(lowest, _)| lowest);
+        let usual = values.filter(|&value| value <= p95.saturating_add(p95 - low));
+        let top = usual.fold(low, u64::max);
         // Each bin takes whole buckets of the histogram, or some would get more than their share.
         let width = ((top - low) / BINS + 1).next_multiple_of(self.nanos.equivalent_range(top));
         let start = low / width * width;
@@ -185,11 +190,9 @@ impl Distribution {
             counts: vec![0; ((top - start) / width + 1) as usize],
             above: 0,
         };
-        for bucket in self.nanos.iter_recorded() {
-            let lowest = self.nanos.lowest_equivalent(bucket.value_iterated_to());
+        for (lowest, count) in buckets {
             let bin = (lowest.saturating_sub(start) / width) as usize;
-            let count = bins.counts.get_mut(bin).unwrap_or(&mut bins.above);
-            *count += u64::from(bucket.count_at_value());
+            *bins.counts.get_mut(bin).unwrap_or(&mut bins.above) += count;
         }
         bins
     }

@@ -36,10 +36,11 @@ function readAddress() {
   const row = rowsByPath.get(choices.get('zone'))?.[(choices.get('n') ?? 1) - 1];
   const group = [...view.all(), ...(view.sums?.() ?? [])].find(({ address }) => address && choices.get(address[0]) === address[1]);
   const lost = choices.has('zone') && !row && `This report has no zone ${choices.get('zone')}.`;
-  const remark = !row && !group && [lost, page.first.why].filter(Boolean).join(' ');
   app.row = row ?? page.first.row;
   app.setFrame(named(page.frames, 'name', 'frame') ?? page.frames[0]);
   app.show(view, group);
-  app.showSelected(remark);
-  if (row) list.bringSelectionIntoWindow();
+  const isFirst = !row && !group && (view === page.views[0] || app.selected === page.first.row);
+  app.showSelected([lost, isFirst && page.first.why].filter(Boolean).join(' '));
+  // A run's verdict and charts matter more than a selection that the reader did not make.
+  if (row || !run) list.bringSelectionIntoWindow();
 }

@@ -19,6 +19,7 @@ const app = {
     list.setColumns(view.columns(), view.sort);
     list.box.scrollTo(0, 0);
     this.selected = item ?? view.adopt?.(this.row) ?? this.row;
+    if (!this.selected.members) this.row = this.selected;
     this.refresh();
   },
 

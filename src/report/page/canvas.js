@@ -29,10 +29,12 @@ function inkOn(color) {
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 ? '#000' : '#fff';
 }
 
+// Widths are measured at this size, and the list scales them to the size of its text.
+const RULER_FONT_SIZE = 13;
 const ruler = document.createElement('canvas').getContext('2d');
 
 function textWidth(text, weight = 400) {
-  ruler.font = `${weight} 13px ${getComputedStyle(document.body).fontFamily}`;
+  ruler.font = `${weight} ${RULER_FONT_SIZE}px ${getComputedStyle(document.body).fontFamily}`;
   // The page gives every digit the width of a zero, which a canvas cannot do.
   return Math.ceil(ruler.measureText(text.replace(/\d/g, '0')).width);
 }

@@ -24,6 +24,12 @@ function changedMost() {
   return sorted(changed, row => Math.abs(changeOf(row) - inner(row)), true)[0];
 }
 
+function firstChange([largest]) {
+  const row = changedMost();
+  if (row) return { row, why: 'Selected first, as it changed most, apart from the zones in it.' };
+  return largest ? { row: largest, why: 'Selected first, as it moved most. No zone changed by more than the tolerance.' } : { row: rows[0] };
+}
+
 function changeColumn(items) {
   const size = row => row.change && Math.abs(changeOf(row));
   const longest = highest(items, size);
@@ -83,14 +89,14 @@ function comparisonCards() {
     .map(verdict => [rows.slice(1).filter(row => row.change?.verdict === verdict).length, verdict])
     .filter(([count]) => count > 0).map(([count, verdict]) => `${whole.format(count)} ${verdict}`);
   const outcome = el('div', { className: `figure ${failure ? 'slower' : 'faster'}` }, failure ? 'failed' : 'passed');
-  const check = card('check', 'Check against the baseline', outcome, counts.join(', '));
+  const check = card('check', 'Check', outcome, counts.join(', '));
   if (!isCompared) return [check];
   const [frame, most] = [rows[0], changedMost()];
   const medians = ({ change }) => [change.baseline, change.run].map(side => (side ? format(side.median) : 'nothing')).join(' to ');
   const share = shareOf(frame) === undefined ? formatChange(changeOf(frame)) : formatPercentChange(shareOf(frame));
   return [
     check,
-    card('frame-change', 'Change of the frame', share, [verdictText(frame), `: ${medians(frame)}`]),
+    card('frame-change', 'Whole frame', share, [verdictText(frame), `: ${medians(frame)}`]),
     most && card('blame', 'Changed most', most.name, [verdictText(most), `: ${medians(most)}`]),
   ];
 }

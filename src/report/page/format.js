@@ -1,12 +1,13 @@
 // How numbers are written.
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
-const rough = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const fourDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
 const fine = new Intl.NumberFormat('en', { maximumFractionDigits: 3 });
-const digits = number => (Math.abs(number) >= 100 ? whole : rough).format(number);
+const digits = number => (Math.abs(number) >= 100 ? whole : threeDigits).format(number);
 const counted = (count, noun) => `${whole.format(count)} ${noun}${count === 1 ? '' : 's'}`;
 const signOf = number => (number < 0 ? '−' : number > 0 ? '+' : '');
-const formatPercentChange = share => `${signOf(share)}${Math.abs(100 * share).toFixed(1)}%`;
+const formatPercentChange = share => `${signOf(Math.round(1000 * share))}${(Math.abs(Math.round(1000 * share)) / 10).toFixed(1)}%`;
 const formatChange = time => signOf(time) + format(Math.abs(time));
 
 const SCALES = new Map([
@@ -28,11 +29,12 @@ function format(number, unit = 'ns') {
   return digits(number / divisor) + symbol;
 }
 
+// With as few digits as tell its ends apart.
 function formatRange(low, high, unit = 'ns') {
   const [divisor, symbol] = scaleFor(high, unit);
   const ends = [low / divisor, high / divisor];
-  const tellsApart = digits(ends[0]) !== digits(ends[1]);
-  return ends.map(tellsApart ? digits : fine.format).join('–') + symbol;
+  const write = [digits, fourDigits.format, fine.format].find(write => write(ends[0]) !== write(ends[1]));
+  return (write ? ends.map(end => write(end)).join('–') : digits(ends[0])) + symbol;
 }
 
 // A row has a median and a bucket a total. A missing value has neither.

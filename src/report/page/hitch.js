@@ -32,7 +32,7 @@ function grownView() {
     adopt: row => groups.find(zone => zone.members.includes(row)) ?? groups[0],
     panel(zone) {
       const growth = section('Growth of its own time', definitions(figures.map(({ label, key, write = format }) => [label.toLowerCase(), write(key(zone))])));
-      if (zone.members.length === 1) return measuredPanel(zone.members[0]).toSpliced(3, 0, ...growth);
+      if (zone.members.length === 1) return measuredPanel(zone.members[0], growth);
       return [
         el('h2', {}, rowOf(zone).name),
         paragraph('hint', `${counted(zone.members.length, 'zone')} with the path `, el('bdi', {}, zone.path)),

@@ -28,9 +28,11 @@ class List {
   layOut() {
     const [names, ...others] = this.columns;
     if (!names) return;
-    const room = this.box.clientWidth - sum(others.filter(column => !column.isExtra), column => column.width);
+    const scale = parseFloat(getComputedStyle(this.box).fontSize) / RULER_FONT_SIZE;
+    const widthOf = column => Math.ceil(column.width * scale);
+    const room = this.box.clientWidth - sum(others.filter(column => !column.isExtra), widthOf);
     const most = others.some(column => column.isExtra) ? Math.min(room, this.box.clientWidth / 2) : room;
-    const widths = [Math.max(Math.min(names.width, most), NARROWEST_NAMES), ...others.map(column => column.width)];
+    const widths = [Math.max(Math.min(widthOf(names), most), NARROWEST_NAMES), ...others.map(widthOf)];
     this.box.style.setProperty('--columns', widths.map((width, index) => `minmax(${width}px, ${this.columns[index].grow ?? 0}fr)`).join(' '));
     this.box.style.setProperty('--width', `${sum(widths, width => width)}px`);
   }
@@ -40,7 +42,7 @@ class List {
     Object.assign(this, { items, sums });
     this.lines.clear();
     this.box.ariaRowCount = items.length + sums.length + 1;
-    this.body.style.height = `${Math.max(items.length, 2) * LINE_HEIGHT}px`;
+    this.body.style.height = `${(items.length || 2) * LINE_HEIGHT}px`;
     this.body.replaceChildren(items.length ? '' : paragraph('missing', whenEmpty));
     this.foot.replaceChildren(...sums.map((item, index) => this.line(item, items.length + index, 'sum')));
     this.fill();

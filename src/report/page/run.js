@@ -30,7 +30,7 @@ function runColumns(statistics) {
     key: row => statsOf(row)?.[name], color: name === 'median' && 'time', isExtra: !STATISTICS.slice(0, 4).includes(name),
   });
   return [
-    run && column({ label: 'Own', hint: RUN_OWN_HINT, color: 'epc', key: row => row.own }),
+    run && column({ label: 'Mean own', hint: RUN_OWN_HINT, color: 'epc', key: row => row.own }),
     ...statistics.map(statistic),
     isCompared && changeColumn(rows),
     statistics === STATISTICS && column({ label: 'Frames', hint: 'The frames that have it.', key: row => statsOf(row)?.count, write: whole.format, isExtra: true }),
@@ -78,8 +78,8 @@ function runCards() {
 
 function runPage() {
   const stats = statsOf(rows[0]);
-  const legend = () => [span('', `Times per frame, with a path's spans added up${run ? '. Own is a mean, without the zones inside.' : ''}`)];
-  const most = isCompared && changedMost();
+  const legend = () => [span('', 'Times per frame, with a path\'s spans added up.'), run && span('', 'Own time leaves out the zones inside.')];
+  const changes = isCompared && changesView();
   const measured = (stats, runs) => counted(stats?.count ?? 0, 'frame') + (runs > 1 ? ` in ${runs} runs` : '');
   const otherDevice = comparison?.baseline_device && comparison.baseline_device !== report.device ? ` on ${comparison.baseline_device}` : '';
   return {
@@ -94,12 +94,12 @@ function runPage() {
     ],
     cards: [...(run ? runCards() : []), ...(comparison ? comparisonCards() : [])],
     views: [
-      ...(isCompared ? [changesView()] : []),
+      ...(changes ? [changes] : []),
       treeView(() => runColumns(STATISTICS.slice(0, 4)), legend, { label: 'Median', descending: true }),
       tableView(() => runColumns(STATISTICS), legend),
     ],
     frames: run?.columns ? [runFrame('Typical', run.typical), runFrame('Worst', run.worst)] : [],
     panel: runPanel,
-    first: most ? { row: most, why: 'Selected first, as it changed most, apart from the zones in it.' } : mostOwnTime(),
+    first: changes ? firstChange(changes.all()) : mostOwnTime(),
   };
 }

@@ -44,12 +44,13 @@ function measuredViews() {
   ];
 }
 
-function measuredPanel(row) {
+function measuredPanel(row, lead = []) {
   const times = row.namesakes.map(other => other.values.time?.median);
   const together = times.length > 1 && !times.includes(undefined) && `${format(sum(times, time => time))} for all ${whole.format(times.length)}`;
   return [
     ...rowHeading(row),
     definitions([['own time', row.own === undefined ? span('missing', ownTime(row).missing) : format(row.own)], ['with this path', together || null]]),
+    ...lead,
     ...metricSections(row),
     ...section('Where', definitions([
       ['queue', row.queue],
@@ -118,7 +119,7 @@ function studyPage() {
     ],
     cards: [
       frameCard('without-zones', 'Frame without zones', report.frame_without_zones),
-      frameCard('with-zones', 'Frame with every zone timed', report.frame_with_zones),
+      frameCard('with-zones', 'Frame with zones timed', report.frame_with_zones),
       observerCard(),
       gapsCard(),
     ],

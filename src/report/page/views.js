@@ -4,8 +4,8 @@
 // A view has a `name`, a `noun` for its items, `all()` of them and their `columns()`. A view of
 // groups can `adopt` a row, and gives the group that stands for it.
 
-const CELL_PADDING = 18;
-const BAR_PADDING = 28;
+const CELL_PADDING = 16;
+const BAR_PADDING = 26;
 
 function once(compute) {
   let value;
@@ -20,7 +20,7 @@ function widest(items, text, indent = () => 0) {
 
 // A column that is as wide as its heading and as the `text` of each item, so that none is cut.
 function sized(items, { text, padding = CELL_PADDING, ...column }) {
-  return { ...column, width: Math.max(Math.min(textWidth(column.label, 600) + 30, 280), widest(items, text) + padding) };
+  return { ...column, width: Math.max(Math.min(textWidth(column.label, 600) + 28, 280), widest(items, text) + padding) };
 }
 
 // A number for each item, or else a dash and `why`. With a `color`, the numbers are bars.

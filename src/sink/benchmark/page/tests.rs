@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::timeline::MAX_BOXES;
@@ -32,8 +34,8 @@ fn a_million_frames_fit_a_small_page_that_still_has_the_one_slow_frame() {
         };
         fixture::frame(index, &[(0, "scene", 0, end)])
     }));
-    println!("{} bytes", page.len());
-    assert!(page.len() < 150_000, "{}", page.len());
+    println!("the page has {} bytes", page.len());
+    assert!(page.len() < render("").len() + 80_000);
 
     let run = &data["run"];
     assert_eq!(sum(&run["columns"], |column| &column["frames"]), 1_000_000);
@@ -63,6 +65,22 @@ fn the_bands_are_the_own_times_of_the_costliest_zones_and_add_up_to_the_frame() 
     let expected = "scene 550, pass 9 90, pass 8 80, pass 7 70, pass 6 60, pass 5 50, pass 4 40, \
                     others 60";
     assert_eq!(Vec::from_iter(bands).join(", "), expected);
+}
+
+#[test]
+fn only_a_few_frames_stay_in_memory_and_fewer_if_they_are_large() {
+    for (frames, bytes, expected) in [(20_000, 0, 64..=65), (40, 3 << 20, 5..=6)] {
+        let mut accumulator = StatsAccumulator::default();
+        let seen = Vec::from_iter((0..frames).map(|index| {
+            let mut data = fixture::frame_data(index, &[(0, "scene", 0, 100 + index)]);
+            data.submissions[0].bytes.extend(vec![0; bytes]);
+            let frame = Frame(Arc::new(data));
+            accumulator.add(&frame, &PathTotals::punctual(&frame));
+            Arc::downgrade(&frame.0)
+        }));
+        let kept = seen.iter().filter(|frame| frame.strong_count() > 0).count();
+        assert!(expected.contains(&kept), "{kept}");
+    }
 }
 
 #[test]
