@@ -24,7 +24,7 @@ const WARM_UP: u64 = 30;
 /// Benchmarks a small scene. Exits with 1 on a regression, and with 2 on any other error.
 #[derive(Parser)]
 struct Args {
-    /// Where `frames.csv`, `baseline.json` and `summary.txt` go.
+    /// Where `frames.csv`, `baseline.json`, `summary.txt` and `report.html` go.
     #[arg(long, value_name = "DIR", required_unless_present = "load")]
     out: Option<PathBuf>,
     /// How many of the last runs in that directory its `baseline.json` holds.

@@ -36,6 +36,11 @@ fn a_study_keeps_names_and_figures_whole_and_folds_zeros_away() {
     page.click(".row bdi", "reflections_trace");
     page.assert_shows("#panel details", &["statistics at zero", "input_vertices"]);
     page.assert_shows("#panel > .metric", &["compute_invocations"]);
+    page.assert_shows("#gaps", &["No gaps"]);
+    page.assert_shows("#caption", &["One frame of"]);
+    page.group("By zone");
+    // Only the unzoned work is in no bucket, and a study takes no EPC of that.
+    assert_eq!(page.text(".sum:last-child > :nth-child(4)"), "–");
     assert_fits(&mut page);
 
     let headings = page.texts("#list-head > *").join(" ");

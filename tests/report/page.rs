@@ -86,6 +86,7 @@ fn a_hitch_capture_has_the_same_page_and_starts_on_the_zone_that_grew() {
     page.assert_shows("#summary > :first-child", &["GPU busy", "CPU ran"]);
     assert_eq!(page.names(), [r"scene/sun\/moon"]);
     assert_eq!(page.text("#panel h2"), "sun/moon");
+    assert_eq!(page.column("Median"), ["–"]);
     page.assert_shows("#panel", &["lights7", "dispatches1"]);
     page.click("#tabs button", "Tree");
     assert_eq!(page.names(), ["Whole frame", "scene", "sun/moon"]);

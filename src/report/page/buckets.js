@@ -30,7 +30,8 @@ function sumLines(buckets) {
     const isKnown = row => row.kind !== 'unzoned' || !valueOf(row, metric).missing;
     // A zone with only some of its rows in buckets also has work of its own, which is in no row.
     const splitsZones = partly.size > 1;
-    const all = addUp((splitsZones ? rows[0].children : outside).filter(isKnown), metric);
+    const parts = splitsZones ? rows[0].children : outside;
+    const all = addUp(parts.some(isKnown) ? parts.filter(isKnown) : parts, metric);
     if (!outside.every(isKnown) && !all.missing) all.caveat = 'it lacks the work outside every zone';
     if (!splitsZones || all.missing) return all;
     if (['epc', 'fpc'].includes(metric.name)) return { missing: 'some zones are only partly in buckets, and this cost cannot be split' };

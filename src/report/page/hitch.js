@@ -14,7 +14,10 @@ function grownView() {
   const figures = [
     { label: 'Count', hint: 'The zones with this path in the slow frame.', key: zone => zone.members.length, write: whole.format },
     { label: 'Total', hint: 'Their own times, added up.', key: zone => zone.self_time_ns },
-    { label: 'Median', hint: 'The median of that total over recent frames.', key: zone => zone.median_ns },
+    {
+      label: 'Median', hint: 'The median of that total over recent frames.',
+      key: zone => (hitch.median_ns === null ? undefined : zone.median_ns), why: () => 'no earlier frame was measured',
+    },
     { label: 'Excess', hint: 'The total less its median.', key: zone => zone.excess, color: 'hot' },
   ];
   return {
@@ -31,7 +34,8 @@ function grownView() {
     legend: () => [span('', 'Own times of all zones with one path, against the median of recent frames')],
     adopt: row => groups.find(zone => zone.members.includes(row)) ?? groups[0],
     panel(zone) {
-      const growth = section('Growth of its own time', definitions(figures.map(({ label, key, write = format }) => [label.toLowerCase(), write(key(zone))])));
+      const entry = ({ label, key, why, write = format }) => [label.toLowerCase(), key(zone) === undefined ? span('missing', why()) : write(key(zone))];
+      const growth = section('Growth of its own time', definitions(figures.map(entry)));
       if (zone.members.length === 1) return measuredPanel(zone.members[0], growth);
       return [
         el('h2', {}, rowOf(zone).name),

@@ -35,7 +35,7 @@ function bar(color, parts, ...label) {
 const fact = (label, ...text) => el('div', {}, el('div', { className: 'label' }, label), el('bdi', {}, ...text));
 
 function card(id, label, headline, detail) {
-  const value = typeof headline === 'string' ? el('div', { className: 'figure clip', title: headline }, headline) : headline;
+  const value = typeof headline === 'string' ? el('div', { className: `figure ${headline.length > 12 ? 'long' : ''}`, title: headline }, headline) : headline;
   return el('div', { id, className: 'card' }, el('h3', {}, label), value, paragraph('hint', detail));
 }
 
