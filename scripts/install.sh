@@ -53,6 +53,10 @@ if [[ $purpose == test ]]; then
     need libxcursor1 "libXcursor, for the window test" has_library libXcursor.so.1
     need libxi6 "libXi, for the window test" has_library libXi.so.6
     need libxkbcommon-x11-0 "libxkbcommon-x11, for the window test" has_library libxkbcommon-x11.so.0
+    need vulkan-tools "vkcube, for the tests of the command" has_command vkcube
+    need glmark2-x11 "glmark2, for the tests of the command" has_command glmark2
+    has_zink() { compgen -G '/usr/lib*/dri/zink_dri.so' >/dev/null || compgen -G '/usr/lib/*/dri/zink_dri.so' >/dev/null; }
+    need libgl1-mesa-dri "Zink, which runs glmark2 on Vulkan" has_zink
     has_chromium() { has_command chromium || has_command chromium-browser || has_command google-chrome; }
     # Ubuntu has no package named chromium.
     chromium=chromium

@@ -4,4 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/install.sh test
+# One build of the command's layer serves every set of features.
+export LAYER_TARGET_DIR=${LAYER_TARGET_DIR:-$PWD/target/layer}
 exec cargo test --workspace --all-features --no-fail-fast "$@"

@@ -35,9 +35,13 @@ use crate::study::Studies;
 pub struct Builder {
     pub(crate) options: Options,
     pub(crate) breadcrumbs: Option<Breadcrumbs>,
-    performance_queries: bool,
+    pub(crate) performance_queries: bool,
     outputs: Outputs,
+    pub(crate) on_built: Vec<OnBuilt>,
 }
+
+/// Starts something that steers the profiler.
+type OnBuilt = Box<dyn FnOnce(&Profiler) + Send>;
 
 impl GpuLayer {
     /// Starts a layer with no sinks and the default options.
@@ -96,6 +100,15 @@ impl Builder {
     /// ```
     pub fn auto_zones(mut self, zones: impl Into<AutoZones>) -> Self {
         self.options.auto_zones = zones.into();
+        self
+    }
+
+    /// Whether each submit ends a frame, in a program that has no frames of its own. Off by default.
+    ///
+    /// That stops once the program presents, or ends a frame in any other way. A benchmark then
+    /// starts anew.
+    pub fn submit_frames(mut self, on: bool) -> Self {
+        self.options.submit_frames = on;
         self
     }
 
@@ -209,14 +222,14 @@ impl Builder {
             crate::engine::intercept::fork::arm();
             crate::engine::intercept::exit::add_profiler(&shared);
         }
-        (
-            GpuLayer::new(shared.clone()),
-            Profiler::new(Parts {
-                shared,
-                studies,
-                crash_reports,
-            }),
-        )
+        let layer = GpuLayer::new(shared.clone());
+        let profiler = Profiler::new(Parts {
+            shared,
+            studies,
+            crash_reports,
+        });
+        self.on_built.into_iter().for_each(|start| start(&profiler));
+        (layer, profiler)
     }
 }
 

@@ -60,6 +60,9 @@
 
 pub mod analysis;
 mod builder;
+#[cfg(feature = "_command")]
+#[doc(hidden)]
+pub mod command;
 pub mod crash;
 mod engine;
 mod files;

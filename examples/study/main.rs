@@ -5,7 +5,6 @@
 mod bottlenecks;
 mod check;
 mod scenes;
-mod table;
 #[cfg(test)]
 mod tests;
 
@@ -112,7 +111,7 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
                 .open(args.open),
         );
     let results = study(&gpu, &profiler, &scene, request)?;
-    table::print(&results);
+    println!("{results}");
     if let Some(directory) = results.report_dir() {
         let page = directory.map_err(ToString::to_string)?.join("report.html");
         println!("The report is {}", page.display());

@@ -10,7 +10,7 @@ mod hitch;
 #[cfg(feature = "reports")]
 mod paths;
 mod table;
-mod text;
+pub(crate) mod text;
 
 #[cfg(feature = "reports")]
 pub use self::{

@@ -74,7 +74,7 @@ pub(crate) unsafe fn watch_raw(
     profiler: &Arc<ProfilerShared>,
     next: vk::PFN_vkGetInstanceProcAddr,
 ) -> Option<vk::PFN_vkGetInstanceProcAddr> {
-    if COMPILED_OUT {
+    if COMPILED_OUT || super::outer_layer::replaces(profiler) {
         return None;
     }
     if copies()

@@ -3,4 +3,5 @@
 pub(crate) mod entry;
 #[cfg(feature = "watch-process")]
 pub(crate) mod loader;
+pub(crate) mod outer_layer;
 pub(crate) mod spans;

@@ -86,6 +86,7 @@ pub(crate) fn frame_data(index: u64, rows: &[Row<'_>]) -> FrameData {
         cpu_start,
         cpu_end: cpu_start + Duration::from_millis(16),
         partial: false,
+        ending: Some(Ending::Explicit),
         remainder: false,
         overgrown: false,
         untimed: false,

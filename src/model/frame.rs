@@ -63,6 +63,35 @@ impl SubmissionData {
     }
 }
 
+/// What ends a frame, from the weakest kind to the strongest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ending {
+    /// A flush, or the passing of time.
+    #[default]
+    Partial,
+    /// With the option `submit_frames`.
+    Submit,
+    Present,
+    /// By a `VkFrameBoundaryEXT`.
+    Marked,
+    Explicit,
+}
+
+/// The strongest kind of ending in a run so far.
+#[cfg(feature = "reports")]
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RunEnding(pub Ending);
+
+#[cfg(feature = "reports")]
+impl RunEnding {
+    /// Returns whether the frames so far were only submits, and this one is the program's own.
+    pub(crate) fn starts_anew_at(&mut self, frame: &Frame) -> bool {
+        let earlier = self.0;
+        self.0 = earlier.max(frame.0.ending.unwrap_or_default());
+        earlier == Ending::Submit && self.0 > earlier
+    }
+}
+
 /// The contents of a [`Frame`], which all its clones share.
 #[derive(Clone, Debug)]
 pub(crate) struct FrameData {
@@ -70,6 +99,9 @@ pub(crate) struct FrameData {
     pub cpu_start: Instant,
     pub cpu_end: Instant,
     pub partial: bool,
+    /// `None` if it has no submission, as its end then says nothing of how work is divided.
+    #[cfg_attr(not(feature = "reports"), allow(dead_code))]
+    pub ending: Option<Ending>,
     /// The application ended the frame, but earlier partial frames hold some of its work.
     pub remainder: bool,
     /// The frame is partial because it held too much.

@@ -146,6 +146,8 @@ pub struct DeviceSupport {
     pub(crate) calibrated_timestamps: bool,
     pub(crate) debug_labels: bool,
     pub(crate) pipeline_statistics: bool,
+    /// Known faults of its driver and layers.
+    pub(crate) limits: Vec<&'static str>,
 }
 
 impl DeviceSupport {

@@ -30,7 +30,9 @@ pub use error::{Error, SinkError};
 pub use field::Value;
 pub(crate) use field::{FieldKey, PackedFields};
 pub use frame::Frame;
-pub(crate) use frame::{FrameData, SubmissionData, covered, total_time};
+#[cfg(feature = "reports")]
+pub(crate) use frame::RunEnding;
+pub(crate) use frame::{Ending, FrameData, SubmissionData, covered, total_time};
 pub use gap::{GapCause, QueueGap};
 pub use health::{DeviceSupport, Health, LossReason, Notice, NoticeKind};
 pub(crate) use math::{median, merge_overlaps, uncovered};

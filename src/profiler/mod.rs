@@ -12,10 +12,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use ash::vk;
 
 use crate::crash::{CrashReports, Report};
-use crate::engine::frames::{Ending, NextFrame};
+use crate::engine::frames::NextFrame;
 use crate::engine::shared::ProfilerShared;
 use crate::frontend::entry;
-use crate::model::{Error, Frame, Health};
+use crate::model::{Ending, Error, Frame, Health};
 use crate::study::{self, Metric, Request, Studies, Study};
 
 /// Watches Vulkan for a [`GpuLayer`](crate::GpuLayer), and controls it at run time.
@@ -61,6 +61,11 @@ impl Drop for Parts {
 impl Profiler {
     pub(crate) fn new(parts: Parts) -> Self {
         Self(Arc::new(parts))
+    }
+
+    #[cfg(feature = "reports")]
+    pub(crate) fn parts(&self) -> &Parts {
+        &self.0
     }
 
     fn shared(&self) -> &Arc<ProfilerShared> {

@@ -1,7 +1,21 @@
 //! Set-up from the environment, with no recompiling.
 
+#[cfg(feature = "reports")]
+pub(crate) mod command;
+#[cfg(feature = "reports")]
+mod control;
+#[cfg(feature = "reports")]
+mod count;
 mod outputs;
 mod parse;
+#[cfg(feature = "reports")]
+pub(crate) mod protocol;
+#[cfg(feature = "reports")]
+mod rolling;
+#[cfg(feature = "reports")]
+mod signals;
+#[cfg(feature = "reports")]
+mod status;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -9,6 +23,7 @@ mod words;
 use std::env::{self, VarError};
 
 use crate::builder::Builder;
+use crate::frontend::outer_layer;
 use crate::model::Error;
 use parse::Settings;
 
@@ -20,6 +35,9 @@ impl Builder {
     /// Its options replace those chosen before this call, and its sinks come on top. See
     /// [`with_settings`](Self::with_settings) for what it may hold.
     ///
+    /// Under the command `tracing-vulkan`, it also takes that command's settings, so that the
+    /// results have this program's spans. That needs the feature `reports`.
+    ///
     /// ```
     /// // TRACING_VULKAN=perfetto=out/trace.json,all-spans ./game
     /// let (layer, profiler) = tracing_vulkan::GpuLayer::builder().with_env()?.build();
@@ -30,6 +48,17 @@ impl Builder {
     ///
     /// As for `with_settings`.
     pub fn with_env(self) -> Result<Self, Error> {
+        #[cfg(feature = "reports")]
+        if let Some(process) = command::Process::claim(false) {
+            return process.configure(self)?.with_variable();
+        }
+        match outer_layer::times_process() {
+            true => Ok(self),
+            false => self.with_variable(),
+        }
+    }
+
+    pub(crate) fn with_variable(self) -> Result<Self, Error> {
         match env::var(VARIABLE) {
             Ok(text) => self.configure(VARIABLE, &text),
             Err(VarError::NotPresent) => Ok(self),
@@ -56,9 +85,14 @@ impl Builder {
     /// | `hitches[=DIR]` | Captures hitches, by default to `hitches` and at twice the median |
     /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-whole-frame`, `hitch-debounce=N` | Chooses what triggers |
     /// | `breadcrumbs[=FILE]`, `breadcrumb-depth=N`, `watchdog=TIME` | Turns on crash breadcrumbs |
+    /// | `study[=DIR]`, `study-after=N` or `=TIME` | Takes a study, by default after 30 frames, and writes its report to `study` |
+    /// | `study-zones=A+B`, `study-metrics=A+B`, `study-repeats=N`, `study-commands`, `study-counters` | As the methods of its `Request` |
+    /// | `table-every=TIME` | Prints the statistics of that time to the standard error |
+    /// | `exit-after=N` or `=TIME` | Flushes and ends the process, that long after the benchmark's warm-up |
+    /// | `flush-on-signal` | On Unix, flushes before Ctrl-C, `SIGTERM`, `SIGHUP` or a crash ends the process, unless the program handles that signal |
     /// | `auto-zones[=LEVEL]` | Makes zones of `passes`, `pipelines` or `commands` |
     /// | `zone-spans=A+B`, `name-fields=A+B` | As the methods |
-    /// | `all-spans`, `label-zones`, `write-labels` | As the methods; `=off` turns one off |
+    /// | `all-spans`, `label-zones`, `write-labels`, `submit-frames` | As the methods; `=off` turns one off |
     /// | `stall-timeout=TIME`, `flush-timeout=TIME` | As the methods, such as `500ms` or `2s` |
     /// | `max-queries=N` and the other `max-` limits | As the methods |
     ///
@@ -75,6 +109,9 @@ impl Builder {
             what: source.to_owned(),
             cause,
         })?;
-        outputs::open(self, &settings)
+        let builder = outputs::open(self, &settings)?;
+        #[cfg(feature = "reports")]
+        let builder = control::add(builder, &settings, None);
+        Ok(builder)
     }
 }

@@ -61,6 +61,7 @@ fn puffin(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
 
 #[cfg(feature = "reports")]
 fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+    use super::count::Until;
     use crate::analysis::Tolerance;
     use crate::sink::benchmark::Gate;
     use crate::sink::{Benchmark, Hitches, Perfetto};
@@ -99,7 +100,10 @@ fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Err
                 work_tolerance: settings.work_tolerance,
             })?;
         }
-        builder = builder.sink(benchmark);
+        builder = match settings.exit_after {
+            Some(length) => builder.sink(Until::new(benchmark, settings.warm_up(), length)),
+            None => builder.sink(benchmark),
+        };
     }
     if let Some(path) = &settings.perfetto {
         builder = builder.perfetto(Perfetto::create(path)?);

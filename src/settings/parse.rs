@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::words::{self, Word};
+use super::words::{self, Length, Word};
 use crate::builder::Builder;
 use crate::crash::Breadcrumbs;
 
@@ -12,13 +12,16 @@ const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE
     tolerance=PERCENT, strict[=off], work-tolerance=PERCENT, hitches[=DIR], hitch-budget=TIME, \
     hitch-multiple=X, hitch-whole-frame[=off], hitch-debounce=N, \
     breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
+    study[=DIR], study-after=N|TIME, study-zones=A+B, study-metrics=A+B, study-repeats=N, \
+    study-commands[=off], study-counters[=off], \
+    table-every=TIME, exit-after=N|TIME, flush-on-signal[=off], submit-frames[=off], \
     auto-zones[=passes|pipelines|commands|off], all-spans[=off], zone-spans=A+B, \
     name-fields=A+B, label-zones[=off], write-labels[=off], \
     stall-timeout=TIME, flush-timeout=TIME, max-queries=N, max-queued-frames=N, max-depth=N, \
     max-names=N, max-field-len=N";
 
 /// Settings that tune a sink, with that sink.
-const TUNING: [(&str, &str); 12] = [
+const TUNING: [(&str, &str); 18] = [
     ("warm-up", "benchmark"),
     ("keep-runs", "benchmark"),
     ("baseline", "benchmark"),
@@ -31,6 +34,12 @@ const TUNING: [(&str, &str); 12] = [
     ("hitch-debounce", "hitches"),
     ("breadcrumb-depth", "breadcrumbs"),
     ("watchdog", "breadcrumbs"),
+    ("study-after", "study"),
+    ("study-zones", "study"),
+    ("study-metrics", "study"),
+    ("study-repeats", "study"),
+    ("study-commands", "study"),
+    ("study-counters", "study"),
 ];
 
 /// The sinks that were asked for.
@@ -55,6 +64,16 @@ pub(super) struct Settings<'a> {
     pub hitch_whole_frame: bool,
     pub hitch_debounce: Option<u64>,
     pub crash_file: Option<PathBuf>,
+    pub study: Option<PathBuf>,
+    pub study_after: Option<Length>,
+    pub study_zones: Vec<String>,
+    pub study_metrics: Vec<String>,
+    pub study_repeats: Option<usize>,
+    pub study_commands: bool,
+    pub study_counters: bool,
+    pub table_every: Option<Duration>,
+    pub exit_after: Option<Length>,
+    pub flush_on_signal: bool,
 }
 
 impl<'a> Settings<'a> {
@@ -92,7 +111,7 @@ impl<'a> Settings<'a> {
         }
         match seen
             .iter()
-            .filter(|(_, word)| !word.is_off())
+            .filter(|(name, word)| !word.is_off() || name == "exit-after")
             .find_map(|(name, _)| Some((name, missing_feature(name)?)))
         {
             Some((name, feature)) => Err(format!(
@@ -100,6 +119,13 @@ impl<'a> Settings<'a> {
             )),
             None => Ok(settings),
         }
+    }
+
+    /// The frames that come before a run's measured ones.
+    #[cfg(feature = "reports")]
+    pub(super) fn warm_up(&self) -> u64 {
+        let usual = crate::analysis::StatsAccumulator::default().warm_up;
+        (self.benchmark.as_ref()).map_or(0, |_| self.warm_up.unwrap_or(usual))
     }
 
     fn set(&mut self, name: &str, word: Word<'a>, builder: &mut Builder) -> Result<(), String> {
@@ -132,6 +158,20 @@ impl<'a> Settings<'a> {
             "breadcrumb-depth" => breadcrumbs(builder).depth = word.count()?,
             "watchdog" if word.is_off() => breadcrumbs(builder).watchdog = None,
             "watchdog" => breadcrumbs(builder).watchdog = Some(word.time()?),
+            "study" => self.study = word.unless_off(|w| w.or("study").path())?,
+            "study-after" => self.study_after = Some(word.length()?),
+            "study-zones" => self.study_zones = word.list()?,
+            "study-metrics" => self.study_metrics = word.list()?,
+            "study-repeats" => self.study_repeats = Some(word.count()?),
+            "study-commands" => self.study_commands = word.switch()?,
+            "study-counters" => {
+                self.study_counters = word.switch()?;
+                builder.performance_queries |= self.study_counters;
+            }
+            "table-every" => self.table_every = word.unless_off(Word::time)?,
+            "exit-after" => self.exit_after = Some(word.length()?),
+            "flush-on-signal" => self.flush_on_signal = word.switch()?,
+            "submit-frames" => builder.options.submit_frames = word.switch()?,
             "all-spans" => builder.options.all_spans = word.switch()?,
             "auto-zones" => builder.options.auto_zones = word.auto_zones()?,
             "zone-spans" => builder.options.zone_spans = word.list()?,
@@ -174,7 +214,8 @@ fn missing_feature(name: &str) -> Option<&'static str> {
     let (feature, on) = match name {
         "tracy" | "tracy-gpu-only" => ("tracy", cfg!(feature = "tracy-custom")),
         "puffin" | "puffin-file" => ("puffin", cfg!(feature = "puffin")),
-        "perfetto" | "benchmark" | "hitches" => ("reports", cfg!(feature = "reports")),
+        "perfetto" | "benchmark" | "hitches" | "study" | "table-every" | "exit-after"
+        | "flush-on-signal" => ("reports", cfg!(feature = "reports")),
         _ => return None,
     };
     (!on).then_some(feature)

@@ -12,6 +12,13 @@ pub(super) struct Word<'a> {
     pub value: Option<&'a str>,
 }
 
+/// How long a part of a run is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Length {
+    Frames(u64),
+    Time(Duration),
+}
+
 /// What people put between settings where a comma belongs, beside spaces.
 const WRONG_SEPARATORS: [char; 6] = [';', ':', '|', '&', '，', '；'];
 
@@ -160,6 +167,16 @@ impl<'a> Word<'a> {
                 .into_iter()
                 .find_map(|(unit, scale)| Some((value.strip_suffix(unit)?, scale)))?;
             Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? / per_second).ok()
+        })
+    }
+
+    pub(super) fn length(self) -> Result<Length, String> {
+        self.read("a number of frames, or a time such as `10s`", |_| {
+            (self
+                .count()
+                .map(Length::Frames)
+                .or(self.time().map(Length::Time)))
+            .ok()
         })
     }
 

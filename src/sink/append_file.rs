@@ -169,6 +169,15 @@ impl AppendFile {
         Ok(())
     }
 
+    /// Takes back all records, unless it is a stream.
+    #[cfg(feature = "reports")]
+    pub(super) fn clear(&mut self) -> Result<(), Error> {
+        if self.state != State::Stream {
+            self.state = State::Earlier;
+        }
+        self.replace_earlier()
+    }
+
     /// The error for records that did not reach this file.
     pub(super) fn write_error(&self, source: io::Error) -> Error {
         let action = format!("write {}", self.description);

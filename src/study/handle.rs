@@ -105,6 +105,15 @@ pub(crate) fn metrics(studies: &Studies, latest: Option<&Frame>) -> Result<Vec<M
     ))
 }
 
+/// How many hardware counters the oldest device has, or why it has none.
+#[cfg(feature = "_command")]
+pub(crate) fn count_counters(studies: &Studies) -> Result<usize, String> {
+    let device = studied_device(studies, None).map_err(|error| error.to_string())?;
+    Ok(super::counters::open(&device, &Default::default())?
+        .list()
+        .len())
+}
+
 /// See `Profiler::frames_needed`.
 pub(crate) fn frames_needed(
     studies: &Studies,

@@ -54,9 +54,12 @@ mod source;
 mod statistics;
 mod status;
 mod survey;
+mod table;
 
 pub(crate) use attach::Studies;
 pub use buckets::{Bucket, GroupBy};
+#[cfg(feature = "_command")]
+pub(crate) use handle::count_counters;
 pub use handle::{Progress, Study};
 pub(crate) use handle::{frames_needed, metrics, start};
 pub use metric::{Metric, Unit};

@@ -4,6 +4,7 @@ use ash::prelude::VkResult;
 use ash::vk::FrameBoundaryFlagsEXT as Flags;
 use ash::{khr, vk};
 use testkit::scripted::{App, Gpu};
+use tracing_vulkan::GpuLayer;
 
 #[derive(Clone, Copy)]
 enum Call {
@@ -20,7 +21,10 @@ struct Windows {
 
 impl Windows {
     fn new() -> Self {
-        let app = App::new(Gpu::default());
+        Self::of(App::new(Gpu::default()))
+    }
+
+    fn of(app: App) -> Self {
         let swapchains = khr::swapchain::Device::new(&app.instance, &app.device);
         Self { swapchains, app }
     }
@@ -267,4 +271,29 @@ fn the_application_sees_the_drivers_own_result() {
         assert_eq!(windows.present(&[a]), Err(error));
     }
     windows.close(&[a, b]);
+}
+
+#[test]
+fn submits_end_frames_until_the_program_shows_frames_of_its_own() {
+    let start = || {
+        let builder = GpuLayer::builder().submit_frames(true);
+        let windows = Windows::of(App::with(Gpu::default(), builder, |_| {}));
+        windows.show(&[]);
+        // A submit with no work ends none.
+        windows.mark(&[Call::Submit], 0, Flags::empty()).unwrap();
+        windows
+    };
+    let windows = start();
+    let swapchain = windows.open(vk::SwapchainKHR::null());
+    windows.show(&[&[swapchain]]);
+    windows.show(&[]);
+    windows.show(&[&[swapchain]]);
+    windows.close(&[swapchain]);
+    assert_eq!(windows.frames(), [1, 1, 1, 0, 2]);
+
+    let windows = start();
+    windows.mark(&[Call::Submit], 1, Flags::FRAME_END).unwrap();
+    windows.show(&[]);
+    windows.mark(&[Call::Submit], 2, Flags::FRAME_END).unwrap();
+    assert_eq!(windows.frames(), [1, 1, 1, 0, 2]);
 }

@@ -36,6 +36,8 @@ pub mod scripted;
 pub mod stage;
 #[cfg(all(feature = "tracy", unix))]
 pub mod tracy;
+mod xvfb;
 
 pub use capture::{Capture, Warnings};
 pub use poll::{PATIENCE, wait_for, wait_until};
+pub use xvfb::Xvfb;

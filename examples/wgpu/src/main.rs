@@ -31,10 +31,21 @@ struct Args {
     /// Takes a study too.
     #[arg(long)]
     study: bool,
+    /// Only renders, with no profiler inside, as a program for the command `tracing-vulkan`.
+    #[arg(long, conflicts_with = "study")]
+    stock: bool,
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args = Args::parse();
+    let mut flags = wgpu::InstanceFlags::empty();
+    flags.set(wgpu::InstanceFlags::DEBUG, args.labels);
+    flags.set(wgpu::InstanceFlags::VALIDATION, args.validate);
+    if args.stock {
+        let scene = Scene::new(flags)?;
+        return (0..FRAMES).try_for_each(|_| scene.render().map(drop));
+    }
+
     let builder = GpuLayer::builder().label_zones(true).auto_zones(true);
     let (layer, profiler) = builder.with_env()?.build();
     let log = fmt::layer()
@@ -48,9 +59,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     // SAFETY: no other thread uses the environment.
     unsafe { profiler.watch_process() }?;
 
-    let mut flags = wgpu::InstanceFlags::empty();
-    flags.set(wgpu::InstanceFlags::DEBUG, args.labels);
-    flags.set(wgpu::InstanceFlags::VALIDATION, args.validate);
     let scene = Scene::new(flags)?;
     compare(&scene, &profiler)?;
     if args.study {

@@ -1,10 +1,9 @@
 //! Frames that come from presents, with the window example's own code on a private X server.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use testkit::Capture;
+use testkit::Xvfb;
 use testkit::rig::{Config, Rig, tree, zone};
 use tracing_vulkan::{Bottleneck, Frame, GpuLayer, Value, WaitKind};
 use winit::application::ApplicationHandler;
@@ -173,40 +172,4 @@ impl ApplicationHandler for Story<'_> {
     }
 
     fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, _: WindowEvent) {}
-}
-
-struct Xvfb(Child);
-
-impl Xvfb {
-    /// Starts a server on a free display, and returns that display's name once it is ready.
-    fn start() -> (Self, String) {
-        let mut child = Command::new("Xvfb")
-            .args([
-                "-displayfd",
-                "1",
-                "-screen",
-                "0",
-                "640x480x24",
-                "-nolisten",
-                "tcp",
-            ])
-            .stdout(Stdio::piped())
-            .spawn()
-            .expect("cannot start Xvfb; `scripts/install.sh` installs it");
-        let output = child.stdout.take().unwrap();
-        let server = Self(child);
-        let number = BufReader::new(output)
-            .lines()
-            .next()
-            .expect("Xvfb ended early")
-            .unwrap();
-        (server, format!(":{number}"))
-    }
-}
-
-impl Drop for Xvfb {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }

@@ -13,7 +13,7 @@ use super::stats::Distribution;
 use super::summary::{LeftOut, PathStats, Summary, sort_paths};
 use super::work::WorkRange;
 use crate::analysis::paths::{PathTotal, PathTotals};
-use crate::model::{Frame, Queue, UNZONED, Work};
+use crate::model::{Ending, Frame, Queue, RunEnding, UNZONED, Work};
 
 /// Bounds the memory for the paths' text, at this many bytes for each path that `max_paths` allows.
 const BYTES_PER_PATH: usize = 1024;
@@ -101,6 +101,7 @@ pub(crate) struct StatsAccumulator {
     paths: FxHashMap<String, PathDistributions>,
     path_bytes: usize,
     left_out: LeftOut,
+    ending: RunEnding,
     frames: u64,
     columns: Series<Column>,
     /// The own nanoseconds of all zones, with those of paths that have no statistics.
@@ -123,6 +124,7 @@ impl Default for StatsAccumulator {
             paths: FxHashMap::default(),
             path_bytes: 0,
             left_out: LeftOut::default(),
+            ending: RunEnding::default(),
             frames: 0,
             columns: Series::default(),
             all_zones: Series::default(),
@@ -132,6 +134,20 @@ impl Default for StatsAccumulator {
 }
 
 impl StatsAccumulator {
+    /// Starts anew if the frames so far were only submits, and this one is the program's own.
+    pub(crate) fn restart_for(&mut self, frame: &Frame) -> bool {
+        let restarts = self.ending.starts_anew_at(frame);
+        if restarts {
+            *self = Self {
+                warm_up: self.warm_up,
+                max_paths: self.max_paths,
+                ending: self.ending,
+                ..Self::default()
+            };
+        }
+        restarts
+    }
+
     /// Counts the frame. `totals` must leave out its late zones, as [`PathTotals::punctual`] does.
     pub(crate) fn add(&mut self, frame: &Frame, totals: &PathTotals) -> FrameStatus {
         let status = match FrameStatus::of(frame) {
@@ -239,6 +255,7 @@ impl StatsAccumulator {
             left_out: self.left_out,
             is_unfinished: false,
             is_format_1: false,
+            has_submit_frames: self.ending.0 == Ending::Submit,
             bottlenecks: self.bottlenecks,
             gpu_time: self.gpu_time.stats(),
             zoned_time: self.zoned_time.stats(),

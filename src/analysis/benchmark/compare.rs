@@ -148,6 +148,9 @@ impl Summary {
                 "the baseline is from {then}, and the run from {now}"
             ));
         }
+        if self.has_submit_frames != baseline.has_submit_frames {
+            remarks.push("the frames of only one side are single submits".to_owned());
+        }
         for (what, summary) in [("baseline", baseline), ("run", self)] {
             let wrong_times = summary.wrong_times.iter();
             remarks.extend(wrong_times.map(|text| format!("{what}: {text}")));
@@ -174,6 +177,11 @@ impl Comparison {
     /// neither has format 1.
     pub fn unzoned(&self) -> Option<&Change> {
         self.unzoned.as_ref()
+    }
+
+    /// Reasons to doubt it, such as different devices or lost zones.
+    pub fn remarks(&self) -> impl Iterator<Item = &str> + Clone {
+        self.remarks.iter().map(String::as_str)
     }
 
     pub(super) fn rows(&self) -> impl Iterator<Item = &Change> {

@@ -53,6 +53,9 @@ impl Summary {
         let frames = frames.iter().filter(|(count, _)| *count > 0);
         let frames: Vec<_> = frames.map(|(n, why)| format!("{n} {why}")).collect();
         let mut remarks = Vec::new();
+        if self.has_submit_frames {
+            remarks.push("each frame is one submit, as the program ends no frames".to_owned());
+        }
         if !frames.is_empty() {
             remarks.push(format!("frames left out: {}", frames.join(", ")));
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Hitch, WholeTime, blame, median_time};
 use crate::analysis::FrameStatus;
-use crate::model::{Frame, Queue, total_time};
+use crate::model::{Frame, Queue, RunEnding, total_time};
 
 /// How many measured frames the medians are taken over.
 const WINDOW: usize = 120;
@@ -55,6 +55,7 @@ pub(crate) struct HitchDetector {
     whole_times: VecDeque<Duration>,
     /// Whether the application has ended a frame. Its first holds all of its start-up.
     has_started: bool,
+    ending: RunEnding,
     last_hitch: Option<u64>,
     /// Hitches that wait for the frames after them, oldest first.
     waiting: VecDeque<Hitch>,
@@ -63,6 +64,9 @@ pub(crate) struct HitchDetector {
 impl HitchDetector {
     /// Takes the next frame, and returns the hitch that it completes.
     pub(crate) fn add(&mut self, frame: &Frame) -> Option<Hitch> {
+        if self.ending.starts_anew_at(frame) {
+            (self.window, self.times, self.whole_times) = Default::default();
+        }
         for hitch in &mut self.waiting {
             hitch.frames.push(frame.clone());
         }

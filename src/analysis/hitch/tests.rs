@@ -241,3 +241,15 @@ fn a_whole_frame_is_held_against_its_own_median_and_cites_its_longest_creations(
     let rest = "92 more calls that created pipelines, shaders or memory took 9.200 ms";
     assert!(text.contains(headline) && text.ends_with(rest), "{text}");
 }
+
+#[test]
+fn a_programs_own_frames_are_not_held_against_the_submits_of_its_loading() {
+    let upload = |index| FrameData {
+        ending: Some(crate::model::Ending::Submit),
+        ..fixture::frame_data(index, &[(0, "upload", 0, 10)])
+    };
+    let frames = (0..20)
+        .map(upload)
+        .chain((20..60).map(|index| scene(index, 0)));
+    assert_eq!(hitches(twice_the_median(), frames).len(), 0);
+}

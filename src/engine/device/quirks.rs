@@ -80,6 +80,31 @@ const VARYING_TIMES: &str = "times are approximate on MoltenVK with an Intel Mac
     the GPU's clock changes with its power state; keep the GPU busy while you measure";
 
 impl Quirks {
+    /// The faults that a user could notice, other than wrong times.
+    pub(super) fn limits(&self) -> Vec<&'static str> {
+        let limits = [
+            (
+                self.no_labels_after_foreign_end,
+                "this Mesa crashes on a debug label that crosses command buffers, as wgpu's debug \
+                 groups do, with or without the profiler; use Mesa 24 or later",
+            ),
+            (
+                self.no_labels,
+                "this validation layer cannot take debug labels from several threads, so the \
+                 profiler writes none; use 1.3.242 or later",
+            ),
+            (
+                self.max_query_pools.is_some(),
+                "Metal has few buffers for timestamps, so many zones in flight can be lost",
+            ),
+        ];
+        Vec::from_iter(
+            limits
+                .into_iter()
+                .filter_map(|(has, text)| has.then_some(text)),
+        )
+    }
+
     pub(super) fn of(physical: &PhysicalDevice<'_>, driver: &Driver) -> Self {
         let (vendor, layer) = (physical.properties.vendor_id, physical.validation_layer());
         let lavapipe =

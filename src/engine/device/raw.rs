@@ -84,6 +84,7 @@ impl RawDevice {
             health.notice(NoticeKind::WrongTimes, message);
         }
         let support = DeviceSupport {
+            limits: quirks.limits(),
             name: physical.name(),
             driver: driver.description,
             timestamp_period: physical.properties.limits.timestamp_period,

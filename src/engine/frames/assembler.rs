@@ -17,7 +17,7 @@ use crate::engine::gaps::Idle;
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::Parker;
-use crate::model::{Frame, FrameData, FrameVerdict, NoticeKind, SubmissionData};
+use crate::model::{Ending, Frame, FrameData, FrameVerdict, NoticeKind, SubmissionData};
 
 const POLL: Duration = Duration::from_millis(4);
 const RETRY: Duration = Duration::from_millis(100);
@@ -229,14 +229,16 @@ impl FrameAssembler {
         let mut submissions = Vec::from_iter(late.list.into_iter().chain(own.list).map(explained));
         submissions.sort_by_key(|submission| submission.queue.id);
         let waits = Vec::from_iter(self.arrivals.waits.drain(..ended.waits));
+        let partial = ended.ending == Ending::Partial;
         let mut frame = Frame(Arc::new(FrameData {
             index: ended.index,
             cpu_start: ended.start,
             cpu_end: ended.end,
-            partial: ended.partial,
+            partial,
+            ending: Some(ended.ending).filter(|_| ended.submissions > 0),
             untimed: ended.untimed,
-            remainder: self.is_split && !ended.partial,
-            overgrown: overgrown && ended.partial,
+            remainder: self.is_split && !partial,
+            overgrown: overgrown && partial,
             overdue,
             lost_zones: lost_zones + ended.lost_zones,
             lost_buffers,
@@ -248,7 +250,7 @@ impl FrameAssembler {
         self.next = ended.index + 1;
         let has_work =
             ended.untimed || lost_zones + lost_buffers > 0 || overdue || frame.has_own_work();
-        self.is_split = ended.partial && (self.is_split || has_work);
+        self.is_split = partial && (self.is_split || has_work);
         let health = self.health.clone();
         if ended.dropped_waits > 0 {
             let message = "hundreds of threads waited for Vulkan in one frame, so it lacks some \

@@ -18,7 +18,7 @@ use crate::engine::gaps::Idle;
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
 use crate::engine::time::{HostClock, Wakeup};
-use crate::model::{Creation, Creations, Frame, SubmissionData, WaitKind};
+use crate::model::{Creation, Creations, Ending, Frame, SubmissionData, WaitKind};
 
 /// How often a program that never ends a frame gets one.
 const STREAM_INTERVAL: Duration = Duration::from_secs(1);
@@ -32,24 +32,13 @@ thread_local! {
     static HAS_SUBMITTED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// What ends a frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Ending {
-    /// A flush, or the passing of time.
-    Partial,
-    Present,
-    /// By a `VkFrameBoundaryEXT`.
-    Marked,
-    Explicit,
-}
-
 /// A frame that has ended, and whose submissions may still be running.
 #[derive(Debug)]
 pub(super) struct EndedFrame {
     pub index: u64,
     pub start: Instant,
     pub end: Instant,
-    pub partial: bool,
+    pub ending: Ending,
     pub untimed: bool,
     /// Zones that were lost before they reached a command buffer.
     pub lost_zones: u64,
@@ -117,6 +106,7 @@ struct OpenFrame {
     lost_zones: u64,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
     ended_by: Ending,
+    first_swapchain: Option<Instant>,
     waits: WaitLog,
     creations: Creations,
     arrivals: Arrivals,
@@ -151,6 +141,7 @@ impl FrameBoundaries {
                 untimed: false,
                 lost_zones: 0,
                 ended_by: Ending::Partial,
+                first_swapchain: None,
                 waits: WaitLog::new(),
                 creations: Creations::default(),
                 arrivals: Arrivals::default(),
@@ -252,6 +243,25 @@ impl FrameBoundaries {
         }
     }
 
+    /// Ends the frame after a submit that had work, unless the program has ended one itself.
+    pub(crate) fn end_at_submit(&self) {
+        self.end_if(Ending::Submit, |open| {
+            let has_work = open.submissions > 0 || open.untimed;
+            has_work && open.ended_by <= Ending::Submit
+        });
+    }
+
+    pub(crate) fn swapchain_created(&self) {
+        let now = self.clock.now();
+        self.open.lock().first_swapchain.get_or_insert(now);
+    }
+
+    /// When the program created its first swapchain.
+    #[cfg(feature = "reports")]
+    pub(crate) fn first_swapchain(&self) -> Option<Instant> {
+        self.open.lock().first_swapchain
+    }
+
     /// Ends a frame to carry late zones. Returns the index of the frame that is open afterwards.
     pub(super) fn end_for_late_zones(&self) -> u64 {
         self.end_if(Ending::Partial, |_| true)
@@ -270,7 +280,7 @@ impl FrameBoundaries {
                 .first_submission
                 .or(has_late_zones.then_some(open.start));
             since
-                .filter(|_| open.ended_by == Ending::Partial)
+                .filter(|_| open.ended_by <= Ending::Submit)
                 .map(|at| at + STREAM_INTERVAL)
         };
         let at = due(&self.open.lock())?;
@@ -309,7 +319,7 @@ impl FrameBoundaries {
             index,
             start: std::mem::replace(&mut open.start, end),
             end,
-            partial,
+            ending,
             untimed: std::mem::take(&mut open.untimed),
             lost_zones: std::mem::take(&mut open.lost_zones),
             submissions: std::mem::take(&mut open.submissions),

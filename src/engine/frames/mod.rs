@@ -14,7 +14,7 @@ mod verdict;
 mod waits;
 
 pub(crate) use assembler::FrameAssembler;
-pub(crate) use boundaries::{Ending, FrameBoundaries, ResolvedSubmission};
+pub(crate) use boundaries::{FrameBoundaries, ResolvedSubmission};
 pub(crate) use cpu::{CpuHook, CpuSpan};
 pub(crate) use flush::Flusher;
 #[cfg(unix)]

@@ -7,8 +7,8 @@ use ash::vk::{self, Handle};
 use super::device;
 use super::forward::{array, call};
 use crate::engine::device::chain;
-use crate::engine::frames::Ending;
-use crate::engine::shared::ProfilerShared;
+use crate::engine::shared::{DeviceState, ProfilerShared};
+use crate::model::Ending;
 
 /// The id of the frame that a `pNext` chain marks as ending.
 ///
@@ -22,28 +22,30 @@ unsafe fn ended_frame(chain: *const c_void) -> Option<u64> {
     ends.then_some(boundary.frame_id)
 }
 
-/// Ends the frame if a batch of a call that has returned `result` marks its end.
+/// Ends the frame if a batch of a call that has returned `result` marks its end, or if every submit
+/// is to end one.
 ///
 /// All batches of one call belong to one frame, so it ends once however many of them are marked.
 ///
 /// # Safety
 ///
-/// The queue is valid, and so are `chains`, the `pNext` of each batch.
+/// `chains`, the `pNext` of each batch, are valid.
 pub(super) unsafe fn after_submit(
-    queue: vk::Queue,
-    index: usize,
+    device: Option<&DeviceState>,
     chains: impl DoubleEndedIterator<Item = *const c_void>,
     result: vk::Result,
 ) -> vk::Result {
-    // SAFETY: as the caller promises.
-    if let Some(id) = chains.rev().find_map(|chain| unsafe { ended_frame(chain) })
-        && result == vk::Result::SUCCESS
+    if let Some(device) = device.filter(|_| result == vk::Result::SUCCESS) {
+        let profiler = &device.profiler;
         // SAFETY: as the caller promises.
-        && let (Some(device), _) = unsafe { device::find(queue, index) }
-    {
-        device.guard(|| {
-            device.profiler.presents.marked_in_submit(id);
-            device.profiler.frames.end(Ending::Marked);
+        let marked = chains.rev().find_map(|chain| unsafe { ended_frame(chain) });
+        device.guard(|| match marked {
+            Some(id) => {
+                profiler.presents.marked_in_submit(id);
+                profiler.frames.end(Ending::Marked);
+            }
+            None if profiler.options.submit_frames => profiler.frames.end_at_submit(),
+            None => {}
         });
     }
     result
@@ -81,10 +83,12 @@ pub(super) unsafe extern "system" fn bind_sparse<const I: usize>(
     // SAFETY: the application's handle is valid.
     let (device, next) = unsafe { device::find(queue, I) };
     let result = call!(next, vk::PFN_vkQueueBindSparse, queue, count, binds, fence);
-    let result = device.map_or(result, |device| device.observe(result));
+    let result = device
+        .as_ref()
+        .map_or(result, |device| device.observe(result));
     // SAFETY: the application's handle and array are valid.
     unsafe {
         let chains = array(binds, count).iter().map(|bind| bind.p_next);
-        after_submit(queue, I, chains, result)
+        after_submit(device.as_deref(), chains, result)
     }
 }

@@ -104,8 +104,10 @@ create! {
             .filter(|kind| kind.semaphore_type == vk::SemaphoreType::TIMELINE);
         device.semaphores.write().insert(semaphore, Semaphore::new(timeline.map(|kind| kind.initial_value)));
     };
-    create_swapchain(vk::SwapchainCreateInfoKHR<'_>, vk::SwapchainKHR)
-        => |device, info, new| device.profiler.presents.replace(info.old_swapchain.as_raw(), Some(new.as_raw()));
+    create_swapchain(vk::SwapchainCreateInfoKHR<'_>, vk::SwapchainKHR) => |device, info, new| {
+        device.profiler.presents.replace(info.old_swapchain.as_raw(), Some(new.as_raw()));
+        device.profiler.frames.swapchain_created();
+    };
 }
 
 destroy! {

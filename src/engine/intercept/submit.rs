@@ -16,6 +16,7 @@ use crate::engine::health::HealthLog;
 use crate::engine::log::Recording;
 use crate::engine::record::{CommandBufferState, lookup};
 use crate::engine::resolve::{Insertions, SubmitPlan, resets_only};
+use crate::engine::shared::DeviceState;
 use crate::model::LossReason;
 
 /// What the two generations of submit info have in common.
@@ -210,9 +211,10 @@ pub(super) unsafe extern "system" fn submit1<const I: usize>(
     let batches = batches.cast::<vk::SubmitInfo<'static>>();
     // SAFETY: the application's arguments, unchanged.
     unsafe {
-        let result = submit(I, queue, count, batches, fence);
-        let chains = array(batches, count).iter().map(|batch| batch.p_next);
-        super::frame_boundary::after_submit(queue, I, chains, result)
+        let ((device, next), batches) = (device::find(queue, I), array(batches, count));
+        let result = submit(device.as_ref(), next, queue, batches, fence);
+        let chains = batches.iter().map(|batch| batch.p_next);
+        super::frame_boundary::after_submit(device.as_deref(), chains, result)
     }
 }
 
@@ -225,21 +227,20 @@ pub(super) unsafe extern "system" fn submit2<const I: usize>(
     let batches = batches.cast::<vk::SubmitInfo2<'static>>();
     // SAFETY: the application's arguments, unchanged.
     unsafe {
-        let result = submit(I, queue, count, batches, fence);
-        let chains = array(batches, count).iter().map(|batch| batch.p_next);
-        super::frame_boundary::after_submit(queue, I, chains, result)
+        let ((device, next), batches) = (device::find(queue, I), array(batches, count));
+        let result = submit(device.as_ref(), next, queue, batches, fence);
+        let chains = batches.iter().map(|batch| batch.p_next);
+        super::frame_boundary::after_submit(device.as_deref(), chains, result)
     }
 }
 
 unsafe fn submit<B: Batch>(
-    index: usize,
+    device: Option<&Arc<DeviceState>>,
+    next: vk::PFN_vkVoidFunction,
     queue: vk::Queue,
-    count: u32,
-    batches: *const B,
+    original: &[B],
     fence: vk::Fence,
 ) -> vk::Result {
-    // SAFETY: the application's handle and array are valid.
-    let ((device, next), original) = unsafe { (device::find(queue, index), array(batches, count)) };
     let forward = |batches: &[B]| {
         call!(
             next,
@@ -250,9 +251,8 @@ unsafe fn submit<B: Batch>(
             fence
         )
     };
-    let Some((device, index)) = device
-        .as_ref()
-        .and_then(|device| Some((device, device.queue_index(queue)?)))
+    let Some((device, index)) =
+        device.and_then(|device| Some((device, device.queue_index(queue)?)))
     else {
         return forward(original);
     };

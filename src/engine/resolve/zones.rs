@@ -137,7 +137,12 @@ impl ZoneBuilder {
         if !std::mem::replace(&mut self.has_told_of_names, true) {
             let message = "automatic zones are named after shaders and formats, as the program has \
                 given its objects no debug names; to get them from wgpu or Bevy, set `WGPU_DEBUG=1` \
-                or `InstanceFlags::DEBUG`, and turn on `label_zones` for the names of passes";
+                or `InstanceFlags::DEBUG`";
+            let more = match profiler.options.label_zones {
+                true => "",
+                false => ", and turn on `label_zones` for the names of passes",
+            };
+            let message = message.to_owned() + more;
             profiler.health.notice(NoticeKind::NoNames, message);
         }
     }

@@ -11,14 +11,14 @@ const PREFIX: &str = "tracing-vulkan-layer-";
 const LOCK: &str = "lock";
 
 /// Dropping it removes it.
-pub(super) struct Directory {
+pub(crate) struct Directory {
     _lock: File,
     root: TempDir,
 }
 
 impl Directory {
     /// Creates one in `parent`, and removes those that killed processes have left there.
-    pub(super) fn create(parent: &Path) -> io::Result<Self> {
+    pub(crate) fn create(parent: &Path) -> io::Result<Self> {
         let parent = std::path::absolute(parent)?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -54,7 +54,7 @@ impl Directory {
         }
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.root.path()
     }
 

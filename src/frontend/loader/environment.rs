@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) const LAYER: &str = "VK_LAYER_TRACING_VULKAN_process";
 /// Where the manifest lies in the layer's directory.
-pub(super) const MANIFESTS: &str = "vulkan/implicit_layer.d";
+pub(crate) const MANIFESTS: &str = "vulkan/implicit_layer.d";
 
 /// The values that variables had before. Dropping this restores them.
 pub(super) struct Changes(Vec<(&'static str, Option<OsString>)>);
@@ -21,7 +21,7 @@ impl Changes {
     /// No other thread uses the environment, now and if the result is dropped.
     pub(super) unsafe fn make(directory: &Path) -> io::Result<Self> {
         let mut changes = Self(Vec::new());
-        for (name, value) in values(directory)? {
+        for (name, value) in values(directory, LAYER)? {
             changes.0.push((name, var_os(name)));
             // SAFETY: as the caller promises.
             unsafe { env::set_var(name, value) };
@@ -44,12 +44,13 @@ impl Drop for Changes {
     }
 }
 
-fn values(directory: &Path) -> io::Result<Vec<(&'static str, OsString)>> {
+/// The variables with which the loader takes the layer of this name from `directory`.
+pub(crate) fn values(directory: &Path, layer: &str) -> io::Result<Vec<(&'static str, OsString)>> {
     let manifests = directory.join(MANIFESTS);
     let mut values = Vec::new();
     // Each variable in this pair replaces the loader's search, so it gets our path only if it is set.
     let (replacing, added) = if cfg!(windows) {
-        let mut enabled = OsString::from(LAYER);
+        let mut enabled = OsString::from(layer);
         enabled.extend(
             var_os("VK_LOADER_LAYERS_ENABLE")
                 .iter()

@@ -49,7 +49,7 @@ static DEVICES: Table<vk::PFN_vkGetDeviceProcAddr> =
 static PROFILER: Mutex<Weak<ProfilerShared>> = Mutex::new(Weak::new());
 
 /// Gives this profiler the instances that are created from now on.
-pub(super) fn set_profiler(profiler: &Arc<ProfilerShared>) {
+pub(crate) fn set_profiler(profiler: &Arc<ProfilerShared>) {
     let earlier = std::mem::replace(&mut *PROFILER.lock(), Arc::downgrade(profiler));
     if !std::ptr::eq(earlier.as_ptr(), &**profiler) {
         let earlier = earlier.upgrade();
@@ -155,7 +155,7 @@ unsafe extern "system" fn create_device(
     create().unwrap_or(vk::Result::ERROR_INITIALIZATION_FAILED)
 }
 
-pub(super) unsafe extern "system" fn get_instance_proc_addr(
+pub(crate) unsafe extern "system" fn get_instance_proc_addr(
     instance: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {

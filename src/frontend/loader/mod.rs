@@ -3,9 +3,9 @@
 //! The loader opens only libraries. So the crate holds a tiny one, `build/shim.rs`, which jumps back
 //! to [`layer`].
 
-mod directory;
-mod environment;
-mod layer;
+pub(crate) mod directory;
+pub(crate) mod environment;
+pub(crate) mod layer;
 
 use std::env::consts::DLL_SUFFIX;
 use std::ffi::c_void;
@@ -27,7 +27,7 @@ use crate::model::{Error, NoticeKind};
 const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim"));
 const MANIFEST: &str = "tracing_vulkan.json";
 /// The loader demands a variable that turns an implicit layer off.
-const DISABLE: &str = "TRACING_VULKAN_NO_LAYER";
+pub(crate) const DISABLE: &str = "TRACING_VULKAN_NO_LAYER";
 const LOADER: &str = match () {
     () if cfg!(windows) => "vulkan-1.dll",
     () if cfg!(target_vendor = "apple") => "libvulkan.1.dylib",
@@ -41,7 +41,7 @@ static INSTALLED: Mutex<Vec<(u32, Directory)>> = Mutex::new(Vec::new());
 ///
 /// As for `Profiler::watch_process`.
 pub(crate) unsafe fn watch_process(profiler: &Arc<ProfilerShared>) -> Result<(), Error> {
-    if COMPILED_OUT {
+    if COMPILED_OUT || super::outer_layer::replaces(profiler) {
         return Ok(());
     }
     if profiler.health.tell_if_forked() {

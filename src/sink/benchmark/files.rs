@@ -123,6 +123,16 @@ impl BenchmarkFiles {
         Ok(())
     }
 
+    /// Forgets the frames so far.
+    pub(super) fn restart(&mut self) -> Result<(), Error> {
+        self.next_save = None;
+        match &mut self.waiting_rows {
+            Some(rows) => (rows.set_len(0).and_then(|()| rows.rewind()))
+                .map_err(|error| self.log.write_error(error)),
+            None => self.log.reopen().and_then(|()| self.log.clear()),
+        }
+    }
+
     /// Leaves the names to other benchmarks, until this one writes again.
     pub(super) fn close(&mut self) {
         self.log.close();

@@ -139,6 +139,11 @@ impl Benchmark {
 impl Sink for Benchmark {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         self.is_sink = true;
+        if self.accumulator.lock().restart_for(frame)
+            && let Some(files) = &self.files
+        {
+            files.lock().restart()?;
+        }
         let totals = PathTotals::punctual(frame);
         let status = self.accumulator.lock().add(frame, &totals);
         if let Some(files) = &self.files {

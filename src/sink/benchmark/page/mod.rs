@@ -20,19 +20,25 @@ use rows::Rows;
 use timeline::timeline;
 
 impl Comparison {
-    /// Writes a page that shows what changed, largest first, and the outcome of
-    /// [`check`](Self::check). It is one HTML file, and its directory is created.
+    /// Writes a page that shows what changed, largest first. It is one HTML file, and its directory
+    /// is created.
+    ///
+    /// The page leads with `outcome`, which is what your gate returned, such as [`check`](Self::check).
     ///
     /// # Errors
     ///
     /// If the file cannot be written. An earlier file of that name is then left as it was.
-    pub fn save_report(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+    pub fn save_report(
+        &self,
+        path: impl AsRef<Path>,
+        outcome: &Result<(), Error>,
+    ) -> Result<(), Error> {
         let document = RunDocument {
             device: self.devices[1].clone(),
             notes: self.remarks.clone(),
             rows: Rows::new(None, None, Some(self)).list,
             run: None,
-            comparison: Some(comparison_json(&self.check(), Some(self))),
+            comparison: Some(comparison_json(outcome, Some(self))),
         };
         replace(path.as_ref(), render(&document.to_json()))
     }

@@ -1,0 +1,171 @@
+//! Runs the program under the layer, and follows the processes that it starts.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+use std::{fmt, fs, io};
+
+use anyhow::{Context, Result};
+use tracing_vulkan::command::{EXIT, PLAN, Plan, RunDirectory};
+
+use crate::args::ProgramArgs;
+use crate::diagnosis::{self, Sightings};
+use crate::process::Process;
+use crate::signals::{self, Signals};
+use crate::terminal::Terminal;
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// One run of the program.
+pub struct Launch<'a> {
+    program: &'a [OsString],
+    out: PathBuf,
+    pub directory: RunDirectory,
+}
+
+pub struct Outcome {
+    /// The program's, or 0 if the profiler has ended it.
+    pub status: i32,
+    /// Those that did GPU work, with the busiest first. Their private files last with the `Launch`.
+    pub processes: Vec<Process>,
+    /// Whether a process could not be profiled.
+    pub has_failed: bool,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(args: &'a ProgramArgs, out: &Path, mut settings: Vec<String>) -> Result<Self> {
+        settings.extend([
+            format!("auto-zones={}", args.granularity),
+            format!("submit-frames={}", !args.no_submit_frames),
+            "label-zones,flush-on-signal".to_owned(),
+        ]);
+        // A program may change its directory.
+        let absolute = (fs::create_dir_all(out).and_then(|()| std::path::absolute(out)))
+            .with_context(|| format!("cannot create {}; choose another --out", out.display()))?;
+        let plan = Plan {
+            settings: settings.join(","),
+            out: absolute.into(),
+        };
+        let directory = RunDirectory::create(crate::LIBRARY)?;
+        fs::write(directory.path().join(PLAN), serde_json::to_vec(&plan)?)?;
+        Ok(Self {
+            program: &args.program,
+            out: out.to_owned(),
+            directory,
+        })
+    }
+
+    /// Has every process flush and end.
+    pub fn end_processes(&self) -> Result<()> {
+        Ok(fs::write(self.directory.path().join(EXIT), "")?)
+    }
+
+    /// Returns once the program and each profiled process have ended. `watch` sees those meanwhile.
+    pub fn run(
+        &self,
+        signals: &mut Signals,
+        mut watch: impl FnMut(&mut [Process]),
+    ) -> Result<Outcome> {
+        let terminal = Terminal::stderr();
+        let mut child = Command::new(&self.program[0])
+            .args(&self.program[1..])
+            .envs(self.directory.variables.iter().cloned())
+            .spawn()
+            .map_err(|error| NotStarted(self.program[0].clone(), error))?;
+        let (mut exit, mut sightings, mut has_told) = (None, Sightings::default(), false);
+        let (exit, processes) = loop {
+            signals.forward(exit.is_none().then_some(&child));
+            if exit.is_none() {
+                exit = child.try_wait()?;
+            }
+            let mut processes = Process::all(self.directory.path(), &self.out);
+            watch(&mut processes);
+            let left = processes.iter().find(|process| process.is_running);
+            match (exit, left) {
+                (None, _) if processes.is_empty() => sightings.look_at(child.id()),
+                (None, _) => {}
+                (Some(exit), None) => break (exit, processes),
+                // One that cannot be profiled does not hear us either.
+                (Some(exit), Some(left)) if signals.endings > 1 || left.status.error.is_some() => {
+                    break (exit, processes);
+                }
+                (Some(_), Some(_)) if signals.endings > 0 => self.end_processes()?,
+                (Some(_), Some(left)) if !std::mem::replace(&mut has_told, true) => {
+                    let name = left.name();
+                    terminal.note(&format!(
+                        "waiting for {name}, which the program left running"
+                    ));
+                }
+                (Some(_), Some(_)) => {}
+            }
+            std::thread::sleep(POLL);
+        };
+        signals.forward(None);
+
+        let was_ended = signals.endings == 0 && was_ended(exit, child.id(), &processes);
+        if let Some(how) = signals::describe(exit).filter(|_| !was_ended) {
+            terminal.note(&how);
+        }
+        for process in &processes {
+            if let Some(error) = &process.status.error {
+                terminal.error(&format!("{} was not profiled: {error}", process.name()));
+            }
+        }
+        let has_failed = processes.iter().any(|it| it.status.error.is_some());
+        let (busy, idle): (Vec<_>, Vec<_>) =
+            processes.into_iter().partition(|it| it.status.has_work);
+        idle.iter().for_each(Process::remove_empty_results);
+        if busy.is_empty() && !has_failed {
+            let why = diagnosis::no_work(&self.program[0], &idle, sightings, &self.directory);
+            terminal.error(&format!("there are no results: {why}"));
+            let warnings = idle.iter().flat_map(|process| &process.status.warnings);
+            warnings.for_each(|warning| terminal.note(warning));
+        }
+        Ok(Outcome {
+            status: if was_ended {
+                0
+            } else {
+                signals::status_of(exit)
+            },
+            processes: busy,
+            has_failed,
+        })
+    }
+}
+
+impl Drop for Launch<'_> {
+    fn drop(&mut self) {
+        // This fails unless it is empty.
+        let _ = fs::remove_dir(&self.out);
+    }
+}
+
+/// Whether the status comes of the profiler ending a process, and so says nothing of the program.
+fn was_ended(exit: ExitStatus, child: u32, processes: &[Process]) -> bool {
+    let mut ended = processes.iter().filter(|process| process.status.was_ended);
+    ended.any(|process| process.status.id == child || signals::was_terminated(exit))
+}
+
+/// The program, and why it could not be started.
+#[derive(Debug)]
+pub struct NotStarted(OsString, io::Error);
+
+impl NotStarted {
+    /// As a shell gives it.
+    pub fn status(&self) -> i32 {
+        match self.1.kind() {
+            io::ErrorKind::NotFound => 127,
+            _ => 126,
+        }
+    }
+}
+
+impl fmt::Display for NotStarted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let why = diagnosis::not_started(&self.0, &self.1);
+        write!(f, "cannot start `{}`: {why}", self.0.display())
+    }
+}
+
+impl std::error::Error for NotStarted {}

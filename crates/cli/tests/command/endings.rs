@@ -1,0 +1,110 @@
+//! However a run ends, its results and its summary are there.
+
+use std::os::unix::process::ExitStatusExt;
+
+use crate::{OUT, Place, kill};
+
+const UNFINISHED: &str = "had not ended when this was saved";
+
+#[test]
+fn a_limit_ends_an_endless_program_with_exactly_those_frames() {
+    let place = Place::new();
+    let ended = place.run(&mut place.profile("run --frames 33 --warm-up 4", ""));
+    ended
+        .exits(0)
+        .says("33 frames on ")
+        .never_says(UNFINISHED)
+        .never_says("SIGTERM");
+    assert_eq!(
+        place
+            .read(format!("{OUT}/frames.csv"))
+            .matches(",frame,")
+            .count(),
+        37
+    );
+
+    let ended = place.run(&mut place.script("run --seconds 0.2", r#""$@"; exit $?"#));
+    ended.exits(0).says("  solve\n").never_says(UNFINISHED);
+}
+
+#[test]
+fn a_limit_lets_the_program_take_its_own_way_out_or_else_kills_it() {
+    let place = Place::new();
+    let ended = place.run(&mut place.profile("run --frames 5", "handler"));
+    ended.exits(0).prints("saved the game").says("5 frames on ");
+    let ended = place.run(&mut place.profile("run --frames 5", "handler=deaf"));
+    ended.exits(0).says("5 frames on ").never_says(UNFINISHED);
+}
+
+#[test]
+fn a_signal_to_the_command_or_its_group_leaves_whole_results() {
+    for (signal, sign) in [(libc::SIGINT, -1), (libc::SIGTERM, 1), (libc::SIGHUP, 1)] {
+        let place = Place::new();
+        let running = place.start(&mut place.profile("run --runs 3", ""));
+        running.wait_for_text("stdout", "is ready");
+        kill(sign * running.id(), signal);
+        let ended = running
+            .wait()
+            .says("  solve\n")
+            .never_says(UNFINISHED)
+            .never_says("run 2 of");
+        assert!(place.summary(OUT).frame_count() > 30, "{ended:?}");
+        match signal {
+            libc::SIGINT => assert_eq!(ended.status.signal(), Some(signal)),
+            _ => drop(ended.exits(128 + signal)),
+        }
+    }
+}
+
+#[test]
+fn a_program_that_handles_a_signal_keeps_its_way_out() {
+    let place = Place::new();
+    let running = place.start(&mut place.profile("run", "handler"));
+    running.wait_for_text("stdout", "is ready");
+    kill(running.id(), libc::SIGTERM);
+    running
+        .wait()
+        .exits(3)
+        .prints("saved the game")
+        .says("  solve\n");
+}
+
+#[test]
+fn a_signal_that_ends_only_a_launcher_ends_its_program_too() {
+    let place = Place::new();
+    let running = place.start(&mut place.script("run", r#""$@"; exit $?"#));
+    running.wait_for_text("stdout", "is ready");
+    kill(running.id(), libc::SIGTERM);
+    running
+        .wait()
+        .exits(143)
+        .says("  solve\n")
+        .never_says(UNFINISHED);
+}
+
+#[test]
+fn a_crash_leaves_every_frame() {
+    let place = Place::new();
+    let ended = place.run(&mut place.profile("run", "submits=50 abort"));
+    ended
+        .exits(134)
+        .says("ended by SIGABRT")
+        .says("40 frames on ");
+}
+
+#[test]
+fn a_kill_leaves_the_last_save_and_says_so() {
+    let place = Place::new();
+    let running = place.start(&mut place.profile("run", ""));
+    running.wait_for_text("stdout", "is ready");
+    testkit::wait_until("a save", || {
+        let mut own = place.path(OUT).read_dir().unwrap();
+        own.any(|it| it.unwrap().path().join("report.html").exists())
+    });
+    let id = place
+        .read("stdout")
+        .split(' ')
+        .find_map(|word| word.parse().ok().filter(|&id| id > 1));
+    kill(id.unwrap(), libc::SIGKILL);
+    running.wait().exits(137).says("  solve\n").says(UNFINISHED);
+}

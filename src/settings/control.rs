@@ -1,0 +1,246 @@
+//! What settings have the profiler do by itself, in a program that makes no calls for it: start a
+//! study, flush at a signal, and end the process.
+
+use std::io::Write;
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::count::FrameCount;
+use super::parse::Settings;
+use super::protocol::{EXIT, RECENT};
+use super::rolling::RollingTable;
+use super::signals::{self, Signals};
+use super::status::StatusFile;
+use super::words::Length;
+use crate::analysis::Summary;
+use crate::builder::Builder;
+use crate::engine::health::HealthLog;
+use crate::engine::options::COMPILED_OUT;
+use crate::engine::shared::ProfilerShared;
+use crate::engine::threads::own_health;
+use crate::model::{Ending, Error, Frame, NoticeKind, SinkError};
+use crate::profiler::Profiler;
+use crate::sink::Sink;
+use crate::study::{self, Metric, ReportWriter, Request, Results, Studies, Study};
+
+const POLL: Duration = Duration::from_millis(100);
+/// For this long after its first swapchain, a program that has not presented is taken to be loading.
+const LOADING: Duration = Duration::from_secs(30);
+const STUDY_AFTER: Length = Length::Frames(30);
+
+/// What the sink and the thread share.
+struct Progress {
+    counts: Mutex<Counts>,
+    study_after: Option<Length>,
+    exit_after: Option<Length>,
+    status: Option<Arc<StatusFile>>,
+    thread: OnceLock<Thread>,
+}
+
+/// The study and the exit each have a count, as only the exit waits for the warm-up.
+#[derive(Clone, Copy)]
+struct Counts {
+    study: FrameCount,
+    exit: FrameCount,
+    /// `None` until there has been work.
+    gpu_seconds: Option<f64>,
+}
+
+pub(super) fn add(
+    mut builder: Builder,
+    settings: &Settings<'_>,
+    status: Option<Arc<StatusFile>>,
+) -> Builder {
+    if let Some(interval) = settings.table_every {
+        let file = status.as_ref().map(|status| status.directory.join(RECENT));
+        let show = move |summary: &Summary| match &file {
+            Some(file) => Ok(summary.save(file)?),
+            None => Ok(writeln!(std::io::stderr(), "{summary}\n")?),
+        };
+        builder = builder.sink(RollingTable::new(interval, Box::new(show)));
+    }
+    let (request, flushes) = (request(settings), settings.flush_on_signal);
+    let is_idle = request.is_none() && settings.exit_after.is_none() && status.is_none();
+    if COMPILED_OUT || (is_idle && !flushes) {
+        return builder;
+    }
+    let progress = Arc::new(Progress {
+        counts: Mutex::new(Counts {
+            study: FrameCount::new(0),
+            exit: FrameCount::new(settings.warm_up()),
+            gpu_seconds: None,
+        }),
+        study_after: (request.as_ref()).map(|_| settings.study_after.unwrap_or(STUDY_AFTER)),
+        exit_after: settings.exit_after,
+        status,
+        thread: OnceLock::new(),
+    });
+    builder = builder.sink(Counter(progress.clone()));
+    let start = move |profiler: &Profiler| start(profiler, progress, request, flushes);
+    builder.on_built.push(Box::new(start));
+    builder
+}
+
+fn request(settings: &Settings<'_>) -> Option<Request> {
+    let mut request = Request::new()
+        .report(ReportWriter::new(settings.study.as_ref()?))
+        .commands(settings.study_commands)
+        .counters(settings.study_counters);
+    request = settings.study_zones.iter().fold(request, Request::zones);
+    request = (settings.study_metrics.iter()).fold(request, Request::add_metric);
+    Some((settings.study_repeats.into_iter()).fold(request, Request::repeats))
+}
+
+fn start(profiler: &Profiler, progress: Arc<Progress>, request: Option<Request>, flushes: bool) {
+    let parts = profiler.parts();
+    let control = Control {
+        profiler: Arc::downgrade(&parts.shared),
+        studies: Arc::downgrade(&parts.studies),
+        progress: progress.clone(),
+        request,
+        study: None,
+        signals: flushes.then(Signals::delay),
+    };
+    // It does not count as one of the profiler's own threads, as those may not flush.
+    let thread = thread::Builder::new().name("gpu-control".to_owned());
+    match thread.spawn(move || control.run()) {
+        Ok(thread) => drop(progress.thread.set(thread.thread().clone())),
+        Err(error) => parts.shared.health.notice(
+            NoticeKind::Internal,
+            format!("cannot start the thread `gpu-control`: {error}; raise the thread limit"),
+        ),
+    }
+}
+
+impl Progress {
+    /// Whether the study is due, and whether the exit is.
+    fn due(&self, now: Instant) -> [bool; 2] {
+        let Counts { study, exit, .. } = *self.counts.lock();
+        [(study, self.study_after), (exit, self.exit_after)]
+            .map(|(count, length)| length.is_some_and(|length| count.has_reached(length, now)))
+    }
+
+    fn show(&self, health: &HealthLog) {
+        if let Some(status) = &self.status {
+            let counts = *self.counts.lock();
+            status.show(counts.exit, counts.gpu_seconds, &health.snapshot());
+        }
+    }
+
+    fn end_study(&self, result: &Result<Results, Error>, health: &HealthLog) {
+        let table = result.as_ref().map_err(Error::to_string).and_then(table);
+        match (&self.status, table) {
+            (Some(status), table) => status.update(|status| status.study = Some(table)),
+            (None, Err(error)) => health.notice(NoticeKind::Sink, error),
+            (None, Ok(_)) => {}
+        }
+    }
+}
+
+/// The error says why there is no report that is worth opening.
+fn table(results: &Results) -> Result<String, String> {
+    if let Some(Err(error)) = results.report_dir() {
+        return Err(error.to_string());
+    }
+    let times = results.rows().iter().map(|row| row.get(Metric::TIME));
+    match times.clone().all(|time| time.is_err()) {
+        true => Err(match times.rev().find_map(Result::err) {
+            Some(why) => format!("the study measured no zone: {why}"),
+            None => "the study found no work".to_owned(),
+        }),
+        false => Ok(results.to_string()),
+    }
+}
+
+/// Counts the frames, and wakes the thread when something is due.
+struct Counter(Arc<Progress>);
+
+impl Sink for Counter {
+    fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
+        let was_due = self.0.due(frame.cpu_end());
+        let mut counts = self.0.counts.lock();
+        counts.study.add(frame);
+        counts.exit.add(frame);
+        let has_work = frame.has_own_work() || frame.lost_command_buffers() > 0;
+        let is_first = has_work && counts.gpu_seconds.is_none();
+        if has_work {
+            *counts.gpu_seconds.get_or_insert(0.0) += frame.gpu_time().as_secs_f64();
+        }
+        drop(counts);
+        if is_first || self.0.due(frame.cpu_end()) != was_due {
+            self.0.thread.get().inspect(|thread| thread.unpark());
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), SinkError> {
+        own_health().inspect(|health| self.0.show(health));
+        Ok(())
+    }
+}
+
+/// The `gpu-control` thread, which ends with the profiler.
+struct Control {
+    profiler: Weak<ProfilerShared>,
+    studies: Weak<Studies>,
+    progress: Arc<Progress>,
+    /// The study that is yet to start.
+    request: Option<Request>,
+    study: Option<Study>,
+    signals: Option<Signals>,
+}
+
+impl Control {
+    fn run(mut self) {
+        while let Some(profiler) = self.profiler.upgrade()
+            && !profiler.frames.is_stopped()
+        {
+            let [studies, exits] = self.due(&profiler);
+            let status = self.progress.status.clone();
+            let exits = exits || status.as_ref().is_some_and(|it| it.run.join(EXIT).exists());
+            let has_caught = self.signals.as_ref().is_some_and(Signals::has_caught);
+            if exits || has_caught {
+                status.inspect(|status| status.update(|status| status.was_ended = !has_caught));
+                profiler.flusher.flush_quietly();
+                drop(self.signals.take());
+                if !has_caught {
+                    signals::terminate();
+                }
+                return;
+            }
+            if let Some(request) = self.request.take_if(|_| studies) {
+                self.start_study(&profiler, request);
+            }
+            if let (Some(status), Some(study)) = (status, &self.study) {
+                let progress = (study.progress().done(), study.progress().total());
+                status.update(|status| status.study_progress = Some(progress));
+            }
+            self.progress.show(&profiler.health);
+            drop(profiler);
+            thread::park_timeout(POLL);
+        }
+    }
+
+    /// Like [`Progress::due`], but the submits of a program that is loading bring nothing about.
+    fn due(&self, profiler: &ProfilerShared) -> [bool; 2] {
+        let now = profiler.options.clock.now();
+        let is_loading = self.progress.counts.lock().exit.ending.0 <= Ending::Submit
+            && (profiler.frames.first_swapchain()).is_some_and(|at| now - at < LOADING);
+        self.progress.due(now).map(|is_due| is_due && !is_loading)
+    }
+
+    fn start_study(&mut self, profiler: &ProfilerShared, request: Request) {
+        let Some(studies) = self.studies.upgrade() else {
+            return;
+        };
+        let (progress, health) = (self.progress.clone(), profiler.health.clone());
+        let request = request.on_done(move |result| progress.end_study(result, &health));
+        match study::start(&studies, profiler.latest_frame().as_ref(), request) {
+            Ok(study) => self.study = Some(study),
+            Err(error) => self.progress.end_study(&Err(error), &profiler.health),
+        }
+    }
+}

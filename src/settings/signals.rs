@@ -1,0 +1,137 @@
+//! Delays the signals that would end the process, so that a flush can come first.
+
+pub(super) use system::{Signals, terminate};
+
+#[cfg(unix)]
+mod system {
+    use std::ffi::c_int;
+    use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
+    use std::time::{Duration, Instant};
+
+    const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+    const CRASHES: [c_int; 5] = [
+        libc::SIGSEGV,
+        libc::SIGBUS,
+        libc::SIGILL,
+        libc::SIGFPE,
+        libc::SIGABRT,
+    ];
+    /// A thread that has crashed may hold a lock that the flush needs, so it waits only this long.
+    const CRASH_PATIENCE: Duration = Duration::from_secs(3);
+    /// How long a program may take over its own way out.
+    const GRACE: Duration = Duration::from_secs(5);
+
+    static CAUGHT: AtomicI32 = AtomicI32::new(0);
+    /// The process whose thread looks at `CAUGHT`. A forked child has only the handler.
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+
+    /// Dropping it gives the signals back, and lets one that was caught end the process.
+    pub(in crate::settings) struct Signals(());
+
+    impl Signals {
+        /// Takes those that the program neither handles nor ignores.
+        pub(in crate::settings) fn delay() -> Self {
+            OWNER.store(std::process::id(), Relaxed);
+            all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
+            Self(())
+        }
+
+        pub(in crate::settings) fn has_caught(&self) -> bool {
+            CAUGHT.load(Relaxed) != 0
+        }
+    }
+
+    impl Drop for Signals {
+        fn drop(&mut self) {
+            all().for_each(|signal| replace(signal, own(), libc::SIG_DFL));
+            OWNER.store(0, Relaxed);
+            let signal = CAUGHT.load(Relaxed);
+            if SIGNALS.contains(&signal) {
+                send(signal);
+            }
+        }
+    }
+
+    /// Asks the process to end, as `kill` does, and then makes sure of it.
+    pub(in crate::settings) fn terminate() {
+        send(libc::SIGTERM);
+        std::thread::sleep(GRACE);
+        send(libc::SIGKILL);
+    }
+
+    fn own() -> libc::sighandler_t {
+        on_signal as extern "C" fn(c_int) as _
+    }
+
+    fn all() -> impl Iterator<Item = c_int> {
+        SIGNALS.into_iter().chain(CRASHES)
+    }
+
+    fn is_owner() -> bool {
+        OWNER.load(Relaxed) == std::process::id()
+    }
+
+    extern "C" fn on_signal(signal: c_int) {
+        let is_crash = CRASHES.contains(&signal);
+        // Some programs add a handler later, and have it call the earlier one.
+        if !is_crash && handler(signal) != own() {
+            return;
+        }
+        if is_owner() {
+            CAUGHT.store(signal, Relaxed);
+            if !is_crash {
+                return;
+            }
+        }
+        let deadline = Instant::now() + CRASH_PATIENCE;
+        while is_owner() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        // SAFETY: both calls are safe in a handler. The signal arrives once that has returned, so a
+        // core dump shows where the thread crashed.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+
+    fn handler(signal: c_int) -> libc::sighandler_t {
+        // SAFETY: all zeros are a valid action, and this only reads the signal's.
+        unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction
+        }
+    }
+
+    fn replace(signal: c_int, old: libc::sighandler_t, new: libc::sighandler_t) {
+        if handler(signal) == old {
+            // SAFETY: our handler makes only calls that are safe in one.
+            unsafe { libc::signal(signal, new) };
+        }
+    }
+
+    fn send(signal: c_int) {
+        // SAFETY: these calls have no preconditions.
+        unsafe { libc::kill(libc::getpid(), signal) };
+    }
+}
+
+#[cfg(not(unix))]
+mod system {
+    pub(in crate::settings) struct Signals(());
+
+    impl Signals {
+        pub(in crate::settings) fn delay() -> Self {
+            Self(())
+        }
+
+        pub(in crate::settings) fn has_caught(&self) -> bool {
+            false
+        }
+    }
+
+    pub(in crate::settings) fn terminate() {
+        std::process::exit(0);
+    }
+}
