@@ -1,6 +1,8 @@
 //! Plain data: frames, zones, queues and health. Nothing here knows Vulkan or a viewer.
 
 mod callsite;
+#[cfg(any(feature = "reports", feature = "tracy-custom"))]
+mod color;
 mod creation;
 mod error;
 mod field;
@@ -21,6 +23,8 @@ mod work;
 mod zone;
 
 pub(crate) use callsite::{Callsite, CallsiteIndex, CallsiteInfo};
+#[cfg(any(feature = "reports", feature = "tracy-custom"))]
+pub(crate) use color::color_of_name;
 pub(crate) use creation::{Creation, Creations};
 pub use error::{Error, SinkError};
 pub use field::Value;
