@@ -54,15 +54,19 @@ fn past_the_limit_new_run_time_names_give_way_to_the_spans_own() {
             info_span!("mesh", gpu = true, gpu.name = name).in_scope(|| ());
         }
         frame_of(&rig, "known");
-        frame_of(&rig, "new");
+        rig.render(|cmd| (0..8192).for_each(|index| pass(&rig, cmd, &format!("draw {index}"))));
+        rig.frames();
 
         let capture = viewer.catch_up();
-        assert_eq!(outline(capture.gpu_zones()), ["known", "known", "pass"]);
+        let gpu = outline(capture.gpu_zones());
+        assert_eq!(gpu[..3], ["known", "known", "draw 0"]);
+        assert_eq!(gpu[8192..], ["draw 8190", "pass"]);
+        assert!(capture.gpu_zones().iter().all(|zone| zone.at.color != 0));
         let cpu = outline(capture.cpu_zones());
         assert_eq!(cpu[8191..8193], ["mesh 8190", "mesh"]);
-        assert_eq!(cpu.len(), 40_003);
-        // Two spans and two Vulkan commands have their own.
-        assert_eq!(capture.source_locations, 8192 + 4);
+        assert_eq!(cpu.len(), 40_002 + 8192);
+        // Two spans and two Vulkan commands have their own, and one span has one on the GPU too.
+        assert_eq!(capture.source_locations, 2 * 8192 + 5);
     });
 }
 

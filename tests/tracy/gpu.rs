@@ -46,6 +46,47 @@ fn a_tree_arrives_with_its_times_locations_and_colours() {
 }
 
 #[test]
+fn a_zone_without_a_colour_has_its_nearest_ancestors_or_else_one_from_its_name() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        rig.render(|cmd| {
+            info_span!("lighting", gpu = true).in_scope(|| {
+                pass(&rig, cmd, "bloom");
+                info_span!("red", gpu = true, gpu.color = 0xff_0000).in_scope(|| {
+                    info_span!("plain", gpu = true).in_scope(|| pass(&rig, cmd, "bloom"));
+                    info_span!("blue", gpu = true, gpu.color = 0xff)
+                        .in_scope(|| pass(&rig, cmd, "bloom"));
+                    pass(&rig, cmd, "bloom");
+                });
+                pass(&rig, cmd, "lighting");
+            });
+        });
+        rig.frames();
+
+        let capture = viewer.catch_up();
+        let zones = capture.gpu_zones().into_iter();
+        let colors = Vec::from_iter(zones.map(|zone| (&*zone.at.name, zone.at.color)));
+        let (lighting, bloom) = (0x7a_7b27, 0xd3_654a);
+        let expected = [
+            ("lighting", lighting),
+            ("bloom", bloom),
+            ("red", 0xff_0000),
+            ("plain", 0xff_0000),
+            ("bloom", 0xff_0000),
+            ("blue", 0xff),
+            ("bloom", 0xff),
+            ("bloom", 0xff_0000),
+            ("lighting", lighting),
+        ];
+        assert_eq!(colors, expected);
+        let mut colored = capture.cpu_zones();
+        colored.retain(|zone| zone.at.color != 0);
+        assert_eq!(outline(colored), [".red", "..blue"], "on the CPU");
+    });
+}
+
+#[test]
 fn a_gpu_zone_lies_inside_the_cpu_zone_that_waits_for_it() {
     alone(|| {
         let mut viewer = Viewer::connect();
@@ -209,8 +250,8 @@ fn handles_and_fields_take_no_source_locations() {
         assert_eq!(outline(capture.gpu_zones()), ["draw"; 50]);
         assert_eq!(outline(capture.cpu_zones()), ["draw"; 50]);
         assert_eq!(capture.cpu_zones()[49].text, "index = 49");
-        // The span's, and those of `vkAllocateMemory` and `vkWaitForFences`.
-        assert_eq!(capture.source_locations, 3);
+        // The span's on the CPU and on the GPU, `vkAllocateMemory`'s and `vkWaitForFences`'s.
+        assert_eq!(capture.source_locations, 4);
     });
 }
 

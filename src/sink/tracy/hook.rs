@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::client::{Client, CpuZone, leak, truncate};
 use super::heaps::ThreadHeap;
-use super::location::{MAX_NAME, known_location, locate};
+use super::location::{MAX_NAME, known_location, locate_cpu};
 use super::{backlog, memory};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
@@ -48,7 +48,7 @@ impl TracyHook {
         let zone = match self.client.is_collecting() {
             true => self
                 .client
-                .begin_zone(locate(Some(span.callsite), span.packed_fields)),
+                .begin_zone(locate_cpu(span.callsite, span.packed_fields)),
             false => CpuZone::REFUSED,
         };
         if zone.is_taken() {

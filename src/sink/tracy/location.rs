@@ -7,16 +7,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustc_hash::FxBuildHasher;
 
 use super::client::{SourceLocation, leak, truncate, visible};
-use crate::model::{Callsite, FieldKey, PackedFields, Value};
+use crate::model::{Callsite, FieldKey, PackedFields, Value, Zone, color_of_name};
 
 const MAX_CALLSITES: usize = 16_384;
 
-/// A Tracy capture fails at 32,767 source locations. The two quotas leave some to the application.
-static CALLSITES: Quota = Quota::new(MAX_CALLSITES);
-static RUN_TIME: Quota = Quota::new(8_192);
+/// A Tracy capture fails at 32,767 source locations. The quotas leave some to the application.
+static CALLSITES: Quota = Quota::new(12_288);
+static RUN_TIME_CPU: Quota = Quota::new(8_192);
+static RUN_TIME_GPU: Quota = Quota::new(8_192);
 
-/// More than both quotas together, so that a search always comes to a free slot.
-const SLOTS: usize = 1 << 15;
+/// Over twice all quotas together, so that a search soon comes to a free slot.
+const SLOTS: usize = 1 << 16;
 pub(super) const MAX_NAME: usize = 1024;
 
 static TABLE: [OnceLock<&StoredLocation>; SLOTS] = [const { OnceLock::new() }; SLOTS];
@@ -25,27 +26,27 @@ pub(super) static UNZONED: SourceLocation =
     SourceLocation::new(c"(unzoned)", c"", c"", 0, 0x70_7070);
 
 /// The plain locations in `TABLE` by callsite index, which spares most zones the search.
-static BY_INDEX: [OnceLock<&SourceLocation>; MAX_CALLSITES] =
-    [const { OnceLock::new() }; MAX_CALLSITES];
+type ByIndex = [OnceLock<&'static SourceLocation>; MAX_CALLSITES];
+static PLAIN_CPU: ByIndex = [const { OnceLock::new() }; MAX_CALLSITES];
+static PLAIN_GPU: ByIndex = [const { OnceLock::new() }; MAX_CALLSITES];
 
-/// The callsite's plain location, if it can be had without a search.
+/// The callsite's plain location for CPU zones, if it can be had without a search.
 #[inline]
 pub(super) fn known_location(callsite: Callsite) -> Option<&'static SourceLocation> {
-    BY_INDEX.get(callsite.index().get())?.get().copied()
+    PLAIN_CPU.get(callsite.index().get())?.get().copied()
 }
 
-/// The source location of a span or a label. Once the quota for run-time names and colours is
-/// spent, a new one gets its callsite's plain location.
+/// The source location of a CPU zone. Once the quota for run-time names and colours is spent, a new
+/// one gets its callsite's plain location.
+///
+/// Without a colour, the viewer shows the zone in that of its parent or its thread.
 #[inline]
-pub(super) fn locate(
-    callsite: Option<Callsite>,
+pub(super) fn locate_cpu(
+    callsite: Callsite,
     packed_fields: PackedFields<'_>,
 ) -> &'static SourceLocation {
-    let plain = LocationKey {
-        callsite: callsite.map_or(0, |callsite| std::ptr::from_ref(callsite).addr()),
-        name: None,
-        color: None,
-    };
+    let callsite = Some(callsite);
+    let plain = LocationKey::plain(callsite);
     let mut full = plain;
     for extra in packed_fields {
         match extra {
@@ -55,15 +56,50 @@ pub(super) fn locate(
         }
     }
     if full != plain
-        && let Some(location) = find_or_add(full, callsite, &RUN_TIME)
+        && let Some(location) = find_or_add(full, callsite, &RUN_TIME_CPU)
     {
         return location;
     }
-    let search = || find_or_add(plain, callsite, &CALLSITES).unwrap_or(&OTHER);
-    match callsite.and_then(|callsite| BY_INDEX.get(callsite.index().get())) {
+    plain_location(&PLAIN_CPU, callsite, || plain)
+}
+
+/// Like `locate_cpu`, for a GPU zone whose own or inherited colour is `color`.
+///
+/// The location always has a colour, as the viewer paints every GPU zone without one dark red.
+pub(super) fn locate_gpu(zone: Zone<'_>, color: Option<u32>) -> &'static SourceLocation {
+    let (callsite, name) = (zone.data().callsite, zone.packed_fields().dynamic_name());
+    let plain = LocationKey::plain(callsite);
+    if let Some(color) = color.or_else(|| name.map(color_of_name)) {
+        let full = LocationKey {
+            name: name.map(|name| truncate(name, MAX_NAME)),
+            color: Some(color),
+            ..plain
+        };
+        if let Some(location) = find_or_add(full, callsite, &RUN_TIME_GPU) {
+            return location;
+        }
+    }
+    plain_location(&PLAIN_GPU, callsite, || LocationKey {
+        color: Some(color_of_name(plain_name(callsite))),
+        ..plain
+    })
+}
+
+#[inline]
+fn plain_location(
+    known: &ByIndex,
+    callsite: Option<Callsite>,
+    key: impl FnOnce() -> LocationKey<'static>,
+) -> &'static SourceLocation {
+    let search = || find_or_add(key(), callsite, &CALLSITES).unwrap_or(&OTHER);
+    match callsite.and_then(|callsite| known.get(callsite.index().get())) {
         Some(known) => known.get_or_init(search),
         None => search(),
     }
+}
+
+fn plain_name(callsite: Option<Callsite>) -> &'static str {
+    callsite.map_or("label", |callsite| callsite.name())
 }
 
 /// What makes two source locations differ. `callsite` is an address, or 0 for a label.
@@ -72,6 +108,17 @@ struct LocationKey<'a> {
     callsite: usize,
     name: Option<&'a str>,
     color: Option<u32>,
+}
+
+impl LocationKey<'_> {
+    #[inline]
+    fn plain(callsite: Option<Callsite>) -> Self {
+        Self {
+            callsite: callsite.map_or(0, |callsite| std::ptr::from_ref(callsite).addr()),
+            name: None,
+            color: None,
+        }
+    }
 }
 
 /// One slot's contents in the table, leaked because Tracy may read the location at any later time.
@@ -104,9 +151,8 @@ fn find_or_add(
 impl StoredLocation {
     #[cold]
     fn leak(key: LocationKey<'_>, callsite: Option<Callsite>) -> &'static Self {
-        let name = key.name.or(callsite.map(|callsite| callsite.name()));
         let location = SourceLocation::new(
-            leak(name.unwrap_or("label")),
+            leak(key.name.unwrap_or(plain_name(callsite))),
             leak(callsite.map_or("label", |callsite| callsite.target())),
             leak(callsite.and_then(|c| c.file()).unwrap_or_default()),
             callsite.and_then(|c| c.line()).unwrap_or(0),

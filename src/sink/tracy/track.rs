@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::client::{Client, GpuContext, leak};
 use super::fit::{TrackEvent, fit};
-use super::location::{UNZONED, locate};
+use super::location::{UNZONED, locate_gpu};
 use super::{backlog, heaps, memory};
 use crate::engine::frames::sink_context;
 use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError};
@@ -167,11 +167,16 @@ impl GpuTrack {
         let collecting = || client.is_collecting().then_some(());
         collecting()?;
         self.sync();
+        // By depth, the own or inherited colours of the last zone and its ancestors.
+        let mut colors = Vec::new();
         for submission in queue.all_submissions() {
             client.plot(self.plot, submission.work_delay().as_secs_f64() * 1e3);
             fit(submission, &mut self.last_sent, |event| match event {
                 TrackEvent::Begin(zone) => {
-                    let location = locate(zone.data().callsite, zone.packed_fields());
+                    colors.truncate(zone.depth());
+                    let color = zone.color().or_else(|| *colors.last()?);
+                    colors.push(color);
+                    let location = locate_gpu(zone, color);
                     collecting().map(|()| self.context.begin(location))
                 }
                 TrackEvent::BeginUnzoned => collecting().map(|()| self.context.begin(&UNZONED)),
