@@ -1,4 +1,4 @@
-//! GPU tracks, their zones and their plots.
+//! GPU tracks and their zones.
 
 use std::time::Instant;
 
@@ -115,7 +115,7 @@ fn a_gpu_zone_lies_inside_the_cpu_zone_that_waits_for_it() {
 }
 
 #[test]
-fn each_queue_has_a_named_track_and_a_plot_of_its_delay() {
+fn each_queue_has_a_named_track() {
     alone(|| {
         let mut viewer = Viewer::connect();
         let rig = Rig::with(tracy());
@@ -136,11 +136,6 @@ fn each_queue_has_a_named_track_and_a_plot_of_its_delay() {
             assert_eq!(track.name, queue.name());
             assert_eq!(track.zones.len(), queue.zones().count());
         }
-        let uploads = frame.queues().find(|queue| queue.name() == "uploads");
-        let submissions = uploads.unwrap().submissions();
-        let delays: Vec<_> = submissions.map(|s| s.delay().as_secs_f64() * 1e3).collect();
-        assert_eq!(delays.len(), 2);
-        assert_eq!(capture.plots["Submit to execution (ms): uploads"], delays);
     });
 }
 

@@ -6,6 +6,7 @@ mod bounds;
 mod connections;
 mod cpu;
 mod gpu;
+mod plots;
 mod stalls;
 
 use ash::vk::{self, Handle};

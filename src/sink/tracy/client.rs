@@ -5,6 +5,7 @@
 
 use std::ffi::{CStr, CString};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use tracy_client::sys;
 
@@ -118,11 +119,24 @@ impl Client {
         unsafe { sys::___tracy_emit_plot(name.as_ptr(), value) }
     }
 
-    /// Has a plot drawn in steps, in units of memory. The client keeps each call for later viewers.
-    pub(super) fn format_as_memory(self, name: &'static CStr) {
-        const MEMORY: i32 = sys::TracyPlotFormatEnum_TracyPlotFormatMemory as i32;
+    /// Has a plot drawn in steps. The client keeps each call for later viewers.
+    fn format_plot(self, name: &'static CStr, format: i32) {
         // SAFETY: the client runs, and the name lives for ever.
-        unsafe { sys::___tracy_emit_plot_config(name.as_ptr(), MEMORY, 1, 1, 0) };
+        unsafe { sys::___tracy_emit_plot_config(name.as_ptr(), format, 1, 1, 0) };
+    }
+
+    pub(super) fn format_as_memory(self, name: &'static CStr) {
+        self.format_plot(name, sys::TracyPlotFormatEnum_TracyPlotFormatMemory as i32);
+    }
+
+    /// A plot of `what`, which the client never frees.
+    pub(super) fn new_time_plot(self, what: &str, of: Option<&str>) -> TimePlot {
+        let name = leak(&match of {
+            Some(of) => format!("{what} (µs): {of}"),
+            None => format!("{what} (µs)"),
+        });
+        self.format_plot(name, sys::TracyPlotFormatEnum_TracyPlotFormatNumber as i32);
+        TimePlot(self, name)
     }
 
     /// A context whose clock counts nanoseconds, and reads `now`. An id may be used once.
@@ -137,6 +151,17 @@ impl Client {
         // SAFETY: the client runs.
         unsafe { sys::___tracy_emit_gpu_new_context_serial(context) };
         GpuContext(id)
+    }
+}
+
+/// A plot in whole microseconds. The viewer prints values and their differences with every digit,
+/// and the difference of two rounded fractions has sixteen.
+#[derive(Clone, Copy)]
+pub(super) struct TimePlot(Client, &'static CStr);
+
+impl TimePlot {
+    pub(super) fn add(self, time: Duration) {
+        self.0.plot(self.1, (time.as_nanos() as f64 / 1e3).round());
     }
 }
 

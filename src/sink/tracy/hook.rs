@@ -1,18 +1,17 @@
 //! CPU zones and frame ends, sent from the application's threads.
 
 use std::cell::RefCell;
-use std::ffi::CStr;
 use std::fmt::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
-use super::client::{Client, CpuZone, leak, truncate};
+use super::client::{Client, CpuZone, truncate};
+use super::frames::Frames;
 use super::heaps::ThreadHeap;
 use super::location::{MAX_NAME, known_location, locate_cpu};
 use super::{backlog, memory};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
-use crate::model::fork::Mutex;
 
 /// Whether we send CPU zones and own Tracy's main frame set, or leave both to the application.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,17 +25,17 @@ pub(crate) enum Coverage {
 pub(crate) struct TracyHook {
     client: Client,
     coverage: Coverage,
-    frames: OnceLock<FrameSet>,
+    frames: Arc<Frames>,
 }
 
 impl TracyHook {
-    pub(super) fn new(client: Client, coverage: Coverage) -> Self {
+    pub(super) fn new(client: Client, coverage: Coverage, frames: Arc<Frames>) -> Self {
         #[cfg(unix)]
         stop_at_fork();
         Self {
             client,
             coverage,
-            frames: OnceLock::new(),
+            frames,
         }
     }
 
@@ -154,8 +153,7 @@ impl CpuHook for TracyHook {
     fn frame_ended(&self, _index: u64, partial: bool) {
         // Tracy is not told of a partial frame, or a flush would split the application's frame.
         if !partial {
-            let set = self.frames.get_or_init(|| FrameSet::claim(self.coverage));
-            self.client.end_frame(set.0);
+            self.frames.mark_end();
         }
     }
 }
@@ -205,38 +203,5 @@ fn write_fields(span: CpuSpan<'_>, text: &mut String) {
             _ => drop(write!(text, "{value}")),
         }
         text.push('\n');
-    }
-}
-
-/// One of Tracy's frame sets, by name. Two profilers in one set would halve its frame times.
-struct FrameSet(Option<&'static CStr>);
-
-/// Every frame set so far, the main one first, each with whether a profiler is using it.
-static FRAME_SETS: Mutex<Vec<(Option<&CStr>, bool)>> = Mutex::new(Vec::new());
-
-impl FrameSet {
-    fn claim(coverage: Coverage) -> Self {
-        let mut sets = FRAME_SETS.lock();
-        let first = usize::from(coverage == Coverage::GpuOnly);
-        loop {
-            if let Some((name, held)) = sets.iter_mut().skip(first).find(|(_, held)| !held) {
-                *held = true;
-                return Self(*name);
-            }
-            let name = match sets.len() {
-                0 => None,
-                1 => Some(c"Vulkan"),
-                number => Some(leak(&format!("Vulkan {number}"))),
-            };
-            sets.push((name, false));
-        }
-    }
-}
-
-impl Drop for FrameSet {
-    fn drop(&mut self) {
-        if let Some((_, held)) = FRAME_SETS.lock().iter_mut().find(|set| set.0 == self.0) {
-            *held = false;
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Tracy: a GPU track for each queue, CPU zones, frame ends, and plots of delays and memory.
+//! Tracy: a GPU track for each queue, CPU zones, frame ends, and plots of times and memory.
 //!
 //! The process has one Tracy client, and its viewer forgets nothing. So source locations, tracks
 //! and frame sets are shared by all profilers, and each is bounded.
@@ -9,6 +9,7 @@ mod client;
 mod fit;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod forked_exit;
+mod frames;
 mod heaps;
 mod hook;
 mod location;
@@ -23,6 +24,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use self::client::Client;
+use self::frames::Frames;
 pub(crate) use self::hook::{Coverage, TracyHook};
 pub(crate) use self::track::TracySink;
 use crate::engine::health::HealthLog;
@@ -51,9 +53,10 @@ mod backlog {
 pub(crate) fn start(coverage: Coverage) -> (TracySink, Arc<TracyHook>) {
     let client = Client::start();
     backlog::bound_exit();
+    let frames = Arc::new(Frames::new(client, coverage == Coverage::Everything));
     (
-        TracySink::new(client),
-        Arc::new(TracyHook::new(client, coverage)),
+        TracySink::new(client, frames.clone()),
+        Arc::new(TracyHook::new(client, coverage, frames)),
     )
 }
 

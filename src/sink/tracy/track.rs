@@ -1,17 +1,17 @@
 //! Gives each queue a GPU track, and sends its zones there.
 
-use std::ffi::CStr;
 use std::sync::{Arc, LazyLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::client::{Client, GpuContext, leak};
+use super::client::{Client, GpuContext, TimePlot};
 use super::fit::{TrackEvent, fit};
+use super::frames::Frames;
 use super::location::{UNZONED, locate_gpu};
 use super::{backlog, heaps, memory};
 use crate::engine::frames::sink_context;
-use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError};
+use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError, Submission};
 use crate::sink::Sink;
 
 /// Tracy has 255 contexts and frees none. Other code counts its ids up from 0, so ours count down.
@@ -22,6 +22,7 @@ const MAX_TRACKS: usize = 128;
 const MAX_NAMES: u8 = 16;
 /// The name of a track that has shown queues of different names.
 const SHARED_NAME: &str = "several queues";
+const DELAY: &str = "Submit to execution";
 
 /// What the client queues for one zone: four events of 32 bytes.
 const ZONE_BYTES: usize = 128;
@@ -35,12 +36,15 @@ fn nanos(at: Instant) -> i64 {
 }
 
 /// Sends each frame's zones to their queues' tracks.
-pub(crate) struct TracySink(Client);
+pub(crate) struct TracySink {
+    client: Client,
+    frames: Arc<Frames>,
+}
 
 impl TracySink {
-    pub(super) fn new(client: Client) -> Self {
+    pub(super) fn new(client: Client, frames: Arc<Frames>) -> Self {
         LazyLock::force(&EPOCH);
-        Self(client)
+        Self { client, frames }
     }
 }
 
@@ -49,7 +53,7 @@ impl Sink for TracySink {
         let frame = &frame.joined();
         let zones = frame.zone_count();
         let unzoned = frame.0.submissions.iter().map(|data| data.unzoned.len());
-        let fits = backlog::admit(self.0, (zones + unzoned.sum::<usize>()) * ZONE_BYTES);
+        let fits = backlog::admit(self.client, (zones + unzoned.sum::<usize>()) * ZONE_BYTES);
         for notice in [backlog::drop_stalled_viewer(), heaps::take_notice()]
             .into_iter()
             .flatten()
@@ -63,14 +67,15 @@ impl Sink for TracySink {
             sink_context::record_behind(zones);
             return Ok(());
         }
-        memory::repeat(self.0);
+        memory::repeat(self.client);
+        self.frames.plot_gpu_time(frame);
         for queue in frame.busy_queues() {
             let mut tracks = TRACKS.lock();
             // Tracks are made even with no viewer, so that few are made just as one connects.
-            let index = choose(&mut tracks, self.0, queue);
+            let index = choose(&mut tracks, self.client, queue);
             let track = &mut tracks[index];
-            track.assign_to(queue);
-            track.send(self.0, queue);
+            track.assign_to(self.client, queue);
+            track.send(self.client, queue);
         }
         Ok(())
     }
@@ -109,7 +114,7 @@ struct GpuTrack {
     name: String,
     /// How many names the track has been given.
     names: u8,
-    plot: &'static CStr,
+    delay: TimePlot,
     /// The last time that was sent.
     last_sent: Instant,
 }
@@ -121,30 +126,30 @@ impl GpuTrack {
         if client.is_connected() {
             std::thread::sleep(Duration::from_millis(10));
         }
-        let mut track = Self {
-            context: client.new_context(id, nanos(Instant::now())),
+        let context = client.new_context(id, nanos(Instant::now()));
+        context.set_name(queue.name());
+        Self {
+            context,
             owner: queue.id(),
             alive: Weak::new(),
-            name: String::new(),
-            names: 0,
-            plot: c"",
+            name: queue.name().to_owned(),
+            names: 1,
+            delay: client.new_time_plot(DELAY, Some(queue.name())),
             last_sent: *EPOCH,
-        };
-        track.rename(queue.name());
-        track
+        }
     }
 
     fn is_abandoned(&self) -> bool {
         self.alive.strong_count() == 0
     }
 
-    fn assign_to(&mut self, queue: Queue<'_>) {
+    fn assign_to(&mut self, client: Client, queue: Queue<'_>) {
         // A track has one name, which must also be true of the zones that it holds already.
         if self.name != queue.name() && self.name != SHARED_NAME {
             if self.owner != queue.id() {
-                self.rename(SHARED_NAME);
+                self.rename(client, SHARED_NAME);
             } else if self.names < MAX_NAMES {
-                self.rename(queue.name());
+                self.rename(client, queue.name());
             }
         }
         self.owner = queue.id();
@@ -153,9 +158,9 @@ impl GpuTrack {
         }
     }
 
-    fn rename(&mut self, name: &str) {
+    fn rename(&mut self, client: Client, name: &str) {
         self.context.set_name(name);
-        self.plot = leak(&format!("Submit to execution (ms): {name}"));
+        self.delay = client.new_time_plot(DELAY, Some(name));
         name.clone_into(&mut self.name);
         self.names += 1;
     }
@@ -167,10 +172,12 @@ impl GpuTrack {
         let collecting = || client.is_collecting().then_some(());
         collecting()?;
         self.sync();
+        // Tracy puts a point at the time of the call, so a frame's several points would stack.
+        let delays = queue.all_submissions().map(Submission::work_delay);
+        self.delay.add(delays.max()?);
         // By depth, the own or inherited colours of the last zone and its ancestors.
         let mut colors = Vec::new();
         for submission in queue.all_submissions() {
-            client.plot(self.plot, submission.work_delay().as_secs_f64() * 1e3);
             fit(submission, &mut self.last_sent, |event| match event {
                 TrackEvent::Begin(zone) => {
                     colors.truncate(zone.depth());

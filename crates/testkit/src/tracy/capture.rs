@@ -1,6 +1,6 @@
 //! What a viewer would show. Times are nanoseconds on its timeline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug)]
 pub struct Capture {
@@ -10,6 +10,8 @@ pub struct Capture {
     /// The marks of each frame set. The main set's name is empty.
     pub frames: BTreeMap<String, Vec<i64>>,
     pub plots: BTreeMap<String, Vec<f64>>,
+    /// The names of the plots that are drawn in steps.
+    pub stepped_plots: BTreeSet<String>,
     pub source_locations: usize,
     pub(super) on_demand: bool,
 }

@@ -108,6 +108,7 @@ pub struct Decoder {
     contexts: BTreeMap<u64, Context>,
     frames: HashMap<u64, Vec<i64>>,
     plots: HashMap<u64, Vec<f64>>,
+    stepped_plots: HashSet<u64>,
     strings: HashMap<u64, String>,
     /// The addresses of a name, a function and a file, then the line and the colour.
     locations: HashMap<u64, [u64; 5]>,
@@ -252,6 +253,13 @@ impl Decoder {
                 self.locations.insert(address, location);
                 self.unanswered -= 1;
             }
+            // PlotConfig
+            106 => {
+                let [name, _format, is_stepped, _fill, _color] =
+                    [8, 1, 1, 1, 4].map(|length| fields.int(length));
+                self.ask(ASK_PLOT, name);
+                self.stepped_plots.extend((is_stepped != 0).then_some(name));
+            }
             // SingleStringData, SingleStringData8
             112 => self.text = fields.text(2, 256),
             114 => self.text = fields.text(1, 0),
@@ -273,7 +281,6 @@ impl Decoder {
                 6 | 117 => 8,
                 2 => 9,
                 3 | 97 => 12,
-                106 => 15,
                 91 | 99 | 111 => 16,
                 92 => 19,
                 98 => 24,
@@ -379,6 +386,11 @@ impl Decoder {
             threads: self.threads.values().map(|lane| self.zones(lane)).collect(),
             frames: self.named(&self.frames),
             plots: self.named(&self.plots),
+            stepped_plots: self
+                .stepped_plots
+                .iter()
+                .map(|&name| self.string(name))
+                .collect(),
             source_locations: self.locations.len(),
         }
     }
