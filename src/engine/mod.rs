@@ -18,6 +18,7 @@ pub(crate) mod process;
 pub(crate) mod record;
 pub(crate) mod resolve;
 pub(crate) mod shared;
+pub(crate) mod thread_name;
 pub(crate) mod threads;
 pub(crate) mod time;
 mod waitable;

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 pub(crate) struct Creation {
     pub command: &'static str,
     pub thread: Thread,
+    /// Rust's name for it, or else the system's.
+    pub thread_name: Option<String>,
     pub start: Instant,
     pub duration: Duration,
     /// The type and the handle of the first object that it made.

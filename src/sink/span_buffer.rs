@@ -13,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard};
 use thread_local::ThreadLocal;
 
 use crate::engine::frames::CpuSpan;
+use crate::engine::thread_name::thread_name;
 use crate::model::fork::{self, Origin};
 use crate::model::{Bytes, CallsiteIndex, PackedFields, SpanId};
 
@@ -184,8 +185,10 @@ impl<P: BufferPolicy> SpanBuffers<P> {
     fn add_thread(&self, owner: &Weak<Thread>) -> Option<Arc<Mutex<Buffer<P::Time>>>> {
         let mut buffer = Buffer::new(&self.budget);
         let shared = buffer.make_room(0).then(|| Arc::new(Mutex::new(buffer)))?;
+        let name = thread_name();
         self.new_readers.lock().push(SpanReader {
             thread: std::thread::current(),
+            name,
             since: self.policy.now(),
             owner: owner.clone(),
             shared: shared.clone(),
@@ -209,6 +212,8 @@ pub(super) enum SpanEvent<'a, T> {
 /// The output's end of one thread's buffer.
 pub(super) struct SpanReader<T> {
     pub thread: Thread,
+    /// What the thread was called when it got its buffer.
+    pub name: Option<String>,
     /// When the thread got its buffer.
     pub since: T,
     owner: Weak<Thread>,

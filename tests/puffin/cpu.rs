@@ -161,6 +161,28 @@ fn a_span_that_outlives_a_puffin_scope_is_split_there() {
     );
 }
 
+/// The lane of a thread that this one starts without a name. Linux gives it this one's.
+fn lane_of_unnamed() -> String {
+    #[cfg(target_os = "linux")]
+    return testkit::thread::system_name();
+    #[cfg(not(target_os = "linux"))]
+    "unnamed thread".to_owned()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_only_the_system_has_a_name_for_is_shown_under_that() {
+    let _alone = alone();
+    let (capture, view) = start(Puffin::new());
+    let native = std::thread::spawn(capture.carry(|| {
+        testkit::thread::set_system_name("audio");
+        mixed_work();
+    }));
+    native.join().unwrap();
+    end_frame(&capture);
+    assert_eq!(shown(&capture, &view)[0].tree("audio"), MIXED);
+}
+
 #[test]
 fn threads_without_names_keep_their_scopes_apart() {
     let _alone = alone();
@@ -172,7 +194,7 @@ fn threads_without_names_keep_their_scopes_apart() {
     });
     end_frame(&capture);
     let frames = shown(&capture, &view);
-    let threads = frames[0].lanes.iter().filter(|l| l.0 == "unnamed thread");
+    let threads = frames[0].lanes.iter().filter(|l| l.0 == lane_of_unnamed());
     let trees: Vec<_> = threads.map(|lane| read::tree(&lane.1)).collect();
     assert_eq!(trees, [MIXED; 3]);
 }
@@ -245,7 +267,7 @@ fn a_first_span_under_puffins_own_lock_does_not_wait_for_that() {
     drop(GlobalProfiler::lock());
     end_frame(&capture);
     let frames = shown(&capture, &view);
-    assert_eq!(read::tree(frames[0].lane("unnamed thread")), "locked");
+    assert_eq!(read::tree(frames[0].lane(&lane_of_unnamed())), "locked");
 }
 
 #[cfg(unix)]

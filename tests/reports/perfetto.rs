@@ -62,6 +62,25 @@ fn a_trace_has_spans_by_thread_zones_by_queue_and_an_arrow_between_them() {
     assert_eq!(slice["args"]["work"], json!({"copies": 1, "barriers": 1}));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_only_the_system_has_a_name_for_is_shown_under_that() {
+    let out = tempfile::tempdir().unwrap();
+    let path = out.path().join("trace.json");
+    let app = testkit::Capture::new(GpuLayer::builder().perfetto(Perfetto::create(&path).unwrap()));
+    let native = std::thread::spawn(app.carry(|| {
+        testkit::thread::set_system_name("audio");
+        info_span!("mix").in_scope(|| ());
+    }));
+    native.join().unwrap();
+    app.flushed();
+
+    let events = events(&path);
+    let span = events.iter().find(|event| event["name"] == "mix").unwrap();
+    let track = (events.iter()).find(|event| event["ph"] == "M" && event["tid"] == span["tid"]);
+    assert_eq!(track.unwrap()["args"]["name"], "audio");
+}
+
 #[test]
 fn fields_recorded_after_entry_reach_the_end_of_the_slice() {
     let out = tempfile::tempdir().unwrap();

@@ -8,6 +8,7 @@
 //! | `tracy`, `puffin`, `browser` | the same | Readers of what the viewers would be shown |
 //! | `display` | | A shim whose acquire and present block as they are told |
 //! | `heap` | | An allocator that counts |
+//! | `thread` | | Names a thread for the system alone, on Linux |
 //!
 //! The library's unit tests are another build of `tracing-vulkan` than the one that this crate
 //! links. They can use what names none of its types: `scripted::{Driver, Context}`, `rig::Gpu` and
@@ -34,6 +35,8 @@ pub mod rig;
 pub mod scripted;
 #[cfg(feature = "rig")]
 pub mod stage;
+#[cfg(target_os = "linux")]
+pub mod thread;
 #[cfg(all(feature = "tracy", unix))]
 pub mod tracy;
 

@@ -214,6 +214,7 @@ fn a_whole_frame_is_held_against_its_own_median_and_cites_its_longest_creations(
                     data.creations.push(Creation {
                         command: "vkCreateComputePipelines",
                         thread: std::thread::current(),
+                        thread_name: None,
                         start: data.cpu_start,
                         duration: Duration::from_micros(micros),
                         object: (0, micros),

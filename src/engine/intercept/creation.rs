@@ -4,6 +4,7 @@ use ash::vk::{self, Handle};
 
 use super::call_span::{Command, Field};
 use crate::engine::shared::DeviceState;
+use crate::engine::thread_name::thread_name;
 use crate::model::{Creation, Value};
 
 /// The most bytes that are kept of a name, or of a list of names.
@@ -57,6 +58,7 @@ pub(super) unsafe fn create<H: Handle + Copy>(
         device.profiler.frames.created(Creation {
             command: command.name,
             thread: std::thread::current(),
+            thread_name: thread_name(),
             start,
             duration,
             object: (H::TYPE.as_raw(), handle),

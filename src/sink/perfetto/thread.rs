@@ -21,7 +21,7 @@ pub(super) fn add_creations(frames: &[Frame], events: &mut EventBuffer) {
         let thread = &creation.thread;
         let track = *tracks.entry(thread.id()).or_insert_with(|| {
             let (track, id) = (events.new_track(Process::Cpu), format!("{:?}", thread.id()));
-            events.name_track(track, thread.name().unwrap_or(&id));
+            events.name_track(track, creation.thread_name.as_ref().unwrap_or(&id));
             track
         });
         events
@@ -72,7 +72,7 @@ impl ThreadTrack {
         let thread = self.reader.thread.id();
         if !std::mem::replace(&mut self.named, true) {
             let id = format!("{thread:?}");
-            events.name_track(self.track, self.reader.thread.name().unwrap_or(&id));
+            events.name_track(self.track, self.reader.name.as_ref().unwrap_or(&id));
         }
         while let Some(event) = self.reader.next(until) {
             match event {

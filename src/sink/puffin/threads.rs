@@ -81,7 +81,7 @@ impl ThreadLanes {
             // The lane of a thread whose identity scope never arrives.
             let lane = ThreadInfo {
                 start_time_ns: Some(reader.since),
-                name: reader.thread.name().unwrap_or_default().to_owned(),
+                name: reader.name.clone().unwrap_or_default(),
             };
             (
                 global::identity(&reader.thread),
@@ -149,7 +149,12 @@ impl ThreadLanes {
             lanes.insert(lane.clone(), begun);
             !waiting.is_empty()
         });
+        // puffin knows only the names that Rust gave.
+        let mut system_names = BTreeMap::new();
         self.spans.retain(|_, spans| {
+            if spans.lane.name.is_empty() {
+                system_names.insert(spans.lane.clone(), spans.reader.name.clone());
+            }
             let lane = lanes.entry(spans.lane.clone()).or_default();
             lane.append(&mut spans.take(window.end, scopes));
             !spans.reader.is_finished()
@@ -160,7 +165,8 @@ impl ThreadLanes {
             shown.retain(|scope| scope.end >= window.start);
             self.left_out += (all - shown.len()) as u64;
             if lane.name.is_empty() {
-                lane.name = "unnamed thread".to_owned();
+                let name = system_names.remove(&lane).flatten();
+                lane.name = name.unwrap_or_else(|| "unnamed thread".to_owned());
             }
             (!shown.is_empty()).then(|| (lane, nest(shown, window)))
         });
