@@ -4,10 +4,11 @@ use super::Builder;
 use crate::sink::tracy::{self, Coverage, TracySink};
 
 impl Builder {
-    /// Sends GPU zones, CPU spans and frame boundaries to Tracy.
+    /// Sends GPU zones, CPU spans, events and frame boundaries to Tracy.
     ///
-    /// Each queue gets a GPU track, and a plot of the delay from submit to execution. Beside
-    /// `tracing-tracy`, use [`tracy_gpu_only`](Self::tracy_gpu_only) instead.
+    /// Each queue gets a GPU track, and a plot of the delay from submit to execution. The
+    /// profiler's notices and losses are messages. Beside `tracing-tracy`, use
+    /// [`tracy_gpu_only`](Self::tracy_gpu_only) instead.
     ///
     /// With the feature `tracy`, the client listens on loopback and holds nothing while no viewer
     /// is connected. With `tracy-custom` alone, the features of `tracy-client` decide that.
@@ -24,8 +25,8 @@ impl Builder {
 
     /// Like [`tracy`](Self::tracy), for a program that already sends its CPU zones to Tracy.
     ///
-    /// No CPU span is forwarded. Frames go into a set named `Vulkan`, which leaves Tracy's
-    /// main set to the program.
+    /// No CPU span or event is forwarded. Frames go into a set named `Vulkan`, which leaves
+    /// Tracy's main set to the program.
     ///
     /// ```
     /// use tracing_subscriber::prelude::*;
@@ -50,6 +51,7 @@ impl Builder {
             return self;
         }
         let (sink, hook) = tracy::start(coverage);
+        self.outputs.on_start.push(tracy::follow);
         self.outputs.on_start.push(tracy::check_versions);
         self.outputs.on_start.push(tracy::check_port);
         self.sink(sink).cpu_hook(hook)

@@ -1,7 +1,12 @@
 //! The end of the process, and the last way to reach its user.
 
 /// Has `exit` call the handler, before those that were registered earlier.
-#[cfg(any(unix, feature = "nvperf", feature = "watch-process"))]
+#[cfg(any(
+    unix,
+    feature = "nvperf",
+    feature = "tracy-custom",
+    feature = "watch-process"
+))]
 pub(crate) fn at_exit(handler: extern "C" fn()) {
     unsafe extern "C" {
         fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;

@@ -4,7 +4,7 @@
 //! other layers. And a subscriber may block for ever, so it gets a thread that does nothing else.
 
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tracing::subscriber::NoSubscriber;
@@ -71,6 +71,8 @@ fn emit_unfiltered(message: &str) {
 pub(crate) struct Warnings {
     state: Waitable<State>,
     pub wakeup: Arc<Wakeup>,
+    /// An output that gets each event at once, whatever the subscriber does. It must not wait.
+    pub listener: OnceLock<fn(Severity, &str)>,
 }
 
 #[derive(Debug, Default)]
@@ -90,6 +92,9 @@ struct State {
 
 impl Warnings {
     pub(crate) fn push(&self, severity: Severity, message: String) {
+        if let Some(listener) = self.listener.get() {
+            listener(severity, &message);
+        }
         let mut state = self.state.lock();
         state.pushed += 1;
         if state.bytes < MAX_BYTES {

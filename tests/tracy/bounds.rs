@@ -128,7 +128,7 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 #[test]
-fn forwarding_a_span_allocates_nothing_once_warm() {
+fn forwarding_a_span_or_an_event_allocates_nothing_once_warm() {
     alone(|| {
         let mut viewer = Viewer::connect();
         let (layer, _profiler) = tracy().build();
@@ -137,6 +137,7 @@ fn forwarding_a_span_allocates_nothing_once_warm() {
             let _plain = info_span!("plain").entered();
             let _counted = info_span!("counted", draws = 12).entered();
             let _named = info_span!("named", gpu = false, gpu.name = "bloom").entered();
+            tracing::info!(draws = 12, "culled");
         };
 
         (0..100).for_each(|_| spans());

@@ -6,8 +6,10 @@ mod bounds;
 mod connections;
 mod cpu;
 mod gpu;
+mod messages;
 mod plots;
 mod stalls;
+mod threads;
 
 use ash::vk::{self, Handle};
 use testkit::rig::{Gpu, Rig};

@@ -64,7 +64,7 @@ mod on_demand {
             let before = resident_kib();
             for index in 0..20_000 {
                 let text = &noise[index % 5 * 60_000..][..60_000];
-                tracing::info_span!("wordy", text).in_scope(|| {});
+                tracing::info_span!("wordy", text).in_scope(|| tracing::info!(text));
             }
             let growth = resident_kib().saturating_sub(before);
             assert!(growth < 256 << 10, "grew by {growth} KiB");
@@ -81,7 +81,15 @@ mod on_demand {
 
             let mut next = Viewer::connect();
             frame_of(&rig, "served");
-            assert_eq!(outline(next.catch_up().gpu_zones()), ["served"]);
+            let capture = next.catch_up();
+            assert_eq!(outline(capture.gpu_zones()), ["served"]);
+            for part in ["was disconnected", "too far behind: 1", "Events left out"] {
+                let messages = &capture.messages;
+                assert!(
+                    messages.iter().any(|it| it.text.contains(part)),
+                    "{messages:?}"
+                );
+            }
         });
     }
 

@@ -1,4 +1,4 @@
-//! The private way in which CPU spans, frame ends and memory use reach the outputs that show them.
+//! The private way in which CPU spans, events, frame ends and memory use reach the outputs.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl CpuSpan<'_> {
 /// On each thread, `begin` and `end` nest strictly: when spans are left out of order, the layer
 /// ends the inner ones and begins them again.
 pub(crate) trait CpuHook: Send + Sync + 'static {
-    /// Whether `begin` and `end` are wanted. Asked once, when the layer is built.
+    /// Whether `begin`, `end` and `event` are wanted. Asked once, when the layer is built.
     fn wants_spans(&self) -> bool {
         true
     }
@@ -36,6 +36,9 @@ pub(crate) trait CpuHook: Send + Sync + 'static {
     ///
     /// `amended` is that span with all of its current fields, if any has changed since `begin`.
     fn end(&self, amended: Option<CpuSpan<'_>>);
+
+    /// An event has passed the subscriber's filters.
+    fn event(&self, _event: &tracing::Event<'_>) {}
 
     /// A frame has just ended, and its zones are still to come.
     ///

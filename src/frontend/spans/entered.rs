@@ -145,7 +145,7 @@ impl GpuLayer {
 
     /// Hooks call other libraries, whose panics must not reach the application.
     #[inline(always)]
-    fn tell<'a>(
+    pub(super) fn tell<'a>(
         &self,
         hooks: impl Iterator<Item = &'a Arc<dyn CpuHook>>,
         call: impl Fn(&dyn CpuHook),

@@ -1,4 +1,4 @@
-//! Spans to edges, and CPU spans to the outputs that show them.
+//! Spans to edges, and CPU spans and events to the outputs that show them.
 //!
 //! The layer never calls Vulkan and never emits an event.
 
@@ -216,9 +216,13 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
 
     #[inline]
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        if !COMPILED_OUT && event.metadata().fields().field("gpu").is_some() {
+        if COMPILED_OUT {
+            return;
+        }
+        if event.metadata().fields().field("gpu").is_some() {
             self.mark(event);
         }
+        self.tell(self.cpu_hooks.iter(), |hook| hook.event(event));
     }
 
     #[inline]

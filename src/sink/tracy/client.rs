@@ -7,10 +7,11 @@ use std::ffi::{CStr, CString};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use tracing::Level;
 use tracy_client::sys;
 
 /// Tracy asserts that a string is shorter than `u16::MAX`.
-const MAX_TEXT: usize = u16::MAX as usize - 1;
+pub(super) const MAX_TEXT: usize = u16::MAX as usize - 1;
 
 /// Tracy matches a GPU begin or end with its time by a query id. We send each time at once, which
 /// frees the id, so one id is enough.
@@ -114,6 +115,23 @@ impl Client {
         unsafe { sys::___tracy_emit_frame_mark(set.map_or(std::ptr::null(), CStr::as_ptr)) }
     }
 
+    /// Lists a message of the calling thread. A warning is yellow, and an error red.
+    pub(super) fn message(self, level: Level, text: &str) {
+        // The C functions for this differ from version to version.
+        let (client, text) = (tracy_client::Client::start(), truncate(text, MAX_TEXT));
+        match level {
+            Level::ERROR => client.color_message(text, 0xff60_60ff, 0),
+            Level::WARN => client.color_message(text, 0xffd0_40ff, 0),
+            _ => client.message(text, 0),
+        }
+    }
+
+    /// Names the calling thread, for the system too. The client never frees the name.
+    pub(super) fn name_thread(self, name: &CStr) {
+        // SAFETY: the client copies the name.
+        unsafe { sys::___tracy_set_thread_name(name.as_ptr()) }
+    }
+
     pub(super) fn plot(self, name: &'static CStr, value: f64) {
         // SAFETY: the client runs, and the name lives for ever.
         unsafe { sys::___tracy_emit_plot(name.as_ptr(), value) }
@@ -140,6 +158,8 @@ impl Client {
     }
 
     /// A context whose clock counts nanoseconds, and reads `now`. An id may be used once.
+    ///
+    /// The viewer gives its zones to the calling thread.
     pub(super) fn new_context(self, id: u8, now: i64) -> GpuContext {
         let context = sys::___tracy_gpu_new_context_data {
             gpuTime: now,

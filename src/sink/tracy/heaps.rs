@@ -1,6 +1,6 @@
 //! Bounds the heaps that the client keeps for threads that have ended.
 //!
-//! The client copies a zone's text into a heap of the sending thread, of 60 KB or more, and except
+//! The client copies each text into a heap of the sending thread, of 60 KB or more, and except
 //! on Windows never frees that. So in a program that keeps starting threads, young ones send none.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -49,9 +49,9 @@ impl Drop for ThreadHeap {
 pub(super) fn take_notice() -> Option<String> {
     HAS_REFUSED.swap(false, Relaxed).then(|| {
         format!(
-            "Tracy shows no fields on the CPU zones of a new thread for {MIN_AGE:?}, as it keeps \
-             memory for each thread that has sent one, and {MAX_ENDED} of those have ended; use a \
-             pool of threads"
+            "Tracy shows no fields or events of a new thread for {MIN_AGE:?}, as it keeps memory \
+             for each thread that has sent one, and {MAX_ENDED} of those have ended; use a pool of \
+             threads"
         )
     })
 }

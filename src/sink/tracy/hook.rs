@@ -1,15 +1,18 @@
-//! CPU zones and frame ends, sent from the application's threads.
+//! CPU zones, events and frame ends, sent from the application's threads.
 
 use std::cell::RefCell;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use tracing::Event;
+
 use super::client::{Client, CpuZone, truncate};
 use super::frames::Frames;
 use super::heaps::ThreadHeap;
 use super::location::{MAX_NAME, known_location, locate_cpu};
-use super::{backlog, memory};
+use super::thread_name::ThreadName;
+use super::{backlog, events, memory};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
 
@@ -39,10 +42,11 @@ impl TracyHook {
         }
     }
 
-    /// Begins the zone of a span that has fields, or whose callsite has no location yet. With no
-    /// viewer, it spends neither time nor a source location on it.
+    /// Begins a thread's first zone, or that of a span that has fields, or whose callsite has no
+    /// location yet. With no viewer, it spends neither time nor a source location on it.
     #[inline(never)]
     fn describe_and_begin(&self, span: CpuSpan<'_>, zones: &mut ThreadZones) {
+        zones.name.introduce(self.client);
         let text_start = zones.texts.len();
         let zone = match self.client.is_collecting() {
             true => self
@@ -63,7 +67,18 @@ struct ThreadZones {
     /// The texts of the open zones, outermost first. Tracy can only add to a zone's text, so each
     /// is held until its zone ends, when no field can change any more.
     texts: String,
+    /// The text of the last event, kept for its memory.
+    message: String,
     heap: ThreadHeap,
+    name: ThreadName,
+}
+
+impl Drop for ThreadZones {
+    fn drop(&mut self) {
+        if !IS_FORKED.load(Relaxed) {
+            self.name.leave_behind();
+        }
+    }
 }
 
 struct OpenZone {
@@ -74,8 +89,13 @@ struct OpenZone {
 
 thread_local! {
     static THREAD_ZONES: RefCell<ThreadZones> = {
-        let (open, texts, heap) = (Vec::new(), String::new(), ThreadHeap::NONE);
-        let zones = RefCell::new(ThreadZones { open, texts, heap });
+        let zones = RefCell::new(ThreadZones {
+            open: Vec::new(),
+            texts: String::new(),
+            message: String::new(),
+            heap: ThreadHeap::NONE,
+            name: ThreadName::Unknown,
+        });
         close_if_forked(&zones);
         zones
     };
@@ -121,12 +141,16 @@ impl CpuHook for TracyHook {
 
     fn begin(&self, span: CpuSpan<'_>) {
         with_thread_zones(|zones| {
+            // A thread's first zone finds no room, and `push` makes this check anyway.
+            let has_room = zones.open.len() != zones.open.capacity();
             match known_location(span.callsite) {
                 // The client itself refuses the zone if it is not collecting.
-                Some(location) if span.packed_fields.0.is_empty() => zones.open.push(OpenZone {
-                    zone: self.client.begin_zone(location),
-                    text_start: zones.texts.len(),
-                }),
+                Some(location) if has_room && span.packed_fields.0.is_empty() => {
+                    zones.open.push(OpenZone {
+                        zone: self.client.begin_zone(location),
+                        text_start: zones.texts.len(),
+                    })
+                }
                 _ => self.describe_and_begin(span, zones),
             }
         });
@@ -144,6 +168,15 @@ impl CpuHook for TracyHook {
                 open.zone.end();
             }
         });
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        if self.client.is_collecting() {
+            with_thread_zones(|zones| {
+                zones.name.introduce(self.client);
+                events::send(self.client, event, &mut zones.message, &mut zones.heap);
+            });
+        }
     }
 
     fn heap_changed(&self, heap: &Arc<str>, bytes: u64) {

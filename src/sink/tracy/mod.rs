@@ -1,4 +1,4 @@
-//! Tracy: a GPU track for each queue, CPU zones, frame ends, and plots of times and memory.
+//! Tracy: a GPU track for each queue, CPU zones, frame ends, messages, and plots of times and memory.
 //!
 //! The process has one Tracy client, and its viewer forgets nothing. So source locations, tracks
 //! and frame sets are shared by all profilers, and each is bounded.
@@ -6,18 +6,22 @@
 #[cfg(all(unix, feature = "tracy"))]
 mod backlog;
 mod client;
+mod events;
 mod fit;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod forked_exit;
 mod frames;
+mod gpu_thread;
 mod heaps;
 mod hook;
 mod location;
 mod memory;
+mod notices;
 #[cfg(unix)]
 mod socket;
 #[cfg(all(test, unix, feature = "_testkit"))]
 mod tests;
+mod thread_name;
 mod track;
 
 use std::io::Write;
@@ -26,6 +30,7 @@ use std::sync::Arc;
 use self::client::Client;
 use self::frames::Frames;
 pub(crate) use self::hook::{Coverage, TracyHook};
+pub(crate) use self::notices::follow;
 pub(crate) use self::track::TracySink;
 use crate::engine::health::HealthLog;
 use crate::model::NoticeKind;
@@ -53,6 +58,7 @@ mod backlog {
 pub(crate) fn start(coverage: Coverage) -> (TracySink, Arc<TracyHook>) {
     let client = Client::start();
     backlog::bound_exit();
+    gpu_thread::start(client);
     let frames = Arc::new(Frames::new(client, coverage == Coverage::Everything));
     (
         TracySink::new(client, frames.clone()),

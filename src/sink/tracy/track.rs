@@ -9,7 +9,7 @@ use super::client::{Client, GpuContext, TimePlot};
 use super::fit::{TrackEvent, fit};
 use super::frames::Frames;
 use super::location::{UNZONED, locate_gpu};
-use super::{backlog, heaps, memory};
+use super::{backlog, gpu_thread, heaps, memory};
 use crate::engine::frames::sink_context;
 use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError, Submission};
 use crate::sink::Sink;
@@ -61,8 +61,8 @@ impl Sink for TracySink {
             sink_context::notice(notice);
         }
         if !fits {
-            let notice = "Tracy's viewer does not keep up, so it misses GPU zones and the fields \
-                          of CPU zones; use fewer zones and shorter fields";
+            let notice = "Tracy's viewer does not keep up, so it misses GPU zones, events and the \
+                          fields of CPU zones; use fewer zones and shorter fields";
             sink_context::notice(notice.to_owned());
             sink_context::record_behind(zones);
             return Ok(());
@@ -77,6 +77,11 @@ impl Sink for TracySink {
             track.assign_to(self.client, queue);
             track.send(self.client, queue);
         }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<(), SinkError> {
+        gpu_thread::flush();
         Ok(())
     }
 }
@@ -121,12 +126,7 @@ struct GpuTrack {
 
 impl GpuTrack {
     fn new(client: Client, id: u8, queue: Queue<'_>) -> Self {
-        // Just after it accepts a viewer, an on-demand client replays the contexts that exist. A
-        // context created between the two steps would arrive twice, so the replay is given time.
-        if client.is_connected() {
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        let context = client.new_context(id, nanos(Instant::now()));
+        let context = gpu_thread::new_context(client, id, || nanos(Instant::now()));
         context.set_name(queue.name());
         Self {
             context,

@@ -7,6 +7,10 @@ pub struct Capture {
     pub tracks: Vec<Track>,
     /// Each thread's CPU zones, parents before children.
     pub threads: Vec<Vec<Zone>>,
+    /// The names of those threads, in the same order.
+    pub thread_names: Vec<String>,
+    /// In the order of their arrival.
+    pub messages: Vec<Message>,
     /// The marks of each frame set. The main set's name is empty.
     pub frames: BTreeMap<String, Vec<i64>>,
     pub plots: BTreeMap<String, Vec<f64>>,
@@ -17,8 +21,17 @@ pub struct Capture {
 }
 
 #[derive(Debug)]
+pub struct Message {
+    pub thread: String,
+    pub text: String,
+    pub color: Option<u32>,
+}
+
+#[derive(Debug)]
 pub struct Track {
     pub name: String,
+    /// What the tooltip of its zones says, which is `???` for a thread that has sent nothing.
+    pub thread: String,
     /// Parents before children.
     pub zones: Vec<Zone>,
 }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use super::capture::{Capture, Location, Track, Zone};
+use super::capture::{Capture, Location, Message, Track, Zone};
 
 const ASK_STRING: u8 = 1;
+const ASK_THREAD: u8 = 2;
 const ASK_LOCATION: u8 = 3;
 const ASK_PLOT: u8 = 4;
 const ASK_FRAME_SET: u8 = 5;
@@ -86,6 +87,7 @@ impl Lane {
 #[derive(Default)]
 struct Context {
     name: String,
+    thread: u64,
     lane: Lane,
     offset: i64,
     reached: i64,
@@ -95,7 +97,7 @@ struct Context {
 
 #[derive(Default)]
 pub struct Decoder {
-    /// How many zone edges and plot points have come.
+    /// How many zone edges, messages and plot points have come.
     pub events: usize,
     first_tick: i64,
     nanos_per_tick: f64,
@@ -105,6 +107,9 @@ pub struct Decoder {
     text: String,
     inline_location: Location,
     threads: BTreeMap<u64, Lane>,
+    thread_names: HashMap<u64, String>,
+    /// Each with its thread and its colour.
+    messages: Vec<(u64, String, Option<u32>)>,
     contexts: BTreeMap<u64, Context>,
     frames: HashMap<u64, Vec<i64>>,
     plots: HashMap<u64, Vec<f64>>,
@@ -131,7 +136,7 @@ impl Decoder {
         let mut fields = Fields(block);
         while !fields.0.is_empty() {
             match fields.int(1) {
-                kind @ (0 | 1 | 7 | 19..=21 | 25..=27 | 57 | 75 | 81 | 83) => {
+                kind @ (0..=3 | 7 | 19..=21 | 25..=27 | 57 | 75 | 81 | 83) => {
                     self.cpu(kind, &mut fields);
                 }
                 kind @ (50 | 54 | 60 | 61 | 77 | 95) => self.gpu(kind, &mut fields),
@@ -149,6 +154,15 @@ impl Decoder {
             }
             // ZoneName
             1 => self.thread_lane().innermost().own_name = Some(self.text.clone()),
+            // Message, MessageColor
+            2 | 3 => {
+                self.events += 1;
+                fields.bytes(8);
+                let color = (kind == 3).then(|| fields.int(3) as u32);
+                fields.bytes(1);
+                self.ask(ASK_THREAD, self.thread);
+                self.messages.push((self.thread, self.text.clone(), color));
+            }
             // ZoneBeginAllocSrcLoc
             7 => {
                 let (start, at) = (self.advance(fields.signed()), self.inline_location.clone());
@@ -231,12 +245,14 @@ impl Decoder {
             // GpuNewContext
             _ => {
                 let offset = self.nanos(fields.signed()) - fields.signed();
-                assert_ne!(fields.int(4), 0, "ends would miss their begins' thread");
+                let thread = fields.int(4);
+                assert_ne!(thread, 0, "ends would miss their begins' thread");
                 assert_eq!(f32::from_bits(fields.int(4) as u32), 1.0, "the period");
                 let id = fields.int(1);
                 assert_eq!(fields.bytes(2), [0, 2], "uncalibrated Vulkan");
                 assert!(!self.contexts.contains_key(&id), "a context came twice");
-                self.contexts.entry(id).or_default().offset = offset;
+                let context = self.contexts.entry(id).or_default();
+                (context.offset, context.thread) = (offset, thread);
             }
         }
     }
@@ -268,6 +284,11 @@ impl Decoder {
                 self.strings.insert(fields.int(8), fields.text(2, 0));
                 self.unanswered -= 1;
             }
+            // ThreadName
+            120 => {
+                self.thread_names.insert(fields.int(8), fields.text(2, 0));
+                self.unanswered -= 1;
+            }
             // SourceLocationPayload
             122 => {
                 fields.bytes(8);
@@ -275,12 +296,11 @@ impl Decoder {
                 let name = fields.bytes(length)[8..].rsplit(|&byte| byte == 0).next();
                 self.inline_location.name = String::from_utf8(name.unwrap().to_vec()).unwrap();
             }
-            // Messages, signs of life and facts about the machine.
+            // Signs of life, and facts about the machine.
             _ => drop(fields.bytes(match kind {
                 74 | 108 => 0,
                 6 | 117 => 8,
-                2 => 9,
-                3 | 97 => 12,
+                97 => 12,
                 91 | 99 | 111 => 16,
                 92 => 19,
                 98 => 24,
@@ -300,6 +320,7 @@ impl Decoder {
     }
 
     fn thread_lane(&mut self) -> &mut Lane {
+        self.ask(ASK_THREAD, self.thread);
         self.threads.entry(self.thread).or_default()
     }
 
@@ -345,6 +366,11 @@ impl Decoder {
         self.strings.get(&address).cloned().unwrap_or_default()
     }
 
+    fn thread_name(&self, thread: u64) -> String {
+        let name = self.thread_names.get(&thread);
+        name.map_or("???", String::as_str).to_owned()
+    }
+
     fn zones(&self, lane: &Lane) -> Vec<Zone> {
         let locate = |(address, mut zone): (u64, Zone)| {
             if let Some(&[name, function, file, line, color]) = self.locations.get(&address) {
@@ -377,13 +403,25 @@ impl Decoder {
             assert!(whole, "a GPU zone was left unfinished");
             Track {
                 name: context.name.clone(),
+                thread: self.thread_name(context.thread),
                 zones: self.zones(&context.lane),
             }
+        };
+        let message = |(thread, text, color): (u64, String, _)| Message {
+            thread: self.thread_name(thread),
+            text,
+            color,
         };
         Capture {
             on_demand,
             tracks: self.contexts.values().rev().map(track).collect(),
             threads: self.threads.values().map(|lane| self.zones(lane)).collect(),
+            thread_names: self
+                .threads
+                .keys()
+                .map(|&id| self.thread_name(id))
+                .collect(),
+            messages: self.messages.iter().cloned().map(message).collect(),
             frames: self.named(&self.frames),
             plots: self.named(&self.plots),
             stepped_plots: self

@@ -10,7 +10,7 @@ use std::net::TcpStream;
 
 use tracy_client::{Client, frame_name};
 
-pub use self::capture::{Capture, Location, Track, Zone, outline};
+pub use self::capture::{Capture, Location, Message, Track, Zone, outline};
 use self::decode::{Decoder, Fields};
 pub use self::process::{alone, alone_at};
 use self::sockets::client_address;
