@@ -34,6 +34,9 @@ struct Args {
     /// End after N frames, and not at Ctrl-C
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     frames: Option<u64>,
+    /// Render at most N frames a second [default: 60, or 30 on a driver that runs on the CPU]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    fps: Option<u32>,
     /// Create DIR, and leave demo.puffin, trace.json and the last frame's picture in it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -75,7 +78,7 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
         Some(frames) => println!("Rendering {frames} frames on {}.", gpu.name()),
         None => println!("Rendering on {} until Ctrl-C.", gpu.name()),
     }
-    render(&scene, &profiler, args.frames.unwrap_or(u64::MAX))?;
+    render(&scene, &profiler, args)?;
 
     profiler.flush()?;
     if let Some(directory) = &args.out {
@@ -110,18 +113,27 @@ fn outputs(args: &Args) -> Result<Builder, Box<dyn Error>> {
     Ok(builder.puffin(puffin))
 }
 
-fn render(scene: &Scene<'_>, profiler: &Profiler, frames: u64) -> Result<(), Box<dyn Error>> {
+fn render(scene: &Scene<'_>, profiler: &Profiler, args: &Args) -> Result<(), Box<dyn Error>> {
+    let (frames, is_software) = (args.frames.unwrap_or(u64::MAX), !scene.gpu.is_real());
     // A driver that runs on the CPU would not keep up with 60 frames a second.
-    let frame_time = Duration::from_secs(1) / if scene.gpu.is_real() { 60 } else { 30 };
+    let fps = args.fps.unwrap_or(if is_software { 30 } else { 60 });
+    let frame_time = Duration::from_secs(1) / fps;
     std::thread::scope(|threads| {
         let mut renderer = Renderer::new(scene, threads)?;
+        let mut start = Instant::now();
         for index in 0..frames {
-            let start = Instant::now();
+            let zones = is_software.then(|| profiler.next_frame());
             renderer.render(index);
             info_span!("wait for next frame")
                 .in_scope(|| std::thread::sleep(frame_time.saturating_sub(start.elapsed())));
             // With a window, presenting would do this.
             profiler.end_frame();
+            start = Instant::now();
+            // lavapipe gives out timestamps only while it is idle. If the next frame kept it busy,
+            // zones would come too late for a live view.
+            if let Some(zones) = zones {
+                info_span!("wait for zones").in_scope(|| zones.wait(Duration::from_secs(2)));
+            }
 
             if index + 1 == frames.min(WARM_UP) {
                 profiler.flush()?;

@@ -83,3 +83,35 @@ fn a_file_in_the_place_of_the_directory_is_named_and_kept() {
     assert!(text.contains("tracy-profiler -a 127.0.0.1 -p "), "{text}");
     assert_eq!(std::fs::read(&file).unwrap(), b"precious");
 }
+
+#[cfg(unix)]
+#[test]
+fn tracys_live_view_has_gpu_zones_when_the_driver_cannot_keep_up() {
+    use std::process::{Child, Stdio};
+
+    /// The live view shows the last three frames.
+    const SHOWN: usize = 3;
+
+    struct Running(Child);
+
+    impl Drop for Running {
+        fn drop(&mut self) {
+            let _ = self.0.kill().and_then(|()| self.0.wait());
+        }
+    }
+
+    let free = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = free.local_addr().unwrap().port();
+    drop(free);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_demo"));
+    command
+        .args(["--fps=100000", "--puffin=127.0.0.1:0"])
+        .env("TRACY_PORT", port.to_string())
+        .stdout(Stdio::null());
+    let demo = Running(command.spawn().unwrap());
+
+    let mut viewer = testkit::tracy::Viewer::connect_to_child(&demo.0, port);
+    let lags = Vec::from_iter((0..200).map(|_| viewer.live_lag()));
+    let empty_views = lags.iter().filter(|&&lag| lag > SHOWN).count();
+    assert!(empty_views < lags.len() / 4, "{lags:?}");
+}

@@ -362,6 +362,18 @@ impl Decoder {
             .map_or(0, |set| set.1.len())
     }
 
+    /// How many marks of the main frame set lie after this time.
+    pub fn frame_ends_after(&self, time: i64) -> usize {
+        let marks = self.frames.get(&0).into_iter().flatten();
+        marks.filter(|&&mark| mark > time).count()
+    }
+
+    /// The latest time on any GPU track.
+    pub fn gpu_reached(&self) -> i64 {
+        let times = self.contexts.values().map(|it| it.reached + it.offset);
+        times.max().unwrap_or(i64::MIN)
+    }
+
     fn string(&self, address: u64) -> String {
         self.strings.get(&address).cloned().unwrap_or_default()
     }

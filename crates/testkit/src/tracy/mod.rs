@@ -6,7 +6,7 @@ mod process;
 mod sockets;
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 
 use tracy_client::{Client, frame_name};
 
@@ -31,30 +31,40 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    /// Connects to this process's client.
     pub fn connect() -> Self {
+        let mut viewer = Self::open(client_address(), std::process::id());
+        viewer.round_trip();
+        viewer
+    }
+
+    /// Connects to a child that was given this `TRACY_PORT`. Use [`live_lag`](Self::live_lag) on it.
+    pub fn connect_to_child(child: &std::process::Child, port: u16) -> Self {
+        Self::open((Ipv4Addr::LOCALHOST, port).into(), child.id())
+    }
+
+    fn open(address: SocketAddr, process: u32) -> Self {
         let mut socket = PROTOCOLS
             .into_iter()
-            .find_map(handshake)
+            .find_map(|protocol| handshake(address, protocol))
             .expect("a client that speaks a known protocol");
         let welcome = read(&mut socket, WELCOME_BYTES);
         let mut fields = Fields(&welcome);
         let nanos_per_tick = f64::from_bits(fields.int(8));
         let first_tick = fields.signed();
         fields.bytes(32);
-        assert_eq!(fields.int(8), u64::from(std::process::id()));
+        assert_eq!(fields.int(8), u64::from(process));
         fields.bytes(8);
         let on_demand = fields.int(1) & 1 != 0;
         if on_demand {
             read(&mut socket, 16);
         }
-        let mut viewer = Self {
+        Self {
             socket,
             window: Vec::new(),
             decoder: Decoder::new(first_tick, nanos_per_tick),
             on_demand,
-        };
-        viewer.round_trip();
-        viewer
+        }
     }
 
     /// Returns once the client has noticed.
@@ -80,22 +90,34 @@ impl Viewer {
         let marks = self.decoder.own_marks();
         Client::start().secondary_frame_mark(frame_name!("viewer"));
         while self.decoder.own_marks() == marks {
-            let length = Fields(&read(&mut self.socket, 4)).int(4);
-            let packed = read(&mut self.socket, length as usize);
-            let block = lz4_flex::block::decompress_with_dict(&packed, MAX_BLOCK, &self.window);
-            let block = block.unwrap();
-            self.decoder.block(&block);
-            self.window.extend(block);
-            let old = self.window.len().saturating_sub(LZ4_WINDOW);
-            self.window.drain(..old);
-            self.socket.write_all(&self.decoder.questions()).unwrap();
+            self.read_block();
         }
+    }
+
+    /// Reads until another frame ends. Returns how many have ended since the newest GPU zone did.
+    pub fn live_lag(&mut self) -> usize {
+        let frames = self.decoder.frame_ends_after(i64::MIN);
+        while self.decoder.frame_ends_after(i64::MIN) == frames {
+            self.read_block();
+        }
+        self.decoder.frame_ends_after(self.decoder.gpu_reached())
+    }
+
+    fn read_block(&mut self) {
+        let length = Fields(&read(&mut self.socket, 4)).int(4);
+        let packed = read(&mut self.socket, length as usize);
+        let block = lz4_flex::block::decompress_with_dict(&packed, MAX_BLOCK, &self.window);
+        let block = block.unwrap();
+        self.decoder.block(&block);
+        self.window.extend(block);
+        let old = self.window.len().saturating_sub(LZ4_WINDOW);
+        self.window.drain(..old);
+        self.socket.write_all(&self.decoder.questions()).unwrap();
     }
 }
 
-fn handshake(protocol: u32) -> Option<TcpStream> {
+fn handshake(address: SocketAddr, protocol: u32) -> Option<TcpStream> {
     const WELCOME: u8 = 1;
-    let address = client_address();
     assert!(address.ip().is_loopback(), "the client is on {address}");
     let mut socket = wait_for("the client to listen", || TcpStream::connect(address).ok());
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
