@@ -51,7 +51,7 @@ impl Builder {
             return self;
         }
         let (sink, hook) = tracy::start(coverage);
-        self.outputs.on_start.push(tracy::follow);
+        self.outputs.on_start.push(tracy::send_notices);
         self.outputs.on_start.push(tracy::check_versions);
         self.outputs.on_start.push(tracy::check_port);
         self.sink(sink).cpu_hook(hook)

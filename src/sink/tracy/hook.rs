@@ -149,7 +149,7 @@ impl CpuHook for TracyHook {
                     zones.open.push(OpenZone {
                         zone: self.client.begin_zone(location),
                         text_start: zones.texts.len(),
-                    })
+                    });
                 }
                 _ => self.describe_and_begin(span, zones),
             }

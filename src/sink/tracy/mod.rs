@@ -30,7 +30,6 @@ use std::sync::Arc;
 use self::client::Client;
 use self::frames::Frames;
 pub(crate) use self::hook::{Coverage, TracyHook};
-pub(crate) use self::notices::follow;
 pub(crate) use self::track::TracySink;
 use crate::engine::health::HealthLog;
 use crate::model::NoticeKind;
@@ -58,12 +57,17 @@ mod backlog {
 pub(crate) fn start(coverage: Coverage) -> (TracySink, Arc<TracyHook>) {
     let client = Client::start();
     backlog::bound_exit();
-    gpu_thread::start(client);
     let frames = Arc::new(Frames::new(client, coverage == Coverage::Everything));
     (
         TracySink::new(client, frames.clone()),
         Arc::new(TracyHook::new(client, coverage, frames)),
     )
+}
+
+/// Has viewers told of this profiler's warnings and losses.
+pub(crate) fn send_notices(health: &Arc<HealthLog>) {
+    notices::follow(health);
+    gpu_thread::start(Client::start());
 }
 
 /// Lists a notice if no viewer will find the client.

@@ -32,8 +32,7 @@ struct Log {
     profilers: Vec<Weak<HealthLog>>,
 }
 
-/// Has viewers told of this profiler's warnings and losses.
-pub(crate) fn follow(health: &Arc<HealthLog>) {
+pub(super) fn follow(health: &Arc<HealthLog>) {
     health.warnings.listener.get_or_init(|| keep);
     let profilers = &mut LOG.lock().profilers;
     profilers.retain(|health| health.strong_count() > 0);
