@@ -1,18 +1,20 @@
-//! CPU zones and frame ends, sent from the application's threads.
+//! CPU zones, events and frame ends, sent from the application's threads.
 
 use std::cell::RefCell;
-use std::ffi::CStr;
 use std::fmt::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
-use super::client::{Client, CpuZone, leak, truncate};
+use tracing::Event;
+
+use super::client::{Client, CpuZone, truncate};
+use super::frames::Frames;
 use super::heaps::ThreadHeap;
-use super::location::{MAX_NAME, known_location, locate};
-use super::{backlog, memory};
+use super::location::{MAX_NAME, known_location, locate_cpu};
+use super::thread_name::ThreadName;
+use super::{backlog, events, memory};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
-use crate::model::fork::Mutex;
 
 /// Whether we send CPU zones and own Tracy's main frame set, or leave both to the application.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,29 +28,30 @@ pub(crate) enum Coverage {
 pub(crate) struct TracyHook {
     client: Client,
     coverage: Coverage,
-    frames: OnceLock<FrameSet>,
+    frames: Arc<Frames>,
 }
 
 impl TracyHook {
-    pub(super) fn new(client: Client, coverage: Coverage) -> Self {
+    pub(super) fn new(client: Client, coverage: Coverage, frames: Arc<Frames>) -> Self {
         #[cfg(unix)]
         stop_at_fork();
         Self {
             client,
             coverage,
-            frames: OnceLock::new(),
+            frames,
         }
     }
 
-    /// Begins the zone of a span that has fields, or whose callsite has no location yet. With no
-    /// viewer, it spends neither time nor a source location on it.
+    /// Begins a thread's first zone, or that of a span that has fields, or whose callsite has no
+    /// location yet. With no viewer, it spends neither time nor a source location on it.
     #[inline(never)]
     fn describe_and_begin(&self, span: CpuSpan<'_>, zones: &mut ThreadZones) {
+        zones.name.introduce(self.client);
         let text_start = zones.texts.len();
         let zone = match self.client.is_collecting() {
             true => self
                 .client
-                .begin_zone(locate(Some(span.callsite), span.packed_fields)),
+                .begin_zone(locate_cpu(span.callsite, span.packed_fields)),
             false => CpuZone::REFUSED,
         };
         if zone.is_taken() {
@@ -64,7 +67,18 @@ struct ThreadZones {
     /// The texts of the open zones, outermost first. Tracy can only add to a zone's text, so each
     /// is held until its zone ends, when no field can change any more.
     texts: String,
+    /// The text of the last event, kept for its memory.
+    message: String,
     heap: ThreadHeap,
+    name: ThreadName,
+}
+
+impl Drop for ThreadZones {
+    fn drop(&mut self) {
+        if !IS_FORKED.load(Relaxed) {
+            self.name.leave_behind();
+        }
+    }
 }
 
 struct OpenZone {
@@ -75,8 +89,13 @@ struct OpenZone {
 
 thread_local! {
     static THREAD_ZONES: RefCell<ThreadZones> = {
-        let (open, texts, heap) = (Vec::new(), String::new(), ThreadHeap::NONE);
-        let zones = RefCell::new(ThreadZones { open, texts, heap });
+        let zones = RefCell::new(ThreadZones {
+            open: Vec::new(),
+            texts: String::new(),
+            message: String::new(),
+            heap: ThreadHeap::NONE,
+            name: ThreadName::Unknown,
+        });
         close_if_forked(&zones);
         zones
     };
@@ -122,12 +141,16 @@ impl CpuHook for TracyHook {
 
     fn begin(&self, span: CpuSpan<'_>) {
         with_thread_zones(|zones| {
+            // A thread's first zone finds no room, and `push` makes this check anyway.
+            let has_room = zones.open.len() != zones.open.capacity();
             match known_location(span.callsite) {
                 // The client itself refuses the zone if it is not collecting.
-                Some(location) if span.packed_fields.0.is_empty() => zones.open.push(OpenZone {
-                    zone: self.client.begin_zone(location),
-                    text_start: zones.texts.len(),
-                }),
+                Some(location) if has_room && span.packed_fields.0.is_empty() => {
+                    zones.open.push(OpenZone {
+                        zone: self.client.begin_zone(location),
+                        text_start: zones.texts.len(),
+                    });
+                }
                 _ => self.describe_and_begin(span, zones),
             }
         });
@@ -147,6 +170,15 @@ impl CpuHook for TracyHook {
         });
     }
 
+    fn event(&self, event: &Event<'_>) {
+        if self.client.is_collecting() {
+            with_thread_zones(|zones| {
+                zones.name.introduce(self.client);
+                events::send(self.client, event, &mut zones.message, &mut zones.heap);
+            });
+        }
+    }
+
     fn heap_changed(&self, heap: &Arc<str>, bytes: u64) {
         memory::set(self.client, heap, bytes);
     }
@@ -154,8 +186,7 @@ impl CpuHook for TracyHook {
     fn frame_ended(&self, _index: u64, partial: bool) {
         // Tracy is not told of a partial frame, or a flush would split the application's frame.
         if !partial {
-            let set = self.frames.get_or_init(|| FrameSet::claim(self.coverage));
-            self.client.end_frame(set.0);
+            self.frames.mark_end();
         }
     }
 }
@@ -205,38 +236,5 @@ fn write_fields(span: CpuSpan<'_>, text: &mut String) {
             _ => drop(write!(text, "{value}")),
         }
         text.push('\n');
-    }
-}
-
-/// One of Tracy's frame sets, by name. Two profilers in one set would halve its frame times.
-struct FrameSet(Option<&'static CStr>);
-
-/// Every frame set so far, the main one first, each with whether a profiler is using it.
-static FRAME_SETS: Mutex<Vec<(Option<&CStr>, bool)>> = Mutex::new(Vec::new());
-
-impl FrameSet {
-    fn claim(coverage: Coverage) -> Self {
-        let mut sets = FRAME_SETS.lock();
-        let first = usize::from(coverage == Coverage::GpuOnly);
-        loop {
-            if let Some((name, held)) = sets.iter_mut().skip(first).find(|(_, held)| !held) {
-                *held = true;
-                return Self(*name);
-            }
-            let name = match sets.len() {
-                0 => None,
-                1 => Some(c"Vulkan"),
-                number => Some(leak(&format!("Vulkan {number}"))),
-            };
-            sets.push((name, false));
-        }
-    }
-}
-
-impl Drop for FrameSet {
-    fn drop(&mut self) {
-        if let Some((_, held)) = FRAME_SETS.lock().iter_mut().find(|set| set.0 == self.0) {
-            *held = false;
-        }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
-use super::capture::{Capture, Location, Track, Zone};
+use super::capture::{Capture, Location, Message, Track, Zone};
 
 const ASK_STRING: u8 = 1;
+const ASK_THREAD: u8 = 2;
 const ASK_LOCATION: u8 = 3;
 const ASK_PLOT: u8 = 4;
 const ASK_FRAME_SET: u8 = 5;
@@ -86,6 +87,7 @@ impl Lane {
 #[derive(Default)]
 struct Context {
     name: String,
+    thread: u64,
     lane: Lane,
     offset: i64,
     reached: i64,
@@ -95,7 +97,7 @@ struct Context {
 
 #[derive(Default)]
 pub struct Decoder {
-    /// How many zone edges and plot points have come.
+    /// How many zone edges, messages and plot points have come.
     pub events: usize,
     first_tick: i64,
     nanos_per_tick: f64,
@@ -105,9 +107,13 @@ pub struct Decoder {
     text: String,
     inline_location: Location,
     threads: BTreeMap<u64, Lane>,
+    thread_names: HashMap<u64, String>,
+    /// Each with its thread and its colour.
+    messages: Vec<(u64, String, Option<u32>)>,
     contexts: BTreeMap<u64, Context>,
     frames: HashMap<u64, Vec<i64>>,
     plots: HashMap<u64, Vec<f64>>,
+    stepped_plots: HashSet<u64>,
     strings: HashMap<u64, String>,
     /// The addresses of a name, a function and a file, then the line and the colour.
     locations: HashMap<u64, [u64; 5]>,
@@ -130,7 +136,7 @@ impl Decoder {
         let mut fields = Fields(block);
         while !fields.0.is_empty() {
             match fields.int(1) {
-                kind @ (0 | 1 | 7 | 19..=21 | 25..=27 | 57 | 75 | 81 | 83) => {
+                kind @ (0..=3 | 7 | 19..=21 | 25..=27 | 57 | 75 | 81 | 83) => {
                     self.cpu(kind, &mut fields);
                 }
                 kind @ (50 | 54 | 60 | 61 | 77 | 95) => self.gpu(kind, &mut fields),
@@ -148,6 +154,15 @@ impl Decoder {
             }
             // ZoneName
             1 => self.thread_lane().innermost().own_name = Some(self.text.clone()),
+            // Message, MessageColor
+            2 | 3 => {
+                self.events += 1;
+                fields.bytes(8);
+                let color = (kind == 3).then(|| fields.int(3) as u32);
+                fields.bytes(1);
+                self.ask(ASK_THREAD, self.thread);
+                self.messages.push((self.thread, self.text.clone(), color));
+            }
             // ZoneBeginAllocSrcLoc
             7 => {
                 let (start, at) = (self.advance(fields.signed()), self.inline_location.clone());
@@ -230,12 +245,14 @@ impl Decoder {
             // GpuNewContext
             _ => {
                 let offset = self.nanos(fields.signed()) - fields.signed();
-                assert_ne!(fields.int(4), 0, "ends would miss their begins' thread");
+                let thread = fields.int(4);
+                assert_ne!(thread, 0, "ends would miss their begins' thread");
                 assert_eq!(f32::from_bits(fields.int(4) as u32), 1.0, "the period");
                 let id = fields.int(1);
                 assert_eq!(fields.bytes(2), [0, 2], "uncalibrated Vulkan");
                 assert!(!self.contexts.contains_key(&id), "a context came twice");
-                self.contexts.entry(id).or_default().offset = offset;
+                let context = self.contexts.entry(id).or_default();
+                (context.offset, context.thread) = (offset, thread);
             }
         }
     }
@@ -252,12 +269,24 @@ impl Decoder {
                 self.locations.insert(address, location);
                 self.unanswered -= 1;
             }
+            // PlotConfig
+            106 => {
+                let [name, _format, is_stepped, _fill, _color] =
+                    [8, 1, 1, 1, 4].map(|length| fields.int(length));
+                self.ask(ASK_PLOT, name);
+                self.stepped_plots.extend((is_stepped != 0).then_some(name));
+            }
             // SingleStringData, SingleStringData8
             112 => self.text = fields.text(2, 256),
             114 => self.text = fields.text(1, 0),
             // StringData, PlotName, FrameName
             119 | 121 | 125 => {
                 self.strings.insert(fields.int(8), fields.text(2, 0));
+                self.unanswered -= 1;
+            }
+            // ThreadName
+            120 => {
+                self.thread_names.insert(fields.int(8), fields.text(2, 0));
                 self.unanswered -= 1;
             }
             // SourceLocationPayload
@@ -267,13 +296,11 @@ impl Decoder {
                 let name = fields.bytes(length)[8..].rsplit(|&byte| byte == 0).next();
                 self.inline_location.name = String::from_utf8(name.unwrap().to_vec()).unwrap();
             }
-            // Messages, signs of life and facts about the machine.
+            // Signs of life, and facts about the machine.
             _ => drop(fields.bytes(match kind {
                 74 | 108 => 0,
                 6 | 117 => 8,
-                2 => 9,
-                3 | 97 => 12,
-                106 => 15,
+                97 => 12,
                 91 | 99 | 111 => 16,
                 92 => 19,
                 98 => 24,
@@ -293,6 +320,7 @@ impl Decoder {
     }
 
     fn thread_lane(&mut self) -> &mut Lane {
+        self.ask(ASK_THREAD, self.thread);
         self.threads.entry(self.thread).or_default()
     }
 
@@ -334,8 +362,25 @@ impl Decoder {
             .map_or(0, |set| set.1.len())
     }
 
+    /// How many marks of the main frame set lie after this time.
+    pub fn frame_ends_after(&self, time: i64) -> usize {
+        let marks = self.frames.get(&0).into_iter().flatten();
+        marks.filter(|&&mark| mark > time).count()
+    }
+
+    /// The latest time on any GPU track.
+    pub fn gpu_reached(&self) -> i64 {
+        let times = self.contexts.values().map(|it| it.reached + it.offset);
+        times.max().unwrap_or(i64::MIN)
+    }
+
     fn string(&self, address: u64) -> String {
         self.strings.get(&address).cloned().unwrap_or_default()
+    }
+
+    fn thread_name(&self, thread: u64) -> String {
+        let name = self.thread_names.get(&thread);
+        name.map_or("???", String::as_str).to_owned()
     }
 
     fn zones(&self, lane: &Lane) -> Vec<Zone> {
@@ -370,15 +415,32 @@ impl Decoder {
             assert!(whole, "a GPU zone was left unfinished");
             Track {
                 name: context.name.clone(),
+                thread: self.thread_name(context.thread),
                 zones: self.zones(&context.lane),
             }
+        };
+        let message = |(thread, text, color): (u64, String, _)| Message {
+            thread: self.thread_name(thread),
+            text,
+            color,
         };
         Capture {
             on_demand,
             tracks: self.contexts.values().rev().map(track).collect(),
             threads: self.threads.values().map(|lane| self.zones(lane)).collect(),
+            thread_names: self
+                .threads
+                .keys()
+                .map(|&id| self.thread_name(id))
+                .collect(),
+            messages: self.messages.iter().cloned().map(message).collect(),
             frames: self.named(&self.frames),
             plots: self.named(&self.plots),
+            stepped_plots: self
+                .stepped_plots
+                .iter()
+                .map(|&name| self.string(name))
+                .collect(),
             source_locations: self.locations.len(),
         }
     }
