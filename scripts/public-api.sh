@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Compares the crate's public API, with every released feature on, with the listing in public-api.txt.
+# No line of scripts/public-api/released.txt may go. A release copies the listing there.
 # Usage: scripts/public-api.sh [--update]
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -33,6 +34,10 @@ if ! "$work/debug/list-public-api" "$json" >"$work/listing.txt"; then
     exit 1
 fi
 
+if gone=$(grep -vxFf "$work/listing.txt" scripts/public-api/released.txt); then
+    printf 'These have been released, and programs that use them would break:\n%s\n' "$gone" >&2
+    exit 1
+fi
 if (($# == 1)); then
     cp "$work/listing.txt" public-api.txt
 elif ! diff -u --label public-api.txt --label "the source" public-api.txt "$work/listing.txt"; then

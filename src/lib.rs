@@ -78,15 +78,18 @@ pub mod study;
 #[doc(hidden)]
 pub mod testing;
 
+/// The version of `ash` that [`Profiler::watch`] takes.
+#[doc(no_inline)]
+pub use ash;
 pub use builder::Builder;
 pub use engine::frames::NextFrame;
 pub use engine::intercept::unwatched;
 pub use engine::options::AutoZones;
 pub use frontend::spans::{GpuLayer, add_work};
 pub use model::{
-    Bottleneck, DeviceSupport, Error, Frame, FrameVerdict, GapCause, Health, LossReason, Mark,
-    Notice, NoticeKind, Queue, QueueGap, QueueId, QueueKind, SinkError, SpanId, Submission, Value,
-    Wait, WaitKind, Work, Zone,
+    Bottleneck, DeviceSupport, Error, ErrorKind, Frame, FrameBuilder, FrameVerdict, GapCause,
+    Health, LossReason, Mark, Notice, NoticeKind, Queue, QueueGap, QueueId, QueueKind, SinkError,
+    SpanId, Submission, Value, Wait, WaitKind, Work, Zone, ZoneBuilder,
 };
 pub use profiler::Profiler;
 pub use sink::Sink;

@@ -142,6 +142,13 @@ impl PathTotals {
     }
 }
 
+/// The path under which a zone is added up.
+pub(crate) fn path_of(zone: Zone<'_>) -> String {
+    let zones = std::iter::successors(Some(zone), |zone| zone.parent());
+    let steps = Vec::from_iter(zones.map(|zone| Step::Zone(zone.name()).escaped()));
+    join_path(steps.iter().rev().map(String::as_str))
+}
+
 /// The steps of a path, still escaped.
 pub(crate) fn steps(path: &str) -> Vec<&str> {
     let mut escaped = false;

@@ -72,6 +72,18 @@ impl CallsiteInfo {
         })
     }
 
+    /// The callsite of a zone that a test has built. Its name is among its values.
+    pub(crate) fn of_built_zone(fields: &[String]) -> Callsite {
+        Self::with(Description {
+            name: "zone".into(),
+            target: "test".into(),
+            file: None,
+            line: None,
+            level: Level::INFO,
+            fields: fields.iter().map(|field| field.as_str().into()).collect(),
+        })
+    }
+
     fn with(description: Description) -> Callsite {
         let description = Arc::new(description);
         let mut known = BY_DESCRIPTION.lock();

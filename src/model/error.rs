@@ -94,3 +94,62 @@ pub enum Error {
         cause: String,
     },
 }
+
+/// What kind of failure an [`Error`] is. It tells apart those that share a variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// [`Error::Timeout`]
+    Timeout,
+    /// [`Error::FlushInSink`]
+    FlushInSink,
+    /// [`Error::Forked`]
+    Forked,
+    /// [`Error::Sink`]
+    Sink,
+    /// [`Error::Io`]
+    Io,
+    /// [`Error::TooSlow`]
+    TooSlow,
+    /// [`Error::Cancelled`]
+    Cancelled,
+    /// [`Error::Invalid`]
+    Invalid,
+    /// A study could not start, as another is running on its device.
+    Busy,
+    /// A study could not start, as no device is watched.
+    NoDevice,
+    /// A study's device was destroyed or lost.
+    DeviceGone,
+    /// Any other [`Error::Study`].
+    Study,
+}
+
+impl Error {
+    // `Error::Study` holds only text, so that is what tells its kinds apart.
+    pub(crate) const BUSY: &str = "another study is running; wait for it, or cancel it";
+    pub(crate) const NO_DEVICE: &str =
+        "no device is watched; create one from the entry that `Profiler::watch` returns";
+    pub(crate) const DEVICE_GONE: &str =
+        "its device was destroyed or lost; keep rendering until the study is done";
+
+    /// What kind of failure it is.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Timeout { .. } => ErrorKind::Timeout,
+            Self::FlushInSink => ErrorKind::FlushInSink,
+            Self::Forked => ErrorKind::Forked,
+            Self::Sink { .. } => ErrorKind::Sink,
+            Self::Io { .. } => ErrorKind::Io,
+            Self::TooSlow { .. } => ErrorKind::TooSlow,
+            Self::Cancelled => ErrorKind::Cancelled,
+            Self::Invalid { .. } => ErrorKind::Invalid,
+            Self::Study(cause) => match cause.as_str() {
+                Self::BUSY => ErrorKind::Busy,
+                Self::NO_DEVICE => ErrorKind::NoDevice,
+                Self::DEVICE_GONE => ErrorKind::DeviceGone,
+                _ => ErrorKind::Study,
+            },
+        }
+    }
+}

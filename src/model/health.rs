@@ -126,6 +126,11 @@ impl Notice {
     pub fn kind(&self) -> NoticeKind {
         self.kind
     }
+
+    /// The text, which is also how the notice prints.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
 }
 
 impl fmt::Display for Notice {

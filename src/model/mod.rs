@@ -10,6 +10,7 @@ mod field;
 pub(crate) mod fixture;
 pub(crate) mod fork;
 mod frame;
+mod frame_builder;
 mod gap;
 mod health;
 mod joined;
@@ -26,13 +27,14 @@ pub(crate) use callsite::{Callsite, CallsiteIndex, CallsiteInfo};
 #[cfg(any(feature = "reports", feature = "tracy-custom"))]
 pub(crate) use color::color_of_name;
 pub(crate) use creation::{Creation, Creations};
-pub use error::{Error, SinkError};
+pub use error::{Error, ErrorKind, SinkError};
 pub use field::Value;
 pub(crate) use field::{FieldKey, PackedFields};
 pub use frame::Frame;
 #[cfg(feature = "reports")]
 pub(crate) use frame::RunEnding;
 pub(crate) use frame::{Ending, FrameData, SubmissionData, covered, total_time};
+pub use frame_builder::{FrameBuilder, ZoneBuilder};
 pub use gap::{GapCause, QueueGap};
 pub use health::{DeviceSupport, Health, LossReason, Notice, NoticeKind};
 pub(crate) use math::{median, merge_overlaps, uncovered};

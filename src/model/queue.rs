@@ -14,6 +14,13 @@ pub(crate) const UNZONED: &str = "(unzoned)";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QueueId(pub(crate) u64);
 
+impl QueueId {
+    /// The id as a number, to write to a file. It means nothing in another process.
+    pub fn as_u64(self) -> u64 {
+        self.0
+    }
+}
+
 /// The most general work that a queue can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -12,6 +12,13 @@ use super::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SpanId(pub(crate) u64);
 
+impl SpanId {
+    /// The id as a number, to write to a file. It means nothing in another process.
+    pub fn as_u64(self) -> u64 {
+        self.0
+    }
+}
+
 /// A range in the byte store of a recording or a submission: its length above its start. Two
 /// fields would be stored apart and loaded together, which stalls the processor.
 #[derive(Clone, Copy, Debug, Default)]

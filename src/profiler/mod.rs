@@ -5,6 +5,7 @@ mod exit_tests;
 #[cfg(all(test, feature = "_testkit"))]
 mod panic_tests;
 
+use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -105,7 +106,7 @@ impl Profiler {
         unsafe { entry::watch(self.shared(), entry) }
     }
 
-    /// Like [`watch`](Self::watch), for other bindings and other versions of `ash`.
+    /// Like [`watch`](Self::watch), for a program that has only `vkGetInstanceProcAddr`.
     ///
     /// # Safety
     ///
@@ -119,6 +120,22 @@ impl Profiler {
         // SAFETY: the caller keeps the contract above.
         unsafe { entry::watch_raw(self.shared(), get_instance_proc_addr) }
             .unwrap_or(get_instance_proc_addr)
+    }
+
+    /// Like [`watch_raw`](Self::watch_raw), with no type of `ash` 0.38, for other bindings and other
+    /// versions of `ash`. It returns a null pointer unchanged.
+    ///
+    /// # Safety
+    ///
+    /// As for `watch_raw`.
+    #[must_use = "only what is created from the returned function is profiled"]
+    pub unsafe fn watch_ptr(&self, get_instance_proc_addr: *const c_void) -> *const c_void {
+        type Function = Option<vk::PFN_vkGetInstanceProcAddr>;
+        // SAFETY: the caller keeps the contract above, so it is null or such a function.
+        unsafe {
+            let function = std::mem::transmute::<*const c_void, Function>(get_instance_proc_addr);
+            function.map_or(get_instance_proc_addr, |it| self.watch_raw(it) as _)
+        }
     }
 
     /// Watches every instance that this process creates from now on, whoever loads Vulkan: `wgpu`,

@@ -111,10 +111,7 @@ impl FrameRunner<'_> {
                 }
                 Ok(StudyMessage::Cancelled) => return Err(Error::Cancelled),
                 Ok(StudyMessage::DeviceGone) | Err(_) => {
-                    return Err(Error::Study(
-                        "its device was destroyed or lost; keep rendering until the study is done"
-                            .into(),
-                    ));
+                    return Err(Error::Study(Error::DEVICE_GONE.into()));
                 }
             }
         }

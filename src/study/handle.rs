@@ -55,7 +55,7 @@ impl Progress {
 pub struct Study {
     shared: Arc<StudyStatus>,
     events: Sender<StudyMessage>,
-    result: Mutex<Receiver<Result<Results, Error>>>,
+    result: Mutex<Answer>,
 }
 
 impl Study {
@@ -76,25 +76,49 @@ impl Study {
         let _ = self.events.send(StudyMessage::Cancelled);
     }
 
+    /// Whether it has ended, so that [`poll`](Self::poll) has the result or has returned it.
+    pub fn is_finished(&self) -> bool {
+        self.result.lock().has_come()
+    }
+
     /// The result, once, when the study has ended. This never blocks.
     pub fn poll(&mut self) -> Option<Result<Results, Error>> {
-        self.result.get_mut().try_recv().ok()
+        self.wait(Duration::ZERO)
     }
 
     /// Like [`poll`](Self::poll), but waits. The application must go on rendering meanwhile.
     pub fn wait(&mut self, timeout: Duration) -> Option<Result<Results, Error>> {
-        self.result.get_mut().recv_timeout(timeout).ok()
+        let answer = self.result.get_mut();
+        let result = (answer.received.take()).or_else(|| answer.channel.recv_timeout(timeout).ok());
+        answer.is_taken |= result.is_some();
+        result
+    }
+}
+
+/// A study's result, on its way to the application.
+#[derive(Debug)]
+struct Answer {
+    channel: Receiver<Result<Results, Error>>,
+    received: Option<Result<Results, Error>>,
+    is_taken: bool,
+}
+
+impl Answer {
+    fn has_come(&mut self) -> bool {
+        self.received = self
+            .received
+            .take()
+            .or_else(|| self.channel.try_recv().ok());
+        self.is_taken || self.received.is_some()
     }
 }
 
 /// The device that ran the latest frame's first zone, or else the oldest one.
 fn studied_device(studies: &Studies, latest: Option<&Frame>) -> Result<Arc<StudyDevice>, Error> {
     let queue = latest.and_then(|frame| Some(frame.queues().next()?.id()));
-    studies.device_of(queue).ok_or_else(|| {
-        Error::Study(
-            "no device is watched; create one from the entry that `Profiler::watch` returns".into(),
-        )
-    })
+    studies
+        .device_of(queue)
+        .ok_or_else(|| Error::Study(Error::NO_DEVICE.into()))
 }
 
 /// See `Profiler::metrics`.
@@ -136,10 +160,8 @@ pub(crate) fn start(
     request.check()?;
     let device = studied_device(studies, latest)?;
     let (events, inbox) = mpsc::channel();
-    let running =
-        RunningStudy::start(&device, events.clone(), request.commands).ok_or_else(|| {
-            Error::Study("another study is running; wait for it, or cancel it".into())
-        })?;
+    let running = RunningStudy::start(&device, events.clone(), request.commands)
+        .ok_or_else(|| Error::Study(Error::BUSY.into()))?;
     let (shared, (answer, result)) = (Arc::<StudyStatus>::default(), mpsc::channel());
     let (own, health) = (shared.clone(), device.raw.health.clone());
     let thread = spawn_own_thread("gpu-study", &device.raw.health.clone(), move || {
@@ -179,7 +201,11 @@ pub(crate) fn start(
     Ok(Study {
         shared,
         events,
-        result: Mutex::new(result),
+        result: Mutex::new(Answer {
+            channel: result,
+            received: None,
+            is_taken: false,
+        }),
     })
 }
 

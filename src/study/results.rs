@@ -113,16 +113,8 @@ pub struct Row {
     /// Whether the request picked it.
     pub(crate) picked: bool,
     pub(crate) queue: Option<String>,
-    #[cfg_attr(
-        not(feature = "reports"),
-        allow(dead_code, reason = "only reports show it")
-    )]
     pub(crate) source: Option<(&'static str, u32)>,
     /// After the frame's first timestamp, in one frame with every zone timed.
-    #[cfg_attr(
-        not(feature = "reports"),
-        allow(dead_code, reason = "only reports show it")
-    )]
     pub(crate) interval: Option<Range<Duration>>,
     /// The colour that the application gave it, or else its nearest ancestor.
     #[cfg_attr(
@@ -199,6 +191,26 @@ impl Row {
     /// The work recorded in it, its children included.
     pub fn work(&self) -> Work {
         self.work
+    }
+
+    /// The source file and line of its span.
+    pub fn source(&self) -> Option<(&str, u32)> {
+        self.source
+    }
+
+    /// When it ran, after the frame's first timestamp, in one frame with every zone timed.
+    pub fn interval(&self) -> Option<Range<Duration>> {
+        self.interval.clone()
+    }
+
+    /// The names of its span's fields, and their values as text.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+        (self.fields.iter()).map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The shaders of its [pipeline](Self::pipeline).
+    pub fn shaders(&self) -> impl Iterator<Item = &str> + Clone {
+        self.shaders.iter().map(String::as_str)
     }
 
     /// The pipeline that all of its draws and dispatches use, by its debug name if it has one.

@@ -127,3 +127,19 @@ fn the_costliest_bucket_comes_first() {
     );
     assert_eq!(buckets[0].rows(), [2, 4]);
 }
+
+#[test]
+fn a_row_has_its_fields_shaders_source_and_interval() {
+    let results = studied(false);
+    let (frame, spin) = (row(&results, "frame"), row(&results, "frame/spin"));
+    assert_eq!(Vec::from_iter(spin.fields()), [("layer", "1")]);
+    assert_eq!((spin.shaders().count(), frame.shaders().count()), (1, 0));
+    assert_eq!(spin.source().unwrap().0, file!());
+    let (outer, inner) = (frame.interval().unwrap(), spin.interval().unwrap());
+    assert!(outer.start <= inner.start && inner.end <= outer.end && !outer.is_empty());
+    #[cfg(feature = "reports")]
+    {
+        let json: serde_json::Value = serde_json::from_str(&results.to_json()).unwrap();
+        assert_eq!(json["rows"][2]["path"], "frame/spin");
+    }
+}

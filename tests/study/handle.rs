@@ -2,6 +2,8 @@
 
 use std::sync::mpsc;
 
+use tracing_vulkan::ErrorKind;
+
 use crate::prelude::*;
 
 fn scene(cmd: Commands) {
@@ -20,7 +22,7 @@ fn next_frame(app: &App) -> tracing_vulkan::Frame {
 fn progress_rises_to_its_total_and_the_result_comes_once() {
     let app = app();
     let mut study = app.seen.profiler.study(quick()).unwrap();
-    assert!(study.poll().is_none());
+    assert!(study.poll().is_none() && !study.is_finished());
     let mut steps = vec![study.progress()];
     let results = loop {
         next_frame(&app);
@@ -37,7 +39,7 @@ fn progress_rises_to_its_total_and_the_result_comes_once() {
         (last.done(), last.total(), results.frame_count()),
         (10, Some(10), 10)
     );
-    assert!(study.poll().is_none());
+    assert!(study.poll().is_none() && study.is_finished());
 }
 
 #[test]
@@ -73,11 +75,13 @@ fn a_cancelled_study_ends_without_another_frame_and_makes_way_for_the_next() {
     while study.progress().done() < 3 {
         next_frame(&app);
     }
-    let refusal = profiler.study(quick()).unwrap_err().to_string();
-    assert!(refusal.contains("another study"), "{refusal}");
+    let refusal = profiler.study(quick()).unwrap_err();
+    assert!(refusal.to_string().contains("another study"), "{refusal}");
+    assert_eq!(refusal.kind(), ErrorKind::Busy);
 
     study.cancel();
-    assert!(matches!(study.wait(PATIENCE), Some(Err(Error::Cancelled))));
+    testkit::wait_until("its end", || study.is_finished());
+    assert!(matches!(study.poll(), Some(Err(Error::Cancelled))));
     assert_eq!(tree(&next_frame(&app)), "a,b");
     assert_eq!(costs(row(&app.study(quick(), scene), "a")), [10; 3]);
 }
@@ -135,6 +139,13 @@ fn losing_the_device_ends_the_study() {
     app.driver.stall(app.queue(0, 0));
     app.run(0, scene);
     app.driver.lose_devices();
-    let error = study.wait(PATIENCE).unwrap().unwrap_err().to_string();
-    assert!(error.contains("lost"), "{error}");
+    let error = study.wait(PATIENCE).unwrap().unwrap_err();
+    assert!(error.to_string().contains("lost"), "{error}");
+    assert_eq!(error.kind(), ErrorKind::DeviceGone);
+
+    let (_, profiler) = GpuLayer::builder().build();
+    assert_eq!(
+        profiler.study(quick()).unwrap_err().kind(),
+        ErrorKind::NoDevice
+    );
 }

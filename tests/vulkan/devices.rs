@@ -125,9 +125,10 @@ fn a_raw_function_is_watched_like_an_entry() {
     let capture = Capture::new(patient(GpuLayer::builder()));
     // SAFETY: `load` keeps the loader loaded, and a `Gpu` makes every call through its entry.
     let entry = unsafe {
-        let get_instance_proc_addr = capture
-            .profiler
-            .watch_raw(load().static_fn().get_instance_proc_addr);
+        assert!(capture.profiler.watch_ptr(std::ptr::null()).is_null());
+        let watched = (capture.profiler).watch_ptr(load().static_fn().get_instance_proc_addr as _);
+        let get_instance_proc_addr =
+            std::mem::transmute::<*const std::ffi::c_void, vk::PFN_vkGetInstanceProcAddr>(watched);
         ash::Entry::from_static_fn(ash::StaticFn {
             get_instance_proc_addr,
         })

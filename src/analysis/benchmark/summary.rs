@@ -8,9 +8,9 @@ use super::Stats;
 use super::bottlenecks::Bottlenecks;
 use super::stored::whole;
 use super::work::WorkRange;
-use crate::analysis::paths::{ends_unescaped, steps, unescaped};
+use crate::analysis::paths::{ends_unescaped, path_of, steps, unescaped};
 use crate::analysis::text::{Grid, counted, ms};
-use crate::model::{Error, FrameVerdict, OneLine, UNZONED, Work};
+use crate::model::{Error, FrameVerdict, OneLine, UNZONED, Work, Zone};
 
 /// How many paths an error message lists.
 const LISTED_PATHS: usize = 20;
@@ -231,6 +231,12 @@ impl Summary {
         };
         let what = format!("the path `{}`", OneLine(path));
         Err(Error::Invalid { what, cause })
+    }
+
+    /// The statistics of exactly this zone's path, whatever its names hold.
+    pub fn find_zone(&self, zone: Zone<'_>) -> Option<&PathStats> {
+        let path = path_of(zone);
+        self.paths.iter().find(|stats| stats.path == path)
     }
 
     fn rows(&self) -> impl Iterator<Item = &PathStats> {

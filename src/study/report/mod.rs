@@ -72,7 +72,7 @@ impl ReportWriter {
         // Two writers take turns, so that all files are one study's. Not every system can lock a
         // directory, and the report matters more.
         let turn = fs::File::open(&directory).and_then(|file| file.lock().map(|()| file));
-        let json = document(results).to_json();
+        let json = results.to_json();
         let page = directory.join(PAGE);
         let mut written = replace(&directory.join("report.json"), &json)
             .and(replace(&page, render(&json)))
@@ -108,6 +108,13 @@ impl ReportWriter {
             }
             directory = self.directory.join(format!("{date}-{number}"));
         }
+    }
+}
+
+impl Results {
+    /// The text of a report's `report.json`.
+    pub fn to_json(&self) -> String {
+        document(self).to_json()
     }
 }
 
