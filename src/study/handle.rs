@@ -103,6 +103,9 @@ struct Answer {
     is_taken: bool,
 }
 
+// An error may hold a sink's own, but a result is only ever moved whole.
+impl std::panic::UnwindSafe for Answer {}
+
 impl Answer {
     fn has_come(&mut self) -> bool {
         self.received = self
