@@ -46,6 +46,23 @@ pub(crate) struct SubmissionData {
 impl RefUnwindSafe for SubmissionData {}
 
 impl SubmissionData {
+    /// One that has no work yet.
+    pub(crate) fn new(queue: Arc<QueueInfo>, submitted: Instant) -> Self {
+        Self {
+            queue,
+            submitted,
+            late: false,
+            busy: Vec::new(),
+            unzoned: Vec::new(),
+            unzoned_work: Work::new(),
+            gaps: Vec::new(),
+            zones: Vec::new(),
+            marks: Vec::new(),
+            bytes: Vec::new(),
+            threads: Vec::new(),
+        }
+    }
+
     /// About how much memory it holds.
     pub(crate) fn heap_bytes(&self) -> usize {
         let times =

@@ -214,26 +214,16 @@ fn nanos(name: &str, time: &Range<Duration>, outer: &Range<Duration>) -> Result<
 impl QueueWork {
     /// `None` if it has no work.
     fn submission(self, submitted: Instant) -> Result<Option<SubmissionData>, Error> {
-        let mut data = SubmissionData {
-            queue: Arc::new(QueueInfo {
-                id: QueueId(BUILT | FxBuildHasher.hash_one(&self.name)),
-                name: self.name.as_str().into(),
-                device: "test device".into(),
-                kind: self.kind,
-                family: 0,
-                wrong_times: None,
-            }),
-            submitted,
-            late: false,
-            busy: Vec::new(),
-            unzoned: Vec::new(),
-            unzoned_work: Work::new(),
-            gaps: Vec::new(),
-            zones: Vec::new(),
-            marks: Vec::new(),
-            bytes: Vec::new(),
-            threads: vec![std::thread::current()],
-        };
+        let queue = Arc::new(QueueInfo {
+            id: QueueId(BUILT | FxBuildHasher.hash_one(&self.name)),
+            name: self.name.as_str().into(),
+            device: "test device".into(),
+            kind: self.kind,
+            family: 0,
+            wrong_times: None,
+        });
+        let mut data = SubmissionData::new(queue, submitted);
+        data.threads.push(std::thread::current());
         let always = Duration::ZERO..MAX_TIME;
         store_all(self.roots, None, &always, &mut data)?;
         let zoned = merge_overlaps(data.zones.iter().map(|zone| zone.start..zone.end));

@@ -15,7 +15,7 @@ use crate::engine::log::{CarriedLabels, Tree};
 use crate::engine::shared::{DeviceState, InFlight};
 use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::Parker;
-use crate::model::{LossReason, NoticeKind, SubmissionData, Work};
+use crate::model::{LossReason, NoticeKind, SubmissionData};
 
 /// The resolver polls, because a wait on one queue would hold up the others, and because a
 /// thread that polls need not be woken by the application's submit.
@@ -254,19 +254,7 @@ impl Resolver {
         device.tell_extensions(|extension| extension.resolved(&submit, tree, timestamps));
 
         raw.health.fail_point("tree");
-        let mut data = SubmissionData {
-            queue: raw.queues[queue].info(),
-            submitted,
-            late: false,
-            busy: Vec::new(),
-            unzoned: Vec::new(),
-            unzoned_work: Work::new(),
-            gaps: Vec::new(),
-            zones: Vec::new(),
-            marks: Vec::new(),
-            bytes: Vec::new(),
-            threads: Vec::new(),
-        };
+        let mut data = SubmissionData::new(raw.queues[queue].info(), submitted);
         let resolved = Resolved {
             profiler: &device.profiler,
             has_debug_names: device.has_debug_names.load(Relaxed),
