@@ -139,3 +139,43 @@ pub(super) fn busy_times(frame: &Observed) -> Vec<Range<Instant>> {
     let ends = frame.primaries.iter().filter_map(|primary| primary.ends);
     merge_overlaps(ends.map(|(start, end)| start.at..end.at))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::model::fixture;
+    use crate::study::observed::Timestamp;
+
+    fn frame(time_all_zones: bool, micros: u64) -> Observed {
+        let start = Instant::now();
+        let [first, last] =
+            [start, start + Duration::from_micros(micros)].map(|at| Timestamp { at, ticks: 0 });
+        let primary = Primary {
+            queue: fixture::submission(0, start, &[]).queue,
+            run: 0,
+            plan: Some(Arc::new(FramePlan {
+                time_all_zones,
+                ..FramePlan::default()
+            })),
+            ends: Some((first, last)),
+            has_unzoned: true,
+            segments: Vec::new(),
+            pixels: 0,
+        };
+        Observed {
+            primaries: vec![primary],
+            nodes: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn the_typical_frame_is_the_timed_one_nearest_their_median() {
+        let timed = [900, 100, 120, 110, 5000].map(|micros| frame(true, micros));
+        let untimed = [90, 95, 100].map(|micros| frame(false, micros));
+        let survey = Survey(timed.into_iter().chain(untimed).collect());
+        let time = gpu_time(survey.typical().unwrap()).unwrap();
+        assert_eq!(time, Duration::from_micros(120));
+    }
+}
