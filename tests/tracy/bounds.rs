@@ -54,19 +54,36 @@ fn past_the_limit_new_run_time_names_give_way_to_the_spans_own() {
             info_span!("mesh", gpu = true, gpu.name = name).in_scope(|| ());
         }
         frame_of(&rig, "known");
-        rig.render(|cmd| (0..8192).for_each(|index| pass(&rig, cmd, &format!("draw {index}"))));
+        rig.render(|cmd| (0..4096).for_each(|index| pass(&rig, cmd, &format!("draw {index}"))));
         rig.frames();
 
         let capture = viewer.catch_up();
         let gpu = outline(capture.gpu_zones());
         assert_eq!(gpu[..3], ["known", "known", "draw 0"]);
-        assert_eq!(gpu[8192..], ["draw 8190", "pass"]);
-        assert!(capture.gpu_zones().iter().all(|zone| zone.at.color != 0));
+        assert_eq!(gpu[4096..], ["draw 4094", "pass"]);
         let cpu = outline(capture.cpu_zones());
         assert_eq!(cpu[8191..8193], ["mesh 8190", "mesh"]);
-        assert_eq!(cpu.len(), 40_002 + 8192);
-        // Two spans and two Vulkan commands have their own, and one span has one on the GPU too.
-        assert_eq!(capture.source_locations, 2 * 8192 + 5);
+        assert_eq!(cpu.len(), 40_002 + 4096);
+        // Two spans and two Vulkan commands have their own.
+        assert_eq!(capture.source_locations, 8192 + 4096 + 4);
+    });
+}
+
+#[test]
+fn past_the_limit_on_derived_colours_a_gpu_zone_shares_the_location_of_its_cpu_zone() {
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let rig = Rig::with(tracy());
+        let names = Vec::from_iter((0..5000).map(|index| format!("draw {index}")));
+        rig.render(|cmd| names.iter().for_each(|name| pass(&rig, cmd, name)));
+        rig.frames();
+
+        let capture = viewer.catch_up();
+        let zones = capture.gpu_zones();
+        let colored = zones.iter().filter(|zone| zone.at.color != 0).count();
+        assert_eq!((outline(zones), colored), (names, 4096));
+        // Two Vulkan commands have their own.
+        assert_eq!(capture.source_locations, 5000 + 4096 + 2);
     });
 }
 

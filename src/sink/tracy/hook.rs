@@ -10,7 +10,7 @@ use tracing::Event;
 use super::client::{Client, CpuZone, truncate};
 use super::frames::Frames;
 use super::heaps::ThreadHeap;
-use super::location::{MAX_NAME, known_location, locate_cpu};
+use super::location::{MAX_NAME, known_location, locate};
 use super::thread_name::ThreadName;
 use super::{backlog, events, memory};
 use crate::engine::frames::{CpuHook, CpuSpan};
@@ -51,7 +51,7 @@ impl TracyHook {
         let zone = match self.client.is_collecting() {
             true => self
                 .client
-                .begin_zone(locate_cpu(span.callsite, span.packed_fields)),
+                .begin_zone(locate(Some(span.callsite), span.packed_fields)),
             false => CpuZone::REFUSED,
         };
         if zone.is_taken() {

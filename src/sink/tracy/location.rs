@@ -11,10 +11,11 @@ use crate::model::{Callsite, FieldKey, PackedFields, Value, Zone, color_of_name}
 
 const MAX_CALLSITES: usize = 16_384;
 
-/// A Tracy capture fails at 32,767 source locations. The quotas leave some to the application.
+/// A Tracy capture fails at 32,767 source locations. The quotas leave a quarter to the application.
 static CALLSITES: Quota = Quota::new(12_288);
-static RUN_TIME_CPU: Quota = Quota::new(8_192);
-static RUN_TIME_GPU: Quota = Quota::new(8_192);
+static RUN_TIME: Quota = Quota::new(8_192);
+/// For GPU zones whose colour is not their own, and which so cannot share their CPU zone's location.
+static DERIVED_COLORS: Quota = Quota::new(4_096);
 
 /// Over twice all quotas together, so that a search soon comes to a free slot.
 const SLOTS: usize = 1 << 16;
@@ -26,26 +27,24 @@ pub(super) static UNZONED: SourceLocation =
     SourceLocation::new(c"(unzoned)", c"", c"", 0, 0x70_7070);
 
 /// The plain locations in `TABLE` by callsite index, which spares most zones the search.
-type ByIndex = [OnceLock<&'static SourceLocation>; MAX_CALLSITES];
-static PLAIN_CPU: ByIndex = [const { OnceLock::new() }; MAX_CALLSITES];
-static PLAIN_GPU: ByIndex = [const { OnceLock::new() }; MAX_CALLSITES];
+static BY_INDEX: [OnceLock<&SourceLocation>; MAX_CALLSITES] =
+    [const { OnceLock::new() }; MAX_CALLSITES];
 
-/// The callsite's plain location for CPU zones, if it can be had without a search.
+/// The callsite's plain location, if it can be had without a search.
 #[inline]
 pub(super) fn known_location(callsite: Callsite) -> Option<&'static SourceLocation> {
-    PLAIN_CPU.get(callsite.index().get())?.get().copied()
+    BY_INDEX.get(callsite.index().get())?.get().copied()
 }
 
-/// The source location of a CPU zone. Once the quota for run-time names and colours is spent, a new
-/// one gets its callsite's plain location.
+/// The source location of a span or a label. Once the quota for run-time names and colours is
+/// spent, a new one gets its callsite's plain location.
 ///
-/// Without a colour, the viewer shows the zone in that of its parent or its thread.
+/// Without a colour, the viewer shows a CPU zone in that of its parent or its thread.
 #[inline]
-pub(super) fn locate_cpu(
-    callsite: Callsite,
+pub(super) fn locate(
+    callsite: Option<Callsite>,
     packed_fields: PackedFields<'_>,
 ) -> &'static SourceLocation {
-    let callsite = Some(callsite);
     let plain = LocationKey::plain(callsite);
     let mut full = plain;
     for extra in packed_fields {
@@ -56,50 +55,32 @@ pub(super) fn locate_cpu(
         }
     }
     if full != plain
-        && let Some(location) = find_or_add(full, callsite, &RUN_TIME_CPU)
+        && let Some(location) = find_or_add(full, callsite, &RUN_TIME)
     {
         return location;
     }
-    plain_location(&PLAIN_CPU, callsite, || plain)
-}
-
-/// Like `locate_cpu`, for a GPU zone whose own or inherited colour is `color`.
-///
-/// The location always has a colour, as the viewer paints every GPU zone without one dark red.
-pub(super) fn locate_gpu(zone: Zone<'_>, color: Option<u32>) -> &'static SourceLocation {
-    let (callsite, name) = (zone.data().callsite, zone.packed_fields().dynamic_name());
-    let plain = LocationKey::plain(callsite);
-    if let Some(color) = color.or_else(|| name.map(color_of_name)) {
-        let full = LocationKey {
-            name: name.map(|name| truncate(name, MAX_NAME)),
-            color: Some(color),
-            ..plain
-        };
-        if let Some(location) = find_or_add(full, callsite, &RUN_TIME_GPU) {
-            return location;
-        }
-    }
-    plain_location(&PLAIN_GPU, callsite, || LocationKey {
-        color: Some(color_of_name(plain_name(callsite))),
-        ..plain
-    })
-}
-
-#[inline]
-fn plain_location(
-    known: &ByIndex,
-    callsite: Option<Callsite>,
-    key: impl FnOnce() -> LocationKey<'static>,
-) -> &'static SourceLocation {
-    let search = || find_or_add(key(), callsite, &CALLSITES).unwrap_or(&OTHER);
-    match callsite.and_then(|callsite| known.get(callsite.index().get())) {
+    let search = || find_or_add(plain, callsite, &CALLSITES).unwrap_or(&OTHER);
+    match callsite.and_then(|callsite| BY_INDEX.get(callsite.index().get())) {
         Some(known) => known.get_or_init(search),
         None => search(),
     }
 }
 
-fn plain_name(callsite: Option<Callsite>) -> &'static str {
-    callsite.map_or("label", |callsite| callsite.name())
+/// Like `locate`, for a GPU zone whose own or inherited colour is `color`.
+///
+/// The viewer paints every GPU zone without a colour dark red, so it gets one while the quota lasts.
+pub(super) fn locate_gpu(zone: Zone<'_>, color: Option<u32>) -> &'static SourceLocation {
+    let (callsite, packed_fields) = (zone.data().callsite, zone.packed_fields());
+    let derive = || {
+        let key = LocationKey {
+            name: (packed_fields.dynamic_name()).map(|name| truncate(name, MAX_NAME)),
+            color: Some(color.unwrap_or_else(|| color_of_name(zone.name()))),
+            ..LocationKey::plain(callsite)
+        };
+        find_or_add(key, callsite, &DERIVED_COLORS)
+    };
+    let derived = zone.color().is_none().then(derive).flatten();
+    derived.unwrap_or_else(|| locate(callsite, packed_fields))
 }
 
 /// What makes two source locations differ. `callsite` is an address, or 0 for a label.
@@ -151,8 +132,9 @@ fn find_or_add(
 impl StoredLocation {
     #[cold]
     fn leak(key: LocationKey<'_>, callsite: Option<Callsite>) -> &'static Self {
+        let name = key.name.or(callsite.map(|callsite| callsite.name()));
         let location = SourceLocation::new(
-            leak(key.name.unwrap_or(plain_name(callsite))),
+            leak(name.unwrap_or("label")),
             leak(callsite.map_or("label", |callsite| callsite.target())),
             leak(callsite.and_then(|c| c.file()).unwrap_or_default()),
             callsite.and_then(|c| c.line()).unwrap_or(0),
