@@ -20,6 +20,22 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 /// The next save waits this many times as long as the last one took, so as not to disturb the run.
 const WAIT_PER_SAVE: u32 = 100;
 
+/// When files are to be saved next. The default is at once.
+#[derive(Clone, Copy, Debug, Default)]
+struct NextSave(Option<Instant>);
+
+impl NextSave {
+    /// After a save that began at `started`, and holds the frames up to `now`.
+    fn after(started: Instant, now: Instant) -> Self {
+        let wait = SAVE_INTERVAL.max(started.elapsed() * WAIT_PER_SAVE);
+        Self(Some(now + wait))
+    }
+
+    fn is_due(self, now: Instant) -> bool {
+        self.0.is_none_or(|due| due <= now)
+    }
+}
+
 /// Where a benchmark writes.
 #[derive(Debug)]
 pub(super) struct BenchmarkFiles {
@@ -33,7 +49,9 @@ pub(super) struct BenchmarkFiles {
     comparison: PathBuf,
     /// While the baseline is an earlier run's, the log's rows wait here for a measured frame.
     waiting_rows: Option<File>,
-    next_save: Option<Instant>,
+    next_save: NextSave,
+    /// The page of large frames is slow to make, which must not leave older results after a kill.
+    next_page: NextSave,
     /// When the newest frame ended.
     now: Instant,
 }
@@ -59,7 +77,8 @@ impl BenchmarkFiles {
             baseline,
             table,
             waiting_rows: has_results.then_some(scratch),
-            next_save: None,
+            next_save: NextSave::default(),
+            next_page: NextSave::default(),
             now: Instant::now(),
         })
     }
@@ -84,17 +103,15 @@ impl BenchmarkFiles {
         frame: &Frame,
         status: FrameStatus,
         totals: &PathTotals,
-        so_far: impl FnOnce() -> (Summary, Option<History>),
+        summary: impl FnOnce() -> Summary,
+        history: impl FnOnce() -> Option<History>,
     ) -> Result<(), Error> {
         self.log.announce_name();
         self.log.reopen()?;
         self.now = frame.cpu_end();
-        let is_due = self.next_save.is_none_or(|due| due <= self.now);
+        let is_due = self.next_save.is_due(self.now);
         let saved = match status {
-            FrameStatus::Measured if is_due => self.save(|| {
-                let (summary, history) = so_far();
-                (summary.unfinished(), history)
-            }),
+            FrameStatus::Measured if is_due => self.save(|| summary().unfinished(), history),
             _ => Ok(()),
         };
         let mut rows = rows(frame, status, totals).map_err(|error| self.log.write_error(error))?;
@@ -107,13 +124,14 @@ impl BenchmarkFiles {
     pub(super) fn flush(
         &mut self,
         summary: Summary,
-        history: Option<History>,
+        history: impl FnOnce() -> Option<History>,
     ) -> Result<(), Error> {
         self.log.announce_name();
         self.log.reopen()?;
         if summary.frame_count() > 0 || !(self.waiting_rows.is_some() || self.log.has_earlier_run())
         {
-            return self.save(|| (summary, history));
+            self.next_page = NextSave::default();
+            return self.save(|| summary, history);
         }
         sink_context::notice(format!(
             "a flush came before the benchmark had measured a frame, so {} was left as an earlier \
@@ -125,7 +143,7 @@ impl BenchmarkFiles {
 
     /// Forgets the frames so far.
     pub(super) fn restart(&mut self) -> Result<(), Error> {
-        self.next_save = None;
+        (self.next_save, self.next_page) = Default::default();
         match &mut self.waiting_rows {
             Some(rows) => (rows.set_len(0).and_then(|()| rows.rewind()))
                 .map_err(|error| self.log.write_error(error)),
@@ -139,22 +157,35 @@ impl BenchmarkFiles {
     }
 
     /// The baseline goes first, so that an earlier run's never stands beside this run's log.
-    fn save(&mut self, so_far: impl FnOnce() -> (Summary, Option<History>)) -> Result<(), Error> {
-        let started = Instant::now();
-        let (run, history) = so_far();
+    fn save(
+        &mut self,
+        summary: impl FnOnce() -> Summary,
+        history: impl FnOnce() -> Option<History>,
+    ) -> Result<(), Error> {
+        let (started, now) = (Instant::now(), self.now);
+        let run = summary();
         let summary = self.after_earlier_runs(run.clone());
-        let saved = summary.save(&self.baseline).and_then(|()| {
+        let outcome = self.gate.as_ref().map(|gate| gate.judge(&summary));
+        let saved = summary.save(&self.baseline).map(|()| {
             let table = replace(&self.table, format!("{summary}\n"));
-            let outcome = self.gate.as_ref().map(|gate| gate.judge(&summary));
             let report = |outcome: &Outcome| replace(&self.comparison, outcome.to_string());
             let report = outcome.as_ref().map_or(Ok(()), report);
             let rows = self.waiting_rows.take();
             let rows = rows.map_or(Ok(()), |rows| self.log_waiting_rows(rows));
-            let page = run_page(&run, history.as_ref(), outcome.as_ref());
-            table.and(report).and(rows).and(replace(&self.page, page))
+            table.and(report).and(rows)
         });
-        let wait = SAVE_INTERVAL.max(started.elapsed() * WAIT_PER_SAVE);
-        self.next_save = (summary.frame_count() > 0).then(|| self.now + wait);
+        let next = |started| match summary.frame_count() {
+            0 => NextSave::default(),
+            _ => NextSave::after(started, now),
+        };
+        self.next_save = next(started);
+        let mut saved = saved?;
+        if self.next_page.is_due(now) {
+            let started = Instant::now();
+            let page = run_page(&run, history().as_ref(), outcome.as_ref());
+            saved = saved.and(replace(&self.page, page));
+            self.next_page = next(started);
+        }
         saved
     }
 
@@ -182,5 +213,58 @@ impl BenchmarkFiles {
                 _ => self.log.append(&mut chunk)?,
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::StatsAccumulator;
+    use crate::model::fixture;
+
+    #[test]
+    fn a_page_that_is_slow_to_make_waits_longer_and_does_not_put_off_the_results() {
+        const SLOW: Duration = Duration::from_millis(200);
+
+        let out = tempfile::tempdir().unwrap();
+        let mut files = BenchmarkFiles::create(out.path()).unwrap();
+        let mut accumulator = StatsAccumulator::default();
+        accumulator.warm_up = 0;
+        // Adds a frame that ends at `end`. Returns how long its page took, if it got one.
+        let mut add = |index, end| {
+            let mut data = fixture::frame_data(index, &[(0, "scene", 0, 100)]);
+            data.cpu_end = end;
+            let frame = Frame(Arc::new(data));
+            let totals = PathTotals::punctual(&frame);
+            let status = accumulator.add(&frame, &totals);
+            let mut slept = None;
+            let history = || {
+                let started = Instant::now();
+                std::thread::sleep(SLOW);
+                slept = Some(started.elapsed());
+                accumulator.history()
+            };
+            (files.add(&frame, status, &totals, || accumulator.summary(), history)).unwrap();
+            slept
+        };
+        let saved_frames = || {
+            let saved = Summary::load(out.path().join("baseline.json"));
+            saved.unwrap().frame_count()
+        };
+
+        let first = fixture::frame(0, &[]).cpu_end();
+        let started = Instant::now();
+        let slept = add(0, first).unwrap();
+        let took = started.elapsed();
+        assert_eq!(add(1, first + SAVE_INTERVAL / 2), None);
+        assert_eq!(saved_frames(), 1);
+
+        let wait = SAVE_INTERVAL.max((took - slept) * WAIT_PER_SAVE);
+        let has_page = add(2, first + wait).is_some();
+        assert_eq!(saved_frames(), 3);
+        assert!(!has_page || wait >= SLOW * WAIT_PER_SAVE);
+        assert!(has_page || add(3, first + wait + took * WAIT_PER_SAVE * 1000).is_some());
     }
 }

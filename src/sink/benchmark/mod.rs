@@ -129,10 +129,8 @@ impl Benchmark {
         self.accumulator.lock().summary()
     }
 
-    fn so_far(&self) -> (Summary, Option<History>) {
-        let accumulator = self.accumulator.lock();
-        let history = self.files.as_ref().and_then(|_| accumulator.history());
-        (accumulator.summary(), history)
+    fn history(&self) -> Option<History> {
+        self.accumulator.lock().history()
     }
 }
 
@@ -147,7 +145,9 @@ impl Sink for Benchmark {
         let totals = PathTotals::punctual(frame);
         let status = self.accumulator.lock().add(frame, &totals);
         if let Some(files) = &self.files {
-            files.lock().add(frame, status, &totals, || self.so_far())?;
+            files
+                .lock()
+                .add(frame, status, &totals, || self.summary(), || self.history())?;
         }
         Ok(())
     }
@@ -157,7 +157,7 @@ impl Sink for Benchmark {
         let missed = sink_context::missed_frames();
         let counted = std::mem::replace(&mut self.missed_frames, missed);
         (self.accumulator.lock()).add_missed_frames(missed.saturating_sub(counted));
-        let (summary, history) = self.so_far();
+        let summary = self.summary();
         // Having no whole frame is only a warning, as an application may flush its uploads before
         // its first frame.
         if let Err(why) = summary.gpu_time()
@@ -167,7 +167,7 @@ impl Sink for Benchmark {
             log(Severity::Warning, why.to_string());
         }
         match &self.files {
-            Some(files) => Ok(files.lock().flush(summary, history)?),
+            Some(files) => Ok(files.lock().flush(summary, || self.history())?),
             None => Ok(()),
         }
     }
