@@ -77,6 +77,7 @@ fn the_panel_the_tree_and_the_tabs_stay_in_step() {
     page.click(".row bdi", "foliage");
     assert_eq!(page.eval(panel), 0);
 
+    page.eval("document.querySelector('#list').scrollTop = 1e9");
     page.click(".row:nth-child(2) .twisty", "▾");
     assert_eq!(page.selected(), ROOTS[0]);
     page.reload();
