@@ -39,10 +39,21 @@ fn a_zone_that_grew_forty_times_over_is_shown_as_all_forty() {
     assert_eq!(outlines(&mut page).len(), 1);
     page.click("#tabs button", "Buckets");
     assert_eq!(page.texts("#grouping option"), ["By zone", "By field tag"]);
+
+    let file = format!("file://{}", first_hitch(out.path()).display());
+    for (zone, selected, outlined) in [
+        ("scene/tile", "scene/tile", 40),
+        ("scene/tile&n=3", "tile", 1),
+        ("scene", "scene", 1),
+    ] {
+        page.load(&format!("{file}#zone={zone}"));
+        let shown = (page.selected(), outlines(&mut page).len());
+        assert_eq!(shown, (selected.to_owned(), outlined), "{zone}");
+    }
 }
 
 #[test]
-fn a_frame_with_untimed_work_does_not_claim_to_have_no_gaps() {
+fn a_hitch_says_that_its_gaps_are_unknown_and_that_the_drivers_times_can_be_wrong() {
     let out = tempfile::tempdir().unwrap();
     let hitches = Hitches::over_budget(Duration::ZERO).save_to(out.path());
     let rig = paced(GpuLayer::builder().sink(hitches.unwrap()));
@@ -59,6 +70,8 @@ fn a_frame_with_untimed_work_does_not_claim_to_have_no_gaps() {
 
     let mut page = Page::open(&first_hitch(out.path()));
     page.assert_shows("#gaps", &["Not measured", "was not timed"]);
+    let warns = page.text("#notes").contains("can be wrong on lavapipe");
+    assert_eq!(warns, page.text("#header").contains("llvmpipe"));
 }
 
 #[test]

@@ -26,14 +26,16 @@ function writeAddress(how) {
 function readAddress() {
   const choices = new URLSearchParams(location.hash.slice(1));
   const named = (items, key, choice) => items.find(item => item[key] === choices.get(choice));
-  const view = named(page.views, 'name', 'tab') ?? page.views[0];
+  const row = rowsByPath.get(choices.get('zone'))?.[(choices.get('n') ?? 1) - 1];
+  // A link that names no tab must not open one that would show another zone in its place.
+  const holdsRow = item => item === row || (!choices.has('n') && item.members?.includes(row));
+  const view = named(page.views, 'name', 'tab') ?? (!row || page.views[0].all().some(holdsRow) ? page.views[0] : tree);
   if (view.groupings) view.grouping = named(view.groupings, 'label', 'by') ?? view.defaultGrouping;
   const column = named(view.columns(), 'label', 'sort');
   view.sort = column?.key && { label: column.label, descending: choices.get('order') !== 'up' };
   if (!choices.has('sort')) view.sort = view.defaultSort;
   tree.folded = new Set(history.state?.folded.map(index => rows[index]));
   byId('filter').value = choices.get('filter') ?? '';
-  const row = rowsByPath.get(choices.get('zone'))?.[(choices.get('n') ?? 1) - 1];
   const group = [...view.all(), ...(view.sums?.() ?? [])].find(({ address }) => address && choices.get(address[0]) === address[1]);
   const lost = choices.has('zone') && !row && `This report has no zone ${choices.get('zone')}.`;
   app.row = row ?? page.first.row;

@@ -1,5 +1,6 @@
 //! A hitch capture on the same page as a study.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,7 +73,8 @@ fn results(frame: &Frame) -> Results {
         .collect();
     devices.sort_unstable();
     devices.dedup();
-    let mut notes = Vec::new();
+    let caveats = BTreeSet::from_iter(frame.busy_queues().filter_map(Queue::wrong_times));
+    let mut notes = Vec::from_iter(caveats.into_iter().map(str::to_owned));
     if frame.is_partial() {
         notes.push("The frame is partial: a flush or the clock ended it.".to_owned());
     }
