@@ -1,5 +1,6 @@
 //! The page of a benchmark, and of a comparison.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use testkit::browser::Page;
@@ -124,6 +125,66 @@ fn a_long_run_on_two_queues_shows_means_and_says_that_its_zones_overlap() {
     assert_eq!(outlines(&mut page).len(), 1);
 }
 
+#[test]
+fn a_zone_that_few_frames_have_says_so_beside_its_median() {
+    let out = tempfile::tempdir().unwrap();
+    let benchmark = Benchmark::create(out.path()).unwrap();
+    let benchmark = benchmark.baseline(run(Benchmark::new(), &OLD), Tolerance::default());
+    let builder = GpuLayer::builder().sink(benchmark.unwrap());
+    scripted(builder, 100, |cmd, index| {
+        scene(cmd, index, &OLD);
+        if index % 10 == 5 {
+            cmd.zone("probes", 20_000);
+        }
+    });
+
+    let mut page = open(out.path());
+    for tab in ["Changes", "Table", "Tree"] {
+        page.click("#tabs button", tab);
+        assert_eq!(page.selected(), "probes");
+        let tags = page.texts(".row > :first-child .tag");
+        assert_eq!(tags, ["10% of frames"], "{tab}");
+    }
+    page.assert_shows("#panel", &["9 of 90", "only in the worst frame"]);
+    // Its mean own time is 2 ms, and its median 20 ms.
+    let widths =
+        "[...document.querySelectorAll('[aria-selected=true] .bar i')].map(at => at.style.width)";
+    assert_eq!(
+        page.eval(widths),
+        serde_json::json!(["10%", "100%", "100%"])
+    );
+}
+
+#[test]
+fn no_bar_overflows_and_bands_of_one_colour_stay_visible_light_and_dark() {
+    let out = tempfile::tempdir().unwrap();
+    let builder = GpuLayer::builder().sink(Benchmark::create(out.path()).unwrap());
+    scripted(builder, 20, |cmd, index| {
+        for parent in ["a", "b", "c", "d", "e"] {
+            let _parent = cmd.enter(parent);
+            // The mean is then above every median.
+            cmd.zone("lighting", if index == 15 { 20_000 } else { 100 });
+        }
+    });
+
+    let mut page = open(out.path());
+    let widest = "Math.max(...[...document.querySelectorAll('.row .bar i')].map(at => parseFloat(at.style.width)))";
+    assert_eq!(page.eval(widest), 100);
+    let contrasts = r"[...document.querySelectorAll('#bands :has(.link) .swatch')].map(at => {
+        const luminance = of => getComputedStyle(of).backgroundColor.match(/\d+/g)
+            .reduce((sum, channel, index) => sum + [0.2126, 0.7152, 0.0722][index] * (channel / 255) ** 2.2, 0.05);
+        const ratio = luminance(at) / luminance(at.closest('.card'));
+        return [at.style.background, Math.max(ratio, 1 / ratio)];
+    })";
+    for is_dark in [false, true] {
+        page.set_dark(is_dark);
+        let bands: Vec<(String, f64)> = serde_json::from_value(page.eval(contrasts)).unwrap();
+        let colors = HashSet::<_>::from_iter(bands.iter().map(|band| &band.0));
+        assert_eq!(colors.len(), 5, "{bands:?}");
+        assert!(bands.iter().all(|band| band.1 > 1.7), "{bands:?}");
+    }
+}
+
 /// From [`OLD`] to [`NEW`].
 fn assert_shows_changes(page: &mut Page) {
     let changes = page.names().into_iter().zip(page.texts(".row b"));
@@ -156,6 +217,10 @@ fn a_run_with_a_baseline_shows_what_changed_largest_first() {
     let mut page = open(out.path());
     assert_shows_changes(&mut page);
     assert!(page.is_in_view("#frame-times, #timeline"));
+
+    let whole_frame = page.address() + "#zone=";
+    page.load(&whole_frame);
+    assert_eq!(page.selected(), "Whole frame");
 }
 
 #[test]

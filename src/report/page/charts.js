@@ -5,19 +5,21 @@ const CHART_LEFT = 52;
 const CHART_TOP = 14;
 const CHART_BOTTOM = 18;
 const OTHER_ZONES_COLOR = '#6d7485';
+// Mid-tones that stand out on light and dark, and from one another.
+const SPARE_COLORS = ['#2791dc', '#d3654a', '#25a462', '#9f71d0', '#a38906', '#06a093', '#d1607f', '#53752a'];
 
-// Each band has its zone's colour, made lighter or darker if an earlier band looks much the same.
+// Each band has its zone's colour, or a spare one if a costlier band looks much the same.
 function colorBands(bands) {
-  const taken = [UNZONED_COLOR, OTHER_ZONES_COLOR].map(channels);
-  const distance = color => Math.min(...taken.map(other => Math.hypot(...color.map((channel, at) => channel - other[at]))));
-  return bands.map(({ row: index, means }) => {
+  const taken = [UNZONED_COLOR, OTHER_ZONES_COLOR];
+  const distance = color => Math.min(...taken.map(other => Math.hypot(...channels(color).map((channel, at) => channel - channels(other)[at]))));
+  const take = color => { taken.push(color); return color; };
+  const colored = bands.map(({ row: index, means }) => {
     const row = rows[index];
     if (!row?.color) return { row, means, color: row ? UNZONED_COLOR : OTHER_ZONES_COLOR };
-    const shades = [[0, 0], [255, 0.4], [0, 0.4], [255, 0.65], [0, 0.6]]
-      .map(([towards, share]) => channels(row.color).map(channel => Math.round(channel + (towards - channel) * share)));
-    taken.push(shades.find(shade => distance(shade) > 50) ?? sorted(shades, distance, true)[0]);
-    return { row, means, color: `rgb(${taken.at(-1)})` };
+    return { row, means, color: distance(row.color) > 50 ? take(row.color) : undefined };
   });
+  for (const band of colored) band.color ??= take(sorted(SPARE_COLORS, distance, true)[0]);
+  return colored;
 }
 
 function showFrameTimes({ columns, bands: plainBands }, stats) {

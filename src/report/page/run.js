@@ -17,13 +17,26 @@ function statisticsTable(sides) {
 // With no run, the figures are those of the comparison's newer side.
 const statsOf = row => (run ? row.per_frame : row.change?.run) ?? undefined;
 
+// A path's figures are those of the frames that have it, so a rare one would pass for a steady cost.
+function rarityOf(row) {
+  const side = statsOf(row) ? statsOf : row => row.change?.baseline;
+  const share = side(row)?.count / side(rows[0])?.count;
+  return share < 1 ? `${Math.floor(100 * share + 1e-9) || '<1'}% of frames` : undefined;
+}
+
+function whereDrawn(row) {
+  if (!row.per_frame || !['zone', 'unzoned'].includes(row.kind)) return undefined;
+  const frames = page.frames.filter(frame => frame.boxes.some(box => box.row === row));
+  return ['in neither frame', `only in the ${frames[0]?.name.toLowerCase()} frame`][frames.length];
+}
+
 function whyNoFigure(row) {
   if (!statsOf(row)) return row.kind === 'frame' ? 'no frame was measured' : 'this run does not have it';
   return row.kind === 'frame' ? 'it is measured for zones only' : 'a mark has no time of its own';
 }
 
 function runColumns(statistics) {
-  const longest = highest(rows, row => statsOf(row)?.median);
+  const longest = highest(rows, row => Math.max(statsOf(row)?.median ?? 0, row.own ?? 0));
   const column = properties => numberColumn(rows, { why: whyNoFigure, longest, ...properties });
   const statistic = name => column({
     label: name.startsWith('p') ? name : name[0].toUpperCase() + name.slice(1), hint: 'Of its time per frame, in the frames that have it.',
@@ -47,6 +60,8 @@ function runPanel(row) {
       definitions([
         ['own time', row.own === undefined ? null : el('span', { title: RUN_OWN_HINT }, `${format(row.own)} in the mean frame`)],
         [row.kind === 'mark' ? 'marks' : 'spans', perFrame || null],
+        ['frames', row.rarity && row.per_frame ? `${whole.format(row.per_frame.count)} of ${whole.format(rows[0].per_frame.count)}` : null],
+        ['on the timeline', whereDrawn(row)],
       ]),
       statisticsTable([['per frame', row.per_frame], [row.kind === 'mark' ? 'per mark' : 'per span', isRepeated && row.per_span]])),
     ...section('Most work in one frame', workList(row)),
@@ -77,6 +92,7 @@ function runCards() {
 }
 
 function runPage() {
+  for (const row of rows) row.rarity = rarityOf(row);
   const stats = statsOf(rows[0]);
   const legend = () => [span('', 'Times per frame, with a path\'s spans added up.'), run && span('', 'Own time leaves out the zones inside.')];
   const changes = isCompared && changesView();

@@ -6,6 +6,7 @@
 
 const CELL_PADDING = 16;
 const BAR_PADDING = 26;
+const RARITY_WIDTH = 70;
 
 function once(compute) {
   let value;
@@ -33,14 +34,15 @@ function numberColumn(items, { label, key, why, color, longest = highest(items, 
   return sized(items, { label, key, text, cell, ...(color && { grow: 1, padding: BAR_PADDING }), ...rest });
 }
 
-const nameColumn = (items, label, key, cell) => ({ label, key, cell, left: true, grow: 3, width: widest(items, key) + 50 });
+const rarityWidth = row => (row.rarity ? RARITY_WIDTH : 0);
+const nameColumn = (items, label, key, cell) => ({ label, key, cell, left: true, grow: 3, width: widest(items, key, rarityWidth) + 50 });
 
 // Rows in tree order. Sorting keeps each among its siblings.
 function treeView(columns, legend, defaultSort) {
   const indent = row => Math.min(row.depth, 10) * 12;
   const view = {
     name: 'Tree', noun: 'row', legend, defaultSort, folded: new Set(), all: () => rows,
-    columns: once(() => [{ label: 'Zone', left: true, grow: 3, width: widest(rows, nameOf, indent) + 86, cell }, ...columns()]),
+    columns: once(() => [{ label: 'Zone', left: true, grow: 3, width: widest(rows, nameOf, row => indent(row) + rarityWidth(row)) + 86, cell }, ...columns()]),
     items(query, order) {
       const wanted = new Set();
       for (const row of query ? rows.filter(row => matches(row, query)) : []) {
@@ -62,12 +64,12 @@ function treeView(columns, legend, defaultSort) {
     const twisty = el('span', {
       className: 'twisty', style: `margin-left:${indent(row)}px`, onclick: () => foldable && app.fold(row, !folded),
     }, foldable && (folded ? '▸' : '▾'));
-    return [twisty, row.color && swatch(row.color), userText(nameOf(row)), occurrenceTag(row), row.kind === 'mark' && span('tag', 'mark')];
+    return [twisty, row.color && swatch(row.color), userText(nameOf(row)), occurrenceTag(row), row.kind === 'mark' && span('tag', 'mark'), rarityTag(row)];
   }
   return view;
 }
 
-const pathColumn = items => nameColumn(items, 'Path', pathOf, row => [pathText(row), occurrenceTag(row)]);
+const pathColumn = items => nameColumn(items, 'Path', pathOf, row => [pathText(row), occurrenceTag(row), rarityTag(row)]);
 
 function tableView(columns, legend) {
   return { name: 'Table', noun: 'row', legend, all: () => rows, columns: once(() => [pathColumn(rows), ...columns()]) };

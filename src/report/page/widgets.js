@@ -17,6 +17,7 @@ const link = (text, onclick) => el('button', { className: 'link', onclick }, el(
 const dash = reason => el('span', { className: 'dash', title: reason ?? '', ariaLabel: reason }, '–');
 const swatch = color => el('i', { className: 'swatch', style: `background:${color}` });
 const occurrenceTag = row => row.occurrence > 0 && span('tag', `#${row.occurrence + 1}`);
+const rarityTag = row => row.rarity && el('span', { className: 'tag', title: 'Its median and percentiles are those of these frames.' }, row.rarity);
 
 // A path that loses its start when there is no room, and keeps the row's own name.
 function pathText(row, path = pathOf(row)) {
