@@ -11,8 +11,9 @@ features=$(scripts/features.sh | sed 's|^|tracing-vulkan/|')
 work=${CARGO_TARGET_DIR:-target}/check-package
 mkdir -p "$work"
 work=$(cd "$work" && pwd)
-rm -rf "$work"/{package,crate,program}
-mkdir -p "$work"/{crate,program/src/bin}
+rm -rf "$work"/{package,tracing-vulkan,program}
+# The README's dependency is a folder of this name beside the program.
+mkdir -p "$work"/{tracing-vulkan,program/src/bin}
 
 cargo package --quiet --allow-dirty --no-verify --target-dir "$work"
 archive=$(echo "$work"/package/*.crate)
@@ -22,8 +23,8 @@ if ((size > 10000000)); then
     exit 1
 fi
 # A package's files all bear one old date, which would make an earlier build look fresh.
-tar -xzmf "$archive" -C "$work/crate" --strip-components 1
-cd "$work/crate"
+tar -xzmf "$archive" -C "$work/tracing-vulkan" --strip-components 1
+cd "$work/tracing-vulkan"
 
 for file in LICENSE-APACHE LICENSE-MIT $(grep -o ']([^):#]*[)#]' README.md | tr -d ']()#'); do
     if [[ ! -e $file ]]; then
@@ -44,9 +45,6 @@ name = "readme"
 edition = "2024"
 
 $(block toml)
-
-[patch.crates-io]
-tracing-vulkan = { path = "../crate" }
 
 [profile.dev]
 debug = false

@@ -33,6 +33,8 @@ if ! "$work/debug/list-public-api" "$json" >"$work/listing.txt"; then
         "public-api that reads it in scripts/public-api/Cargo.toml" >&2
     exit 1
 fi
+# The manual's modules exist only in rustdoc.
+sed -i '/^pub mod tracing_vulkan::manual\b/d' "$work/listing.txt"
 
 if gone=$(grep -vxFf "$work/listing.txt" scripts/public-api/released.txt); then
     printf 'These have been released, and programs that use them would break:\n%s\n' "$gone" >&2

@@ -30,6 +30,22 @@ use crate::study::Studies;
 ///     .label_zones(true)
 ///     .build();
 /// ```
+///
+/// # Fixed limits
+///
+/// Beside the limits that its methods set, there are these:
+///
+/// | Limit | Past it |
+/// |---|---|
+/// | 1,000 calls of `watch` in a process | The entry is returned unchanged, with a `NotWatched` notice |
+/// | 256 MiB in one device's recordings, or 128 MiB of fields in one recording or submission | Those submissions' zones are lost, as `MemoryLimit` |
+/// | 256 MiB of frames waiting for the GPU | They go out, and its zones arrive late |
+/// | 256 MiB of frames waiting for one sink | Further frames skip that sink, as `SinkBehind` |
+/// | Half the counter's wrap from a submit to its completion: 34 s at 36 bits and 1 ns, 2.1 s at 32 bits | The submission's zones are lost, as `InvalidTimestamps` |
+/// | 1,024 marks between two commands | Further ones are counted in `Health::lost_marks` |
+/// | 65,536 queries on a MoltenVK device, which is half of what Metal gives a process | Zones are lost as `QueryLimit`, with an `Unsupported` notice |
+/// | 128 notices of one kind, of 4 KiB each; 1 MiB of warnings for a blocked subscriber | Further ones are only counted |
+/// | 1,048,576 zones, marks, batches and gaps, or 64 MiB of fields, in one open frame | The frame ends, marked partial |
 #[derive(Default)]
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct Builder {
@@ -82,6 +98,12 @@ impl Builder {
     }
 
     /// Whether the application's own debug-utils labels make zones. Off by default.
+    ///
+    /// - A label's zone has no target, level, file or line. Queue labels make no zones.
+    /// - A label that crosses command buffers has a zone in each, until its frame ends. Tables and
+    ///   viewers show those as one where they adjoin. It lies inside the spans that the recording
+    ///   thread entered before the label began, and around all others.
+    /// - A span and a label with the same name, one directly inside the other, make one zone.
     pub fn label_zones(mut self, on: bool) -> Self {
         self.options.label_zones = on;
         self
@@ -91,6 +113,15 @@ impl Builder {
     ///
     /// They lie inside the zones of spans and labels, and are named after their pipelines and
     /// render targets. Their [target](crate::Zone::target) is `vulkan`.
+    ///
+    /// - A zone includes the barriers that follow it. A span that starts inside a render pass lies
+    ///   inside the pass's zone. On a tile-based GPU, passes stay whole at every level.
+    /// - A pipeline with no debug name goes by its fragment shader, or else its first one: the
+    ///   module's debug name and its entry point. If that is only `main` or the like, it goes by the
+    ///   source file or the first resources that the SPIR-V names, or else by a hash.
+    /// - A name with no debug name in it starts with the command buffer's, as in `upload: copy`.
+    /// - A number at the end of a target's or a command buffer's name is dropped, so `swapchain 0`
+    ///   and `swapchain 1` are one. Past `max_names`, a zone is called `render pass` or `commands`.
     ///
     /// ```
     /// use tracing_vulkan::{AutoZones, GpuLayer};
@@ -146,6 +177,42 @@ impl Builder {
 
     /// Whether devices are created with `VK_KHR_performance_query`, through which studies take
     /// hardware counters on AMD, Intel and others. Off by default, as it changes how some drivers run.
+    ///
+    /// This has run only on a simulated driver. The default counters are whichever of these the
+    /// driver has, or else its first eight:
+    ///
+    /// | Meaning | Names |
+    /// |---|---|
+    /// | Units, for the busiest one | `VALU Busy`, `SALU Busy`, `EU Active`, `XVE Active`, `Sampler Busy`, `Samplers Busy` |
+    /// | Memory traffic | `VRAM read size`, `VRAM write size`, `GTI Read Throughput`, `GTI Write Throughput` |
+    /// | Others | `Instructions`, `GPU active cycles`, `GPU Core Clocks`, names that end in `cache hit ratio` |
+    ///
+    /// A request is split into sets that the driver can take in one pass, and each set takes one
+    /// frame per repeat. Counts of nested zones add up. Percentages, rates and ratios are averaged by
+    /// time. A value has a caveat if its counter slows the GPU down, or if another queue overlapped
+    /// and the driver says that this disturbs it.
+    ///
+    /// | Counter's scope | What is measured |
+    /// |---|---|
+    /// | Command | Every zone, also inside render passes. What a pass does as it begins and ends (loads, clears, resolves and stores) is left out. |
+    /// | Render pass | Zones that start and end outside render passes. Their passes must have one subpass, inline contents and no suspension. |
+    /// | Command buffer | Nothing; a note names these counters. The query must be a buffer's first and last command (VUIDs 03224, 03227) and may not enclose `vkCmdExecuteCommands` (07594), and the profiler cannot know at the start whether that call will come. |
+    ///
+    /// A study waits up to one second for the device's profiling lock, and without it takes only the
+    /// other metrics. The lock outlasts the study until each command buffer with counter queries is
+    /// reset or freed, or has finished its one run if it is a `ONE_TIME_SUBMIT` primary.
+    ///
+    /// These get a reason in place of a number:
+    ///
+    /// - Zones in `SIMULTANEOUS_USE` buffers, in secondaries without `ONE_TIME_SUBMIT`, or on a queue
+    ///   family that lacks the counter.
+    /// - Zones past 8,192 queries for one set and family, over all repeats. A zone takes a query for
+    ///   each stretch between its children.
+    /// - A set, while a command buffer that was recorded for an earlier set is neither submitted nor
+    ///   reset.
+    /// - A counter that needs several passes by itself.
+    /// - All counters, on a device without `hostQueryReset`, or once the application creates a
+    ///   performance query pool of its own.
     pub fn performance_queries(mut self, on: bool) -> Self {
         self.performance_queries = on;
         self
@@ -176,6 +243,10 @@ impl Builder {
 
     /// Limits each device's queries in flight, rounded up to a multiple of 64. The default is
     /// 4,194,304.
+    ///
+    /// A recording takes queries in blocks of 64, and keeps them until it is reset, recorded anew or
+    /// freed. In a multiview pass a timestamp uses one query for each view. Once three quarters are in
+    /// use, command buffers without zones are no longer timed.
     pub fn max_queries(mut self, queries: usize) -> Self {
         self.options.max_queries = queries;
         self

@@ -1,16 +1,21 @@
 //! A GPU profiler for Vulkan, driven by [`tracing`] spans.
 //!
-//! A span with a `gpu` field becomes a GPU zone. Set-up is three lines, with no call per frame:
+//! A span with a `gpu` field becomes a *zone*: the time that the GPU took for the commands recorded
+//! in it. Set-up needs no call per frame:
 //!
 //! ```no_run
 //! use ash::vk::{self, Handle};
-//! use tracing_subscriber::prelude::*;
+//! use tracing_subscriber::{filter::LevelFilter, fmt, prelude::*};
 //! use tracing_vulkan::{Frame, GpuLayer};
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let print = |frame: &Frame| println!("{:?}", frame.gpu_time());
 //! let (layer, profiler) = GpuLayer::builder().sink(print).build();
-//! tracing_subscriber::registry().with(layer).init();
+//! tracing_subscriber::registry()
+//!     .with(fmt::layer()) // prints the profiler's warnings
+//!     .with(layer)
+//!     .with(LevelFilter::INFO) // keeps `debug!` and `trace!` off
+//!     .init();
 //! let entry = unsafe { profiler.watch(ash::Entry::load()?) };
 //! // Create the instance and the device from `entry`.
 //! # Ok(())
@@ -22,12 +27,8 @@
 //! }
 //! ```
 //!
-//! | Field | Meaning |
-//! |---|---|
-//! | `gpu = cmd.as_raw()`, `gpu = ?cmd` | The commands recorded into `cmd`, by any thread |
-//! | `gpu = true` | The commands that this thread records, into whichever command buffer |
-//! | `gpu = false`, or none | CPU only |
-//! | `gpu.name = …`, `gpu.color = 0xRRGGBB` | A name known only at run time; a colour for viewers |
+//! The [`manual`] has a [tutorial](manual::tutorial), explains the [`gpu` field](manual::spans),
+//! and helps if you [see no zones](manual::troubleshooting).
 //!
 //! # Where to look
 //!
@@ -44,16 +45,9 @@
 //!
 //! # Features
 //!
-//! None is on by default.
-//!
-//! | Feature | Adds |
-//! |---|---|
-//! | `tracy` | Tracy, on loopback only, holding nothing while no viewer is connected |
-//! | `tracy-custom` | Tracy, with the features of `tracy-client` left to the application |
-//! | `puffin` | puffin: live, to a file, and in the application |
-//! | `reports` | Benchmarks, hitch captures, Perfetto traces, and the reports of studies |
-//! | `nvperf` | NVIDIA's hardware counters in studies |
-//! | `watch-process` | `Profiler::watch_process`, for `wgpu`, Bevy and whatever else loads Vulkan itself |
+//! None is on by default. `tracy`, `tracy-custom` and `puffin` add those viewers. `reports` adds
+//! benchmarks, hitch capture, Perfetto traces and report pages. `nvperf` adds NVIDIA's hardware
+//! counters, and `watch-process` profiles [wgpu and Bevy](manual::libraries).
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(unnameable_types)]
@@ -67,6 +61,18 @@ pub mod crash;
 mod engine;
 mod files;
 mod frontend;
+// The manual's snippets use these features.
+#[cfg(any(
+    all(doc, not(doctest)),
+    all(
+        doctest,
+        feature = "tracy",
+        feature = "puffin",
+        feature = "reports",
+        feature = "watch-process"
+    )
+))]
+pub mod manual;
 mod model;
 mod profiler;
 #[cfg(feature = "reports")]
@@ -94,6 +100,6 @@ pub use model::{
 pub use profiler::Profiler;
 pub use sink::Sink;
 
-#[cfg(all(doctest, feature = "tracy-custom"))]
+#[cfg(all(doctest, feature = "tracy", feature = "watch-process"))]
 #[doc = include_str!("../README.md")]
 struct Readme;

@@ -1,5 +1,5 @@
 //! What profiling costs an application, beside its peers. `scripts/bench.sh` builds and runs it,
-//! and `docs/performance.md` explains the method.
+//! and `benches/README.md` explains the method.
 
 mod contenders;
 mod lab;

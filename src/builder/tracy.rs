@@ -19,6 +19,29 @@ impl Builder {
     /// let (layer, profiler) = tracing_vulkan::GpuLayer::builder().tracy().build();
     /// tracing_subscriber::registry().with(layer).init();
     /// ```
+    ///
+    /// # Limits
+    ///
+    /// The [manual](crate::manual::tracy#limits) has the common ones. Other sinks are not affected.
+    ///
+    /// - While a viewer is 64 MiB behind, CPU zones lose their fields and events are left out. The
+    ///   exit waits 5 s for it. That bound does not hold while the program itself has a connection on
+    ///   a port from 8086 to 8105.
+    /// - A CPU zone's fields are sent when its span is left, so an open zone has none. After a
+    ///   `gpu.name` is recorded in mid-span, statistics still count the zone under its first name.
+    /// - A process has 8,192 source locations for the run-time names and colours of CPU zones, and as
+    ///   many for GPU zones. After that, a new one shows as its span's own name, or as `label`. Names
+    ///   are cut at 1,024 bytes.
+    /// - A process has 128 GPU tracks. A queue takes over the track of a destroyed one with the same
+    ///   name. When all are taken it shares an idle one, which is then named `several queues`. A track
+    ///   follows 15 changes of its queue's name.
+    /// - Tracy keeps 256 threads' names. After that, a thread that ends before the viewer has asked
+    ///   for its name shows as a number.
+    /// - Except on Windows, Tracy keeps memory for each thread that has sent a field or an event. Once
+    ///   256 of those have ended, a new thread sends neither for its first 30 s.
+    /// - Tracy's client can crash a forked child that calls `exit`. With glibc the crate prevents that.
+    /// - A viewer can crash if it takes over from another while the sink's thread is suspended in the
+    ///   middle of a tree of zones. The thread must stand still for the whole change, about 20 ms.
     pub fn tracy(self) -> Self {
         self.with_tracy(Coverage::Everything)
     }

@@ -19,6 +19,19 @@ use crate::model::NoticeKind;
 const MARKER: u32 = u32::from_be_bytes(*b"MARK");
 
 /// How zones leave their breadcrumbs.
+///
+/// # Where no breadcrumb can stand
+///
+/// | Place | Its zones |
+/// |---|---|
+/// | A subpass that takes only secondaries, the gap in a suspended pass, or any pass on a tile-based GPU | Are widened |
+/// | With `Fills`, a secondary inside a pass | Follow the stretch of the primary around them, widened |
+/// | A `SIMULTANEOUS_USE` recording, except with `Checkpoints`: its runs would overwrite each other's breadcrumbs in memory | In a secondary, as above. In a primary, are unknown until a breadcrumb before or after it decides. |
+/// | A protected command buffer, a family with video coding or only optical flow, or `Fills` on a Vulkan 1.0 transfer queue | Are unknown until the submission completes |
+///
+/// With checkpoints, all zones between the two ends of the GPU's pipeline read as running. Every run
+/// of a recording has the same checkpoints, so if several are in flight, the report takes the oldest
+/// that can be meant. A label is listed only in the command buffer that begins it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mechanism {

@@ -1,7 +1,7 @@
 //! From Vulkan calls to frames. It imports nothing of the crate but `model`.
 //!
 //! The data goes through [`intercept`], [`record`], [`resolve`] and [`frames`], in that order.
-//! `docs/architecture.md` follows one span along that way, and has the order of the locks.
+//! `CONTRIBUTING.md` follows one span along that way, and has the order of the locks.
 
 pub(crate) mod device;
 pub(crate) mod extension;

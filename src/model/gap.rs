@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 use super::QueueId;
 
 /// Why a queue was idle.
+///
+/// Where the time of a signal is unknown, as for a swapchain, a delay of over 0.2 ms is put down to
+/// its semaphore.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum GapCause {

@@ -48,8 +48,13 @@ loss_reasons! {
     /// This no longer occurs: such a span gets its zone in the next timed recording.
     EnteredUntimed: "the span was entered during an untimed recording, and outlived it",
         "enter the span once for each recording";
+    ///
+    /// A result that lags the end of its work is read again for up to 128 ms, except in a reusable
+    /// command buffer.
     ResultUnavailable: "the driver gave no result for a timestamp",
         "run the validation layer, and report it to the driver's vendor";
+    ///
+    /// They are zero, run backwards, or do not fit between the submit and its completion.
     InvalidTimestamps: "the driver's timestamps cannot be right",
         "run the validation layer, and report it to the driver's vendor";
     DriverError: "a Vulkan call that the profiler needs failed",
@@ -74,6 +79,10 @@ loss_reasons! {
         "see the notices in `Profiler::health`";
     Internal: "the profiler met a bug of its own",
         "report it, with the notices in `Profiler::health`";
+    ///
+    /// A thread's older entries of a span are dropped once entries with the same callsite and name
+    /// are open from 4 different frames, or with any names from 16. Fewer forgotten guards than that
+    /// cannot be told from spans that are meant to last.
     NeverExited: "the span was entered in frame after frame, and never left",
         "drop each guard that `Span::enter` returns; until this count rose, such a span was the parent of later zones";
     MemoryLimit: "recorded command buffers held too much of the profiler's memory",
@@ -87,6 +96,8 @@ pub enum NoticeKind {
     /// `gpu` spans were entered while no watched device existed.
     NoWatchedDevice,
     /// A `gpu` callsite keeps being entered with nothing recorded.
+    ///
+    /// It is listed after 20 entries that made no zone.
     EmptyCallsite,
     /// `watch` returned its argument unchanged.
     NotWatched,
@@ -97,6 +108,9 @@ pub enum NoticeKind {
     /// An extension or feature could not be enabled, or an option could not be honoured.
     Unsupported,
     /// The GPU's clock could not be read well, so zones are placed by estimate.
+    ///
+    /// Calibration is missing, fails, is unsure by more than 200 µs, or disagrees with the written
+    /// timestamps. Durations are kept, and zones lie between their submit and their completion.
     Clock,
     /// A Vulkan call made by the profiler failed.
     Driver,
@@ -107,6 +121,9 @@ pub enum NoticeKind {
     /// The driver is known to give wrong times. The notice says which ones.
     WrongTimes,
     /// The program does GPU work, but no zones come of it.
+    ///
+    /// It becomes a warning at a flush, after five seconds of frames, or after a minute with none.
+    /// That warning passes every filter, and with no subscriber it goes to the standard error.
     NoZones,
     /// A command buffer with no zones could not be timed, so its frame's GPU time is too short.
     UntimedWork,

@@ -43,6 +43,30 @@ impl fmt::Display for Bottleneck {
 ///     }
 /// }
 /// ```
+///
+/// # Rules
+///
+/// The first row that applies decides. Shares are of the frame's time, and "the thread" is the one
+/// that ended the frame.
+///
+/// | If | Then | Provided that |
+/// |---|---|---|
+/// | The GPU was busy for 95% | GPU-bound | The thread waited for 5%, or work stood in a queue for half a frame |
+/// | The thread waited for the swapchain for 15%, and for over 0.5 ms | paced by presentation | The GPU was busy for less than 85% |
+/// | The thread waited for a busy GPU for 55% | GPU-bound | |
+/// | None of those | CPU-bound | The thread waited for less than 5%, or it ran for 55% and the GPU was busy for less than 85% |
+///
+/// Otherwise the verdict is unclear. It is also unclear in a partial frame, and where it would
+/// depend on work that was not timed, on another thread's acquire or present, or on polls that came
+/// more than 2 ms apart. If the thread submits nothing, any other thread's wait can make it unclear.
+///
+/// A wait is judged by what the GPU did meanwhile. An acquire that ends when the GPU finishes was a
+/// wait for the GPU. In a program that presents, a fence wait while the GPU is idle counts as a wait
+/// for the swapchain.
+///
+/// A poll is a status query, or a wait whose time-out is below 10 µs. Three or more polls of one
+/// object count as a wait if they are at most 2 ms apart on average, and the thread does not submit,
+/// or begin or end a command buffer, in between.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FrameVerdict {
     pub(crate) bottleneck: Bottleneck,

@@ -305,6 +305,11 @@ impl fmt::Debug for Zone<'_> {
 ///     }
 /// }
 /// ```
+///
+/// In a `gpu = true` span, a mark goes to the command buffer that the thread records next, or to the
+/// last one if the span is left first. It is left out where no timestamp is legal, past 1,024 marks
+/// between two commands, and if its zone has ended. [`Health::lost_marks`](crate::Health::lost_marks)
+/// counts those.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark<'a> {
     name: &'a str,

@@ -108,6 +108,54 @@ impl Profiler {
 
     /// Like [`watch`](Self::watch), for a program that has only `vkGetInstanceProcAddr`.
     ///
+    /// # With vulkano
+    ///
+    /// Give vulkano 0.35 a loader. It writes labels only if you enable `ext_debug_utils`. This recipe
+    /// has run on lavapipe, and gives a zone `scene` with a child `copy`.
+    ///
+    /// ```ignore
+    /// use std::ffi::c_char;
+    ///
+    /// use ash::vk;
+    /// use vulkano::instance::{Instance, InstanceCreateInfo, InstanceExtensions};
+    /// use vulkano::library::{Loader, VulkanLibrary};
+    ///
+    /// struct Watched(vk::PFN_vkGetInstanceProcAddr);
+    ///
+    /// unsafe impl Loader for Watched {
+    ///     unsafe fn get_instance_proc_addr(
+    ///         &self,
+    ///         instance: vk::Instance,
+    ///         name: *const c_char,
+    ///     ) -> vk::PFN_vkVoidFunction {
+    ///         unsafe { (self.0)(instance, name) }
+    ///     }
+    /// }
+    ///
+    /// let (layer, profiler) = GpuLayer::builder().label_zones(true).build();
+    /// // Install the layer.
+    ///
+    /// // Dropping the entry would unload Vulkan.
+    /// let entry = Box::leak(Box::new(unsafe { ash::Entry::load()? }));
+    /// let watched = unsafe { profiler.watch_raw(entry.static_fn().get_instance_proc_addr) };
+    /// let library = VulkanLibrary::with_loader(Watched(watched))?;
+    /// let enabled_extensions = InstanceExtensions { ext_debug_utils: true, ..Default::default() };
+    /// let instance = Instance::new(library, InstanceCreateInfo { enabled_extensions, ..Default::default() })?;
+    /// ```
+    ///
+    /// `AutoCommandBufferBuilder` records nothing until `build`, so a span around its other calls
+    /// makes no zone. Use labels there, and a span around `build`:
+    ///
+    /// ```ignore
+    /// use vulkano::instance::debug::DebugUtilsLabel;
+    ///
+    /// builder.begin_debug_utils_label(DebugUtilsLabel { label_name: "copy".into(), ..Default::default() })?;
+    /// builder.copy_buffer(CopyBufferInfo::buffers(source, destination))?;
+    /// unsafe { builder.end_debug_utils_label()? };
+    ///
+    /// let cmd = info_span!("scene", gpu = true).in_scope(|| builder.build())?;
+    /// ```
+    ///
     /// # Safety
     ///
     /// As for `watch`. The function must be a `vkGetInstanceProcAddr` that stays callable for as
@@ -144,6 +192,16 @@ impl Profiler {
     /// It adds a layer to the Vulkan loader, whose files lie in the temporary directory until the
     /// process exits. If several profilers call this, the last one gets the new instances. An instance
     /// from another profiler's [watched entry](Self::watch) stays with that profiler.
+    ///
+    /// - The profiler usually stands above the program's other layers, so validation checks its
+    ///   calls too.
+    /// - It adds to `XDG_CONFIG_DIRS`, and to `VK_IMPLICIT_LAYER_PATH` if that is set. On Windows it
+    ///   adds to `VK_ADD_LAYER_PATH`, `VK_LAYER_PATH` and `VK_LOADER_LAYERS_ENABLE`, which needs
+    ///   loader 1.3.234.
+    /// - After a kill, and on Windows, the next watched process removes the layer's files.
+    /// - A child process's loader skips the layer. Except on Linux, an old one logs an error then.
+    /// - The call fails in a privileged process, with `TRACING_VULKAN_NO_LAYER=1`, if other users can
+    ///   change the temporary directory, and if the build had no linker for the target.
     ///
     /// ```no_run
     /// let builder = tracing_vulkan::GpuLayer::builder();

@@ -71,30 +71,7 @@ impl Builder {
 
     /// Like [`with_env`](Self::with_env), for text from a command line or a configuration file.
     ///
-    /// Settings are separated by commas or line ends. A value that holds a comma goes in double
-    /// quotes. Each output takes `=off`, so a file named `off` is `./off`. Those with a default
-    /// take `=on` too.
-    ///
-    /// | Setting | Does |
-    /// |---|---|
-    /// | `tracy`, `tracy-gpu-only` | Sends to Tracy |
-    /// | `puffin[=ADDRESS]`, `puffin-file=FILE` | Serves puffin, or writes its file |
-    /// | `perfetto[=FILE]` | Writes a trace, by default to `trace.json` |
-    /// | `benchmark[=DIR]`, `warm-up=N`, `keep-runs=N` | Writes a benchmark, by default to `benchmark` |
-    /// | `baseline=FILE`, `tolerance=PERCENT`, `strict`, `work-tolerance=PERCENT` | Compares it, and writes `comparison.txt` |
-    /// | `hitches[=DIR]` | Captures hitches, by default to `hitches` and at twice the median |
-    /// | `hitch-budget=TIME`, `hitch-multiple=X`, `hitch-whole-frame`, `hitch-debounce=N` | Chooses what triggers |
-    /// | `breadcrumbs[=FILE]`, `breadcrumb-depth=N`, `watchdog=TIME` | Turns on crash breadcrumbs |
-    /// | `study[=DIR]`, `study-after=N` or `=TIME` | Takes a study, by default after 30 frames, and writes its report to `study` |
-    /// | `study-zones=A+B`, `study-metrics=A+B`, `study-repeats=N`, `study-commands`, `study-counters` | As the methods of its `Request` |
-    /// | `table-every=TIME` | Prints the statistics of that time to the standard error |
-    /// | `exit-after=N` or `=TIME` | Flushes and ends the process, that long after the benchmark's warm-up |
-    /// | `flush-on-signal` | On Unix, flushes before Ctrl-C, `SIGTERM`, `SIGHUP` or a crash ends the process, unless the program handles that signal |
-    /// | `auto-zones[=LEVEL]` | Makes zones of `passes`, `pipelines` or `commands` |
-    /// | `zone-spans=A+B`, `name-fields=A+B` | As the methods |
-    /// | `all-spans`, `label-zones`, `write-labels`, `submit-frames` | As the methods; `=off` turns one off |
-    /// | `stall-timeout=TIME`, `flush-timeout=TIME` | As the methods, such as `500ms` or `2s` |
-    /// | `max-queries=N` and the other `max-` limits | As the methods |
+    /// The manual lists the [settings](crate::manual::settings) and their syntax.
     ///
     /// # Errors
     ///

@@ -211,7 +211,7 @@ mod tests {
         let mut lock = include_str!("../../layer/Cargo.lock").lines();
         lock.find(|&line| line == "name = \"tracy-client-sys\"");
         let client = lock.next().unwrap().split('"').nth(1).unwrap();
-        let mut manual = include_str!("../../../docs/viewers.md").lines();
+        let mut manual = include_str!("../../../docs/tracy.md").lines();
         let row = manual.find(|line| line.ends_with(&format!("| {client} |")));
         assert!(
             row.unwrap()

@@ -2,6 +2,7 @@
 
 mod generate;
 mod layering;
+mod manual;
 
 use std::path::Path;
 
@@ -12,7 +13,7 @@ use self::generate::Mode;
 const USAGE: &str = "usage:
   cargo xtask generate [VK_XML]           write the tables of Vulkan commands and structs
   cargo xtask generate --check [VK_XML]   fail if the committed tables differ from those
-  cargo xtask check                       fail if a module imports one that it may not
+  cargo xtask check                       fail on a forbidden import, a broken link or too long a manual
 
 Without VK_XML, pip installs the pinned release of vk.xml under target/.";
 
@@ -20,7 +21,7 @@ fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let arguments = Vec::from_iter(std::env::args().skip(1));
     match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
-        ["check"] => layering::run(&root.join("src")),
+        ["check"] => layering::run(&root.join("src")).and_then(|()| manual::run(&root)),
         ["generate"] => generate::run(&root, None, Mode::Write),
         ["generate", "--check"] => generate::run(&root, None, Mode::Check),
         ["generate", "--check", xml] => generate::run(&root, Some(xml.as_ref()), Mode::Check),

@@ -8,6 +8,9 @@ use crate::model::{Error, OneLine};
 impl Comparison {
     /// The regression gate. New and missing paths pass it, unless lost data could be the reason.
     ///
+    /// Beside the [usual cases](crate::manual::gates#missing-data), data is missing if a path is
+    /// missing and the run reached `max_paths`, or if a path is new and the baseline lacks data.
+    ///
     /// # Errors
     ///
     /// [`Error::TooSlow`], naming each, if the frame, any path or the unzoned work is

@@ -43,6 +43,14 @@ impl Summary {
     ///
     /// If either holds [several runs](Self::combine), a change must exceed the noise between them.
     ///
+    /// That noise is what a t-test on the logarithms of the runs' medians allows, with a 1% chance of a
+    /// false alarm shared among all rows, plus half the tolerance for drift. If both sides have four
+    /// runs, each loses its slowest. A change is never noise if every run took over twice as long as
+    /// every one on the other side. With one run a side, the noise is half the 99.7% confidence
+    /// interval of each median.
+    ///
+    /// Taking the span off a pass moves its time to `(unzoned)`. That row is then unsure, not slower.
+    ///
     /// # Errors
     ///
     /// If either has fewer than five frames, or if they have no path in common.

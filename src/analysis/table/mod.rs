@@ -36,6 +36,9 @@ pub enum Order {
 /// Prints a frame's [verdict](Frame::verdict), and a tree per queue: time, self time, share of the
 /// frame and work counts.
 ///
+/// A row `@name` is a mark, and `(4 small zones)` comes from [`fold_below`](Self::fold_below). A
+/// count that is zero in the whole frame has no column, and a late zone has no share.
+///
 /// ```
 /// use std::time::Duration;
 /// use tracing_vulkan::analysis::{Order, Table};

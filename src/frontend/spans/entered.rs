@@ -178,6 +178,8 @@ impl GpuLayer {
 /// Use it for what the commands do not tell, such as the draws behind an indirect command. With
 /// no such span, or none in which a command is recorded, it does nothing.
 ///
+/// In a `gpu = true` span, it goes to the same command buffer as a [`Mark`](crate::Mark) would.
+///
 /// ```
 /// use tracing_vulkan::Work;
 ///

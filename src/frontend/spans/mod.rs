@@ -35,7 +35,7 @@ use crate::model::{Callsite, LossReason};
 
 /// The [`Layer`] that turns spans with a `gpu` field into GPU zones.
 ///
-/// It disables no callsite, so other layers see what they saw without it.
+/// It disables no callsite, so give the subscriber a [filter](crate::manual::filters).
 ///
 /// ```
 /// use tracing_subscriber::prelude::*;

@@ -23,6 +23,10 @@ type Callback = Box<dyn FnMut(&Hitch) + Send>;
 ///
 /// Each capture is a `tracing` warning, and can also go to files and to callbacks.
 ///
+/// Medians are over the last 120 fully timed frames, and a frame without a zone counts as zero for
+/// it. In a partial frame, and among late zones, a single submission must pass the limit. The frames
+/// on either side of a hitch hold about 32 MiB at most.
+///
 /// ```no_run
 /// use std::time::Duration;
 /// use tracing_vulkan::{GpuLayer, sink::Hitches};

@@ -43,6 +43,32 @@ const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 /// let (layer, profiler) = GpuLayer::builder().perfetto(trace).build();
 /// # Ok::<(), tracing_vulkan::Error>(())
 /// ```
+///
+/// # Tracks
+///
+/// | Track | Holds | Arguments |
+/// |---|---|---|
+/// | CPU / Frames | A slice for each frame | `gpu_time_us`, `verdict`, `lost_zones`, `partial`, `remainder`, `not_fully_timed` |
+/// | CPU / each thread, under Rust's name for it or else the system's | A slice for each entry of a span | `fields`, with their last values. A slice keeps the name that it began with, so after a `record` its current `gpu.name` is in `name`. |
+/// | CPU / Memory heap *n* | A counter of the heap's live bytes | |
+/// | GPU / each queue | A slice for each zone and each stretch of unzoned work, and an instant for each mark | `frame`, `fields`, `work`, `own_work`, `source`, `widened`, `late` |
+/// | GPU / *queue* (idle) | A slice for each gap, named after its [cause](crate::GapCause) | |
+/// | GPU / Signals | Signals from the host and the swapchain. An arrow leads from each signal, or from the work before it, to the work that waited. | |
+/// | GPU / *queue* (overlap *n*) | Zones that overlap an earlier one without lying inside it | The same |
+///
+/// Perfetto drops a slice that partly overlaps another on its track, as widened zones can, hence the
+/// overlap tracks. Zones deeper than 512 levels go there too, and deeper CPU spans are left out.
+///
+/// The arrow to a zone starts at its span's last entry before the submit. A label's zone has none,
+/// nor has a zone that arrives more than 100,000 spans after its own.
+///
+/// # Failures
+///
+/// | When | Then |
+/// |---|---|
+/// | The process is killed | The file opens. It lacks at most the last 100 ms of CPU spans, and the frames still in flight. Spans that were open run to the end of the trace. |
+/// | The disk fills up | The failed write is taken back, so the file stays valid JSON. `flush` and `health` name the path. Writing goes on once there is room. |
+/// | A thread makes spans faster than they can be written | Beyond 12 MiB in its buffer, or 128 MiB in all, whole spans are dropped. The trace and `flush` give their number. |
 pub struct Perfetto {
     path: PathBuf,
     trace: Arc<Mutex<Trace>>,

@@ -54,6 +54,30 @@ const DEFAULT_PORT: u16 = 8585;
 /// # Ok(())
 /// # }
 /// ```
+///
+/// # Beside your own puffin scopes
+///
+/// - If you call puffin's `new_frame`, your own servers and views keep your frames, without spans or
+///   zones. They gain one empty scope `new thread` for each thread.
+/// - A frame goes out after the next one, or at a flush, so that it includes a scope around its end.
+/// - puffin reports a thread's scopes only when the outermost one ends. Those that come more than a
+///   frame late, or use a clock of your own, are left out and counted. Use a span for long stretches.
+/// - A thread's spans get a second lane if its first span comes while puffin's global profiler stays
+///   locked for 100 ms, or in a thread-local's destructor. So may those of a thread that Rust did not
+///   start, and on Windows with `panic = "abort"`, those of every thread.
+///
+/// # Limits
+///
+/// The lane `Frames` notes whether a frame is partial, is not fully timed, or lost anything.
+///
+/// | What | Limit | Past it |
+/// |---|---|---|
+/// | Distinct run-time names | 16,384, of 256 bytes each | The name becomes text on its callsite's scope. |
+/// | A scope's text | 127 bytes | It is cut. |
+/// | Spans that wait for a frame | 128 MiB | New ones are left out, and counted in `Frames`. |
+/// | puffin scopes that wait for a frame | 64 MiB | The oldest are left out, and counted in `Frames`. |
+/// | Frames that wait for one viewer | 16 MiB | That viewer misses frames. A flush waits 500 ms for a viewer that has stopped reading, once. |
+/// | Viewers per server | 16 | Further ones are turned away. |
 #[derive(Debug, Default)]
 #[must_use = "this does nothing until it is passed to `Builder::puffin`"]
 pub struct Puffin {

@@ -81,12 +81,37 @@ impl Request {
     }
 
     /// Takes one more metric, such as a hardware counter by its vendor's name.
+    ///
+    /// A full name of NVIDIA's, such as `dram__bytes.sum.per_second`, is taken as it is. A bare one
+    /// is completed:
+    ///
+    /// | Kind | Example | Completed with |
+    /// |---|---|---|
+    /// | Counter | `dram__bytes_read` | `.sum` |
+    /// | Counter of cycles | `zrop__cycles_elapsed` | `.avg` |
+    /// | Ratio | `lts__t_sector_hit_rate` | `.ratio` |
+    /// | Throughput | `crop__write_throughput` | `.avg.pct_of_peak_sustained_elapsed` |
     pub fn add_metric(mut self, name: impl Into<String>) -> Self {
         self.extra_metrics.push(name.into());
         self
     }
 
     /// Whether to take the device's default hardware counters too.
+    ///
+    /// NVIDIA's take several passes, and each pass takes a frame for each level of nesting and each
+    /// repeat. A metric of several passes combines different frames, so with little traffic
+    /// `l2_hit_rate` can come out above 1. Only GH100 has run; tests check the other chips against
+    /// NVIDIA's library, with no GPU.
+    ///
+    /// | Chips | Passes for the defaults | Defaults that they lack |
+    /// |---|---|---|
+    /// | TU10x, TU11x | 4 | |
+    /// | GA102 to GA107, AD10x | 5 | |
+    /// | GB202 to GB207 | 19 | |
+    /// | GA100 | 14 | |
+    /// | GH100, GB100, GB102, GB110 | 4 | ROP |
+    /// | GA10B, GB10B | 5 | DRAM and bytes |
+    /// | GB20B | 19 | DRAM and bytes |
     pub fn counters(mut self, on: bool) -> Self {
         self.counters = on;
         self
