@@ -134,12 +134,13 @@ impl Builder {
         self
     }
 
-    /// Whether each submit ends a frame, in a program that has no frames of its own. Off by default.
+    /// Ends a frame after every so many submits that have work, in a program that has no frames of
+    /// its own. The default is 0, which ends none.
     ///
     /// That stops once the program presents, or ends a frame in any other way. A benchmark then
     /// starts anew.
-    pub fn submit_frames(mut self, on: bool) -> Self {
-        self.options.submit_frames = on;
+    pub fn submit_frames(mut self, submits: u32) -> Self {
+        self.options.submit_frames = submits;
         self
     }
 

@@ -38,17 +38,15 @@ pub unsafe fn negotiate(negotiation: *mut c_void, install: fn(GpuLayer)) -> vk::
 }
 
 fn start(install: fn(GpuLayer)) -> Result<(), Error> {
+    crate::engine::threads::BLOCKS_SIGNALS.store(true, std::sync::atomic::Ordering::Relaxed);
     let builder = GpuLayer::builder().label_zones(true).auto_zones(true);
-    let builder = builder.submit_frames(true).write_labels(false);
+    let builder = builder.submit_frames(1).write_labels(false);
     let refusal = |what: &str, cause: &str| Error::Invalid {
         what: what.to_owned(),
         cause: cause.to_owned(),
     };
     let builder = match (Process::claim(true), std::env::var_os(RUN_VARIABLE)) {
-        (Some(process), _) => {
-            let builder = process.configure(builder)?.with_variable();
-            builder.inspect_err(|error| process.fail(error))?
-        }
+        (Some(process), _) => process.configure(builder)?,
         // A profiler inside the program has the process.
         (None, Some(run)) if std::path::Path::new(&run).join(PLAN).exists() => return Ok(()),
         (None, Some(_)) => {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread::JoinHandle;
 
 use super::health::HealthLog;
@@ -57,9 +58,35 @@ pub(crate) fn spawn_helper(
     name: &str,
     run: impl FnOnce() + Send + 'static,
 ) -> std::io::Result<JoinHandle<()>> {
-    let thread = std::thread::Builder::new().name(name.to_owned());
-    thread.spawn(move || {
+    spawn(name, move || {
         OWN_THREAD.set(true);
         run();
     })
+}
+
+/// Set in the command's layer. A program that knows nothing of us may block a signal in all of its
+/// threads, and read it from a `signalfd`; one of ours must not take it then.
+#[cfg_attr(not(unix), allow(dead_code))]
+pub(crate) static BLOCKS_SIGNALS: AtomicBool = AtomicBool::new(false);
+
+/// Starts a thread with this name.
+pub(crate) fn spawn<T: Send + 'static>(
+    name: &str,
+    run: impl FnOnce() -> T + Send + 'static,
+) -> std::io::Result<JoinHandle<T>> {
+    std::thread::Builder::new()
+        .name(name.to_owned())
+        .spawn(move || {
+            #[cfg(unix)]
+            if BLOCKS_SIGNALS.load(std::sync::atomic::Ordering::Relaxed) {
+                // SAFETY: the set is filled before it is used. A fault of this thread's own still
+                // ends the process.
+                unsafe {
+                    let mut all = std::mem::zeroed();
+                    libc::sigfillset(&mut all);
+                    libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
+                }
+            }
+            run()
+        })
 }

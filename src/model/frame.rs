@@ -86,8 +86,8 @@ pub(crate) enum Ending {
     /// A flush, or the passing of time.
     #[default]
     Partial,
-    /// With the option `submit_frames`.
-    Submit,
+    /// This many submits, with the option `submit_frames`.
+    Submits(u32),
     Present,
     /// By a `VkFrameBoundaryEXT`.
     Marked,
@@ -105,7 +105,15 @@ impl RunEnding {
     pub(crate) fn starts_anew_at(&mut self, frame: &Frame) -> bool {
         let earlier = self.0;
         self.0 = earlier.max(frame.0.ending.unwrap_or_default());
-        earlier == Ending::Submit && self.0 > earlier
+        matches!(earlier, Ending::Submits(_)) && self.0 >= Ending::Present
+    }
+
+    /// How many submits each frame is, or 0 if the program ends its frames.
+    pub(crate) fn submits(self) -> u32 {
+        match self.0 {
+            Ending::Submits(submits) => submits,
+            _ => 0,
+        }
     }
 }
 

@@ -64,7 +64,7 @@ impl Profiler {
         Self(Arc::new(parts))
     }
 
-    #[cfg(feature = "reports")]
+    #[cfg(any(feature = "puffin", feature = "reports"))]
     pub(crate) fn parts(&self) -> &Parts {
         &self.0
     }

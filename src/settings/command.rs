@@ -10,7 +10,7 @@ use super::parse::Settings;
 use super::protocol::{BASELINE, LOCK, PLAN, PROCESSES, Plan, RUN_VARIABLE, WARM_UP};
 use super::status::StatusFile;
 use super::words::Length;
-use super::{control, outputs};
+use super::{VARIABLE, control, outputs};
 use crate::builder::Builder;
 use crate::engine::options::COMPILED_OUT;
 use crate::frontend::outer_layer::HAS_PROCESS;
@@ -32,11 +32,12 @@ impl Process {
         let run = PathBuf::from(std::env::var_os(RUN_VARIABLE).filter(|_| !COMPILED_OUT)?);
         let plan: Plan = serde_json::from_slice(&fs::read(run.join(PLAN)).ok()?).ok()?;
         if !is_layer {
-            Settings::parse(&plan.settings, &mut Builder::default()).ok()?;
+            Settings::parse(&[&plan.settings, &variable()], &mut Builder::default()).ok()?;
         }
         let (executable, id) = (std::env::current_exe().ok(), std::process::id());
-        let program = executable.as_deref().and_then(Path::file_stem);
+        let program = executable.as_deref().and_then(Path::file_name);
         let program = program.map_or("program".into(), |name| name.to_string_lossy());
+        let program = program.strip_suffix(".exe").unwrap_or(&program);
         let name = format!("{program}-{id}");
         let directory = run.join(PROCESSES).join(&name);
         fs::create_dir_all(&directory).ok()?;
@@ -52,26 +53,29 @@ impl Process {
             status: Default::default(),
             _lock: lock,
         });
-        status.update(|status| (status.program, status.id) = (program.into_owned(), id));
+        status.update(|status| (status.program, status.id) = (program.to_owned(), id));
         let out = Path::new(&plan.out).join(name);
         Some(Self { plan, out, status })
     }
 
-    /// Tells the command why the process is not profiled.
-    pub(crate) fn fail(&self, error: &Error) {
-        (self.status).update(|status| status.error = Some(error.to_string()));
-    }
-
+    /// If it fails, the command hears why.
     pub(crate) fn configure(&self, builder: Builder) -> Result<Builder, Error> {
-        self.open(builder).inspect_err(|error| self.fail(error))
+        let tell = |error: &Error| self.status.update(|it| it.error = Some(error.to_string()));
+        self.open(builder).inspect_err(tell)
     }
 
     fn open(&self, mut builder: Builder) -> Result<Builder, Error> {
-        let parsed = Settings::parse(&self.plan.settings, &mut builder);
-        let mut settings = parsed.map_err(|cause| Error::Invalid {
-            what: "the command's settings".to_owned(),
+        let invalid = |cause| Error::Invalid {
+            what: VARIABLE.to_owned(),
             cause,
-        })?;
+        };
+        let (own, variable) = (&*self.plan.settings, variable());
+        let planned = Settings::parse(&[own], &mut Builder::default()).map_err(invalid)?;
+        let mut settings = Settings::parse(&[own, &variable], &mut builder).map_err(invalid)?;
+        // The command must find its results, wherever the variable would put them.
+        settings.benchmark = planned.benchmark.or(settings.benchmark);
+        settings.study = planned.study.or(settings.study);
+        settings.is_command = true;
         let own = [
             &mut settings.benchmark,
             &mut settings.study,
@@ -83,13 +87,22 @@ impl Process {
         }
         // A capture's warning gives its path, so it must stay where it is.
         settings.hitches = (settings.hitches).map(|path| Path::new(&self.plan.out).join(path));
-        settings.baseline = settings.baseline.map(|_| self.status.run.join(BASELINE));
+        if planned.baseline.is_some() {
+            settings.baseline = Some(self.status.run.join(BASELINE));
+        }
 
-        let mut builder = outputs::open(builder, &settings)?;
+        let mut builder = outputs::open(builder, &mut settings)?;
         if settings.warm_up() > 0 {
             let early = Benchmark::create(self.status.directory.join(WARM_UP))?.warm_up(0);
+            settings.opened.push(early.clone());
             builder = builder.sink(Until::new(early, 0, Length::Frames(settings.warm_up())));
         }
         Ok(control::add(builder, &settings, Some(self.status.clone())))
     }
+}
+
+/// The user's own settings, which come on top of the command's.
+fn variable() -> String {
+    let text = std::env::var_os(VARIABLE).unwrap_or_default();
+    text.to_string_lossy().into_owned()
 }

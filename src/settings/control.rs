@@ -20,11 +20,11 @@ use crate::builder::Builder;
 use crate::engine::health::HealthLog;
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::shared::ProfilerShared;
-use crate::engine::threads::own_health;
+use crate::engine::threads::{own_health, spawn};
 use crate::model::{Ending, Error, Frame, NoticeKind, SinkError};
 use crate::profiler::Profiler;
-use crate::sink::Sink;
-use crate::study::{self, Metric, ReportWriter, Request, Results, Studies, Study};
+use crate::sink::{Benchmark, Sink};
+use crate::study::{self, Metric, Missing, ReportWriter, Request, Results, Studies, Study};
 
 const POLL: Duration = Duration::from_millis(100);
 /// For this long after its first swapchain, a program that has not presented is taken to be loading.
@@ -79,7 +79,8 @@ pub(super) fn add(
         thread: OnceLock::new(),
     });
     builder = builder.sink(Counter(progress.clone()));
-    let start = move |profiler: &Profiler| start(profiler, progress, request, flushes);
+    let guarded = flushes.then(|| settings.opened.clone());
+    let start = move |profiler: &Profiler| start(profiler, progress, request, guarded);
     builder.on_built.push(Box::new(start));
     builder
 }
@@ -94,7 +95,12 @@ fn request(settings: &Settings<'_>) -> Option<Request> {
     Some((settings.study_repeats.into_iter()).fold(request, Request::repeats))
 }
 
-fn start(profiler: &Profiler, progress: Arc<Progress>, request: Option<Request>, flushes: bool) {
+fn start(
+    profiler: &Profiler,
+    progress: Arc<Progress>,
+    request: Option<Request>,
+    guarded: Option<Vec<Benchmark>>,
+) {
     let parts = profiler.parts();
     let control = Control {
         profiler: Arc::downgrade(&parts.shared),
@@ -102,11 +108,13 @@ fn start(profiler: &Profiler, progress: Arc<Progress>, request: Option<Request>,
         progress: progress.clone(),
         request,
         study: None,
-        signals: flushes.then(Signals::delay),
+        guarded,
+        signals: None,
+        seen_frames: 0,
+        saved_frames: 0,
     };
     // It does not count as one of the profiler's own threads, as those may not flush.
-    let thread = thread::Builder::new().name("gpu-control".to_owned());
-    match thread.spawn(move || control.run()) {
+    match spawn("gpu-control", move || control.run()) {
         Ok(thread) => drop(progress.thread.set(thread.thread().clone())),
         Err(error) => parts.shared.health.notice(
             NoticeKind::Internal,
@@ -145,14 +153,20 @@ fn table(results: &Results) -> Result<String, String> {
     if let Some(Err(error)) = results.report_dir() {
         return Err(error.to_string());
     }
-    let times = results.rows().iter().map(|row| row.get(Metric::TIME));
-    match times.clone().all(|time| time.is_err()) {
-        true => Err(match times.rev().find_map(Result::err) {
-            Some(why) => format!("the study measured no zone: {why}"),
-            None => "the study found no work".to_owned(),
-        }),
-        false => Ok(results.to_string()),
+    let zones = results.rows().iter().skip(1);
+    let mut costs = zones.flat_map(|row| [Metric::EPC, Metric::IDC].map(|metric| row.get(metric)));
+    if costs.clone().any(|cost| cost.is_ok()) {
+        return Ok(results.to_string());
     }
+    let why = costs.find_map(|cost| cost.err().filter(|why| *why != Missing::NotRequested));
+    let why = match why {
+        Some(Missing::FramesDiffer) => "its frames differ; hold the scene still, or if the \
+            program ends no frames, give the submits of one iteration as `submit-frames=N`"
+            .to_owned(),
+        Some(why) => why.to_string(),
+        None => "no zone was picked; check the patterns, and that the frame has zones".to_owned(),
+    };
+    Err(format!("the study measured no cost: {why}"))
 }
 
 /// Counts the frames, and wakes the thread when something is due.
@@ -190,7 +204,12 @@ struct Control {
     /// The study that is yet to start.
     request: Option<Request>,
     study: Option<Study>,
+    /// With `flush-on-signal`, the benchmarks that are to outlast a sudden end.
+    guarded: Option<Vec<Benchmark>>,
     signals: Option<Signals>,
+    /// The frames at the last round, and at the last save.
+    seen_frames: u64,
+    saved_frames: u64,
 }
 
 impl Control {
@@ -204,7 +223,15 @@ impl Control {
             let has_caught = self.signals.as_ref().is_some_and(Signals::has_caught);
             if exits || has_caught {
                 status.inspect(|status| status.update(|status| status.was_ended = !has_caught));
+                let has_crashed = self.signals.as_ref().is_some_and(Signals::has_crashed);
+                // A thread that crashed in a submit holds the flush up for too long.
+                if has_crashed {
+                    self.save(true);
+                }
                 profiler.flusher.flush_quietly();
+                if has_crashed {
+                    self.save(true);
+                }
                 drop(self.signals.take());
                 if !has_caught {
                     signals::terminate();
@@ -219,15 +246,36 @@ impl Control {
                 status.update(|status| status.study_progress = Some(progress));
             }
             self.progress.show(&profiler.health);
+            self.guard_results();
             drop(profiler);
             thread::park_timeout(POLL);
         }
     }
 
+    fn guard_results(&mut self) {
+        let counts = *self.progress.counts.lock();
+        if self.guarded.is_none() || counts.gpu_seconds.is_none() {
+            return;
+        }
+        // Not before, as some libraries add a handler only where there is none.
+        self.signals.get_or_insert_with(Signals::delay);
+        // No signal comes before `_exit`, so a young run and one that has paused are saved early.
+        let frames = counts.exit.frames;
+        let has_paused = std::mem::replace(&mut self.seen_frames, frames) == frames;
+        if has_paused || frames > self.saved_frames + self.saved_frames / 2 {
+            self.saved_frames = frames;
+            self.save(false);
+        }
+    }
+
+    fn save(&self, has_crashed: bool) {
+        (self.guarded.iter().flatten()).for_each(|benchmark| benchmark.save_so_far(has_crashed));
+    }
+
     /// Like [`Progress::due`], but the submits of a program that is loading bring nothing about.
     fn due(&self, profiler: &ProfilerShared) -> [bool; 2] {
         let now = profiler.options.clock.now();
-        let is_loading = self.progress.counts.lock().exit.ending.0 <= Ending::Submit
+        let is_loading = self.progress.counts.lock().exit.ending.0 < Ending::Present
             && (profiler.frames.first_swapchain()).is_some_and(|at| now - at < LOADING);
         self.progress.due(now).map(|is_due| is_due && !is_loading)
     }

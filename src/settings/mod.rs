@@ -50,7 +50,7 @@ impl Builder {
     pub fn with_env(self) -> Result<Self, Error> {
         #[cfg(feature = "reports")]
         if let Some(process) = command::Process::claim(false) {
-            return process.configure(self)?.with_variable();
+            return process.configure(self);
         }
         match outer_layer::times_process() {
             true => Ok(self),
@@ -82,11 +82,11 @@ impl Builder {
     }
 
     fn configure(mut self, source: &str, text: &str) -> Result<Self, Error> {
-        let settings = Settings::parse(text, &mut self).map_err(|cause| Error::Invalid {
+        let mut settings = Settings::parse(&[text], &mut self).map_err(|cause| Error::Invalid {
             what: source.to_owned(),
             cause,
         })?;
-        let builder = outputs::open(self, &settings)?;
+        let builder = outputs::open(self, &mut settings)?;
         #[cfg(feature = "reports")]
         let builder = control::add(builder, &settings, None);
         Ok(builder)

@@ -4,7 +4,7 @@ use super::parse::Settings;
 use crate::builder::Builder;
 use crate::model::Error;
 
-type Opener = fn(Builder, &Settings<'_>) -> Result<Builder, Error>;
+type Opener = fn(Builder, &mut Settings<'_>) -> Result<Builder, Error>;
 
 /// What can fail without creating a file comes first.
 const OPENERS: &[Opener] = &[
@@ -17,13 +17,13 @@ const OPENERS: &[Opener] = &[
     tracy,
 ];
 
-pub(super) fn open(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+pub(super) fn open(builder: Builder, settings: &mut Settings<'_>) -> Result<Builder, Error> {
     OPENERS
         .iter()
         .try_fold(builder, |builder, open| open(builder, settings))
 }
 
-fn crash_file(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+fn crash_file(mut builder: Builder, settings: &mut Settings<'_>) -> Result<Builder, Error> {
     if let Some(path) = &settings.crash_file {
         let breadcrumbs = builder.breadcrumbs.take().unwrap_or_default();
         builder.breadcrumbs = Some(breadcrumbs.try_file(path)?);
@@ -32,7 +32,7 @@ fn crash_file(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, 
 }
 
 #[cfg(feature = "tracy-custom")]
-fn tracy(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+fn tracy(builder: Builder, settings: &mut Settings<'_>) -> Result<Builder, Error> {
     Ok(if settings.tracy {
         builder.tracy()
     } else if settings.tracy_gpu_only {
@@ -43,16 +43,27 @@ fn tracy(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
 }
 
 #[cfg(feature = "puffin")]
-fn puffin(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+fn puffin(mut builder: Builder, settings: &mut Settings<'_>) -> Result<Builder, Error> {
     if !settings.puffin && settings.puffin_file.is_none() {
         return Ok(builder);
     }
     let mut puffin = crate::sink::Puffin::new();
-    if let Some(address) = settings.puffin_address {
-        puffin = puffin.serve_at(address)?;
-    } else if settings.puffin {
-        puffin = puffin.serve()?;
-    }
+    let served = match settings.puffin_address {
+        Some(address) => puffin.serve_at(address),
+        None if settings.puffin => puffin.serve(),
+        None => Ok(puffin),
+    };
+    puffin = match served {
+        // Another of the command's processes may have the port, and the other outputs still count.
+        Err(error) if settings.is_command => {
+            let message = format!("this process serves no puffin viewer: {error}");
+            builder.on_built.push(Box::new(|profiler| {
+                (profiler.parts().shared.health).notice(crate::model::NoticeKind::Sink, message);
+            }));
+            crate::sink::Puffin::new()
+        }
+        served => served?,
+    };
     if let Some(path) = &settings.puffin_file {
         puffin = puffin.file(path)?;
     }
@@ -60,7 +71,7 @@ fn puffin(builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
 }
 
 #[cfg(feature = "reports")]
-fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Error> {
+fn reports(mut builder: Builder, settings: &mut Settings<'_>) -> Result<Builder, Error> {
     use super::count::Until;
     use crate::analysis::Tolerance;
     use crate::sink::benchmark::Gate;
@@ -100,6 +111,7 @@ fn reports(mut builder: Builder, settings: &Settings<'_>) -> Result<Builder, Err
                 work_tolerance: settings.work_tolerance,
             })?;
         }
+        settings.opened.push(benchmark.clone());
         builder = match settings.exit_after {
             Some(length) => builder.sink(Until::new(benchmark, settings.warm_up(), length)),
             None => builder.sink(benchmark),

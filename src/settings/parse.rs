@@ -14,7 +14,7 @@ const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE
     breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
     study[=DIR], study-after=N|TIME, study-zones=A+B, study-metrics=A+B, study-repeats=N, \
     study-commands[=off], study-counters[=off], \
-    table-every=TIME, exit-after=N|TIME, flush-on-signal[=off], submit-frames[=off], \
+    table-every=TIME, exit-after=N|TIME, flush-on-signal[=off], submit-frames[=N], \
     auto-zones[=passes|pipelines|commands|off], all-spans[=off], zone-spans=A+B, \
     name-fields=A+B, label-zones[=off], write-labels[=off], \
     stall-timeout=TIME, flush-timeout=TIME, max-queries=N, max-queued-frames=N, max-depth=N, \
@@ -74,18 +74,33 @@ pub(super) struct Settings<'a> {
     pub table_every: Option<Duration>,
     pub exit_after: Option<Length>,
     pub flush_on_signal: bool,
+    /// Whether the command `tracing-vulkan` gave them.
+    #[cfg_attr(not(feature = "puffin"), allow(dead_code))]
+    pub is_command: bool,
+    /// The benchmarks that have been opened for them.
+    #[cfg(feature = "reports")]
+    pub opened: Vec<crate::sink::Benchmark>,
 }
 
 impl<'a> Settings<'a> {
-    /// The error is the cause and the remedy.
-    pub(super) fn parse(text: &'a str, builder: &mut Builder) -> Result<Self, String> {
+    /// A later text's settings replace an earlier one's. The error is the cause and the remedy.
+    pub(super) fn parse(texts: &[&'a str], builder: &mut Builder) -> Result<Self, String> {
         let mut settings = Self::default();
         let mut seen = Vec::<(String, Word<'_>)>::new();
-        let mut words = words::split(text, is_name)?;
-        if let [Word { name, value: None }] = words[..]
-            && words::on_or_off(name) == Some(false)
-        {
-            words.clear();
+        let mut words = Vec::<Word<'_>>::new();
+        for text in texts {
+            let later = words::split(text, is_name)?;
+            if let [Word { name, value: None }] = later[..]
+                && words::on_or_off(name) == Some(false)
+            {
+                continue;
+            }
+            words.retain(|word| {
+                later
+                    .iter()
+                    .all(|it| canonical(it.name) != canonical(word.name))
+            });
+            words.extend(later);
         }
         for word in words {
             let name = canonical(word.name);
@@ -171,7 +186,9 @@ impl<'a> Settings<'a> {
             "table-every" => self.table_every = word.unless_off(Word::time)?,
             "exit-after" => self.exit_after = Some(word.length()?),
             "flush-on-signal" => self.flush_on_signal = word.switch()?,
-            "submit-frames" => builder.options.submit_frames = word.switch()?,
+            "submit-frames" => {
+                builder.options.submit_frames = word.unless_off(|w| w.or("1").count())?.unwrap_or(0);
+            }
             "all-spans" => builder.options.all_spans = word.switch()?,
             "auto-zones" => builder.options.auto_zones = word.auto_zones()?,
             "zone-spans" => builder.options.zone_spans = word.list()?,

@@ -18,6 +18,9 @@ mod system {
     ];
     /// A thread that has crashed may hold a lock that the flush needs, so it waits only this long.
     const CRASH_PATIENCE: Duration = Duration::from_secs(3);
+    /// After this, a thread that a signal has interrupted runs on, as the flush may be waiting for it.
+    const PATIENCE: Duration = Duration::from_millis(500);
+    const EXIT_PATIENCE: Duration = Duration::from_secs(10);
     /// How long a program may take over its own way out.
     const GRACE: Duration = Duration::from_secs(5);
 
@@ -33,11 +36,16 @@ mod system {
         pub(in crate::settings) fn delay() -> Self {
             OWNER.store(std::process::id(), Relaxed);
             all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
+            crate::engine::process::at_exit(on_exit);
             Self(())
         }
 
         pub(in crate::settings) fn has_caught(&self) -> bool {
             CAUGHT.load(Relaxed) != 0
+        }
+
+        pub(in crate::settings) fn has_crashed(&self) -> bool {
+            CRASHES.contains(&CAUGHT.load(Relaxed))
         }
     }
 
@@ -79,16 +87,33 @@ mod system {
         }
         if is_owner() {
             CAUGHT.store(signal, Relaxed);
-            if !is_crash {
-                return;
-            }
         }
-        let deadline = Instant::now() + CRASH_PATIENCE;
+        if wait_for_flush(if is_crash { CRASH_PATIENCE } else { PATIENCE }) || is_crash {
+            raise(signal);
+        }
+    }
+
+    /// A program that has run on after a signal must not get another exit status than it would have.
+    extern "C" fn on_exit() {
+        let signal = CAUGHT.load(Relaxed);
+        if signal != 0 && is_owner() {
+            wait_for_flush(EXIT_PATIENCE);
+            raise(signal);
+        }
+    }
+
+    /// Returns whether it is done.
+    fn wait_for_flush(patience: Duration) -> bool {
+        let deadline = Instant::now() + patience;
         while is_owner() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(10));
         }
-        // SAFETY: both calls are safe in a handler. The signal arrives once that has returned, so a
-        // core dump shows where the thread crashed.
+        !is_owner()
+    }
+
+    fn raise(signal: c_int) {
+        // SAFETY: both calls are safe in a handler. There the signal arrives once the handler has
+        // returned, so a core dump shows where the thread crashed.
         unsafe {
             libc::signal(signal, libc::SIG_DFL);
             libc::raise(signal);
@@ -127,6 +152,10 @@ mod system {
         }
 
         pub(in crate::settings) fn has_caught(&self) -> bool {
+            false
+        }
+
+        pub(in crate::settings) fn has_crashed(&self) -> bool {
             false
         }
     }

@@ -42,7 +42,8 @@ impl StatusFile {
         let notices = health.notices().iter().filter(|_| !self.is_layer);
         let ending = match count.ending.0 {
             Ending::Partial => None,
-            Ending::Submit => Some("each submit"),
+            Ending::Submits(1) => Some("each submit"),
+            Ending::Submits(_) => Some("a given number of submits"),
             Ending::Present => Some("each present"),
             Ending::Marked => Some("the program's frame boundaries"),
             Ending::Explicit => Some("the program's calls of `end_frame`"),

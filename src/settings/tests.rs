@@ -86,7 +86,7 @@ fn a_sink_is_refused_exactly_when_its_feature_is_off() {
         ("puffin", "puffin", cfg!(feature = "puffin")),
         ("perfetto", "reports", cfg!(feature = "reports")),
     ] {
-        let refusal = Settings::parse(name, &mut Default::default()).err();
+        let refusal = Settings::parse(&[name], &mut Default::default()).err();
         let expected =
             format!("`{name}` needs a build with the feature `{feature}` of tracing-vulkan");
         assert_eq!(refusal, (!on).then_some(expected));
@@ -126,7 +126,7 @@ fn a_path_means_what_was_typed() {
         ("\"benchmark=out,all-spans\"", "out"),
         ("\u{feff}benchmark=out\r\nall-spans\r\n", "out"),
     ] {
-        let settings = Settings::parse(text, &mut Builder::default()).unwrap();
+        let settings = Settings::parse(&[text], &mut Builder::default()).unwrap();
         assert_eq!(settings.benchmark, Some(path.into()), "{text}");
     }
 }

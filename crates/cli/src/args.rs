@@ -86,9 +86,10 @@ pub struct ProgramArgs {
     )]
     #[arg(value_parser = ["passes", "pipelines", "commands", "off"], ignore_case = true)]
     pub granularity: String,
-    /// Never take submits for frames, as for a program that loads for long before it presents
-    #[arg(long)]
-    pub no_submit_frames: bool,
+    /// How many submits make a frame if the program ends none; 0 for one that loads for long before
+    /// it presents
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub submit_frames: u32,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     pub program: Vec<OsString>,
@@ -152,14 +153,9 @@ pub struct RunArgs {
     /// Fail if a frame's GPU time is longer, such as 16.7ms
     #[arg(long, value_name = "TIME", value_parser = time, help_heading = "Gates")]
     pub frame_budget: Option<Duration>,
-    /// The figure that budgets limit
-    #[arg(
-        long,
-        default_value = "median",
-        ignore_case = true,
-        help_heading = "Gates"
-    )]
-    pub statistic: Statistic,
+    /// The figure that budgets limit [default: median]
+    #[arg(long, ignore_case = true, help_heading = "Gates")]
+    pub statistic: Option<Statistic>,
 }
 
 /// How a comparison is judged.

@@ -13,14 +13,14 @@ use crate::process::Process;
 /// What was seen of a program that has not reached the layer.
 #[derive(Clone, Copy, Default)]
 pub struct Sightings {
-    has_loader: bool,
+    has_vulkan: bool,
 }
 
 impl Sightings {
     /// Only Linux has that file.
     pub fn look_at(&mut self, process: u32) {
         let maps = || fs::read_to_string(format!("/proc/{process}/maps")).unwrap_or_default();
-        self.has_loader = self.has_loader || maps().contains("/libvulkan.so");
+        self.has_vulkan = self.has_vulkan || maps().contains("/libvulkan");
     }
 }
 
@@ -50,15 +50,16 @@ pub fn no_work(program: &OsStr, idle: &[Process], seen: Sightings, run: &RunDire
         (other_architecture(program).or_else(|| privileged(program))).or_else(|| layer_fault(run));
     known.unwrap_or_else(|| {
         let program = program.display();
-        match seen.has_loader {
+        match seen.has_vulkan {
             true => format!(
-                "`{program}` loaded Vulkan, but created no instance under the layer; if it did \
-                 create one, it ignores the layer, as after it has changed its environment"
+                "`{program}` loaded Vulkan, but created no instance under the layer; either no \
+                 driver works (run `tracing-vulkan doctor`), or it ignores the layer, as when it \
+                 changes its environment or opens the driver itself"
             ),
             false => format!(
                 "`{program}` never used Vulkan, or it ignores the layer; choose its Vulkan \
-                 backend, and if it is a launcher, check that it keeps the environment and waits \
-                 for its program, and that this has the command's architecture and no sandbox"
+                 backend, run `tracing-vulkan doctor`, and if it is a launcher, check that it keeps \
+                 the environment and waits for its program, and that this has the command's architecture and no sandbox"
             ),
         }
     })
@@ -66,9 +67,17 @@ pub fn no_work(program: &OsStr, idle: &[Process], seen: Sightings, run: &RunDire
 
 /// What keeps the layer out of every program.
 pub fn layer_fault(run: &RunDirectory) -> Option<String> {
-    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    let switches = ["TRACING_VULKAN_NO_LAYER", "VK_LOADER_LAYERS_DISABLE"];
-    if let Some(name) = switches.into_iter().find(is_set) {
+    let filters = std::env::var("VK_LOADER_LAYERS_DISABLE").unwrap_or_default();
+    let is_filtered =
+        (filters.split(',')).any(|it| ["*", "**", "~all~", "~implicit~"].contains(&it));
+    let switches = [
+        (
+            "TRACING_VULKAN_NO_LAYER",
+            std::env::var_os("TRACING_VULKAN_NO_LAYER").is_some(),
+        ),
+        ("VK_LOADER_LAYERS_DISABLE", is_filtered),
+    ];
+    if let Some((name, _)) = switches.into_iter().find(|switch| switch.1) {
         return Some(format!(
             "`{name}` has the loader ignore the layer; unset it"
         ));

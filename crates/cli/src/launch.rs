@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::time::Duration;
 use std::{fmt, fs, io};
 
@@ -21,6 +21,8 @@ const POLL: Duration = Duration::from_millis(50);
 pub struct Launch<'a> {
     program: &'a [OsString],
     out: PathBuf,
+    /// Whether that directory is our own, to be removed if it stays empty.
+    has_created_out: bool,
     pub directory: RunDirectory,
 }
 
@@ -37,9 +39,10 @@ impl<'a> Launch<'a> {
     pub fn new(args: &'a ProgramArgs, out: &Path, mut settings: Vec<String>) -> Result<Self> {
         settings.extend([
             format!("auto-zones={}", args.granularity),
-            format!("submit-frames={}", !args.no_submit_frames),
+            format!("submit-frames={}", args.submit_frames),
             "label-zones,flush-on-signal".to_owned(),
         ]);
+        let has_created_out = !out.exists();
         // A program may change its directory.
         let absolute = (fs::create_dir_all(out).and_then(|()| std::path::absolute(out)))
             .with_context(|| format!("cannot create {}; choose another --out", out.display()))?;
@@ -52,6 +55,7 @@ impl<'a> Launch<'a> {
         Ok(Self {
             program: &args.program,
             out: out.to_owned(),
+            has_created_out,
             directory,
         })
     }
@@ -103,9 +107,17 @@ impl<'a> Launch<'a> {
         };
         signals.forward(None);
 
-        let was_ended = signals.endings == 0 && was_ended(exit, child.id(), &processes);
+        let was_ended = signals.endings == 0
+            && !signals::is_crash(exit)
+            && processes.iter().any(|process| process.status.was_ended);
         if let Some(how) = signals::describe(exit).filter(|_| !was_ended) {
             terminal.note(&how);
+        }
+        let has_launcher = processes.iter().all(|it| it.status.id != child.id());
+        if was_ended && has_launcher && !exit.success() && !signals::was_terminated(exit) {
+            terminal.note(&format!(
+                "the launcher gave {exit}, after its program was ended"
+            ));
         }
         for process in &processes {
             if let Some(error) = &process.status.error {
@@ -136,15 +148,10 @@ impl<'a> Launch<'a> {
 
 impl Drop for Launch<'_> {
     fn drop(&mut self) {
-        // This fails unless it is empty.
-        let _ = fs::remove_dir(&self.out);
+        if self.has_created_out {
+            let _ = fs::remove_dir(&self.out);
+        }
     }
-}
-
-/// Whether the status comes of the profiler ending a process, and so says nothing of the program.
-fn was_ended(exit: ExitStatus, child: u32, processes: &[Process]) -> bool {
-    let mut ended = processes.iter().filter(|process| process.status.was_ended);
-    ended.any(|process| process.status.id == child || signals::was_terminated(exit))
 }
 
 /// The program, and why it could not be started.

@@ -8,6 +8,7 @@ use tracing_vulkan::command::{LOCK, PROCESSES, STATUS, Status};
 
 pub const BASELINE: &str = "baseline.json";
 pub const SUMMARY: &str = "summary.txt";
+pub const FRAMES: &str = "frames.csv";
 pub const PAGE: &str = "report.html";
 pub const COMPARISON: &str = "comparison.txt";
 /// What a process writes even if it has measured nothing.
@@ -18,7 +19,7 @@ const EMPTY_FILES: [&str; 8] = [
     SUMMARY,
     PAGE,
     COMPARISON,
-    "frames.csv",
+    FRAMES,
     "trace.json",
 ];
 
@@ -39,9 +40,13 @@ impl Process {
             // Testing the lock before it has a status could keep the process from taking it.
             private.join(STATUS).metadata().ok()?;
             let lock = File::open(private.join(LOCK)).ok()?.try_lock();
+            let status: Status =
+                serde_json::from_slice(&fs::read(private.join(STATUS)).ok()?).ok()?;
+            // A forked child keeps the lock after its parent has ended.
+            let is_locked = matches!(lock, Err(fs::TryLockError::WouldBlock));
             Some(Self {
-                is_running: matches!(lock, Err(fs::TryLockError::WouldBlock)),
-                status: serde_json::from_slice(&fs::read(private.join(STATUS)).ok()?).ok()?,
+                is_running: is_locked && crate::signals::exists(status.id),
+                status,
                 out: out.join(entry.file_name()),
                 private,
             })

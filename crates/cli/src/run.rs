@@ -10,7 +10,7 @@ use tracing_vulkan::command::{self, RECENT, WARM_UP};
 use crate::args::{RunArgs, Statistic, setting_of};
 use crate::gate::{self, Judgement};
 use crate::launch::Launch;
-use crate::process::{BASELINE, COMPARISON, PAGE, Process, SUMMARY};
+use crate::process::{BASELINE, COMPARISON, FRAMES, PAGE, Process, SUMMARY};
 use crate::signals::Signals;
 use crate::terminal::Terminal;
 use crate::{FAILED, compare, summary};
@@ -19,6 +19,8 @@ use crate::{FAILED, compare, summary};
 struct Measured {
     process: Process,
     summary: Summary,
+    /// Whether those are the frames of its warm-up.
+    is_warm_up: bool,
 }
 
 pub fn run(args: &RunArgs) -> Result<i32> {
@@ -54,24 +56,43 @@ pub fn run(args: &RunArgs) -> Result<i32> {
     }
 
     let is_gated = baseline.is_some() || args.frame_budget.is_some() || !args.budget.is_empty();
-    let is_whole = runs.len() == args.runs as usize;
+    let is_long_enough = |run: &Measured| {
+        !run.is_warm_up
+            && args
+                .frames
+                .is_none_or(|frames| run.summary.frame_count() >= frames)
+    };
+    let is_whole = runs.len() == args.runs as usize && runs.iter().all(is_long_enough);
     let judged = match runs.last() {
         Some(last) => {
             let summary = Summary::combine(runs.iter().map(|run| run.summary.clone()))?;
             if args.runs > 1 {
                 summary.save(args.out.join(BASELINE))?;
                 write(&args.out.join(SUMMARY), format!("{summary}\n"))?;
-                write(&args.out.join(PAGE), fs::read(last.process.out.join(PAGE))?)?;
+                for name in [PAGE, FRAMES] {
+                    write(&args.out.join(name), fs::read(last.process.out.join(name))?)?;
+                }
             }
             print(&terminal, &last.process, &summary);
             let judged = (is_gated && is_whole).then(|| judge(args, &summary, baseline.as_ref()));
             terminal.text(&format!("Results: {}", args.out.join(PAGE).display()));
             judged.transpose()?
         }
-        None => None,
+        None => {
+            if args.out.join(BASELINE).exists() {
+                terminal.note(&format!(
+                    "{} still has an earlier run's results",
+                    args.out.display()
+                ));
+            }
+            None
+        }
     };
     if is_gated && judged.is_none() {
-        terminal.bad("failed: the gate lacks the results of a run");
+        terminal.bad(
+            "failed: the gate lacks the results of a run, or one ended too soon; let each pass its \
+             warm-up and reach --frames",
+        );
     }
     Ok(match status {
         0 if is_gated => judged.unwrap_or(FAILED.into()),
@@ -81,6 +102,10 @@ pub fn run(args: &RunArgs) -> Result<i32> {
 
 fn load_baseline(args: &RunArgs) -> Result<Option<Summary>> {
     let checks = &args.checks;
+    ensure!(
+        args.statistic.is_none() || args.frame_budget.is_some() || !args.budget.is_empty(),
+        "--statistic does nothing without --budget or --frame-budget; add one"
+    );
     if args.baseline.is_empty() {
         ensure!(
             !checks.strict && checks.tolerance.is_none() && checks.work_tolerance.is_none(),
@@ -155,9 +180,10 @@ fn collect(
     for mut process in processes {
         // Its gate knows nothing of budgets, nor of which process the baseline is for.
         let _ = fs::remove_file(process.out.join(COMPARISON));
-        let Some(summary) = load(&mut process)? else {
+        let Some((summary, is_warm_up)) = load(&mut process)? else {
             terminal.error(&format!(
-                "{} did GPU work, but ended no frame in which all of it was timed; its files are in {}",
+                "{} did GPU work, but ended no frame in which all of it was timed; check \
+                 --submit-frames, and see its files in {}",
                 process.name(),
                 process.out.display()
             ));
@@ -167,7 +193,11 @@ fn collect(
         let is_same = |first: &Measured| first.process.status.program == process.status.program;
         if main.is_none() && first.is_none_or(is_same) {
             process.move_results_to(out)?;
-            main = Some(Measured { process, summary });
+            main = Some(Measured {
+                process,
+                summary,
+                is_warm_up,
+            });
         } else {
             print(terminal, &process, &summary);
             terminal.text(&format!("Results: {}", process.out.join(PAGE).display()));
@@ -177,14 +207,15 @@ fn collect(
 }
 
 /// Its summary, or else that of its warm-up, whose files then take the place of the empty ones.
-fn load(process: &mut Process) -> Result<Option<Summary>> {
+/// Also returns whether it is the warm-up's.
+fn load(process: &mut Process) -> Result<Option<(Summary, bool)>> {
     let measured = |directory: &Path| {
         let summary = Summary::load(directory.join(BASELINE)).ok();
         summary.filter(|summary| summary.frame_count() > 0)
     };
     let warm_up = process.private.join(WARM_UP);
     let (None, Some(summary)) = (measured(&process.out), measured(&warm_up)) else {
-        return Ok(measured(&process.out));
+        return Ok(measured(&process.out).map(|summary| (summary, false)));
     };
     for entry in warm_up.read_dir()?.flatten() {
         write(
@@ -194,7 +225,7 @@ fn load(process: &mut Process) -> Result<Option<Summary>> {
     }
     let note = "the program ended during the warm-up, so these are the frames of that";
     process.status.warnings.push(note.to_owned());
-    Ok(Some(summary))
+    Ok(Some((summary, true)))
 }
 
 fn print(terminal: &Terminal, process: &Process, summary: &Summary) {
@@ -213,7 +244,7 @@ fn print_warnings(terminal: &Terminal, process: &Process) {
 /// Prints and saves the outcome of the gates, and returns its exit status.
 fn judge(args: &RunArgs, run: &Summary, baseline: Option<&Summary>) -> Result<i32> {
     let (terminal, mut judgement) = (Terminal::stderr(), Judgement::default());
-    let statistic = match args.statistic {
+    let statistic = match args.statistic.unwrap_or(Statistic::Median) {
         Statistic::Mean => analysis::Statistic::Mean,
         Statistic::Min => analysis::Statistic::Min,
         Statistic::Median => analysis::Statistic::Median,

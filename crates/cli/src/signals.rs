@@ -1,6 +1,8 @@
 //! Keeps the command alive through the signals that end its program, so that the summary follows.
 
-pub use system::{Signals, describe, end_if_interrupted, status_of, was_terminated};
+pub use system::{
+    Signals, describe, end_if_interrupted, exists, is_crash, status_of, was_terminated,
+};
 
 #[cfg(unix)]
 mod system {
@@ -65,6 +67,20 @@ mod system {
         status_of(status) == 128 + SIGTERM
     }
 
+    /// Whether that is the status of a program that has crashed, or of its shell.
+    pub fn is_crash(status: ExitStatus) -> bool {
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+
+        [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV].contains(&(status_of(status) - 128))
+    }
+
+    /// Whether there is such a process.
+    pub fn exists(process: u32) -> bool {
+        // SAFETY: signal 0 is not sent.
+        let is_found = unsafe { libc::kill(process.cast_signed(), 0) } == 0;
+        is_found || std::io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
+    }
+
     /// What to say of a program that did not end by itself.
     pub fn describe(status: ExitStatus) -> Option<String> {
         let signal = status.signal()?;
@@ -110,6 +126,15 @@ mod system {
 
     pub fn status_of(status: ExitStatus) -> i32 {
         status.code().unwrap_or(1)
+    }
+
+    pub fn is_crash(status: ExitStatus) -> bool {
+        status_of(status) < 0
+    }
+
+    /// No child inherits a lock here, so that tells it.
+    pub fn exists(_: u32) -> bool {
+        true
     }
 
     pub fn was_terminated(_: ExitStatus) -> bool {

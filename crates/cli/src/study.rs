@@ -64,7 +64,7 @@ pub fn study(args: &StudyArgs) -> Result<i32> {
                 }
                 Err(error) => {
                     process.remove_empty_results();
-                    terminal.error(&format!("{}: {error}", process.name()));
+                    terminal.error(&format!("{}: {}", process.name(), in_our_words(&error)));
                 }
             }
             if args.exit

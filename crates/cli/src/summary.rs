@@ -10,7 +10,8 @@ use crate::terminal::Terminal;
 const ROWS: usize = 15;
 
 /// The library's messages name its methods. These are the command's words for them.
-const REMEDIES: [(&str, &str); 6] = [
+const REMEDIES: [(&str, &str); 7] = [
+    ("`submit-frames=", "`--submit-frames="),
     ("`Benchmark::warm_up`", "--warm-up"),
     ("see `Profiler::health`", "see the warnings above"),
     (
@@ -23,7 +24,7 @@ const REMEDIES: [(&str, &str); 6] = [
     ),
     (
         "let it exit, or call `Profiler::flush`",
-        "let it exit, or use --frames",
+        "it crashed, was killed or ended with `_exit`, and --frames would end it sooner",
     ),
     ("; `Profiler::metrics` lists the metrics", ""),
 ];

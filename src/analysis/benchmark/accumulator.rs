@@ -13,7 +13,7 @@ use super::stats::Distribution;
 use super::summary::{LeftOut, PathStats, Summary, sort_paths};
 use super::work::WorkRange;
 use crate::analysis::paths::{PathTotal, PathTotals};
-use crate::model::{Ending, Frame, Queue, RunEnding, UNZONED, Work};
+use crate::model::{Frame, Queue, RunEnding, UNZONED, Work};
 
 /// Bounds the memory for the paths' text, at this many bytes for each path that `max_paths` allows.
 const BYTES_PER_PATH: usize = 1024;
@@ -189,7 +189,10 @@ impl StatsAccumulator {
                 self.devices.insert(queue.device_name().to_owned());
             }
         }
-        self.bottlenecks = self.bottlenecks.plus(frame.verdict().into());
+        self.bottlenecks = self.bottlenecks.plus(match self.ending.submits() {
+            0 => frame.verdict().into(),
+            _ => Bottlenecks::of_submits(frame.verdict()),
+        });
         self.frames += 1;
         let (frames, gpu_time) = (self.frames, frame.gpu_time());
         self.gpu_time.add(gpu_time);
@@ -255,7 +258,7 @@ impl StatsAccumulator {
             left_out: self.left_out,
             is_unfinished: false,
             is_format_1: false,
-            has_submit_frames: self.ending.0 == Ending::Submit,
+            submit_frames: self.ending.submits(),
             bottlenecks: self.bottlenecks,
             gpu_time: self.gpu_time.stats(),
             zoned_time: self.zoned_time.stats(),

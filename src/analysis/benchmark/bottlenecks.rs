@@ -36,6 +36,19 @@ pub(super) struct Bottlenecks {
     present_wait: Duration,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     misses_work: bool,
+    /// The whole time of the frames of each kind, if they are made of submits.
+    #[serde(
+        rename = "gpu_bound_ms",
+        with = "milliseconds",
+        skip_serializing_if = "Duration::is_zero"
+    )]
+    gpu_bound_time: Duration,
+    #[serde(
+        rename = "cpu_bound_ms",
+        with = "milliseconds",
+        skip_serializing_if = "Duration::is_zero"
+    )]
+    cpu_bound_time: Duration,
 }
 
 impl From<FrameVerdict> for Bottlenecks {
@@ -54,11 +67,26 @@ impl From<FrameVerdict> for Bottlenecks {
             gpu_wait: frame.gpu_wait,
             present_wait: frame.present_wait,
             misses_work: frame.misses_work,
+            ..Self::default()
         }
     }
 }
 
 impl Bottlenecks {
+    /// One long submit outweighs many short ones, so these frames count by their time.
+    pub(super) fn of_submits(frame: FrameVerdict) -> Self {
+        let one = Self::from(frame);
+        Self {
+            gpu_bound_time: one.whole_time() * one.gpu_bound as u32,
+            cpu_bound_time: one.whole_time() * one.cpu_bound as u32,
+            ..one
+        }
+    }
+
+    fn whole_time(&self) -> Duration {
+        (self.cpu_time.saturating_add(self.gpu_wait)).saturating_add(self.present_wait)
+    }
+
     pub(super) fn plus(self, other: Self) -> Self {
         Self {
             gpu_bound: self.gpu_bound.saturating_add(other.gpu_bound),
@@ -74,6 +102,8 @@ impl Bottlenecks {
             gpu_wait: self.gpu_wait.saturating_add(other.gpu_wait),
             present_wait: self.present_wait.saturating_add(other.present_wait),
             misses_work: self.misses_work || other.misses_work,
+            gpu_bound_time: self.gpu_bound_time.saturating_add(other.gpu_bound_time),
+            cpu_bound_time: self.cpu_bound_time.saturating_add(other.cpu_bound_time),
         }
     }
 
@@ -94,13 +124,22 @@ impl Bottlenecks {
     /// The figures are means, as medians would not add up to a frame.
     pub(super) fn verdict(&self) -> Option<FrameVerdict> {
         let all = (self.counts().map(|(_, frames)| frames)).reduce(u64::saturating_add)?;
-        let most = self.counts().find(|&(_, frames)| frames > all / 2);
+        let times = [
+            (Bottleneck::Gpu, self.gpu_bound_time),
+            (Bottleneck::Cpu, self.cpu_bound_time),
+        ];
+        let most = match times.iter().all(|(_, time)| time.is_zero()) {
+            true => (self.counts().find(|&(_, frames)| frames > all / 2)).map(|most| most.0),
+            false => {
+                (times.iter().find(|(_, time)| *time > self.whole_time() / 2)).map(|most| most.0)
+            }
+        };
         let mean = |sum: Duration, frames: u64| {
             Duration::from_nanos((sum.as_nanos() / u128::from(frames.max(1))) as u64)
         };
         let known = all.saturating_sub(self.without_cpu_times);
         Some(FrameVerdict {
-            bottleneck: most.map_or(Bottleneck::Unclear, |(bottleneck, _)| bottleneck),
+            bottleneck: most.unwrap_or(Bottleneck::Unclear),
             gpu_busy: mean(self.gpu_busy, all),
             misses_work: self.misses_work,
             cpu_time: mean(self.cpu_time, known),

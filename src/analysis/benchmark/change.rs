@@ -53,11 +53,18 @@ impl Figures {
 
     pub(super) fn of_frame(summary: &Summary, zones_only: bool) -> Option<Self> {
         let time = |run: &Summary| {
-            if zones_only {
+            let stats = if zones_only {
                 run.zoned_time
             } else {
                 run.gpu_time
-            }
+            }?;
+            // Where most submits are small copies, the median is one of those.
+            let median = if run.submit_frames > 0 {
+                stats.mean
+            } else {
+                stats.median
+            };
+            Some(Stats { median, ..stats })
         };
         Some(Self {
             per_frame: time(summary)?,

@@ -53,7 +53,8 @@ impl Summary {
     ///
     /// # Errors
     ///
-    /// If either has fewer than five frames, or if they have no path in common.
+    /// If either has fewer than five frames, if they have no path in common, or if their
+    /// [frames of submits](crate::Builder::submit_frames) differ in length.
     pub fn compare(&self, baseline: &Summary) -> Result<Comparison, Error> {
         self.compare_within(baseline, Tolerance::default())
     }
@@ -71,6 +72,13 @@ impl Summary {
         tolerance.require_valid()?;
         self.require_enough_frames("the run")?;
         baseline.require_enough_frames("the baseline")?;
+        if self.submit_frames != baseline.submit_frames {
+            return Err(Error::Invalid {
+                what: "the baseline".to_owned(),
+                cause: "its frames end at other submits than the run's; record them alike"
+                    .to_owned(),
+            });
+        }
         let runs = [baseline, self].map(|side| side.runs().len());
         let sides = [("the baseline", baseline), ("the run", self)];
         let format_1 = sides.iter().find(|(_, side)| side.is_format_1);
@@ -156,8 +164,9 @@ impl Summary {
                 "the baseline is from {then}, and the run from {now}"
             ));
         }
-        if self.has_submit_frames != baseline.has_submit_frames {
-            remarks.push("the frames of only one side are single submits".to_owned());
+        if self.submit_frames > 0 {
+            remarks
+                .push("frames are made of submits, so the frame's row has their mean".to_owned());
         }
         for (what, summary) in [("baseline", baseline), ("run", self)] {
             let wrong_times = summary.wrong_times.iter();

@@ -53,9 +53,7 @@ impl Summary {
         let frames = frames.iter().filter(|(count, _)| *count > 0);
         let frames: Vec<_> = frames.map(|(n, why)| format!("{n} {why}")).collect();
         let mut remarks = Vec::new();
-        if self.has_submit_frames {
-            remarks.push("each frame is one submit, as the program ends no frames".to_owned());
-        }
+        remarks.extend(self.submits_remark());
         if !frames.is_empty() {
             remarks.push(format!("frames left out: {}", frames.join(", ")));
         }
@@ -65,6 +63,27 @@ impl Summary {
             remarks.push("no frame had zones; see `Profiler::health`".to_owned());
         }
         remarks
+    }
+
+    /// Says that frames are submits, and how many an iteration of the program seems to take.
+    fn submits_remark(&self) -> Option<String> {
+        let submits = Some(u64::from(self.submit_frames)).filter(|&submits| submits > 0)?;
+        let each = counted(submits, "submit");
+        let mut remark = format!("each frame is {each}, as the program ends no frames");
+        let all = self.paths.iter().map(|path| path.per_frame);
+        let costliest =
+            all.max_by_key(|stats| (stats.mean.as_nanos()).saturating_mul(stats.count.into()));
+        if let Some(count) = costliest
+            .map(|stats| stats.count)
+            .filter(|&count| count > 2)
+            && let period @ 2.. = self.frame_count().saturating_add(count / 2) / count
+        {
+            let submits = submits.saturating_mul(period);
+            remark += &format!(
+                "; its costliest zone comes once in {submits} submits, so try `submit-frames={submits}`"
+            );
+        }
+        Some(remark)
     }
 
     /// A remark on command buffers whose time the frames lack.

@@ -59,7 +59,7 @@ impl Summary {
             left_out: (runs.iter().map(|run| run.left_out)).fold(LeftOut::default(), LeftOut::plus),
             is_unfinished: runs.iter().any(|run| run.is_unfinished),
             is_format_1: first.is_format_1,
-            has_submit_frames: first.has_submit_frames,
+            submit_frames: first.submit_frames,
             bottlenecks: (runs.iter().map(|run| run.bottlenecks))
                 .fold(Bottlenecks::default(), Bottlenecks::plus),
             gpu_time: over_runs(|run| run.gpu_time),
@@ -88,8 +88,8 @@ impl Summary {
         } else if self.is_format_1 != first.is_format_1 {
             "either it or run 1 has baseline format 1, which times zones only; record that one anew"
                 .to_owned()
-        } else if self.has_submit_frames != first.has_submit_frames {
-            "the frames of either it or run 1 are single submits; record that one anew".to_owned()
+        } else if self.submit_frames != first.submit_frames {
+            "its frames end at other submits than those of run 1; record them alike".to_owned()
         } else {
             return Ok(());
         };

@@ -133,8 +133,8 @@ pub struct Summary {
     pub(super) is_unfinished: bool,
     /// Format 1 knows nothing of unzoned work or of counts, and its `gpu_time` covers zones only.
     pub(super) is_format_1: bool,
-    /// Whether each frame was one submit.
-    pub(super) has_submit_frames: bool,
+    /// How many submits each frame was, or 0 if the program ended its frames.
+    pub(super) submit_frames: u32,
     pub(super) bottlenecks: Bottlenecks,
     pub(super) gpu_time: Option<Stats>,
     /// The time during which a zone ran, in the frames that have one.

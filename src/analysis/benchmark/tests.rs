@@ -530,3 +530,39 @@ proptest! {
         prop_assert_eq!(Summary::parse(summary.to_json().as_bytes()), Ok(summary));
     }
 }
+
+#[test]
+fn frames_of_submits_are_judged_by_the_one_that_takes_the_time() {
+    use crate::model::{Ending, FrameVerdict};
+
+    // Of three submits, two are copies of 0.1 ms for which the program hardly waits.
+    let run = |name, micros| {
+        let mut benchmark = crate::sink::Benchmark::new().warm_up(0);
+        for index in 0..30 {
+            let (name, micros, bottleneck) = match index % 3 {
+                0 => (name, micros, Bottleneck::Gpu),
+                _ => ("copy", 100, Bottleneck::Cpu),
+            };
+            let data = FrameData {
+                ending: Some(Ending::Submits(1)),
+                verdict: FrameVerdict {
+                    bottleneck,
+                    gpu_wait: Duration::from_micros(micros),
+                    ..FrameVerdict::default()
+                },
+                ..fixture::frame_data(index, &[(0, name, 0, micros)])
+            };
+            crate::Sink::frame(&mut benchmark, &Frame(Arc::new(data))).unwrap();
+        }
+        Summary::parse(benchmark.summary().to_json().as_bytes()).unwrap()
+    };
+    let (old, new) = (run("flip", 1000), run("blur", 10_000));
+    assert_eq!(new.verdict().unwrap().bottleneck(), Bottleneck::Gpu);
+    assert_eq!(
+        new.compare(&old).unwrap().frame().verdict(),
+        Verdict::Slower
+    );
+    let check = |run: &Summary| run.check_frame_budget(Statistic::Median, Duration::from_millis(1));
+    assert!(check(&old).is_ok() && check(&new).is_err());
+    assert!(new.to_string().contains("try `submit-frames=3`"), "{new}");
+}

@@ -246,7 +246,7 @@ fn a_whole_frame_is_held_against_its_own_median_and_cites_its_longest_creations(
 #[test]
 fn a_programs_own_frames_are_not_held_against_the_submits_of_its_loading() {
     let upload = |index| FrameData {
-        ending: Some(crate::model::Ending::Submit),
+        ending: Some(crate::model::Ending::Submits(1)),
         ..fixture::frame_data(index, &[(0, "upload", 0, 10)])
     };
     let frames = (0..20)

@@ -106,6 +106,9 @@ struct OpenFrame {
     lost_zones: u64,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
     ended_by: Ending,
+    /// For `end_after`: the submits that had work, timed or not, and whether another has had some.
+    submits: u32,
+    has_new_work: bool,
     first_swapchain: Option<Instant>,
     waits: WaitLog,
     creations: Creations,
@@ -141,6 +144,8 @@ impl FrameBoundaries {
                 untimed: false,
                 lost_zones: 0,
                 ended_by: Ending::Partial,
+                submits: 0,
+                has_new_work: false,
                 first_swapchain: None,
                 waits: WaitLog::new(),
                 creations: Creations::default(),
@@ -183,6 +188,7 @@ impl FrameBoundaries {
         HAS_SUBMITTED.set(true);
         let mut open = self.open.lock();
         open.submissions += 1;
+        open.has_new_work = true;
         if open.first_submission.is_none() {
             open.first_submission = Some(at);
             self.wakeup.notify();
@@ -192,7 +198,8 @@ impl FrameBoundaries {
 
     /// Notes that the open frame ran a recording that has no timestamps.
     pub(crate) fn note_untimed(&self) {
-        self.open.lock().untimed = true;
+        let mut open = self.open.lock();
+        (open.untimed, open.has_new_work) = (true, true);
     }
 
     /// Notes that the open frame lost a zone that no submission knows of.
@@ -243,11 +250,13 @@ impl FrameBoundaries {
         }
     }
 
-    /// Ends the frame after a submit that had work, unless the program has ended one itself.
-    pub(crate) fn end_at_submit(&self) {
-        self.end_if(Ending::Submit, |open| {
-            let has_work = open.submissions > 0 || open.untimed;
-            has_work && open.ended_by <= Ending::Submit
+    /// Ends the frame once it has this many submits with work, unless the program has ended one itself.
+    pub(crate) fn end_after(&self, submits: u32) {
+        let mut open = self.open.lock();
+        open.submits = u32::from(std::mem::take(&mut open.has_new_work)).saturating_add(open.submits);
+        drop(open);
+        self.end_if(Ending::Submits(submits), |open| {
+            open.submits >= submits && open.ended_by < Ending::Present
         });
     }
 
@@ -280,7 +289,7 @@ impl FrameBoundaries {
                 .first_submission
                 .or(has_late_zones.then_some(open.start));
             since
-                .filter(|_| open.ended_by <= Ending::Submit)
+                .filter(|_| open.ended_by == Ending::Partial)
                 .map(|at| at + STREAM_INTERVAL)
         };
         let at = due(&self.open.lock())?;
@@ -325,6 +334,10 @@ impl FrameBoundaries {
             submissions: std::mem::take(&mut open.submissions),
         };
         open.first_submission = None;
+        // A flush in mid-frame must not shift the frames against the program's iterations.
+        if !partial {
+            open.submits = 0;
+        }
         open.ended_by = open.ended_by.max(ending);
         self.index.store(index + 1, Ordering::Relaxed);
         if !hooks.is_empty() {

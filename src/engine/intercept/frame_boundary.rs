@@ -22,8 +22,8 @@ unsafe fn ended_frame(chain: *const c_void) -> Option<u64> {
     ends.then_some(boundary.frame_id)
 }
 
-/// Ends the frame if a batch of a call that has returned `result` marks its end, or if every submit
-/// is to end one.
+/// Ends the frame if a batch of a call that has returned `result` marks its end, or if submits
+/// are to end frames.
 ///
 /// All batches of one call belong to one frame, so it ends once however many of them are marked.
 ///
@@ -44,7 +44,9 @@ pub(super) unsafe fn after_submit(
                 profiler.presents.marked_in_submit(id);
                 profiler.frames.end(Ending::Marked);
             }
-            None if profiler.options.submit_frames => profiler.frames.end_at_submit(),
+            None if profiler.options.submit_frames > 0 => {
+                profiler.frames.end_after(profiler.options.submit_frames);
+            }
             None => {}
         });
     }

@@ -52,6 +52,8 @@ pub(super) struct BenchmarkFiles {
     next_save: NextSave,
     /// The page of large frames is slow to make, which must not leave older results after a kill.
     next_page: NextSave,
+    /// Whether a frame has been measured since the last save.
+    has_unsaved: bool,
     /// When the newest frame ended.
     now: Instant,
 }
@@ -79,6 +81,7 @@ impl BenchmarkFiles {
             waiting_rows: has_results.then_some(scratch),
             next_save: NextSave::default(),
             next_page: NextSave::default(),
+            has_unsaved: false,
             now: Instant::now(),
         })
     }
@@ -109,6 +112,7 @@ impl BenchmarkFiles {
         self.log.announce_name();
         self.log.reopen()?;
         self.now = frame.cpu_end();
+        self.has_unsaved |= status == FrameStatus::Measured;
         let is_due = self.next_save.is_due(self.now);
         let saved = match status {
             FrameStatus::Measured if is_due => self.save(|| summary().unfinished(), history),
@@ -141,9 +145,24 @@ impl BenchmarkFiles {
         Ok(())
     }
 
+    /// Saves the run as unfinished, if it has unsaved frames, or with `always`, any.
+    pub(super) fn save_so_far(
+        &mut self,
+        always: bool,
+        summary: impl FnOnce() -> Summary,
+        history: impl FnOnce() -> Option<History>,
+    ) -> Result<(), Error> {
+        if !(self.has_unsaved || always && self.next_save.0.is_some()) {
+            return Ok(());
+        }
+        self.log.reopen()?;
+        self.next_page = NextSave::default();
+        self.save(|| summary().unfinished(), history)
+    }
+
     /// Forgets the frames so far.
     pub(super) fn restart(&mut self) -> Result<(), Error> {
-        (self.next_save, self.next_page) = Default::default();
+        (self.next_save, self.next_page, self.has_unsaved) = Default::default();
         match &mut self.waiting_rows {
             Some(rows) => (rows.set_len(0).and_then(|()| rows.rewind()))
                 .map_err(|error| self.log.write_error(error)),
@@ -163,6 +182,7 @@ impl BenchmarkFiles {
         history: impl FnOnce() -> Option<History>,
     ) -> Result<(), Error> {
         let (started, now) = (Instant::now(), self.now);
+        self.has_unsaved = false;
         let run = summary();
         let summary = self.after_earlier_runs(run.clone());
         let outcome = self.gate.as_ref().map(|gate| gate.judge(&summary));

@@ -129,6 +129,14 @@ impl Benchmark {
         self.accumulator.lock().summary()
     }
 
+    /// Saves what has come since the last save. With `has_crashed`, it also marks a run that has
+    /// been flushed as unfinished. A failure is left for the sink's next save to report.
+    pub(crate) fn save_so_far(&self, has_crashed: bool) {
+        if let Some(files) = &self.files {
+            let _ = (files.lock()).save_so_far(has_crashed, || self.summary(), || self.history());
+        }
+    }
+
     fn history(&self) -> Option<History> {
         self.accumulator.lock().history()
     }

@@ -105,9 +105,7 @@ impl Perfetto {
         let path = path.as_ref();
         let trace = Arc::new(Mutex::new(Trace::create(path, Instant::now())?));
         let weak = Arc::downgrade(&trace);
-        let writer = std::thread::Builder::new()
-            .name("gpu-perfetto".to_owned())
-            .spawn(move || write_spans(&weak))
+        let writer = crate::engine::threads::spawn("gpu-perfetto", move || write_spans(&weak))
             .map_err(|source| Error::Io {
                 action: format!("start the thread that writes {}", path.display()),
                 source,

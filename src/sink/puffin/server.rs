@@ -154,9 +154,8 @@ impl Viewer {
                 Ok(())
             }
         };
-        let thread = std::thread::Builder::new().name("gpu-puffin".to_owned());
         Ok(Self {
-            writer: Some(thread.spawn(write)?),
+            writer: Some(crate::engine::threads::spawn("gpu-puffin", write)?),
             stream,
             messages,
             backlog,

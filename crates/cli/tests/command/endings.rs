@@ -40,7 +40,7 @@ fn a_limit_lets_the_program_take_its_own_way_out_or_else_kills_it() {
 fn a_signal_to_the_command_or_its_group_leaves_whole_results() {
     for (signal, sign) in [(libc::SIGINT, -1), (libc::SIGTERM, 1), (libc::SIGHUP, 1)] {
         let place = Place::new();
-        let running = place.start(&mut place.profile("run --runs 3", ""));
+        let running = place.start(&mut place.profile("run --runs 3", "awaits"));
         running.wait_for_text("stdout", "is ready");
         kill(sign * running.id(), signal);
         let ended = running
@@ -89,7 +89,8 @@ fn a_crash_leaves_every_frame() {
     ended
         .exits(134)
         .says("ended by SIGABRT")
-        .says("40 frames on ");
+        .says("40 frames on ")
+        .says(UNFINISHED);
 }
 
 #[test]
@@ -107,4 +108,49 @@ fn a_kill_leaves_the_last_save_and_says_so() {
         .find_map(|word| word.parse().ok().filter(|&id| id > 1));
     kill(id.unwrap(), libc::SIGKILL);
     running.wait().exits(137).says("  solve\n").says(UNFINISHED);
+}
+
+#[test]
+fn a_process_that_ends_with_no_exit_handlers_keeps_the_frames_before_its_pause() {
+    let place = Place::new();
+    let ended = place.run(&mut place.profile("run --out out", "submits=50 vanish=40"));
+    ended.exits(0).says("40 frames on ").says("`_exit`");
+}
+
+#[test]
+fn a_signal_that_the_program_raises_or_waits_for_does_what_it_would_alone() {
+    let place = Place::new();
+    let ended = place.run(&mut place.profile("run", "submits=50 raise"));
+    ended.exits(143).says("40 frames on ");
+
+    let out = place
+        .run(&mut place.profile("run", "submits=50 masks"))
+        .exits(0)
+        .out;
+    assert!(
+        out.contains("gpu-resolver blocks: true") && !out.contains("blocks: false"),
+        "{out}"
+    );
+}
+
+#[test]
+fn a_limit_hides_no_crash_and_outlasts_a_launchers_complaint() {
+    let place = Place::new();
+    let ended = place.run(&mut place.profile("run --frames 5", "handler=crash"));
+    ended.exits(134).says("ended by SIGABRT");
+    let ended = place.run(&mut place.script("run --frames 5 --runs 2", r#""$@" || exit 2"#));
+    ended
+        .exits(0)
+        .says("the launcher gave exit status: 2")
+        .says("in 2 runs");
+}
+
+#[test]
+fn a_forked_child_that_lives_on_is_not_waited_for() {
+    let place = Place::new();
+    let running = place.start(&mut place.profile("run", "submits=12 fork"));
+    let group = running.id();
+    let ended = running.wait();
+    kill(-group, libc::SIGKILL);
+    ended.exits(0).never_says("left running");
 }

@@ -43,6 +43,16 @@ impl Place {
         let mut command = Command::new(program.into());
         command.current_dir(&self.0).env("TMPDIR", self.path("tmp"));
         command.stdin(Stdio::null()).process_group(0);
+        // A shell starts a background job with Ctrl-C ignored, and `nohup` ignores `SIGHUP`.
+        let hear_all = || {
+            for signal in [libc::SIGINT, libc::SIGHUP] {
+                // SAFETY: this restores the default.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: `signal` is safe after a fork.
+        unsafe { command.pre_exec(hear_all) };
         command
     }
 

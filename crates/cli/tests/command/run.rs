@@ -18,7 +18,7 @@ fn a_program_that_never_presents_has_a_frame_for_each_submit() {
     assert_eq!(place.names_in(OUT), FILES);
     assert_eq!(paths(&place.summary(OUT)), ["solve"]);
     let table = place.summary(OUT).to_string();
-    assert!(table.contains("each frame is one submit"), "{table}");
+    assert!(table.contains("each frame is 1 submit"), "{table}");
     assert!(place.read(format!("{OUT}/report.html")).contains("solve"));
 }
 
@@ -159,6 +159,15 @@ fn budgets_and_baselines_gate_the_exit_status() {
     run("--out old --baseline old", "")
         .exits(2)
         .says("would replace its own baseline");
+    run("--frames 50 --frame-budget 1s --out early", "submits=20")
+        .exits(2)
+        .says("ended too soon");
+    run("--frame-budget 1s --out early", "submits=3")
+        .exits(2)
+        .says("ended too soon");
+    run("--frames 8 --baseline old --submit-frames 2", "")
+        .exits(2)
+        .says("record them alike");
     run("--baseline gone", "").exits(2).says("gone");
 
     let ended = place.run(&mut place.command("run --frame-budget 1s true"));
@@ -184,4 +193,50 @@ fn help_has_examples_and_completions_have_the_flags() {
         let ended = place.run(&mut place.command(&format!("completions {shell}")));
         ended.exits(0).prints("frame-budget");
     }
+}
+
+#[test]
+fn a_program_with_several_submits_an_iteration_is_told_their_number() {
+    let place = Place::new();
+    let ended =
+        place.run(&mut place.profile("run --frames 60", "copies=2 rounds=30000 dispatches=20"));
+    ended.exits(0).says("try `--submit-frames=3`");
+    let ended = place.run(&mut place.profile("run --frames 20 --submit-frames=3", "copies=2"));
+    ended.exits(0).never_says("try `--submit");
+    assert_eq!(
+        place
+            .summary(OUT)
+            .find("solve")
+            .unwrap()
+            .per_frame()
+            .count(),
+        20
+    );
+}
+
+#[test]
+fn the_variable_tunes_what_the_flags_turn_on() {
+    let place = Place::new();
+    let mut command = place.profile("run --hitches --warm-up 9", "");
+    command.env(
+        "TRACING_VULKAN",
+        "hitch-multiple=3,warm-up=2,exit-after=7,benchmark=elsewhere",
+    );
+    place
+        .run(&mut command)
+        .exits(0)
+        .says("7 frames on ")
+        .says("2 warm-up");
+}
+
+#[test]
+fn a_taken_puffin_port_costs_only_that_viewer() {
+    let place = Place::new();
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let args = format!("run --puffin={}", taken.local_addr().unwrap());
+    let ended = place.run(&mut place.profile(&args, "submits=12"));
+    ended
+        .exits(0)
+        .says("serves no puffin viewer")
+        .says("  solve\n");
 }

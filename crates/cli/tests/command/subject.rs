@@ -1,9 +1,12 @@
 //! A headless program for the command to profile.
 
 use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use testkit::rig::{self, Config, Gpu};
+use testkit::wait_until;
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 use tracing_vulkan::GpuLayer;
@@ -68,13 +71,20 @@ fn program() {
         });
         gpu.run(&[cmd]);
         gpu.free(cmd);
+        (0..number("copies", 0)).for_each(|_| gpu.render(|cmd| gpu.work(cmd)));
         if let Some(profiler) = &profiler {
             profiler.end_frame();
         }
         if submit == 40 {
+            if order("raise").is_some() || order("awaits").is_some() {
+                wait_until_caught(libc::SIGTERM);
+            }
             println!("process {} is ready", std::process::id());
         }
         if HAS_SIGNAL.load(Relaxed) && order("handler") != Some("deaf") {
+            if order("handler") == Some("crash") {
+                abort();
+            }
             println!("saved the game");
             drop(gpu);
             std::process::exit(3);
@@ -87,12 +97,60 @@ fn program() {
         println!("own zones: {has_zones}; {}", profiler.health());
     }
     if order("abort").is_some() {
-        let none = libc::rlimit {
-            rlim_cur: 0,
-            rlim_max: 0,
-        };
-        // SAFETY: the limit is valid.
-        unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
-        std::process::abort();
+        wait_until_caught(libc::SIGABRT);
+        abort();
     }
+    if order("raise").is_some() {
+        // SAFETY: this has no preconditions.
+        unsafe { libc::raise(libc::SIGTERM) };
+    }
+    if let Some(frames) = order("vanish") {
+        let is_saved = |entry: fs::DirEntry| {
+            let table = fs::read_to_string(entry.path().join("summary.txt"));
+            table.is_ok_and(|table| table.contains(&format!("\n{frames} frames")))
+        };
+        wait_until("a save", || {
+            fs::read_dir("out").unwrap().flatten().any(is_saved)
+        });
+        // SAFETY: this has no preconditions.
+        unsafe { libc::_exit(0) };
+    }
+    if order("masks").is_some() {
+        for thread in fs::read_dir("/proc/self/task").unwrap().flatten() {
+            let name = fs::read_to_string(thread.path().join("comm")).unwrap_or_default();
+            if name.starts_with("gpu-") {
+                let blocks = has_signal(&thread.path(), "SigBlk:", libc::SIGTERM);
+                println!("{} blocks: {blocks}", name.trim());
+            }
+        }
+    }
+    // SAFETY: the child only sleeps, until the test kills it.
+    if order("fork").is_some() && unsafe { libc::fork() } == 0 {
+        loop {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+    }
+}
+
+fn has_signal(task: &Path, set: &str, signal: i32) -> bool {
+    let status = fs::read_to_string(task.join("status")).unwrap();
+    let bits = status.lines().find_map(|line| line.strip_prefix(set));
+    u64::from_str_radix(bits.unwrap().trim(), 16).unwrap() & 1 << (signal - 1) != 0
+}
+
+/// The profiler adds its handlers once the first frame has reached it.
+fn wait_until_caught(signal: i32) {
+    wait_until("a handler", || {
+        has_signal("/proc/self".as_ref(), "SigCgt:", signal)
+    });
+}
+
+fn abort() -> ! {
+    let none = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the limit is valid.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
+    std::process::abort();
 }
