@@ -187,7 +187,8 @@ impl<'a> Settings<'a> {
             "exit-after" => self.exit_after = Some(word.length()?),
             "flush-on-signal" => self.flush_on_signal = word.switch()?,
             "submit-frames" => {
-                builder.options.submit_frames = word.unless_off(|w| w.or("1").count())?.unwrap_or(0);
+                builder.options.submit_frames =
+                    word.unless_off(|w| w.or("1").count())?.unwrap_or(0);
             }
             "all-spans" => builder.options.all_spans = word.switch()?,
             "auto-zones" => builder.options.auto_zones = word.auto_zones()?,

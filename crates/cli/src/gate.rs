@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tracing_vulkan::Error;
 use tracing_vulkan::analysis::{Comparison, Summary, Tolerance};
+use tracing_vulkan::command::one_line;
 
 use crate::args::CheckArgs;
 use crate::process::BASELINE;
@@ -53,11 +54,15 @@ pub fn load(files: &[PathBuf]) -> Result<Summary> {
 
 /// The checks that have failed.
 #[derive(Default)]
-pub struct Judgement(Vec<Error>);
+pub struct Judgement {
+    errors: Vec<Error>,
+    /// An error repeats them, and the command prints them once.
+    remarks: Vec<String>,
+}
 
 impl Judgement {
     pub fn add(&mut self, check: Result<(), Error>) {
-        self.0.extend(check.err());
+        self.errors.extend(check.err());
     }
 
     pub fn compare(
@@ -69,7 +74,12 @@ impl Judgement {
         let tolerance = args.tolerance.into_iter();
         let tolerance = tolerance.fold(Tolerance::default(), Tolerance::percent);
         let comparison = new.compare_within(old, tolerance);
-        let comparison = comparison.map_err(|error| self.0.push(error)).ok()?;
+        let comparison = comparison.map_err(|error| self.errors.push(error)).ok()?;
+        self.remarks.extend(
+            comparison
+                .remarks()
+                .map(|it| format!(" ({})", one_line(it))),
+        );
         self.add(match args.strict {
             true => comparison.check_strict(),
             false => comparison.check(),
@@ -80,8 +90,11 @@ impl Judgement {
 
     /// A regression is certain, whatever else could not be checked.
     pub fn status(&self) -> i32 {
-        let is_too_slow = self.0.iter().any(|it| matches!(it, Error::TooSlow { .. }));
-        match (is_too_slow, self.0.is_empty()) {
+        let is_too_slow = self
+            .errors
+            .iter()
+            .any(|it| matches!(it, Error::TooSlow { .. }));
+        match (is_too_slow, self.errors.is_empty()) {
             (true, _) => crate::TOO_SLOW.into(),
             (false, false) => crate::FAILED.into(),
             (false, true) => 0,
@@ -89,21 +102,25 @@ impl Judgement {
     }
 
     pub fn outcome(&self) -> Result<(), Error> {
-        match self.0.is_empty() {
+        match self.errors.is_empty() {
             true => Ok(()),
             false => Err(tracing_vulkan::command::failure(self.failures().join("; "))),
         }
     }
 
     pub fn failures(&self) -> Vec<String> {
-        let mut failures = Vec::from_iter(self.0.iter().map(|it| in_our_words(&it.to_string())));
+        let brief = |error: &Error| {
+            let without = |text: String, remark: &String| text.replace(remark, "");
+            in_our_words(&self.remarks.iter().fold(error.to_string(), without))
+        };
+        let mut failures = Vec::from_iter(self.errors.iter().map(brief));
         failures.dedup();
         failures
     }
 
     /// The start of `comparison.txt`.
     pub fn lines(&self) -> Vec<String> {
-        match self.0.is_empty() {
+        match self.errors.is_empty() {
             true => vec!["passed".to_owned()],
             false => Vec::from_iter(self.failures().iter().map(|it| format!("failed: {it}"))),
         }
@@ -111,7 +128,7 @@ impl Judgement {
 
     pub fn print(&self, terminal: &Terminal) {
         for line in self.lines() {
-            match self.0.is_empty() {
+            match self.errors.is_empty() {
                 true => terminal.good(&line),
                 false => terminal.bad(&line),
             }

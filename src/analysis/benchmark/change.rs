@@ -59,12 +59,11 @@ impl Figures {
                 run.gpu_time
             }?;
             // Where most submits are small copies, the median is one of those.
-            let median = if run.submit_frames > 0 {
-                stats.mean
+            Some(if run.submit_frames > 0 {
+                stats.around_mean()
             } else {
-                stats.median
-            };
-            Some(Stats { median, ..stats })
+                stats
+            })
         };
         Some(Self {
             per_frame: time(summary)?,

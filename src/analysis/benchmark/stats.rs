@@ -99,6 +99,22 @@ impl Stats {
         })
     }
 
+    /// The same, with the mean in place of the median, and the most noise that the mean can have.
+    pub(super) fn around_mean(self) -> Self {
+        let [above, below] = [
+            self.p99.saturating_sub(self.mean),
+            self.mean.saturating_sub(self.min),
+        ];
+        // No samples between these bounds vary more, by the Bhatia-Davis inequality.
+        let variance = above.as_secs_f64() * below.as_secs_f64();
+        let noise = CONFIDENCE * (variance / self.count as f64).sqrt();
+        Self {
+            median: self.mean,
+            noise: Duration::try_from_secs_f64(noise).unwrap_or(Duration::MAX),
+            ..self
+        }
+    }
+
     pub(super) fn cells(&self) -> impl Iterator<Item = String> + use<> {
         let times = [
             self.mean,

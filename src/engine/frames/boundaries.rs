@@ -253,7 +253,8 @@ impl FrameBoundaries {
     /// Ends the frame once it has this many submits with work, unless the program has ended one itself.
     pub(crate) fn end_after(&self, submits: u32) {
         let mut open = self.open.lock();
-        open.submits = u32::from(std::mem::take(&mut open.has_new_work)).saturating_add(open.submits);
+        open.submits =
+            u32::from(std::mem::take(&mut open.has_new_work)).saturating_add(open.submits);
         drop(open);
         self.end_if(Ending::Submits(submits), |open| {
             open.submits >= submits && open.ended_by < Ending::Present
