@@ -29,9 +29,9 @@ impl Builder {
     ///   a port from 8086 to 8105.
     /// - A CPU zone's fields are sent when its span is left, so an open zone has none. After a
     ///   `gpu.name` is recorded in mid-span, statistics still count the zone under its first name.
-    /// - A process has 8,192 source locations for the run-time names and colours of CPU zones, and as
-    ///   many for GPU zones. After that, a new one shows as its span's own name, or as `label`. Names
-    ///   are cut at 1,024 bytes.
+    /// - A process has 8,192 source locations for run-time names and colours. After that, a new one
+    ///   shows as its span's own name, or as `label`. It has 4,096 more for GPU zones whose colour is
+    ///   inherited or comes from the name; further ones are dark red. Names are cut at 1,024 bytes.
     /// - A process has 128 GPU tracks. A queue takes over the track of a destroyed one with the same
     ///   name. When all are taken it shares an idle one, which is then named `several queues`. A track
     ///   follows 15 changes of its queue's name.
