@@ -139,8 +139,8 @@ impl Builder {
     ///
     /// That stops once the program presents, or ends a frame in any other way. A benchmark then
     /// starts anew.
-    pub fn submit_frames(mut self, submits: u32) -> Self {
-        self.options.submit_frames = submits;
+    pub fn submits_per_frame(mut self, submits: u32) -> Self {
+        self.options.submits_per_frame = submits;
         self
     }
 

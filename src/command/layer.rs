@@ -40,7 +40,7 @@ pub unsafe fn negotiate(negotiation: *mut c_void, install: fn(GpuLayer)) -> vk::
 fn start(install: fn(GpuLayer)) -> Result<(), Error> {
     crate::engine::threads::BLOCKS_SIGNALS.store(true, std::sync::atomic::Ordering::Relaxed);
     let builder = GpuLayer::builder().label_zones(true).auto_zones(true);
-    let builder = builder.submit_frames(1).write_labels(false);
+    let builder = builder.submits_per_frame(1).write_labels(false);
     let refusal = |what: &str, cause: &str| Error::Invalid {
         what: what.to_owned(),
         cause: cause.to_owned(),

@@ -74,19 +74,19 @@ pub(crate) fn spawn<T: Send + 'static>(
     name: &str,
     run: impl FnOnce() -> T + Send + 'static,
 ) -> std::io::Result<JoinHandle<T>> {
-    std::thread::Builder::new()
-        .name(name.to_owned())
-        .spawn(move || {
-            #[cfg(unix)]
-            if BLOCKS_SIGNALS.load(std::sync::atomic::Ordering::Relaxed) {
-                // SAFETY: the set is filled before it is used. A fault of this thread's own still
-                // ends the process.
-                unsafe {
-                    let mut all = std::mem::zeroed();
-                    libc::sigfillset(&mut all);
-                    libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
-                }
-            }
-            run()
-        })
+    let start = || std::thread::Builder::new().name(name.to_owned()).spawn(run);
+    #[cfg(unix)]
+    if BLOCKS_SIGNALS.load(std::sync::atomic::Ordering::Relaxed) {
+        // SAFETY: both sets are filled before they are read. The new thread inherits the full one,
+        // and a fault of its own still ends the process.
+        return unsafe {
+            let [mut all, mut before] = std::mem::zeroed::<[libc::sigset_t; 2]>();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
+            let thread = start();
+            libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+            thread
+        };
+    }
+    start()
 }

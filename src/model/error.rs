@@ -116,12 +116,12 @@ pub enum ErrorKind {
     /// [`Error::Invalid`]
     Invalid,
     /// A study could not start, as another is running on its device.
-    Busy,
+    StudyRunning,
     /// A study could not start, as no device is watched.
     NoDevice,
     /// A study's device was destroyed or lost.
     DeviceGone,
-    /// Any other [`Error::Study`].
+    /// Any other [`Error::Study`]. A later release may give some of those a kind of their own.
     Study,
 }
 
@@ -145,7 +145,7 @@ impl Error {
             Self::Cancelled => ErrorKind::Cancelled,
             Self::Invalid { .. } => ErrorKind::Invalid,
             Self::Study(cause) => match cause.as_str() {
-                Self::BUSY => ErrorKind::Busy,
+                Self::BUSY => ErrorKind::StudyRunning,
                 Self::NO_DEVICE => ErrorKind::NoDevice,
                 Self::DEVICE_GONE => ErrorKind::DeviceGone,
                 _ => ErrorKind::Study,

@@ -86,7 +86,7 @@ pub(crate) enum Ending {
     /// A flush, or the passing of time.
     #[default]
     Partial,
-    /// This many submits, with the option `submit_frames`.
+    /// This many submits, with the option `submits_per_frame`.
     Submits(u32),
     Present,
     /// By a `VkFrameBoundaryEXT`.

@@ -72,6 +72,21 @@ impl Process {
         let (own, variable) = (&*self.plan.settings, variable());
         let planned = Settings::parse(&[own], &mut Builder::default()).map_err(invalid)?;
         let mut settings = Settings::parse(&[own, &variable], &mut builder).map_err(invalid)?;
+        let gate = |it: &Settings<'_>| {
+            let length = it.exit_after.filter(|_| planned.exit_after.is_some());
+            (
+                it.baseline.clone(),
+                it.tolerance,
+                it.strict,
+                it.work_tolerance,
+                length,
+            )
+        };
+        if gate(&settings) != gate(&planned) {
+            let cause = "under the command, its flags set the gate and a run's length; use \
+                --baseline, --tolerance, --strict, --work-tolerance and --frames instead";
+            return Err(invalid(cause.to_owned()));
+        }
         // The command must find its results, wherever the variable would put them.
         settings.benchmark = planned.benchmark.or(settings.benchmark);
         settings.study = planned.study.or(settings.study);

@@ -29,6 +29,8 @@ use crate::study::{self, Metric, Missing, ReportWriter, Request, Results, Studie
 const POLL: Duration = Duration::from_millis(100);
 /// For this long after its first swapchain, a program that has not presented is taken to be loading.
 const LOADING: Duration = Duration::from_secs(30);
+/// A process that is exiting flushes by itself, and no signal of ours may cut that short.
+const EXIT_TIME: Duration = Duration::from_secs(10);
 const STUDY_AFTER: Length = Length::Frames(30);
 
 /// What the sink and the thread share.
@@ -134,6 +136,8 @@ impl Progress {
     fn show(&self, health: &HealthLog) {
         if let Some(status) = &self.status {
             let counts = *self.counts.lock();
+            let [_, has_reached_limit] = self.due(Instant::now());
+            status.update(|status| status.has_reached_limit = has_reached_limit);
             status.show(counts.exit, counts.gpu_seconds, &health.snapshot());
         }
     }
@@ -161,7 +165,7 @@ fn table(results: &Results) -> Result<String, String> {
     let why = costs.find_map(|cost| cost.err().filter(|why| *why != Missing::NotRequested));
     let why = match why {
         Some(Missing::FramesDiffer) => "its frames differ; hold the scene still, or if the \
-            program ends no frames, give the submits of one iteration as `submit-frames=N`"
+            program ends no frames, give the submits of one iteration as `submits-per-frame=N`"
             .to_owned(),
         Some(why) => why.to_string(),
         None => "no zone was picked; check the patterns, and that the frame has zones".to_owned(),
@@ -214,29 +218,15 @@ struct Control {
 
 impl Control {
     fn run(mut self) {
-        while let Some(profiler) = self.profiler.upgrade()
-            && !profiler.frames.is_stopped()
-        {
+        while let Some(profiler) = self.profiler.upgrade() {
+            if profiler.frames.is_stopped() {
+                return thread::sleep(EXIT_TIME);
+            }
             let [studies, exits] = self.due(&profiler);
             let status = self.progress.status.clone();
             let exits = exits || status.as_ref().is_some_and(|it| it.run.join(EXIT).exists());
-            let has_caught = self.signals.as_ref().is_some_and(Signals::has_caught);
-            if exits || has_caught {
-                status.inspect(|status| status.update(|status| status.was_ended = !has_caught));
-                let has_crashed = self.signals.as_ref().is_some_and(Signals::has_crashed);
-                // A thread that crashed in a submit holds the flush up for too long.
-                if has_crashed {
-                    self.save(true);
-                }
-                profiler.flusher.flush_quietly();
-                if has_crashed {
-                    self.save(true);
-                }
-                drop(self.signals.take());
-                if !has_caught {
-                    signals::terminate();
-                }
-                return;
+            if exits || self.signals.as_ref().is_some_and(Signals::has_caught) {
+                return self.end_process(&profiler);
             }
             if let Some(request) = self.request.take_if(|_| studies) {
                 self.start_study(&profiler, request);
@@ -249,6 +239,27 @@ impl Control {
             self.guard_results();
             drop(profiler);
             thread::park_timeout(POLL);
+        }
+    }
+
+    /// Flushes, and then lets the signal that was caught end the process, or else ends it.
+    fn end_process(&mut self, profiler: &ProfilerShared) {
+        let has_crashed = || self.signals.as_ref().is_some_and(Signals::has_crashed);
+        // A thread that crashed in a submit holds the flush up for too long.
+        if has_crashed() {
+            self.save(true);
+        }
+        profiler.flusher.flush_quietly();
+        // The program may have crashed meanwhile, or begun to exit.
+        if has_crashed() {
+            self.save(true);
+        } else if profiler.frames.is_stopped() {
+            thread::sleep(EXIT_TIME);
+        }
+        if !self.signals.take().is_some_and(|it| it.has_caught()) {
+            let status = self.progress.status.as_ref();
+            status.inspect(|status| status.update(|status| status.was_ended = true));
+            signals::terminate();
         }
     }
 

@@ -14,7 +14,7 @@ const CHOICES: &str = "tracy, tracy-gpu-only, puffin[=ADDRESS], puffin-file=FILE
     breadcrumbs[=FILE], breadcrumb-depth=N, watchdog=TIME, \
     study[=DIR], study-after=N|TIME, study-zones=A+B, study-metrics=A+B, study-repeats=N, \
     study-commands[=off], study-counters[=off], \
-    table-every=TIME, exit-after=N|TIME, flush-on-signal[=off], submit-frames[=N], \
+    table-every=TIME, exit-after=N|TIME, flush-on-signal[=off], submits-per-frame[=N], \
     auto-zones[=passes|pipelines|commands|off], all-spans[=off], zone-spans=A+B, \
     name-fields=A+B, label-zones[=off], write-labels[=off], \
     stall-timeout=TIME, flush-timeout=TIME, max-queries=N, max-queued-frames=N, max-depth=N, \
@@ -186,8 +186,8 @@ impl<'a> Settings<'a> {
             "table-every" => self.table_every = word.unless_off(Word::time)?,
             "exit-after" => self.exit_after = Some(word.length()?),
             "flush-on-signal" => self.flush_on_signal = word.switch()?,
-            "submit-frames" => {
-                builder.options.submit_frames =
+            "submits-per-frame" => {
+                builder.options.submits_per_frame =
                     word.unless_off(|w| w.or("1").count())?.unwrap_or(0);
             }
             "all-spans" => builder.options.all_spans = word.switch()?,

@@ -57,6 +57,8 @@ pub struct Status {
     pub frames_end_at: Option<String>,
     /// Its losses, and the notices that the layer has not printed itself.
     pub warnings: Vec<String>,
+    /// Whether it has run for as long as `exit-after` says.
+    pub has_reached_limit: bool,
     /// Whether the profiler has ended it.
     pub was_ended: bool,
     /// The frames that its study has measured, and how many it needs.

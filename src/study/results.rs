@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use super::Metric;
 use super::metric::Role;
-use crate::model::Error;
-use crate::model::Work;
+use crate::model::{Error, Value, Work};
 
 /// A metric's value for one row: a median over the repeats, with its spread.
 #[derive(Clone, Debug, PartialEq)]
@@ -193,9 +192,14 @@ impl Row {
         self.work
     }
 
-    /// The source file and line of its span.
-    pub fn source(&self) -> Option<(&str, u32)> {
-        self.source
+    /// The source file of its span.
+    pub fn file(&self) -> Option<&str> {
+        Some(self.source?.0)
+    }
+
+    /// The source line of its span.
+    pub fn line(&self) -> Option<u32> {
+        Some(self.source?.1)
     }
 
     /// When it ran, after the frame's first timestamp, in one frame with every zone timed.
@@ -203,9 +207,9 @@ impl Row {
         self.interval.clone()
     }
 
-    /// The names of its span's fields, and their values as text.
-    pub fn fields(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
-        (self.fields.iter()).map(|(name, value)| (name.as_str(), value.as_str()))
+    /// The names and values of its span's fields. A study keeps each value as text.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, Value<'_>)> + Clone {
+        (self.fields.iter()).map(|(name, value)| (name.as_str(), Value::Text(value)))
     }
 
     /// The shaders of its [pipeline](Self::pipeline).

@@ -276,7 +276,7 @@ fn the_application_sees_the_drivers_own_result() {
 #[test]
 fn submits_end_frames_until_the_program_shows_frames_of_its_own() {
     let start = || {
-        let builder = GpuLayer::builder().submit_frames(1);
+        let builder = GpuLayer::builder().submits_per_frame(1);
         let windows = Windows::of(App::with(Gpu::default(), builder, |_| {}));
         windows.show(&[]);
         // A submit with no work ends none.

@@ -132,9 +132,15 @@ fn the_costliest_bucket_comes_first() {
 fn a_row_has_its_fields_shaders_source_and_interval() {
     let results = studied(false);
     let (frame, spin) = (row(&results, "frame"), row(&results, "frame/spin"));
-    assert_eq!(Vec::from_iter(spin.fields()), [("layer", "1")]);
+    assert_eq!(
+        Vec::from_iter(spin.fields()),
+        [("layer", tracing_vulkan::Value::Text("1"))]
+    );
     assert_eq!((spin.shaders().count(), frame.shaders().count()), (1, 0));
-    assert_eq!(spin.source().unwrap().0, file!());
+    assert_eq!(
+        (spin.file(), frame.line() < spin.line()),
+        (Some(file!()), true)
+    );
     let (outer, inner) = (frame.interval().unwrap(), spin.interval().unwrap());
     assert!(outer.start <= inner.start && inner.end <= outer.end && !outer.is_empty());
     #[cfg(feature = "reports")]

@@ -77,7 +77,7 @@ fn a_cancelled_study_ends_without_another_frame_and_makes_way_for_the_next() {
     }
     let refusal = profiler.study(quick()).unwrap_err();
     assert!(refusal.to_string().contains("another study"), "{refusal}");
-    assert_eq!(refusal.kind(), ErrorKind::Busy);
+    assert_eq!(refusal.kind(), ErrorKind::StudyRunning);
 
     study.cancel();
     testkit::wait_until("its end", || study.is_finished());

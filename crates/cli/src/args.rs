@@ -89,7 +89,7 @@ pub struct ProgramArgs {
     /// How many submits make a frame if the program ends none; 0 for one that loads for long before
     /// it presents
     #[arg(long, value_name = "N", default_value_t = 1)]
-    pub submit_frames: u32,
+    pub submits_per_frame: u32,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     pub program: Vec<OsString>,

@@ -39,7 +39,7 @@ impl<'a> Launch<'a> {
     pub fn new(args: &'a ProgramArgs, out: &Path, mut settings: Vec<String>) -> Result<Self> {
         settings.extend([
             format!("auto-zones={}", args.granularity),
-            format!("submit-frames={}", args.submit_frames),
+            format!("submits-per-frame={}", args.submits_per_frame),
             "label-zones,flush-on-signal".to_owned(),
         ]);
         let has_created_out = !out.exists();
@@ -129,7 +129,12 @@ impl<'a> Launch<'a> {
             processes.into_iter().partition(|it| it.status.has_work);
         idle.iter().for_each(Process::remove_empty_results);
         if busy.is_empty() && !has_failed {
-            let why = diagnosis::no_work(&self.program[0], &idle, sightings, &self.directory);
+            let mut why = diagnosis::no_work(&self.program[0], &idle, sightings, &self.directory);
+            if let Some(code @ 1..) = exit.code() {
+                why = format!(
+                    "the program failed with status {code}, so see that it runs alone; {why}"
+                );
+            }
             terminal.error(&format!("there are no results: {why}"));
             let warnings = idle.iter().flat_map(|process| &process.status.warnings);
             warnings.for_each(|warning| terminal.note(warning));

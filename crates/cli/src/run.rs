@@ -61,6 +61,7 @@ pub fn run(args: &RunArgs) -> Result<i32> {
             && args
                 .frames
                 .is_none_or(|frames| run.summary.frame_count() >= frames)
+            && (args.seconds.is_none() || run.process.status.has_reached_limit)
     };
     let is_whole = runs.len() == args.runs as usize && runs.iter().all(is_long_enough);
     let judged = match runs.last() {
@@ -91,7 +92,7 @@ pub fn run(args: &RunArgs) -> Result<i32> {
     if is_gated && judged.is_none() {
         terminal.bad(
             "failed: the gate lacks the results of a run, or one ended too soon; let each pass its \
-             warm-up and reach --frames",
+             warm-up and reach --frames or --seconds",
         );
     }
     Ok(match status {
@@ -183,7 +184,7 @@ fn collect(
         let Some((summary, is_warm_up)) = load(&mut process)? else {
             terminal.error(&format!(
                 "{} did GPU work, but ended no frame in which all of it was timed; check \
-                 --submit-frames, and see its files in {}",
+                 --submits-per-frame, and see its files in {}",
                 process.name(),
                 process.out.display()
             ));
@@ -268,7 +269,7 @@ fn judge(args: &RunArgs, run: &Summary, baseline: Option<&Summary>) -> Result<i3
         });
         table = format!("{comparison}\n");
         if args.runs > 1 {
-            comparison.save_report(args.out.join(PAGE), &judgement.outcome())?;
+            comparison.save_report(args.out.join(PAGE), judgement.failure().as_ref())?;
         }
     }
     judgement.print(&terminal);

@@ -125,6 +125,10 @@ fn print(terminal: &Terminal, process: &Process, table: &str) {
             _ => {}
         }
     }
+    terminal.text(
+        "EPC is a zone's cost on an empty GPU, FPC how long it runs among other work, and IDC what \
+         it adds to the frame.",
+    );
     for note in notes {
         terminal.note(&in_our_words(&note["note: ".len()..]));
     }

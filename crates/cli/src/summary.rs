@@ -11,7 +11,7 @@ const ROWS: usize = 15;
 
 /// The library's messages name its methods. These are the command's words for them.
 const REMEDIES: [(&str, &str); 7] = [
-    ("`submit-frames=", "`--submit-frames="),
+    ("`submits-per-frame=", "`--submits-per-frame="),
     ("`Benchmark::warm_up`", "--warm-up"),
     ("see `Profiler::health`", "see the warnings above"),
     (
@@ -24,7 +24,7 @@ const REMEDIES: [(&str, &str); 7] = [
     ),
     (
         "let it exit, or call `Profiler::flush`",
-        "it crashed, was killed or ended with `_exit`, and --frames would end it sooner",
+        "it crashed, was killed or ended with `_exit`",
     ),
     ("; `Profiler::metrics` lists the metrics", ""),
 ];

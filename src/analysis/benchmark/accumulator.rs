@@ -258,7 +258,7 @@ impl StatsAccumulator {
             left_out: self.left_out,
             is_unfinished: false,
             is_format_1: false,
-            submit_frames: self.ending.submits(),
+            submits_per_frame: self.ending.submits(),
             bottlenecks: self.bottlenecks,
             gpu_time: self.gpu_time.stats(),
             zoned_time: self.zoned_time.stats(),

@@ -57,7 +57,7 @@ struct StoredRun<'a> {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     unfinished: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    submit_frames: Option<u32>,
+    submits_per_frame: Option<u32>,
     #[serde(default, skip_serializing_if = "Bottlenecks::is_empty")]
     verdicts: Bottlenecks,
     // Makes the key required. Otherwise a missing key would read as a run with no frames.
@@ -176,7 +176,7 @@ impl<'a> From<&'a Summary> for StoredRun<'a> {
             wrong_times: Cow::Borrowed(&run.wrong_times),
             left_out: run.left_out,
             unfinished: run.is_unfinished,
-            submit_frames: Some(run.submit_frames).filter(|&submits| submits > 0),
+            submits_per_frame: Some(run.submits_per_frame).filter(|&submits| submits > 0),
             verdicts: run.bottlenecks,
             gpu_time: run.gpu_time.map(Times),
             zoned_time: run.zoned_time.filter(|_| !run.is_format_1).map(Times),
@@ -202,7 +202,7 @@ impl StoredRun<'_> {
             left_out: self.left_out,
             is_unfinished: self.unfinished,
             is_format_1,
-            submit_frames: self.submit_frames.unwrap_or(0),
+            submits_per_frame: self.submits_per_frame.unwrap_or(0),
             bottlenecks: self.verdicts,
             gpu_time,
             zoned_time: match is_format_1 {

@@ -69,15 +69,15 @@ impl Summary {
     /// Checks the frames' GPU time against a budget. That time lacks the command buffers that
     /// [could not be timed](crate::Frame::lost_command_buffers).
     ///
-    /// [Frames of submits](crate::Builder::submit_frames) can be very unlike each other, so a budget
-    /// for their median holds for their mean too.
+    /// If the frames are [single submits](crate::Builder::submits_per_frame) of very different
+    /// lengths, a budget for their median holds for their mean too.
     ///
     /// # Errors
     ///
     /// [`Error::TooSlow`] if it is over the budget, or the error of [`gpu_time`](Self::gpu_time).
     /// [`Error::Invalid`] if the run lacks data, such as lost zones, that could be over it.
     pub fn check_frame_budget(&self, statistic: Statistic, budget: Duration) -> Result<(), Error> {
-        if statistic == Statistic::Median && self.submit_frames > 0 {
+        if statistic == Statistic::Median && self.has_uneven_submits() {
             Statistic::Mean.check("the frame's GPU time", self.gpu_time()?, budget)?;
         }
         statistic.check("the frame's GPU time", self.gpu_time()?, budget)?;

@@ -51,19 +51,14 @@ impl Figures {
         Some(Self::of_path(summary.unzoned()?, runs))
     }
 
-    pub(super) fn of_frame(summary: &Summary, zones_only: bool) -> Option<Self> {
+    pub(super) fn of_frame(summary: &Summary, zones_only: bool, by_mean: bool) -> Option<Self> {
         let time = |run: &Summary| {
             let stats = if zones_only {
                 run.zoned_time
             } else {
                 run.gpu_time
             }?;
-            // Where most submits are small copies, the median is one of those.
-            Some(if run.submit_frames > 0 {
-                stats.around_mean()
-            } else {
-                stats
-            })
+            Some(if by_mean { stats.around_mean() } else { stats })
         };
         Some(Self {
             per_frame: time(summary)?,

@@ -54,7 +54,7 @@ impl Summary {
     /// # Errors
     ///
     /// If either has fewer than five frames, if they have no path in common, or if their
-    /// [frames of submits](crate::Builder::submit_frames) differ in length.
+    /// [frames of submits](crate::Builder::submits_per_frame) differ in length.
     pub fn compare(&self, baseline: &Summary) -> Result<Comparison, Error> {
         self.compare_within(baseline, Tolerance::default())
     }
@@ -72,7 +72,7 @@ impl Summary {
         tolerance.require_valid()?;
         self.require_enough_frames("the run")?;
         baseline.require_enough_frames("the baseline")?;
-        if self.submit_frames != baseline.submit_frames {
+        if self.submits_per_frame != baseline.submits_per_frame {
             return Err(Error::Invalid {
                 what: "the baseline".to_owned(),
                 cause: "its frames end at other submits than the run's; record them alike"
@@ -108,8 +108,15 @@ impl Summary {
             Some(judge.change(stats.path(), Some(before), None))
         }));
         let any = |verdict| paths.iter().any(|row| row.verdict == verdict);
-        let [before, after] = sides.map(|(_, side)| Figures::of_frame(side, format_1.is_some()));
+        let by_mean = sides.iter().any(|(_, side)| side.has_uneven_submits());
+        let [before, after] =
+            sides.map(|(_, side)| Figures::of_frame(side, format_1.is_some(), by_mean));
         let mut remarks = self.reasons_for_doubt(baseline);
+        remarks.extend(by_mean.then(|| {
+            "the frames are submits of very different lengths, so the frame's row has their mean, \
+             which is noisy; give the submits of one iteration as `submits-per-frame=N`"
+                .to_owned()
+        }));
         remarks.extend(format_1.map(|(side, _)| {
             format!("{side} has format 1, so only the time in zones is compared; record it anew")
         }));
@@ -163,10 +170,6 @@ impl Summary {
             remarks.push(format!(
                 "the baseline is from {then}, and the run from {now}"
             ));
-        }
-        if self.submit_frames > 0 {
-            remarks
-                .push("frames are made of submits, so the frame's row has their mean".to_owned());
         }
         for (what, summary) in [("baseline", baseline), ("run", self)] {
             let wrong_times = summary.wrong_times.iter();

@@ -67,7 +67,7 @@ impl Summary {
 
     /// Says that frames are submits, and how many an iteration of the program seems to take.
     fn submits_remark(&self) -> Option<String> {
-        let submits = Some(u64::from(self.submit_frames)).filter(|&submits| submits > 0)?;
+        let submits = Some(u64::from(self.submits_per_frame)).filter(|&submits| submits > 0)?;
         let each = counted(submits, "submit");
         let mut remark = format!("each frame is {each}, as the program ends no frames");
         let all = self.paths.iter().map(|path| path.per_frame);
@@ -80,7 +80,7 @@ impl Summary {
         {
             let submits = submits.saturating_mul(period);
             remark += &format!(
-                "; its costliest zone comes once in {submits} submits, so try `submit-frames={submits}`"
+                "; its costliest zone comes once in {submits} submits, so try `submits-per-frame={submits}`"
             );
         }
         Some(remark)

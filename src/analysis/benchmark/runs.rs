@@ -59,7 +59,7 @@ impl Summary {
             left_out: (runs.iter().map(|run| run.left_out)).fold(LeftOut::default(), LeftOut::plus),
             is_unfinished: runs.iter().any(|run| run.is_unfinished),
             is_format_1: first.is_format_1,
-            submit_frames: first.submit_frames,
+            submits_per_frame: first.submits_per_frame,
             bottlenecks: (runs.iter().map(|run| run.bottlenecks))
                 .fold(Bottlenecks::default(), Bottlenecks::plus),
             gpu_time: over_runs(|run| run.gpu_time),
@@ -88,7 +88,7 @@ impl Summary {
         } else if self.is_format_1 != first.is_format_1 {
             "either it or run 1 has baseline format 1, which times zones only; record that one anew"
                 .to_owned()
-        } else if self.submit_frames != first.submit_frames {
+        } else if self.submits_per_frame != first.submits_per_frame {
             "its frames end at other submits than those of run 1; record them alike".to_owned()
         } else {
             return Ok(());

@@ -102,7 +102,7 @@ impl Stats {
     /// The same, with the mean in place of the median, and the most noise that the mean can have.
     pub(super) fn around_mean(self) -> Self {
         let [above, below] = [
-            self.p99.saturating_sub(self.mean),
+            self.max.saturating_sub(self.mean),
             self.mean.saturating_sub(self.min),
         ];
         // No samples between these bounds vary more, by the Bhatia-Davis inequality.

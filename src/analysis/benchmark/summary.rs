@@ -134,7 +134,7 @@ pub struct Summary {
     /// Format 1 knows nothing of unzoned work or of counts, and its `gpu_time` covers zones only.
     pub(super) is_format_1: bool,
     /// How many submits each frame was, or 0 if the program ended its frames.
-    pub(super) submit_frames: u32,
+    pub(super) submits_per_frame: u32,
     pub(super) bottlenecks: Bottlenecks,
     pub(super) gpu_time: Option<Stats>,
     /// The time during which a zone ran, in the frames that have one.
@@ -168,7 +168,8 @@ impl Summary {
     }
 
     /// The bottleneck that more than half of the frames had, or else an unclear one, with the means
-    /// of their figures. `None` if no frame was measured, and in a baseline of format 1.
+    /// of their figures. [Frames of submits](crate::Builder::submits_per_frame) count by their time.
+    /// `None` if no frame was measured, and in a baseline of format 1.
     pub fn verdict(&self) -> Option<FrameVerdict> {
         self.bottlenecks.verdict()
     }
@@ -248,6 +249,13 @@ impl Summary {
             what: what.to_owned(),
             cause: self.why_empty(),
         })
+    }
+
+    /// Whether its frames are single submits of very different lengths. Their median may then be
+    /// a small copy, which says nothing of the work that takes the time.
+    pub(super) fn has_uneven_submits(&self) -> bool {
+        let is_uneven = |stats: &Stats| stats.p99 / 3 > stats.median;
+        self.submits_per_frame == 1 && self.gpu_time.as_ref().is_some_and(is_uneven)
     }
 
     /// Marks a summary that is saved while frames are still coming.

@@ -564,5 +564,8 @@ fn frames_of_submits_are_judged_by_the_one_that_takes_the_time() {
     );
     let check = |run: &Summary| run.check_frame_budget(Statistic::Median, Duration::from_millis(1));
     assert!(check(&old).is_ok() && check(&new).is_err());
-    assert!(new.to_string().contains("try `submit-frames=3`"), "{new}");
+    assert!(
+        new.to_string().contains("try `submits-per-frame=3`"),
+        "{new}"
+    );
 }

@@ -30,6 +30,8 @@ const BACKLOG: usize = 256;
 thread_local! {
     /// Whether this thread has submitted work since it last ended a frame.
     static HAS_SUBMITTED: Cell<bool> = const { Cell::new(false) };
+    /// Whether its current submit has had work, timed or not.
+    static HAS_NEW_WORK: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A frame that has ended, and whose submissions may still be running.
@@ -106,9 +108,8 @@ struct OpenFrame {
     lost_zones: u64,
     /// The strongest kind of ending so far. Weaker kinds no longer end frames.
     ended_by: Ending,
-    /// For `end_after`: the submits that had work, timed or not, and whether another has had some.
+    /// For `end_after`: the submits that had work, timed or not.
     submits: u32,
-    has_new_work: bool,
     first_swapchain: Option<Instant>,
     waits: WaitLog,
     creations: Creations,
@@ -145,7 +146,6 @@ impl FrameBoundaries {
                 lost_zones: 0,
                 ended_by: Ending::Partial,
                 submits: 0,
-                has_new_work: false,
                 first_swapchain: None,
                 waits: WaitLog::new(),
                 creations: Creations::default(),
@@ -188,7 +188,7 @@ impl FrameBoundaries {
         HAS_SUBMITTED.set(true);
         let mut open = self.open.lock();
         open.submissions += 1;
-        open.has_new_work = true;
+        HAS_NEW_WORK.set(true);
         if open.first_submission.is_none() {
             open.first_submission = Some(at);
             self.wakeup.notify();
@@ -198,8 +198,8 @@ impl FrameBoundaries {
 
     /// Notes that the open frame ran a recording that has no timestamps.
     pub(crate) fn note_untimed(&self) {
-        let mut open = self.open.lock();
-        (open.untimed, open.has_new_work) = (true, true);
+        HAS_NEW_WORK.set(true);
+        self.open.lock().untimed = true;
     }
 
     /// Notes that the open frame lost a zone that no submission knows of.
@@ -253,8 +253,7 @@ impl FrameBoundaries {
     /// Ends the frame once it has this many submits with work, unless the program has ended one itself.
     pub(crate) fn end_after(&self, submits: u32) {
         let mut open = self.open.lock();
-        open.submits =
-            u32::from(std::mem::take(&mut open.has_new_work)).saturating_add(open.submits);
+        open.submits = u32::from(HAS_NEW_WORK.take()).saturating_add(open.submits);
         drop(open);
         self.end_if(Ending::Submits(submits), |open| {
             open.submits >= submits && open.ended_by < Ending::Present

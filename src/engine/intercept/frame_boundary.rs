@@ -44,8 +44,10 @@ pub(super) unsafe fn after_submit(
                 profiler.presents.marked_in_submit(id);
                 profiler.frames.end(Ending::Marked);
             }
-            None if profiler.options.submit_frames > 0 => {
-                profiler.frames.end_after(profiler.options.submit_frames);
+            None if profiler.options.submits_per_frame > 0 => {
+                profiler
+                    .frames
+                    .end_after(profiler.options.submits_per_frame);
             }
             None => {}
         });

@@ -165,9 +165,18 @@ fn budgets_and_baselines_gate_the_exit_status() {
     run("--frame-budget 1s --out early", "submits=3")
         .exits(2)
         .says("ended too soon");
-    run("--frames 8 --baseline old --submit-frames 2", "")
+    run("--frames 8 --baseline old --submits-per-frame 2", "")
         .exits(2)
         .says("record them alike");
+    run("--seconds 600 --frame-budget 1s --out early", "submits=20")
+        .exits(2)
+        .says("ended too soon");
+    run("--seconds 0.1 --frame-budget 10s --out early", "")
+        .exits(0)
+        .says("passed");
+    let mut ignored = place.profile("run --frames 8", "submits=20");
+    ignored.env("TRACING_VULKAN", "baseline=old/baseline.json");
+    place.run(&mut ignored).exits(2).says("use --baseline");
     run("--baseline gone", "").exits(2).says("gone");
 
     let ended = place.run(&mut place.command("run --frame-budget 1s true"));
@@ -200,8 +209,8 @@ fn a_program_with_several_submits_an_iteration_is_told_their_number() {
     let place = Place::new();
     let ended =
         place.run(&mut place.profile("run --frames 60", "copies=2 rounds=30000 dispatches=20"));
-    ended.exits(0).says("try `--submit-frames=3`");
-    let ended = place.run(&mut place.profile("run --frames 20 --submit-frames=3", "copies=2"));
+    ended.exits(0).says("try `--submits-per-frame=3`");
+    let ended = place.run(&mut place.profile("run --frames 20 --submits-per-frame=3", "copies=2"));
     ended.exits(0).never_says("try `--submit");
     assert_eq!(
         place

@@ -52,7 +52,7 @@ fn a_program_that_records_once_gets_the_cause_and_no_empty_table() {
 fn a_study_takes_frames_of_several_submits_and_fails_if_it_picks_no_zone() {
     let place = Place::new();
     let study = |args| {
-        let args = format!("study --exit --repeats 1 --after 5 --submit-frames 2 {args}");
+        let args = format!("study --exit --repeats 1 --after 5 --submits-per-frame 2 {args}");
         place.run(&mut place.profile(&args, "copies=1"))
     };
     study("--zones nope").exits(2).says("no zone was picked");

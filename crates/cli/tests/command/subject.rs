@@ -126,9 +126,8 @@ fn program() {
     }
     // SAFETY: the child only sleeps, until the test kills it.
     if order("fork").is_some() && unsafe { libc::fork() } == 0 {
-        loop {
-            std::thread::sleep(std::time::Duration::from_secs(1));
-        }
+        std::thread::sleep(2 * testkit::PATIENCE);
+        abort();
     }
 }
 

@@ -23,7 +23,8 @@ impl Comparison {
     /// Writes a page that shows what changed, largest first. It is one HTML file, and its directory
     /// is created.
     ///
-    /// The page leads with `outcome`, which is what your gate returned, such as [`check`](Self::check).
+    /// The page leads with `failure`, the error of a gate such as [`check`](Self::check), or with
+    /// `None`, says that it passed.
     ///
     /// # Errors
     ///
@@ -31,14 +32,14 @@ impl Comparison {
     pub fn save_report(
         &self,
         path: impl AsRef<Path>,
-        outcome: &Result<(), Error>,
+        failure: Option<&Error>,
     ) -> Result<(), Error> {
         let document = RunDocument {
             device: self.devices[1].clone(),
             notes: self.remarks.clone(),
             rows: Rows::new(None, None, Some(self)).list,
             run: None,
-            comparison: Some(comparison_json(outcome, Some(self))),
+            comparison: Some(comparison_json(failure, Some(self))),
         };
         replace(path.as_ref(), render(&document.to_json()))
     }
@@ -63,17 +64,17 @@ pub(super) fn run_page(run: &Summary, history: Option<&History>, gate: Option<&O
             history: history.map(|history| history_json(history, &rows)),
         }),
         rows: rows.list,
-        comparison: gate.map(|gate| comparison_json(&gate.checked, comparison)),
+        comparison: gate.map(|gate| comparison_json(gate.checked.as_ref().err(), comparison)),
     };
     render(&document.to_json())
 }
 
 fn comparison_json<'a>(
-    checked: &Result<(), Error>,
+    failure: Option<&Error>,
     comparison: Option<&'a Comparison>,
 ) -> ComparisonJson<'a> {
     ComparisonJson {
-        failure: checked.as_ref().err().map(Error::to_string),
+        failure: failure.map(Error::to_string),
         sides: comparison.map(|comparison| SidesJson {
             baseline_device: &comparison.devices[0],
             baseline_runs: comparison.runs[0],
