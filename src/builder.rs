@@ -289,8 +289,8 @@ impl Builder {
         extensions.extend(crash_reports.clone().map(|reports| reports as _));
         extensions.push(studies.clone());
         let shared = ProfilerShared::start(self.options, self.outputs, extensions);
-        #[cfg(unix)]
         if !crate::engine::options::COMPILED_OUT {
+            #[cfg(unix)]
             crate::engine::intercept::fork::arm();
             crate::engine::intercept::exit::add_profiler(&shared);
         }

@@ -76,7 +76,6 @@ impl HealthLog {
     #[cold]
     fn tell_of_fork(&self) {
         if !self.told_of_fork.swap(true, Relaxed) {
-            #[cfg(unix)]
             super::process::write_to_stderr(&Error::Forked.to_string());
         }
     }

@@ -1,6 +1,6 @@
 //! The application's handle to a running profiler.
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod exit_tests;
 #[cfg(all(test, feature = "_testkit"))]
 mod panic_tests;

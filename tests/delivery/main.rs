@@ -3,7 +3,6 @@
 
 mod blocked;
 mod bytes;
-#[cfg(unix)]
 mod exits;
 #[cfg(unix)]
 mod fork;

@@ -60,6 +60,8 @@ fn no_thread_of_ours_calls_the_driver_during_an_exit() {
         app.driver.stall(app.queue(0, 0));
         app.run(0, scene);
         wait_until("the first poll", || app.driver.calls(POLL) > 0);
+        // SAFETY: no other thread exits. On Windows, Rust's own `exit` runs no such destructors.
+        unsafe { libc::exit(0) }
     });
     assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
 }

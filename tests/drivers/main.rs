@@ -6,7 +6,6 @@ mod counters;
 mod creation;
 mod endless;
 mod entries;
-#[cfg(unix)]
 mod exit;
 mod exits;
 mod failures;

@@ -166,7 +166,6 @@ impl FrameBoundaries {
     }
 
     /// Stops, and waits for the assembler's last round.
-    #[cfg(unix)]
     pub(crate) fn stop_and_wait(&self, timeout: Duration) {
         self.stop();
         self.wakeup.wait_for_end(timeout);

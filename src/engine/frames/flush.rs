@@ -114,7 +114,6 @@ impl Flusher {
 /// The last flush of one profiler's sinks, as the process ends. Returns what they have missed.
 ///
 /// The exiting thread may be a sink's own.
-#[cfg(unix)]
 pub(crate) fn finish_sinks(
     sinks: &[Arc<SinkQueue>],
     timeout: Duration,

@@ -16,9 +16,7 @@ mod waits;
 pub(crate) use assembler::FrameAssembler;
 pub(crate) use boundaries::{FrameBoundaries, ResolvedSubmission};
 pub(crate) use cpu::{CpuHook, CpuSpan};
-pub(crate) use flush::Flusher;
-#[cfg(unix)]
-pub(crate) use flush::finish_sinks;
+pub(crate) use flush::{Flusher, finish_sinks};
 pub(crate) use polls::{Polled, interrupt as interrupt_polls};
 pub(crate) use presents::Presents;
 pub use sampling::NextFrame;

@@ -51,7 +51,6 @@ pub(crate) struct FlushTicket(u64);
 
 impl FlushTicket {
     /// One that is done only once the sink has been dropped.
-    #[cfg(unix)]
     pub(super) const END: Self = Self(u64::MAX);
 }
 
@@ -163,13 +162,11 @@ impl SinkQueue {
         self.state.lock().frames
     }
 
-    #[cfg(unix)]
     pub(super) fn runs_on(&self, thread: ThreadId) -> bool {
         self.state.lock().thread == Some(thread)
     }
 
     /// Drops the frames that are waiting, so that a flush comes next. Returns their number.
-    #[cfg(unix)]
     pub(super) fn skip_frames(&self) -> usize {
         let state = &mut *self.state.lock();
         let (before, mut zones) = (state.frames, 0);

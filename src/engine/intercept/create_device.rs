@@ -172,7 +172,6 @@ unsafe fn watch_device(
     };
     profiler.health.add_device(&device.raw.support);
     if start_resolver(&device) {
-        #[cfg(unix)]
         super::exit::arm();
         device::register(&device);
     } else {

@@ -56,7 +56,6 @@ fn with_key(key: usize) -> Option<Arc<DeviceState>> {
 }
 
 /// Every watched device, once.
-#[cfg(unix)]
 pub(super) fn all() -> Vec<Arc<DeviceState>> {
     let devices = DEVICES.read();
     let by_own_handle = devices

@@ -1,7 +1,6 @@
 //! Delivers the last frames and stops our threads when the process exits, and tells what is lost.
 //!
-//! `exit` runs the destructors of drivers, layers and Tracy while other threads go on. Windows
-//! ends those threads first, so nothing can be delivered there.
+//! `exit` runs the destructors of drivers, layers and Tracy while other threads go on.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Once, Weak, mpsc};

@@ -14,7 +14,6 @@ mod creation;
 mod destroy_device;
 mod device;
 mod device_lost;
-#[cfg(unix)]
 pub(crate) mod exit;
 #[cfg(unix)]
 pub(crate) mod fork;

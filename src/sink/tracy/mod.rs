@@ -102,6 +102,5 @@ pub(crate) fn tell_of_fork(health: &Arc<HealthLog>) {
     let message = "Tracy's client does not survive a fork, so it shows nothing of this process; \
                    use another output, or start the process with `exec`";
     health.notice(NoticeKind::Sink, message);
-    #[cfg(unix)]
     crate::engine::process::write_to_stderr(message);
 }
