@@ -108,8 +108,9 @@ fn start(
         progress: progress.clone(),
         request,
         study: None,
+        // On Windows, handlers stand in a chain, so an early one is in nobody's way.
+        signals: (cfg!(windows) && guarded.is_some()).then(Signals::delay),
         guarded,
-        signals: None,
         seen_frames: 0,
         saved_frames: 0,
     };
@@ -235,6 +236,11 @@ impl Control {
                 drop(self.signals.take());
                 if !has_caught {
                     signals::terminate();
+                }
+                // On Windows, the program may yet handle what was caught, and run on.
+                if cfg!(windows) {
+                    self.signals = Some(Signals::delay());
+                    continue;
                 }
                 return;
             }

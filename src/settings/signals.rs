@@ -1,6 +1,12 @@
 //! Delays the signals that would end the process, so that a flush can come first.
 
+#[cfg(windows)]
+mod windows;
+
+#[cfg(not(windows))]
 pub(super) use system::{Signals, terminate};
+#[cfg(windows)]
+pub(super) use windows::{Signals, terminate};
 
 #[cfg(unix)]
 mod system {
@@ -142,7 +148,7 @@ mod system {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(not(any(unix, windows)))]
 mod system {
     pub(in crate::settings) struct Signals(());
 

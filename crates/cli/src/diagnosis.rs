@@ -85,7 +85,8 @@ pub fn layer_fault(run: &RunDirectory) -> Option<String> {
     // SAFETY: the library is our own, and starts nothing until the loader calls it.
     let error = unsafe { libloading::Library::new(&run.library) }.err()?;
     Some(format!(
-        "the layer cannot be loaded ({error}); set `TMPDIR` to a directory in which programs may run"
+        "the layer cannot be loaded ({error}); set `{}` to a directory in which programs may run",
+        if cfg!(windows) { "TMP" } else { "TMPDIR" }
     ))
 }
 
@@ -118,7 +119,16 @@ fn privileged(program: &OsStr) -> Option<String> {
     })
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 fn privileged(_: &OsStr) -> Option<String> {
-    None
+    #[link(name = "shell32")]
+    unsafe extern "system" {
+        safe fn IsUserAnAdmin() -> i32;
+    }
+
+    (IsUserAnAdmin() != 0).then(|| {
+        "the command is elevated, and so is the program, whose loader then ignores the layer; run \
+         it from a terminal that was not started as an administrator"
+            .to_owned()
+    })
 }

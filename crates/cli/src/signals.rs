@@ -97,30 +97,40 @@ mod system {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 mod system {
     use std::process::{Child, ExitStatus};
-    use std::sync::Arc;
-    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn SetConsoleCtrlHandler(handler: extern "system" fn(u32) -> i32, add: i32) -> i32;
+    }
+
+    static KEYS: AtomicU32 = AtomicU32::new(0);
 
     pub struct Signals {
-        has_ctrl_c: Arc<AtomicBool>,
         pub endings: u32,
     }
 
     impl Signals {
         pub fn catch() -> std::io::Result<Self> {
-            let has_ctrl_c = Arc::<AtomicBool>::default();
-            signal_hook::flag::register(signal_hook::consts::SIGINT, has_ctrl_c.clone())?;
-            Ok(Self {
-                has_ctrl_c,
-                endings: 0,
-            })
+            extern "system" fn on_event(event: u32) -> i32 {
+                const CTRL_C_AND_CTRL_BREAK: [u32; 2] = [0, 1];
+                let is_key = CTRL_C_AND_CTRL_BREAK.contains(&event);
+                KEYS.fetch_add(is_key.into(), Relaxed);
+                is_key.into()
+            }
+
+            match SetConsoleCtrlHandler(on_event, 1) {
+                0 => Err(std::io::Error::last_os_error()),
+                _ => Ok(Self { endings: 0 }),
+            }
         }
 
-        /// The console sends Ctrl-C to the program too.
+        /// The console sends its keys to the program too.
         pub fn forward(&mut self, _: Option<&Child>) {
-            self.endings += u32::from(self.has_ctrl_c.swap(false, Relaxed));
+            self.endings += KEYS.swap(0, Relaxed);
         }
     }
 
