@@ -13,13 +13,15 @@ fn main() {
     println!("cargo::rerun-if-changed=build");
     let out = PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets it"));
     if cfg!(feature = "watch-process") {
+        // Linkers for Windows add an extension to a name that has none.
+        let shim = out.join("shim.bin");
         // `cargo check` for another system has no linker, and must still pass.
-        let failure = build_shim(&out.join("shim")).err().unwrap_or_default();
+        let failure = build_shim(&shim).err().unwrap_or_default();
         if !failure.is_empty() {
             println!("cargo::warning=`watch_process` will fail in this build: {failure}");
             // A path that does not exist has the next build try again.
             println!("cargo::rerun-if-changed=build/failed");
-            fs::write(out.join("shim"), "").expect("the build's directory can be written");
+            fs::write(shim, "").expect("the build's directory can be written");
         }
         println!("cargo::rustc-env=SHIM_FAILURE={failure}");
     }

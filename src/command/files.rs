@@ -16,6 +16,7 @@ use crate::settings::protocol::RUN_VARIABLE;
 pub const LAYER: &str = "VK_LAYER_TRACING_VULKAN_profiler";
 /// The variable that turns it on.
 pub const ENABLE: &str = outer_layer::ENABLE;
+const MANIFEST: &str = "tracing_vulkan_layer.json";
 
 /// Writes the library and its manifest to `directory`, and returns their paths.
 ///
@@ -37,7 +38,7 @@ pub fn write_layer(directory: &Path, library: &[u8]) -> Result<[PathBuf; 2], Err
             "disable_environment": { DISABLE: "1" },
         },
     });
-    let paths = [&name, "tracing_vulkan_layer.json"].map(|name| directory.join(name));
+    let paths = [&name, MANIFEST].map(|name| directory.join(name));
     replace(&paths[0], library)?;
     replace(&paths[1], format!("{manifest:#}\n"))?;
     Ok(paths)
@@ -71,7 +72,7 @@ impl RunDirectory {
         let directory = Directory::create(&temporary).map_err(failure)?;
         let root = directory.path();
         let [library, _] = write_layer(&root.join(environment::MANIFESTS), library)?;
-        let mut variables = environment::values(root, LAYER).map_err(failure)?;
+        let mut variables = environment::values(root, LAYER, MANIFEST).map_err(failure)?;
         variables.extend([(ENABLE, "1".into()), (RUN_VARIABLE, root.into())]);
         Ok(Self {
             directory,

@@ -1,9 +1,10 @@
 //! `Profiler::watch_process`, under the system's loader. Each story has a process of its own, as the
 //! call changes the environment.
 
-#![cfg(all(feature = "watch-process", target_os = "linux"))]
+#![cfg(all(feature = "watch-process", any(target_os = "linux", windows)))]
 
 mod files;
+#[cfg(unix)]
 mod layers;
 mod refusals;
 
@@ -17,6 +18,7 @@ use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 
 const CHILD: &str = "PROCESS_TEST_ROLE";
+const TEMPORARY: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
 
 /// What the test's parent part has asked of this process.
 fn role() -> Option<String> {
@@ -28,7 +30,7 @@ fn again(role: &str, temporary: &Path) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     let test = std::thread::current().name().unwrap().to_owned();
     command.args([&test, "--exact", "--nocapture"]);
-    command.env(CHILD, role).env("TMPDIR", temporary);
+    command.env(CHILD, role).env(TEMPORARY, temporary);
     command
 }
 
@@ -43,14 +45,21 @@ fn succeed(command: &mut Command) -> Output {
     output
 }
 
-/// Runs a story in a new process, which must leave no file.
+/// Runs a story in a new process, which must leave no file that it can remove.
 fn alone(story: impl FnOnce()) {
     if role().is_some() {
         return story();
     }
-    let temporary = tempfile::tempdir().unwrap();
+    let temporary = tempfile::TempDir::with_prefix("témp 一時").unwrap();
     succeed(&mut again("story", temporary.path()));
-    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+    // Windows cannot delete the library, which is loaded, but no loader may find it.
+    let left = Vec::from_iter(temporary.path().read_dir().unwrap().flatten());
+    assert_eq!(left.len(), usize::from(cfg!(windows)));
+    for directory in left {
+        let files = directory.path().join("vulkan/implicit_layer.d").read_dir();
+        let names = Vec::from_iter(files.unwrap().map(|file| file.unwrap().file_name()));
+        assert_eq!(names, ["tracing_vulkan.dll"]);
+    }
 }
 
 fn watch_process(capture: &Capture) -> Result<(), tracing_vulkan::Error> {

@@ -1,12 +1,9 @@
 //! Where it cannot work, the program hears why and runs on.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-
 use testkit::Capture;
 use tracing_vulkan::{GpuLayer, NoticeKind};
 
-use crate::{again, alone, plain_gpu, render, role, succeed, watch_process, watching};
+use crate::{TEMPORARY, again, alone, plain_gpu, render, role, succeed, watch_process, watching};
 
 #[test]
 fn an_error_names_the_cause_and_changes_nothing() {
@@ -21,18 +18,24 @@ fn an_error_names_the_cause_and_changes_nothing() {
         return;
     }
     let temporary = tempfile::tempdir().unwrap();
-    let (path, is_empty) = (temporary.path(), || {
-        temporary.path().read_dir().unwrap().count() == 0
-    });
-    succeed(&mut again("set `TMPDIR`", &path.join("absent")));
-    succeed(again("does not take its layer", path).env("VK_LOADER_LAYERS_DISABLE", "~implicit~"));
+    let path = temporary.path();
+    let advice = format!("set `{TEMPORARY}`");
+    succeed(&mut again(&advice, &path.join("absent")));
     succeed(again("NO_LAYER` is set", path).env("TRACING_VULKAN_NO_LAYER", "1"));
-    fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
-    succeed(&mut again("other users can change", path));
-    assert!(is_empty());
+    #[cfg(unix)]
+    {
+        use std::fs::{self, Permissions};
+        use std::os::unix::fs::PermissionsExt;
 
-    fs::write(path.join("libvulkan.so.1"), "").unwrap();
-    succeed(again("there is no Vulkan loader", path).env("LD_LIBRARY_PATH", path));
+        let mut disabled = again("does not take its layer", path);
+        succeed(disabled.env("VK_LOADER_LAYERS_DISABLE", "~implicit~"));
+        fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
+        succeed(&mut again("other users can change", path));
+        fs::write(path.join("libvulkan.so.1"), "").unwrap();
+        succeed(again("there is no Vulkan loader", path).env("LD_LIBRARY_PATH", path));
+        fs::remove_file(path.join("libvulkan.so.1")).unwrap();
+    }
+    assert_eq!(path.read_dir().unwrap().count(), 0);
 }
 
 #[test]

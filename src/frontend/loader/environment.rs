@@ -9,6 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub(super) const LAYER: &str = "VK_LAYER_TRACING_VULKAN_process";
+pub(super) const MANIFEST: &str = "tracing_vulkan.json";
 /// Where the manifest lies in the layer's directory.
 pub(crate) const MANIFESTS: &str = "vulkan/implicit_layer.d";
 
@@ -21,7 +22,7 @@ impl Changes {
     /// No other thread uses the environment, now and if the result is dropped.
     pub(super) unsafe fn make(directory: &Path) -> io::Result<Self> {
         let mut changes = Self(Vec::new());
-        for (name, value) in values(directory, LAYER)? {
+        for (name, value) in values(directory, LAYER, MANIFEST)? {
             changes.0.push((name, var_os(name)));
             // SAFETY: as the caller promises.
             unsafe { env::set_var(name, value) };
@@ -45,8 +46,14 @@ impl Drop for Changes {
 }
 
 /// The variables with which the loader takes the layer of this name from `directory`.
-pub(crate) fn values(directory: &Path, layer: &str) -> io::Result<Vec<(&'static str, OsString)>> {
-    let manifests = directory.join(MANIFESTS);
+pub(crate) fn values(
+    directory: &Path,
+    layer: &str,
+    manifest: &str,
+) -> io::Result<Vec<(&'static str, OsString)>> {
+    let mut manifests = directory.join(MANIFESTS);
+    // There the loader can list a directory only if its path is ASCII, and a user's name need not be.
+    manifests.extend(cfg!(windows).then_some(manifest));
     let mut values = Vec::new();
     // Each variable in this pair replaces the loader's search, so it gets our path only if it is set.
     let (replacing, added) = if cfg!(windows) {

@@ -17,15 +17,14 @@ use ash::vk;
 use libloading::Library;
 
 use self::directory::Directory;
-use self::environment::{Changes, LAYER, MANIFESTS};
+use self::environment::{Changes, LAYER, MANIFEST, MANIFESTS};
 use crate::engine::options::COMPILED_OUT;
 use crate::engine::process::at_exit;
 use crate::engine::shared::ProfilerShared;
 use crate::model::fork::Mutex;
 use crate::model::{Error, NoticeKind};
 
-const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim"));
-const MANIFEST: &str = "tracing_vulkan.json";
+const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.bin"));
 /// The loader demands a variable that turns an implicit layer off.
 pub(crate) const DISABLE: &str = "TRACING_VULKAN_NO_LAYER";
 const LOADER: &str = match () {
@@ -190,7 +189,27 @@ fn is_driver_loaded() -> bool {
         })
 }
 
-#[cfg(not(target_os = "linux"))]
+#[cfg(windows)]
+fn is_driver_loaded() -> bool {
+    type Handle = *mut c_void;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetCurrentProcess() -> Handle;
+        fn K32EnumProcessModules(process: Handle, all: *mut Handle, size: u32, _: *mut u32) -> i32;
+        fn GetProcAddress(module: Handle, name: *const std::ffi::c_char) -> *mut c_void;
+    }
+
+    let mut modules = [std::ptr::null_mut(); 1024];
+    let size = size_of_val(&modules) as u32;
+    // SAFETY: the list has that size. Asking a module that has gone since only fails.
+    unsafe {
+        K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), size, &mut 0);
+        let mut modules = modules.into_iter().take_while(|module| !module.is_null());
+        modules.any(|it| !GetProcAddress(it, c"vk_icdGetInstanceProcAddr".as_ptr()).is_null())
+    }
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
 fn is_driver_loaded() -> bool {
     false
 }
