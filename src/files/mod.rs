@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 #[cfg(feature = "reports")]
-pub(crate) use whole::{as_text, replace};
+pub(crate) use whole::{as_text, rename, replace};
 
 /// What `path` means now, so that a later change of the working directory does not move it.
 ///

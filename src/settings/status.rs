@@ -63,5 +63,5 @@ impl StatusFile {
 fn write(directory: &Path, status: &Status) -> std::io::Result<()> {
     let next = directory.join("next.json");
     fs::write(&next, serde_json::to_vec(status)?)?;
-    fs::rename(next, directory.join(STATUS))
+    crate::files::rename(&next, &directory.join(STATUS))
 }

@@ -37,6 +37,10 @@ fn outputs(directory: &Path) -> String {
 
 fn contents(directory: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let paths = fs::read_dir(directory).unwrap().map(|e| e.unwrap().path());
+    // Windows may list a deleted file until it is closed.
+    let is_deleted =
+        |p: &PathBuf| cfg!(windows) && p.to_string_lossy().contains(".tracing-vulkan-");
+    let paths = paths.filter(|p| !is_deleted(p));
     paths.map(|p| (p.clone(), fs::read(p).unwrap())).collect()
 }
 
@@ -293,8 +297,11 @@ fn a_benchmark_that_is_kept_for_its_summary_leaves_its_files_to_the_next_run() {
         let flushed = app.seen.profiler.flush();
         drop(app);
         testkit::wait_until("the log is free", || {
-            let log = fs::File::open(out.path().join("frames.csv")).unwrap();
-            log.try_lock().is_ok() && log.unlock().is_ok()
+            // Windows keeps a second writer out with no lock.
+            let log = fs::File::options()
+                .write(true)
+                .open(out.path().join("frames.csv"));
+            log.is_ok_and(|log| cfg!(windows) || (log.try_lock().is_ok() && log.unlock().is_ok()))
         });
         flushed.map(|()| zones_in_log(&out.path().join("frames.csv")))
     };

@@ -25,7 +25,8 @@ fn write_capture(directory: &Path, hitch: &Hitch) -> Result<(), Error> {
     let unfinished = directory.join(UNFINISHED);
     let finish = |name, written: io::Result<()>| {
         let path = directory.join(name);
-        (written.and_then(|()| fs::rename(&unfinished, &path))).map_err(cannot("write", &path))
+        (written.and_then(|()| crate::files::rename(&unfinished, &path)))
+            .map_err(cannot("write", &path))
     };
     finish(
         TEXT,
