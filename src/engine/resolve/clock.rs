@@ -84,10 +84,11 @@ pub(super) struct GpuClock {
 
 /// Nanoseconds from `from` to `to`, which may be negative.
 fn between(from: Instant, to: Instant) -> f64 {
-    to.checked_duration_since(from).map_or_else(
-        || -((from - to).as_nanos() as f64),
-        |since| since.as_nanos() as f64,
-    )
+    // Not `checked_duration_since`, which on Windows gives zero for up to 100 ns backwards.
+    match to >= from {
+        true => (to - from).as_nanos() as f64,
+        false => -((from - to).as_nanos() as f64),
+    }
 }
 
 /// The shortest way from `from` to `to` on a counter of `bits` bits.

@@ -201,3 +201,10 @@ fn readings_with_some_noise_do_not_stretch_durations() {
         assert!(placed.duration_error < MICRO, "{}", placed.duration_error);
     }
 }
+
+#[test]
+fn less_than_a_tick_of_the_systems_clock_has_a_sign() {
+    let early = Instant::now();
+    let late = early + Duration::from_nanos(50);
+    assert_eq!([between(early, late), between(late, early)], [50.0, -50.0]);
+}
