@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs what the demo or the tests need and this machine lacks, saying so first.
-# Usage: scripts/install.sh [demo|test]
+# Usage: scripts/install.sh [demo|test|windows]
 set -euo pipefail
 
 purpose=${1:-test}
-if [[ $purpose != demo && $purpose != test ]]; then
-    echo "unknown purpose '$purpose'; usage: $0 [demo|test]" >&2
+if [[ $purpose != demo && $purpose != test && $purpose != windows ]]; then
+    echo "unknown purpose '$purpose'; usage: $0 [demo|test|windows]" >&2
     exit 2
 fi
 
@@ -46,6 +46,12 @@ need() {
 need g++ "a C++ compiler, for Tracy's client" has_command c++
 need libvulkan1 "the Vulkan loader" has_library libvulkan.so.1
 need mesa-vulkan-drivers "lavapipe, Mesa's Vulkan driver that needs no GPU" has_driver
+if [[ $purpose == windows ]]; then
+    need wine "Wine, which runs the tests for Windows" has_command wine
+    need wine64 "Wine's 64-bit part" has_command wine
+    need g++-mingw-w64-x86-64-posix "MinGW, which builds them" has_command x86_64-w64-mingw32-g++
+    need xvfb "Xvfb, as Wine's Vulkan needs a display" has_command Xvfb
+fi
 if [[ $purpose == test ]]; then
     need vulkan-validationlayers "the Vulkan validation layer" has_layer
     need xvfb "Xvfb, for the window test" has_command Xvfb

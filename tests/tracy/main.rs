@@ -1,6 +1,6 @@
 //! What a Tracy viewer receives from the real client, over loopback.
 
-#![cfg(all(feature = "tracy-custom", unix))]
+#![cfg(feature = "tracy-custom")]
 
 mod bounds;
 mod connections;
@@ -8,6 +8,8 @@ mod cpu;
 mod gpu;
 mod messages;
 mod plots;
+// Only there does the crate watch the client's sockets.
+#[cfg(unix)]
 mod stalls;
 mod threads;
 

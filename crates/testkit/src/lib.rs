@@ -37,7 +37,7 @@ pub mod scripted;
 pub mod stage;
 #[cfg(target_os = "linux")]
 pub mod thread;
-#[cfg(all(feature = "tracy", unix))]
+#[cfg(feature = "tracy")]
 pub mod tracy;
 mod xvfb;
 
