@@ -110,8 +110,9 @@ fn start(
         progress: progress.clone(),
         request,
         study: None,
+        // On Windows, handlers stand in a chain, so an early one is in nobody's way.
+        signals: (cfg!(windows) && guarded.is_some()).then(Signals::delay),
         guarded,
-        signals: None,
         seen_frames: 0,
         saved_frames: 0,
     };
@@ -226,7 +227,13 @@ impl Control {
             let status = self.progress.status.clone();
             let exits = exits || status.as_ref().is_some_and(|it| it.run.join(EXIT).exists());
             if exits || self.signals.as_ref().is_some_and(Signals::has_caught) {
-                return self.end_process(&profiler);
+                self.end_process(&profiler);
+                if !cfg!(windows) {
+                    return;
+                }
+                // There the program may yet handle what was caught, and run on.
+                self.signals = Some(Signals::delay());
+                continue;
             }
             if let Some(request) = self.request.take_if(|_| studies) {
                 self.start_study(&profiler, request);
