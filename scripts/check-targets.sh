@@ -1,20 +1,27 @@
 #!/usr/bin/env bash
 # Checks the library and the command for systems on which no test runs. It installs their standard
 # libraries, saying so first, and ends with status 77 if one cannot be had and the others pass.
-# Usage: scripts/check-targets.sh [TARGET...]
+# Usage: scripts/check-targets.sh [--short]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# The last two have 32 bits, and so other calling conventions and smaller C types.
-(($#)) || set -- aarch64-apple-darwin aarch64-linux-android i686-pc-windows-msvc armv7-linux-androideabi
+# The second has 32 bits too.
+targets=(aarch64-apple-darwin armv7-linux-androideabi)
+packages=(--package=tracing-vulkan)
+if [[ ${1:-} != --short ]]; then
+    targets+=(aarch64-linux-android {i686,x86_64}-pc-windows-msvc)
+    packages+=(--package=tracing-vulkan-cli)
+fi
 # Naming a library keeps Tracy's client from being compiled, which needs the target's C++ compiler.
 export TRACY_CLIENT_LIB=TracyClient
 
 status=0
-for target; do
+for target in "${targets[@]}"; do
     if scripts/add-target.sh "$target"; then
         echo "==> $target"
-        cargo clippy --quiet --target "$target" --package=tracing-vulkan{,-cli} --all-features -- -D warnings
+        # On Android, that lint finds fault with initializers that are `const` already.
+        cargo clippy --quiet --target "$target" --all-features "${packages[@]}" -- \
+            -D warnings -A clippy::missing_const_for_thread_local
     else
         echo "check-targets.sh: Rust's standard library for $target is missing" >&2
         status=77

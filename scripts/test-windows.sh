@@ -66,10 +66,11 @@ export DISPLAY=:$number
 unset WAYLAND_DISPLAY
 
 mkdir -p "$WINEPREFIX"
+timeout 600 wine wineboot &>"$work/wine.log"
 # An open window keeps Wine and its desktop running. A desktop that a test's child had to start
 # would inherit that child's pipes, and the test would wait for them to close.
-wine notepad &>"$work/wine.log" &
-timeout 600 wine winecfg -v win10 &>>"$work/wine.log"
+wine notepad &>>"$work/wine.log" &
+timeout 120 wine winecfg -v win10 &>>"$work/wine.log"
 system=$WINEPREFIX/drive_c/windows/system32
 for library in libstdc++-6.dll libgcc_s_seh-1.dll libwinpthread-1.dll; do
     cp "$("$CXX_x86_64_pc_windows_gnu" -print-file-name=$library)" "$system"
