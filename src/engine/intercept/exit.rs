@@ -21,6 +21,9 @@ const GPU_TIMEOUT: Duration = Duration::from_secs(1);
 /// What an exit waits beyond the flush time-out. That matters only if a thread of ours hangs, as
 /// on a lock that the exiting thread holds.
 const MARGIN: Duration = Duration::from_secs(10);
+/// What our threads get to end in. Windows stops a thread wherever it is, and one that was halfway
+/// through its own end can leave a lock that the exit then waits for.
+const TEARDOWN: Duration = Duration::from_millis(50);
 
 /// The process that has the threads. A child that it forks has the handler, but not them.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -95,6 +98,9 @@ extern "C" fn finish_all() {
     drop(running);
     if ended.recv_timeout(timeout) == Err(mpsc::RecvTimeoutError::Timeout) {
         write_to_stderr("the last frames may be lost, as one of the profiler's threads hangs");
+    }
+    if cfg!(windows) {
+        std::thread::sleep(TEARDOWN);
     }
 }
 
