@@ -119,6 +119,11 @@ spies! {
     |cmd: vk::CommandBuffer, stage: vk::PipelineStageFlags2, pool: vk::QueryPool, query: u32| {
         note(cmd, Call::Timestamp);
     }
+    vkBeginCommandBuffer: PFN_vkBeginCommandBuffer,
+    |cmd: vk::CommandBuffer, info: *const vk::CommandBufferBeginInfo<'_>| -> vk::Result {
+        // A command buffer that has been freed may have had this handle.
+        calls(cmd);
+    }
     vkCmdBeginDebugUtilsLabelEXT: PFN_vkCmdBeginDebugUtilsLabelEXT,
     |cmd: vk::CommandBuffer, label: *const vk::DebugUtilsLabelEXT<'_>| {
         let name = (*label).label_name_as_c_str().unwrap();
