@@ -63,3 +63,9 @@ pub fn with_clock(mut builder: Builder, clock: Clock) -> Builder {
     builder.options.clock = HostClock(Some(clock.0));
     builder
 }
+
+/// On Windows, does for `std::process::exit` what the setting `flush-on-signal` does.
+pub fn finish_at_any_exit() {
+    #[cfg(windows)]
+    crate::engine::process::windows::precede_exit_process();
+}

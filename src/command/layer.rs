@@ -39,6 +39,8 @@ pub unsafe fn negotiate(negotiation: *mut c_void, install: fn(GpuLayer)) -> vk::
 
 fn start(install: fn(GpuLayer)) -> Result<(), Error> {
     crate::engine::threads::BLOCKS_SIGNALS.store(true, std::sync::atomic::Ordering::Relaxed);
+    #[cfg(windows)]
+    crate::engine::process::windows::precede_exit_process();
     let builder = GpuLayer::builder().label_zones(true).auto_zones(true);
     let builder = builder.submits_per_frame(1).write_labels(false);
     let refusal = |what: &str, cause: &str| Error::Invalid {

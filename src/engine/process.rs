@@ -1,7 +1,7 @@
 //! The end of the process, and the last way to reach its user.
 
 #[cfg(windows)]
-mod windows;
+pub(crate) mod windows;
 
 #[cfg(windows)]
 pub(crate) use windows::at_exit;

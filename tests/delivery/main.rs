@@ -46,6 +46,7 @@ impl Drop for Running {
 fn in_child(story: impl FnOnce()) -> Option<Ended> {
     const IN_CHILD: &str = "TRACING_VULKAN_TEST_CHILD";
     if std::env::var_os(IN_CHILD).is_some() {
+        tracing_vulkan::testing::finish_at_any_exit();
         story();
         return None;
     }

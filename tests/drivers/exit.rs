@@ -14,6 +14,7 @@ use crate::{ms, scene};
 fn exit_after(test: &str, body: impl FnOnce()) -> Output {
     const CHILD: &str = "DRIVERS_TEST_EXITS";
     if std::env::var_os(CHILD).is_some() {
+        tracing_vulkan::testing::finish_at_any_exit();
         body();
         std::process::exit(0);
     }

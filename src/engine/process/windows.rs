@@ -1,8 +1,8 @@
 //! The end of a process on Windows.
 //!
 //! `ExitProcess` ends all other threads before it tells any library. The C runtime's handlers come
-//! too late for a DLL, and `std::process::exit` runs none at all. So the handlers also run from the
-//! one call that `ExitProcess` makes, by way of its entry in `kernel32`'s table of imports.
+//! too late for a DLL, and `std::process::exit` runs none at all. So on request, the handlers also
+//! run from the one call that `ExitProcess` makes, by way of its entry in `kernel32`'s imports.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::io::Write;
@@ -27,17 +27,24 @@ static HANDLERS: Mutex<Vec<extern "C" fn()>> = Mutex::new(Vec::new());
 /// What `ExitProcess` called before. That may be another copy of this crate, as in the layer.
 static NEXT_EXIT: OnceLock<Exit> = OnceLock::new();
 
-/// Has `exit` or `ExitProcess` call the handler, before those that were registered earlier.
+/// Has `exit` call the handler, before those that were registered earlier.
 pub(crate) fn at_exit(handler: extern "C" fn()) {
+    stay_loaded();
+    HANDLERS.lock().push(handler);
+    // A program's handlers must also come before its static destructors, such as Tracy's.
+    super::register_with_c_runtime(run_newest);
+}
+
+/// Has `ExitProcess` call the handlers too. A game's guard against cheats may object to a changed
+/// import, so this is never done unasked.
+#[cfg_attr(not(any(feature = "reports", feature = "_testkit")), allow(dead_code))]
+pub(crate) fn precede_exit_process() {
     static FIRST: Once = Once::new();
     FIRST.call_once(|| {
         stay_loaded();
         // If that fails, a program's `exit` still runs the handlers.
-        precede_exit_process();
+        replace_import();
     });
-    HANDLERS.lock().push(handler);
-    // A program's handlers must also come before its static destructors, such as Tracy's.
-    super::register_with_c_runtime(run_newest);
 }
 
 extern "C" fn run_newest() {
@@ -75,7 +82,7 @@ fn stay_loaded() {
     unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, address, &mut null_mut()) };
 }
 
-fn precede_exit_process() -> Option<()> {
+fn replace_import() -> Option<()> {
     const PAGE_READWRITE: u32 = 4;
     // SAFETY: every process has this library for good. The entry holds a function of that type, and
     // an aligned word is written in one piece, so a thread that exits meanwhile calls one of the two.

@@ -35,6 +35,7 @@ pub(in crate::settings) struct Signals(());
 
 impl Signals {
     pub(in crate::settings) fn delay() -> Self {
+        crate::engine::process::windows::precede_exit_process();
         STATE.fetch_max(WATCHED, SeqCst);
         // SAFETY: the handlers last as long as the process, as a profiler keeps its library loaded.
         EARLIER_FILTER.get_or_init(|| unsafe {
