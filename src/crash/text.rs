@@ -32,7 +32,7 @@ impl fmt::Display for ZoneReport {
     }
 }
 
-fn trust(mechanism: Mechanism, lost: bool) -> &'static str {
+fn describe_mechanism(mechanism: Mechanism, lost: bool) -> &'static str {
     match (mechanism, lost) {
         (Mechanism::Checkpoints, true) => {
             "VK_NV_device_diagnostic_checkpoints, which the driver keeps across a loss"
@@ -99,7 +99,7 @@ impl fmt::Display for Report {
         write!(
             f,
             "\nbreadcrumbs: {}",
-            trust(self.mechanism, self.cause == Cause::DeviceLost)
+            describe_mechanism(self.mechanism, self.cause == Cause::DeviceLost)
         )?;
         if let Some(fault) = &self.fault {
             write!(f, "\nfault: {}", OneLine(&fault.description))?;

@@ -14,9 +14,9 @@ use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 
 use crate::model::Callsite;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const WARN_AFTER: Duration = Duration::from_secs(5);
 /// For a program that has not ended a frame, and so may still be loading.
-const LOADING_PATIENCE: Duration = Duration::from_secs(60);
+const WARN_AFTER_LOADING: Duration = Duration::from_secs(60);
 /// How many spans one explanation names.
 const MAX_SUSPECTS: usize = 4;
 
@@ -68,7 +68,7 @@ pub(crate) struct NoZones {
 
 #[derive(Debug, Default)]
 struct State {
-    work: Option<Work>,
+    work: Option<FirstWork>,
     suspects: BTreeMap<(Mistake, usize), Callsite>,
     has_warned: bool,
     /// Whether the process is watched, and has created no instance since.
@@ -77,7 +77,7 @@ struct State {
 
 /// The first timed work that had no zone.
 #[derive(Debug)]
-struct Work {
+struct FirstWork {
     submitted: Instant,
     /// The first such submit after a frame had ended.
     in_frames: Option<Instant>,
@@ -113,7 +113,7 @@ impl NoZones {
     /// This thread is submitting timed work that has no zone. Returns whether a warning is due.
     pub(super) fn add_work(&self, now: Instant, has_layer: bool, program: Program) -> bool {
         let mut state = self.state.lock();
-        let work = state.work.get_or_insert_with(|| Work {
+        let work = state.work.get_or_insert_with(|| FirstWork {
             submitted: now,
             in_frames: None,
             subscriber: dispatcher::get_default(Dispatch::downgrade),
@@ -122,8 +122,8 @@ impl NoZones {
         });
         work.has_layer |= has_layer;
         match program.ends_frames {
-            true => now - *work.in_frames.get_or_insert(now) >= PATIENCE,
-            false => now - work.submitted >= LOADING_PATIENCE,
+            true => now - *work.in_frames.get_or_insert(now) >= WARN_AFTER,
+            false => now - work.submitted >= WARN_AFTER_LOADING,
         }
     }
 

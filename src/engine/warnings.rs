@@ -19,7 +19,7 @@ use super::waitable::Waitable;
 /// Further events are counted, and not kept.
 const MAX_BYTES: usize = 1 << 20;
 /// After this time, a subscriber counts as blocked and nobody waits for it.
-const PATIENCE: Duration = Duration::from_millis(500);
+const BLOCKED_AFTER: Duration = Duration::from_millis(500);
 
 /// How long a program may take from building a profiler to installing its subscriber.
 const SET_UP: Duration = Duration::from_secs(1);
@@ -127,7 +127,7 @@ impl Warnings {
         drop(state);
         drop(self.state.wait(|state| match state.busy_since {
             _ if state.done >= pushed || state.stopped => Duration::ZERO,
-            Some(since) => PATIENCE.saturating_sub(since.elapsed()),
+            Some(since) => BLOCKED_AFTER.saturating_sub(since.elapsed()),
             None => Duration::MAX,
         }));
     }
@@ -206,6 +206,6 @@ mod tests {
             warnings.wait();
             returned.send(warnings.state.lock().done)
         });
-        assert_eq!(has_returned.recv_timeout(20 * PATIENCE), Ok(0));
+        assert_eq!(has_returned.recv_timeout(20 * BLOCKED_AFTER), Ok(0));
     }
 }

@@ -130,7 +130,7 @@ impl Costs {
             let mut planned = FxHashSet::default();
             for (key, (start, _)) in targets() {
                 let before = (!is_first(start) && known.insert(start)).then_some(Action::Before);
-                let actions = before.into_iter().chain([Action::Span]);
+                let actions = before.into_iter().chain([Action::InFlight]);
                 let new = actions.filter(|&action| planned.insert((key, action)));
                 plans.extend(new.map(|action| reference.plan([(key, action)])));
             }
@@ -173,7 +173,7 @@ impl Costs {
                     .isolated
                     .add_value(between(planned.start, planned.end)),
                 Some(Action::Before) => end_of(|(start, _)| start, planned.start),
-                Some(Action::Span) => {
+                Some(Action::InFlight) => {
                     samples
                         .in_flight
                         .add_value(between(planned.start, planned.end));

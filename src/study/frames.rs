@@ -152,7 +152,7 @@ fn fail_disturbed(frame: &mut Observed) {
     }
     for (node, holds_action) in frame.nodes.iter_mut().zip(holds_action) {
         let disturbed = match action(node) {
-            Some(Action::Span | Action::Before) => actions[node.primary] > 1,
+            Some(Action::InFlight | Action::Before) => actions[node.primary] > 1,
             Some(Action::Isolate) => holds_action,
             Some(Action::Time) | None => false,
         };

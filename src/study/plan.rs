@@ -24,7 +24,7 @@ pub(crate) enum Action {
     /// Timestamps, with the pipe drained before and after.
     Isolate,
     /// A timestamp as its first command is reached, and one when it has finished.
-    Span,
+    InFlight,
     /// One timestamp, when all before it has finished.
     Before,
 }

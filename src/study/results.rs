@@ -323,7 +323,7 @@ pub struct Results {
         not(feature = "reports"),
         allow(dead_code, reason = "only reports show it")
     )]
-    pub(crate) drawn_time: Result<Duration, Missing>,
+    pub(crate) timeline_gpu_time: Result<Duration, Missing>,
     pub(crate) notes: Vec<String>,
     /// File names and contents, to be written beside the report.
     #[cfg_attr(
@@ -347,7 +347,7 @@ impl Results {
             frame_without_zones: None,
             frame_with_zones: None,
             gaps: Vec::new(),
-            drawn_time: Err(Missing::NotRequested),
+            timeline_gpu_time: Err(Missing::NotRequested),
             notes: Vec::new(),
             attachments: Vec::new(),
             report: None,

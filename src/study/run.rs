@@ -59,7 +59,7 @@ pub(super) fn run(
     results.rows[0].values[0] = survey.frame_time(true);
     [results.frame_without_zones, results.frame_with_zones] =
         [false, true].map(|timed| survey.frame_time(timed).ok());
-    results.drawn_time = survey::gpu_time(&reference.frame);
+    results.timeline_gpu_time = survey::gpu_time(&reference.frame);
     match survey::gaps(&reference.frame) {
         Ok(gaps) => results.gaps = gaps,
         Err(why) => results

@@ -21,7 +21,7 @@ const SHORTEST_GAP: Duration = Duration::from_micros(5);
 pub(super) struct Survey(pub Vec<Observed>);
 
 /// Whether a primary has every zone timed or none, if it was recorded for the survey.
-fn is_timed(primary: &Primary) -> Option<bool> {
+fn times_all_zones(primary: &Primary) -> Option<bool> {
     Some(primary.plan.as_ref()?.time_all_zones)
 }
 
@@ -47,7 +47,7 @@ impl Survey {
         let median = median.map(|time| Duration::from_nanos(time.median as u64));
         self.0.iter().max_by_key(|frame| {
             let size = frame.nodes.len();
-            let timed = |primary: &&Primary| is_timed(primary) == Some(true);
+            let timed = |primary: &&Primary| times_all_zones(primary) == Some(true);
             (
                 self.0
                     .iter()
@@ -96,7 +96,7 @@ impl Survey {
     ) -> Result<Measurement, Missing> {
         let mut samples = Samples::default();
         for frame in self.0.iter().rev() {
-            let mut kinds = frame.primaries.iter().filter_map(is_timed);
+            let mut kinds = frame.primaries.iter().filter_map(times_all_zones);
             if kinds.all(|kind| kind == timed) {
                 let nanos = |time: &Range<Instant>| (time.end - time.start).as_nanos() as f64;
                 samples.add_value(times(frame).map(|times| times.iter().map(nanos).sum()));

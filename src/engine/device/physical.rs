@@ -49,7 +49,7 @@ impl<'a> PhysicalDevice<'a> {
     }
 
     /// A function that Vulkan 1.1 took from `VK_KHR_get_physical_device_properties2`.
-    fn second_generation(&self, core: &CStr, khr: &CStr) -> vk::PFN_vkVoidFunction {
+    fn properties2_function(&self, core: &CStr, khr: &CStr) -> vk::PFN_vkVoidFunction {
         if self.api_version >= vk::API_VERSION_1_1 {
             return self.instance.function(core);
         }
@@ -61,7 +61,7 @@ impl<'a> PhysicalDevice<'a> {
     }
 
     fn get_features2(&self) -> vk::PFN_vkVoidFunction {
-        self.second_generation(
+        self.properties2_function(
             c"vkGetPhysicalDeviceFeatures2",
             c"vkGetPhysicalDeviceFeatures2KHR",
         )
@@ -137,7 +137,7 @@ impl<'a> PhysicalDevice<'a> {
     }
 
     pub(super) fn driver(&self) -> Driver {
-        let get = self.second_generation(
+        let get = self.properties2_function(
             c"vkGetPhysicalDeviceProperties2",
             c"vkGetPhysicalDeviceProperties2KHR",
         );

@@ -79,8 +79,8 @@ impl Flusher {
         self.health.warnings.wait();
     }
 
-    /// Returns what did not finish in time. For `patience`, see [`SinkQueue::wait`].
-    fn wait(&self, patience: Duration) -> Option<String> {
+    /// Returns what did not finish in time. For `blocked_after`, see [`SinkQueue::wait`].
+    fn wait(&self, blocked_after: Duration) -> Option<String> {
         if self.frames.is_stopped() {
             return None;
         }
@@ -95,7 +95,7 @@ impl Flusher {
         }
         let tickets = Vec::from_iter(self.sinks.iter().map(|sink| sink.flush()));
         for (sink, ticket) in self.sinks.iter().zip(tickets) {
-            if !sink.wait(ticket, deadline, patience) {
+            if !sink.wait(ticket, deadline, blocked_after) {
                 late.push(match sink.backlog() {
                     0 => format!("the sink `{}` to flush", sink.name),
                     frames => format!("the sink `{}` to take {frames} frames", sink.name),
@@ -128,8 +128,8 @@ pub(crate) fn finish_sinks(
     let flushes = Vec::from_iter(sinks.iter().map(|sink| (sink, sink.flush_new_frames())));
     let wait = |sink: &SinkQueue, ticket, deadline| {
         let is_exiting = exiting.is_some_and(|thread| sink.runs_on(thread));
-        let patience = if is_exiting { Duration::ZERO } else { timeout };
-        sink.wait(ticket, deadline, patience)
+        let blocked_after = if is_exiting { Duration::ZERO } else { timeout };
+        sink.wait(ticket, deadline, blocked_after)
     };
     // A sink that cannot take all of its frames must still save those that it has taken.
     let skipped = Vec::from_iter(flushes.iter().map(|&(sink, ticket)| {

@@ -26,7 +26,7 @@ pub(crate) enum Polled {
 
 /// Polls of one object that all found the same.
 #[derive(Clone, Copy)]
-struct Run {
+struct PollLoop {
     object: u64,
     found: Polled,
     since: Instant,
@@ -34,13 +34,13 @@ struct Run {
 }
 
 thread_local! {
-    static RUNS: RefCell<[Option<Run>; 4]> = const { RefCell::new([None; 4]) };
+    static LOOPS: RefCell<[Option<PollLoop>; 4]> = const { RefCell::new([None; 4]) };
 }
 
 /// The calling thread does something else than wait in a loop.
 #[inline]
 pub(crate) fn interrupt() {
-    RUNS.with_borrow_mut(|runs| runs.fill(None));
+    LOOPS.with_borrow_mut(|loops| loops.fill(None));
 }
 
 /// Notes a poll by the calling thread. Returns the wait that it ends.
@@ -50,28 +50,28 @@ pub(super) fn note(
     found: Polled,
     now: impl Fn() -> Instant,
 ) -> Option<WaitPiece> {
-    RUNS.with_borrow_mut(|runs| {
-        let known = (runs.iter_mut()).find(|run| run.is_some_and(|run| run.object == object));
+    LOOPS.with_borrow_mut(|loops| {
+        let known = (loops.iter_mut()).find(|it| it.is_some_and(|it| it.object == object));
         let ended = match known {
-            Some(Some(run)) if run.found == found => {
-                run.polls = run.polls.saturating_add(1);
+            Some(Some(it)) if it.found == found => {
+                it.polls = it.polls.saturating_add(1);
                 return None;
             }
             known => known.and_then(Option::take),
         };
         if found != Polled::Ready
-            && let Some(least) = runs.iter_mut().min_by_key(|run| run.map(|run| run.polls))
+            && let Some(least) = loops.iter_mut().min_by_key(|it| it.map(|it| it.polls))
         {
-            *least = Some(Run {
+            *least = Some(PollLoop {
                 object,
                 found,
                 since: now(),
                 polls: 1,
             });
         }
-        let (ended, now) = (ended.filter(|run| run.polls >= MIN_POLLS)?, now());
+        let (ended, now) = (ended.filter(|it| it.polls >= MIN_POLLS)?, now());
         // A loop may poll several objects, and its time counts once.
-        runs.iter_mut().flatten().for_each(|run| run.since = now);
+        loops.iter_mut().flatten().for_each(|it| it.since = now);
         let evidence = match now - ended.since <= TIGHT * ended.polls {
             true => Evidence::Polled,
             false => Evidence::SeldomPolled,

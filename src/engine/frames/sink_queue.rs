@@ -134,16 +134,21 @@ impl SinkQueue {
 
     /// Returns whether the flush was done in time.
     ///
-    /// It does not wait for a sink that has been in one call for `patience`, however late the
+    /// It does not wait for a sink that has been in one call for `blocked_after`, however late the
     /// deadline is.
-    pub(super) fn wait(&self, ticket: FlushTicket, deadline: Instant, patience: Duration) -> bool {
+    pub(super) fn wait(
+        &self,
+        ticket: FlushTicket,
+        deadline: Instant,
+        blocked_after: Duration,
+    ) -> bool {
         let is_done = |state: &State| state.ended || state.flushes_done >= ticket.0;
         is_done(&self.state.wait(|state| {
             let now = self.clock.now();
             let busy_for = state.busy_since.map_or(Duration::ZERO, |since| now - since);
             match is_done(state) {
                 true => Duration::ZERO,
-                false => (deadline - now).min(patience.saturating_sub(busy_for)),
+                false => (deadline - now).min(blocked_after.saturating_sub(busy_for)),
             }
         }))
     }

@@ -11,7 +11,7 @@ use crate::engine::resolve::stop_resolver;
 use crate::model::NoticeKind;
 
 /// A counter library may be starting on a study's thread.
-const MIN_PATIENCE: Duration = Duration::from_secs(10);
+const MIN_RETIRE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) unsafe extern "system" fn destroy<const I: usize>(
     handle: vk::Device,
@@ -32,7 +32,7 @@ pub(super) unsafe extern "system" fn destroy<const I: usize>(
     let profiler = &device.profiler;
     device::unregister(&device);
     let timeout = profiler.options.flush_timeout;
-    if stop_resolver(&device, timeout) && device.raw.retire(timeout.max(MIN_PATIENCE)) {
+    if stop_resolver(&device, timeout) && device.raw.retire(timeout.max(MIN_RETIRE_TIMEOUT)) {
         // SAFETY: the resolver has ended. The application has exclusive access to the device, and
         // its work has completed.
         device.guard(|| unsafe {

@@ -33,7 +33,7 @@ struct BatchTimes {
     /// In nanoseconds after the submit.
     busy: Option<Range<u64>>,
     /// Whether work of unknown length lies before that, and after it.
-    is_open: (bool, bool),
+    untimed_ends: (bool, bool),
 }
 
 /// Goes through the batches of one submission.
@@ -43,7 +43,7 @@ pub(super) struct Batches<'a> {
     /// The next of the timestamps' runs.
     run: usize,
     /// The times between two primaries of a batch, in order.
-    seams: Vec<Range<u64>>,
+    between_primaries: Vec<Range<u64>>,
     pub idle: Vec<Idle>,
     pub lost_buffers: u64,
 }
@@ -60,15 +60,15 @@ impl<'a> Batches<'a> {
             health,
             timestamps,
             run: 0,
-            seams: Vec::new(),
+            between_primaries: Vec::new(),
             idle: Vec::new(),
             lost_buffers: 0,
         };
         let mut primaries = &resources.primaries[..];
         for batch in &resources.batches {
             let own = primaries.split_off(..batch.primaries).unwrap_or_default();
-            let BatchTimes { busy, is_open } = this.times(own);
-            if batch.follows_untimed || batch.has_untimed || is_open.0 {
+            let BatchTimes { busy, untimed_ends } = this.times(own);
+            if batch.follows_untimed || batch.has_untimed || untimed_ends.0 {
                 *queue = QueueEnd::default();
             }
             queue.waits.truncate(MAX_CARRIED_WAITS);
@@ -87,7 +87,7 @@ impl<'a> Batches<'a> {
                 queue.zone = last_zone(data, &busy);
                 data.busy.push(busy);
             }
-            if batch.has_untimed || is_open.1 {
+            if batch.has_untimed || untimed_ends.1 {
                 *queue = QueueEnd::default();
             }
             // A batch with no commands signals when its waits end, at a time that we do not know.
@@ -104,7 +104,11 @@ impl<'a> Batches<'a> {
         data.busy.shrink_to_fit();
         data.unzoned = uncovered(&data.busy, &roots);
         let key = |range: &Range<u64>| (range.start, range.end);
-        (data.unzoned).retain(|part| this.seams.binary_search_by_key(&key(part), key).is_err());
+        (data.unzoned).retain(|part| {
+            this.between_primaries
+                .binary_search_by_key(&key(part), key)
+                .is_err()
+        });
         this
     }
 
@@ -123,14 +127,14 @@ impl<'a> Batches<'a> {
             let (first, last) = log.ends();
             let [first, last] = [first, last].map(|slot| self.timestamps.time(run, slot));
             start = start.or(first.ok());
-            self.seams
+            self.between_primaries
                 .extend(previous_end.zip(first.ok()).map(|(end, first)| end..first));
             previous_end = last.ok();
             // A lost zone has told its reason already.
             let reason = first.and(last).err().filter(|_| log.zones == 0);
             match (start, last) {
                 (None, _) => {
-                    times.is_open.0 = true;
+                    times.untimed_ends.0 = true;
                     self.lose(1, reason);
                     start = last.ok();
                 }
@@ -142,7 +146,7 @@ impl<'a> Batches<'a> {
             }
         }
         self.lose(unended.0, unended.1);
-        times.is_open.1 = unended.0 > 0 || (times.is_open.0 && times.busy.is_none());
+        times.untimed_ends.1 = unended.0 > 0 || (times.untimed_ends.0 && times.busy.is_none());
         times
     }
 

@@ -41,14 +41,17 @@ enum Fate {
     /// It is the zone at this index.
     Kept(usize),
     /// Its work and its children go to this zone.
-    Dropped { heir: Option<usize>, is_lost: bool },
+    Dropped {
+        ancestor: Option<usize>,
+        is_lost: bool,
+    },
 }
 
 impl Fate {
     fn zone(self) -> Option<usize> {
         match self {
             Self::Kept(zone) => Some(zone),
-            Self::Dropped { heir, .. } => heir,
+            Self::Dropped { ancestor, .. } => ancestor,
         }
     }
 }
@@ -108,7 +111,7 @@ impl ZoneBuilder {
                 None => data.unzoned_work += node.own_work,
             }
             self.fates.push(Fate::Dropped {
-                heir: parent,
+                ancestor: parent,
                 is_lost: is_shown,
             });
         }

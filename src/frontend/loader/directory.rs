@@ -37,7 +37,7 @@ impl Directory {
                 .file_name()
                 .as_encoded_bytes()
                 .starts_with(PREFIX.as_bytes())
-                && is_left(&entry.path(), root.path())
+                && is_abandoned(&entry.path(), root.path())
             {
                 // The next process will try again.
                 let _ = fs::remove_dir_all(entry.path());
@@ -71,7 +71,7 @@ impl Directory {
 }
 
 /// Whether it is a directory like `own`, and of the same user, whose process has ended.
-fn is_left(directory: &Path, own: &Path) -> bool {
+fn is_abandoned(directory: &Path, own: &Path) -> bool {
     #[cfg(unix)]
     let identity =
         |found: fs::Metadata| (found.is_dir(), std::os::unix::fs::MetadataExt::uid(&found));

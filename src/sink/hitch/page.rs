@@ -91,7 +91,7 @@ fn results(frame: &Frame) -> Results {
     }
     let (rows, gaps) = rows_and_gaps(frame, &metrics);
     let is_whole = frame.is_fully_timed() && frame.lost_command_buffers() == 0;
-    let drawn_time = match (is_whole, frame.busy_queues().next()) {
+    let timeline_gpu_time = match (is_whole, frame.busy_queues().next()) {
         (false, _) => Err(Missing::because("some of the frame's work was not timed")),
         (true, None) => Err(Missing::because("the frame has no timed work")),
         (true, Some(_)) => Ok(frame.gpu_time()),
@@ -99,7 +99,7 @@ fn results(frame: &Frame) -> Results {
     Results {
         frames: 1,
         gaps,
-        drawn_time,
+        timeline_gpu_time,
         notes,
         ..Results::new(&devices.join(", "), "", metrics, rows)
     }

@@ -113,7 +113,7 @@ impl StudyRecorder {
     }
 
     /// Notes where these zones start or end, and fails those that need an exact edge and have none.
-    fn touch(&mut self, zones: &[usize], is_exact: bool) {
+    fn note_edge(&mut self, zones: &[usize], is_exact: bool) {
         let queries_are_timed =
             (self.study_log.scope()).is_some_and(|scope| scope != Scope::DrawsAndDispatches);
         let reason = if self.device.raw.quirks.tile_based {
@@ -145,7 +145,7 @@ impl StudyRecorder {
     fn write_actions(
         &mut self,
         starting: Range<usize>,
-        touched: &[usize],
+        edge_zones: &[usize],
         writer: &mut Writer<'_>,
     ) -> Option<QuerySlot> {
         let action = |zone: usize| self.study_log.zones[zone].action;
@@ -153,7 +153,7 @@ impl StudyRecorder {
             .any(|&zone| action(zone).is_some_and(|action| action != Action::Before));
         let start_action = starting.clone().find_map(action);
         let isolated = Vec::from_iter(
-            touched
+            edge_zones
                 .iter()
                 .copied()
                 .filter(|&zone| action(zone) == Some(Action::Isolate)),
@@ -169,7 +169,7 @@ impl StudyRecorder {
         }
         let start = match (start_action, end) {
             (Some(Action::Time), Some(end)) => end,
-            (Some(Action::Span), _) => writer.timestamp(Stage::TOP_OF_PIPE),
+            (Some(Action::InFlight), _) => writer.timestamp(Stage::TOP_OF_PIPE),
             (Some(_), _) => writer.timestamp(Stage::BOTTOM_OF_PIPE),
             (None, _) => QuerySlot::UNSET,
         };
@@ -229,8 +229,8 @@ impl RecordingExtension for StudyRecorder {
         self.ending
             .extend(edge.ended.iter().map(|&zone| zone as usize));
         let starting = self.start_zones(edge, writer.place);
-        let touched = Vec::from_iter(self.ending.iter().copied().chain(starting.clone()));
-        self.touch(&touched, is_legal && !edge.widened);
+        let edge_zones = Vec::from_iter(self.ending.iter().copied().chain(starting.clone()));
+        self.note_edge(&edge_zones, is_legal && !edge.widened);
         self.commands += 1;
         if let Some(command) = command {
             self.note_use(command, edge.innermost);
@@ -254,12 +254,12 @@ impl RecordingExtension for StudyRecorder {
         }
 
         self.segments
-            .close(&mut self.study_log, writer, command, &touched);
+            .close(&mut self.study_log, writer, command, &edge_zones);
         let is_primary = !self.info.secondary;
         if is_primary && self.study_log.ends.0 == QuerySlot::UNSET {
             self.study_log.ends.0 = writer.timestamp(Stage::BOTTOM_OF_PIPE);
         }
-        let end = self.write_actions(starting, &touched, writer);
+        let end = self.write_actions(starting, &edge_zones, writer);
         match edge.next {
             Some((command, next)) => {
                 self.segments.open(

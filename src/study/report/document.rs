@@ -170,8 +170,16 @@ pub(crate) fn document(results: &Results) -> Document<'_> {
         gaps: (results.gaps().iter())
             .map(|gap| IntervalJson::new(gap.start(), gap.duration()))
             .collect(),
-        gaps_unknown: results.drawn_time.as_ref().err().map(Missing::to_string),
-        timeline_gpu_time_ns: results.drawn_time.as_ref().ok().map(Duration::as_nanos),
+        gaps_unknown: results
+            .timeline_gpu_time
+            .as_ref()
+            .err()
+            .map(Missing::to_string),
+        timeline_gpu_time_ns: results
+            .timeline_gpu_time
+            .as_ref()
+            .ok()
+            .map(Duration::as_nanos),
         metrics: results.metrics().iter().map(metric_json).collect(),
         rows: results
             .rows()

@@ -96,7 +96,7 @@ fn scene() -> Results {
         frame_without_zones: Some(about(400e3)),
         frame_with_zones: Some(about(600e3)),
         gaps: vec![Gap(Duration::from_micros(400)..Duration::from_micros(600))],
-        drawn_time: Ok(Duration::from_micros(600)),
+        timeline_gpu_time: Ok(Duration::from_micros(600)),
         notes: vec!["no such <counter>".into()],
         attachments: vec![("pass-0.config".into(), vec![0, 255])],
         ..results_of(zones)
@@ -288,14 +288,14 @@ fn a_time_that_rounds_up_to_a_thousand_takes_the_next_unit() {
 fn the_timeline_says_when_its_frame_is_an_outlier_or_its_gaps_are_unknown() {
     assert_eq!(page(&scene()).texts("#caption .caveat"), [""; 0]);
     let mut outlier = page(&Results {
-        drawn_time: Ok(Duration::from_micros(900)),
+        timeline_gpu_time: Ok(Duration::from_micros(900)),
         ..scene()
     });
     outlier.assert_shows("#caption", &["900 µs, which is not typical: +50.0%"]);
 
     let mut unknown = page(&Results {
         gaps: Vec::new(),
-        drawn_time: Err(Missing::because("it has no last timestamp")),
+        timeline_gpu_time: Err(Missing::because("it has no last timestamp")),
         ..scene()
     });
     unknown.assert_shows("#gaps", &["Not measured", "it has no last timestamp"]);
