@@ -56,7 +56,7 @@ pub struct Builder {
     pub(crate) on_built: Vec<OnBuilt>,
 }
 
-/// Starts something that steers the profiler.
+/// Runs at the end of `build`, for a setting that needs the finished profiler.
 type OnBuilt = Box<dyn FnOnce(&Profiler) + Send>;
 
 impl GpuLayer {

@@ -14,8 +14,9 @@ use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 
 use crate::model::Callsite;
 
+/// How long a program may submit frames with no zone before it is warned.
 const WARN_AFTER: Duration = Duration::from_secs(5);
-/// For a program that has not ended a frame, and so may still be loading.
+/// The same for a program that has not ended a frame, and so may still be loading.
 const WARN_AFTER_LOADING: Duration = Duration::from_secs(60);
 /// How many spans one explanation names.
 const MAX_SUSPECTS: usize = 4;

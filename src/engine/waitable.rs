@@ -6,6 +6,7 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+/// A mutex and its condition variable. A poisoned lock is taken all the same.
 #[derive(Debug, Default)]
 pub(crate) struct Waitable<T> {
     value: Mutex<T>,

@@ -27,6 +27,7 @@ struct WatchedEntry {
 static WATCHED: [OnceLock<WatchedEntry>; COPIES] = [const { OnceLock::new() }; COPIES];
 static USED: AtomicUsize = AtomicUsize::new(0);
 
+/// Instantiates both functions for each number below 1,000, as arrays nested by decimal digit.
 macro_rules! ten {
     (@one $n:expr) => { (get_copy::<{ $n }> as _, create_copy::<{ $n }> as _) };
     (@ones $n:expr) => { ten!(one, $n, 0 1 2 3 4 5 6 7 8 9) };

@@ -12,6 +12,7 @@ pub(crate) const ENABLE: &str = "TRACING_VULKAN_LAYER";
 /// Whether this copy of the crate has settled with the other that it times the process.
 pub(crate) static HAS_PROCESS: AtomicBool = AtomicBool::new(false);
 
+/// Whether the command's layer times this process, so that this copy of the crate must not.
 pub(crate) fn times_process() -> bool {
     !HAS_PROCESS.load(Relaxed) && std::env::var_os(ENABLE).is_some_and(|value| value == "1")
 }

@@ -54,6 +54,7 @@ impl CostFrames {
 /// A primary, and a point between two of its commands. The primary's own run has the number 0.
 type Point = (usize, Position);
 
+/// The times measured for one item of the [`ReferenceFrame`].
 #[derive(Clone, Debug, Default)]
 struct Item {
     time: Samples,

@@ -14,7 +14,10 @@ use super::{Metric, Missing, Request, Row, RowKind};
 use crate::engine::objects::Object;
 use crate::model::numbered_paths;
 
-/// Items are named by their index among the frame's nodes.
+/// The typical frame of the survey, whose zones and commands become the study's rows.
+///
+/// Each of its nodes is an *item*, named by its index. The nodes of later frames are matched to the
+/// items by path.
 pub(super) struct ReferenceFrame {
     pub frame: Observed,
     paths: Vec<(String, usize)>,

@@ -116,6 +116,7 @@ impl Rendering {
 
 const EXTENDED: &str = "the pass uses an extension that may not survive a split";
 
+/// A copy of the attachment that keeps its contents when the pass ends, or why there can be none.
 fn kept(attachment: &vk::RenderingAttachmentInfo<'_>) -> Result<Attachment, &'static str> {
     use vk::ImageLayout as Layout;
 

@@ -44,6 +44,7 @@ pub(super) struct Sample {
     pub caveat: Option<String>,
 }
 
+/// What one frame gave for one metric of one row.
 pub(super) struct Reading {
     /// An index into the frame's nodes, or `None` for the frame as a whole.
     pub node: Option<usize>,
@@ -51,6 +52,8 @@ pub(super) struct Reading {
     pub sample: Result<Sample, Missing>,
 }
 
+/// Where a study gets metrics other than the costs: pipeline statistics or hardware counters.
+///
 /// Every method runs on the study's own thread. An error is a sentence with the remedy; it ends
 /// this source's part, and the rest of the study goes on. Dropping a source undoes all it did.
 pub(super) trait Source {
@@ -71,6 +74,7 @@ pub(super) trait Source {
         false
     }
 
+    /// Prepares to take one set of metrics, and says how its frames are to be recorded.
     fn begin(&mut self, set: usize) -> Result<Method, String>;
 
     /// Reads one frame that was recorded as `begin` asked.

@@ -11,7 +11,7 @@ use super::samples::Samples;
 use super::{Gap, Measurement, Missing, Request};
 use crate::model::{Error, merge_overlaps, uncovered};
 
-/// The frames of each repeat: one with every zone timed, and one with none.
+/// The survey's frames in each repeat: one with every zone timed, and one with none.
 pub(super) const FRAMES: usize = 2;
 
 /// Shorter gaps are the cost of the timestamps at the ends of command buffers.

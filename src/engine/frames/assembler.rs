@@ -20,6 +20,7 @@ use crate::engine::time::Parker;
 use crate::model::{Ending, Frame, FrameData, FrameVerdict, NoticeKind, SubmissionData};
 
 const POLL: Duration = Duration::from_millis(4);
+/// How soon a round that panicked is tried again.
 const RETRY: Duration = Duration::from_millis(100);
 /// Past either of these, a frame that is still open is ended as partial. A program whose window is
 /// minimized may submit for hours and present nothing.

@@ -105,7 +105,8 @@ impl Flusher {
         (!late.is_empty()).then(|| late.join(", and "))
     }
 
-    /// When to stop waiting for frames, so that the sinks can still save those that came.
+    /// When to stop waiting for frames. The last tenth of the time is left for the sinks to save
+    /// those that came.
     fn before_reserve(&self, deadline: Instant) -> Instant {
         deadline - (deadline - self.frames.clock.now()) / 10
     }

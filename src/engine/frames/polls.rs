@@ -34,6 +34,7 @@ struct PollLoop {
 }
 
 thread_local! {
+    /// The objects that this thread may be polling in a loop.
     static LOOPS: RefCell<[Option<PollLoop>; 4]> = const { RefCell::new([None; 4]) };
 }
 

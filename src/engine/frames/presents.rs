@@ -12,6 +12,7 @@ const MAX_BEHIND: u32 = 3;
 /// How many frames a present may come after the submit that marks the same end.
 const MAX_MARKED: usize = 8;
 
+/// The swapchains of one profiler's devices, and the frame ends that the program has marked.
 #[derive(Debug, Default)]
 pub(crate) struct Presents(Mutex<State>);
 

@@ -18,7 +18,9 @@ use crate::model::{Bottleneck, Frame, FrameVerdict, Queue, WaitKind, merge_overl
 const SATURATED: f64 = 0.95;
 /// One that is less busy than this clearly has some.
 const SPARE: f64 = 0.85;
+/// A thread that spends this much in one way spends most of the frame so.
 const MOST: f64 = 0.55;
+/// A thread that waits this long for the swapchain has its pace set by that.
 const PACED: f64 = 0.15;
 const NEGLIGIBLE: f64 = 0.05;
 /// A present, and waking from a wait, can take this long when nothing sets a pace.
@@ -169,6 +171,7 @@ struct Blame {
     idle_gpu: Duration,
 }
 
+/// What a frame's verdict rests on, apart from its waits.
 struct Facts {
     time: Duration,
     busy: Duration,

@@ -165,7 +165,7 @@ unsafe fn watch_device(
         *next = own.or_else(|| instance.function(name));
     }
     let name = |physical: &str| device::distinct_name(profiler, physical);
-    // SAFETY: as the caller promises, and `device::destroy` ends all use of the device.
+    // SAFETY: as the caller promises, and `destroy_device::destroy` ends all use of the device.
     let device = unsafe {
         let raw = RawDevice::new(physical, info, handle, name, profiler.health.clone());
         Arc::new(DeviceState::new(profiler, physical, info, asked, raw, next))

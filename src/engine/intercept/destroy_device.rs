@@ -10,7 +10,8 @@ use super::{buffers, device};
 use crate::engine::resolve::stop_resolver;
 use crate::model::NoticeKind;
 
-/// A counter library may be starting on a study's thread.
+/// How long to wait at least for our other threads to leave the driver. A study's thread may be
+/// starting a counter library, which is slow.
 const MIN_RETIRE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) unsafe extern "system" fn destroy<const I: usize>(

@@ -8,9 +8,11 @@ use super::device;
 use crate::engine::record::lookup;
 use crate::model::fork::{FOREIGN_LOCKS, OWN_LOCKS, Origin};
 
-/// The application itself may hold a foreign lock that one of our threads is waiting for.
+/// How long a fork waits for our threads to leave other libraries' locks. It is short, as the
+/// forking thread may itself hold the lock that one of them is waiting for.
 const FOREIGN_TIMEOUT: Duration = Duration::from_millis(100);
-/// This passes only if the forking thread holds one of our locks, as in a signal handler.
+/// How long a fork waits for our own locks. That runs out only if the forking thread holds one, as
+/// in a signal handler.
 const OWN_TIMEOUT: Duration = Duration::from_secs(5);
 
 thread_local! {

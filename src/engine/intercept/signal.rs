@@ -1,7 +1,8 @@
 //! `vkSignalSemaphore`, which may end a queue's gap.
 //!
-//! During it the resolver does not look for completed work. Older validation layers note a signal only after the call. If another thread sees the work
-//! that it released complete before that, they stall for ten seconds and report an error.
+//! During the call, the resolver does not look for completed work. Older validation layers note a
+//! signal only after the call. If another thread sees the work that it released complete before
+//! that, they stall for ten seconds and report an error.
 
 use std::sync::atomic::Ordering::SeqCst;
 

@@ -29,11 +29,13 @@ trait Batch: Signalling {
     fn handle(item: &Self::Item) -> vk::CommandBuffer;
     fn item(own: vk::CommandBuffer) -> Self::Item;
 
+    /// Whether command buffers of ours can be added to it.
     unsafe fn can_insert(&self) -> bool {
         true
     }
 
-    /// Points the batch at other command buffers. Anything else that it needs goes in `keep`.
+    /// Points the batch at other command buffers. `keep` takes the memory that an amended `pNext`
+    /// chain points at, which must outlive the submit.
     unsafe fn replace_items(&mut self, items: &[Self::Item], keep: &mut Vec<(Chain, Vec<u32>)>);
 }
 
@@ -234,6 +236,7 @@ pub(super) unsafe extern "system" fn submit2<const I: usize>(
     }
 }
 
+/// Gives the driver the application's batches, with our command buffers and our signal added.
 unsafe fn submit<B: Batch>(
     device: Option<&Arc<DeviceState>>,
     next: vk::PFN_vkVoidFunction,

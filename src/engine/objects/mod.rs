@@ -48,10 +48,10 @@ pub(crate) struct Object {
 #[derive(Debug)]
 enum Description {
     Handle(vk::ObjectType, u64),
-    /// The hash of a module's code, and what the code calls itself. Buckets go by name, so the name
-    /// holds all of the hash's bits.
+    /// The hash of a module's code, and the name that its debug instructions give. A study groups
+    /// shaders by [`Object::name`], so that shows all of the hash's bits.
     Code(u64, String),
-    /// Its image's name.
+    /// An image view goes by its image's name, and in a title, failing that, by its format.
     View(vk::Format),
     /// The names of its parts.
     Parts,
@@ -207,7 +207,7 @@ impl Objects {
 
     pub(crate) fn rename(&self, kind: vk::ObjectType, handle: u64, name: &str) {
         use vk::ObjectType as Type;
-        // Only those whose destruction is watched.
+        // A name is kept only for the types whose `vkDestroy*` is wrapped, which removes it again.
         if matches!(
             kind,
             Type::PIPELINE

@@ -17,13 +17,14 @@ const MAX_CARRIED_WAITS: usize = 16;
 /// How much of a zone's path a signal keeps.
 const MAX_PATH_LEN: usize = 256;
 
-/// Where a queue's earlier batches have left it.
+/// How a queue's earlier batches ended, from which the gap before its next one is found.
 #[derive(Default)]
 pub(super) struct QueueEnd {
     /// When their work ended. `None` if the last of it was not timed.
     at: Option<Instant>,
     /// The path of the last batch's last zone.
     zone: Option<Arc<str>>,
+    /// The waits of the batches since then, which hold up the next one that has commands.
     waits: Waits,
 }
 

@@ -16,11 +16,15 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(1);
 const VARYING_READINGS: u32 = 20;
 /// Such a rate is measured only between readings that give it to within this share.
 const MAX_RATE_ERROR: f64 = 0.02;
+/// How often the clock is read at most, to get one good reading.
 const MAX_TRIES: usize = 4;
+/// How many readings are kept.
 const HISTORY: usize = 256;
 /// A reading this sure of its instant, in nanoseconds, needs no second try.
 const GOOD_ERROR: f64 = 4_000.0;
+/// How fast the two clocks are expected to drift apart, as a share of the time that passes.
 const USUAL_DRIFT: f64 = 100e-6;
+/// Any faster drift is taken for a jump of the GPU's clock.
 const MAX_DRIFT: f64 = 1_000e-6;
 /// Over less than this many nanoseconds, the measured rate is noisier than the stated one.
 const SHORT_WINDOW: f64 = 50e6;

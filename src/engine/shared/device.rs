@@ -21,6 +21,7 @@ use crate::engine::options::AutoZones;
 use crate::engine::time::Wakeup;
 use crate::model::LossReason;
 
+/// The most commands that can have a wrapper.
 pub(crate) const TABLE_LEN: usize = 256;
 
 /// The driver's function for each wrapped command, in the order of `intercept`'s table.

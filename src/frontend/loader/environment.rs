@@ -52,10 +52,11 @@ pub(crate) fn values(
     manifest: &str,
 ) -> io::Result<Vec<(&'static str, OsString)>> {
     let mut manifests = directory.join(MANIFESTS);
-    // There the loader can list a directory only if its path is ASCII, and a user's name need not be.
+    // On Windows the path names the manifest itself. The loader there can list a directory only if
+    // its path is ASCII, and a user's name need not be.
     manifests.extend(cfg!(windows).then_some(manifest));
     let mut values = Vec::new();
-    // Each variable in this pair replaces the loader's search, so it gets our path only if it is set.
+    // `replacing` overrides the loader's search, so it gets our path only if it is set already.
     let (replacing, added) = if cfg!(windows) {
         let mut enabled = OsString::from(layer);
         enabled.extend(

@@ -46,6 +46,7 @@ static INSTANCES: Table<(vk::Instance, vk::PFN_vkGetInstanceProcAddr)> =
 /// Our function for each watched device, and the next layer's for any other.
 static DEVICES: Table<vk::PFN_vkGetDeviceProcAddr> =
     RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
+/// The profiler that gets new instances.
 static PROFILER: Mutex<Weak<ProfilerShared>> = Mutex::new(Weak::new());
 
 /// Gives this profiler the instances that are created from now on.

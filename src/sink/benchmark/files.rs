@@ -1,4 +1,4 @@
-//! A benchmark's files, which always end with the same run.
+//! A benchmark's files. They are replaced together, so that all of them describe one run.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -50,7 +50,8 @@ pub(super) struct BenchmarkFiles {
     /// While the baseline is an earlier run's, the log's rows wait here for a measured frame.
     waiting_rows: Option<File>,
     next_save: NextSave,
-    /// The page of large frames is slow to make, which must not leave older results after a kill.
+    /// The page has a schedule of its own. It is slow to make for large frames, and must not delay
+    /// the other files.
     next_page: NextSave,
     /// Whether a frame has been measured since the last save.
     has_unsaved: bool,

@@ -86,6 +86,7 @@ impl PuffinSink {
         }
     }
 
+    /// The next frame's time on puffin's clock. It never overlaps that of the frame before.
     fn advance(&mut self, start: Instant, end: Instant) -> TimeRange {
         let start = self.clock.nanos(start).max(self.last_end.unwrap_or(0));
         let end = self.clock.nanos(end).max(start);

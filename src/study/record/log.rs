@@ -54,7 +54,8 @@ pub(crate) struct Segment {
     pub slots: Option<(QuerySlot, QuerySlot)>,
 }
 
-/// Says that a recording uses this source of counter queries.
+/// Held by each recording that has counter queries and has not been submitted. While one lives, no
+/// recording may use another source of them.
 pub(crate) type Claim = Arc<Arc<dyn QuerySource>>;
 
 /// All that a study has noted for one recording.

@@ -36,6 +36,7 @@ pub(super) struct StudyRecorder {
     /// The keys of the started zones around the next one, by depth.
     path: Vec<Key>,
     occurrences: FxHashMap<Key, u32>,
+    /// How many commands have been recorded so far.
     commands: u32,
     /// The timestamp written just before the last place where none is legal.
     anchor: QuerySlot,

@@ -7,6 +7,7 @@ use crate::model::UNZONED;
 use crate::report::document::zone_color;
 use crate::report::run::{ChangeJson, PathJson, StatsJson};
 
+/// The rows of the page: the frame, then each path after its parent, and last the unzoned work.
 pub(super) struct Rows<'a> {
     pub list: Vec<PathJson<'a>>,
     /// Apart from the paths, as a zone may have its name.

@@ -2,6 +2,7 @@
 
 use crate::study::metric::Role;
 
+/// One default metric.
 pub(super) struct Standard {
     pub name: &'static str,
     /// NVIDIA's names for it on various chips. Of those in the fewest passes, the first is taken.

@@ -33,6 +33,7 @@ use crate::study::{Metric, Results};
 /// Intervals decoded on either side of the zones, as the outermost samples are of no use.
 const MARGIN: u32 = 4;
 
+/// The [`Source`] of NVIDIA's counters, for one study.
 struct Sampler {
     device: Device,
     catalog: Catalog,
@@ -43,6 +44,7 @@ struct Sampler {
     session: Option<SamplingConfig>,
     /// The GPU's time at the start of the burst.
     started: u64,
+    /// Whether the last burst did not cover its frame, and is to be repeated with wider sampling.
     again: bool,
     /// One for each group.
     accumulators: Vec<CounterAccumulator>,

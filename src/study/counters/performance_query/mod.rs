@@ -37,6 +37,7 @@ struct Set {
     members: Vec<usize>,
 }
 
+/// The [`Source`] of a driver's performance counters, for one study.
 struct Counters {
     device: Arc<StudyDevice>,
     performance: Performance,

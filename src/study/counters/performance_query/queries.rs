@@ -28,6 +28,7 @@ struct Pool {
     counters: Vec<Option<Counter>>,
 }
 
+/// Hands out the queries of one set of counters, from one pool for each queue family.
 pub(super) struct Pools {
     scope: Scope,
     pools: Vec<Pool>,
@@ -103,7 +104,8 @@ impl QuerySource for Pools {
     }
 }
 
-/// What one segment adds to one counter's totals.
+/// How many numbers one segment adds to one counter's totals. They are its value, the time by which
+/// that is weighted, 1 to count the segments, and 1 if the queue family lacks the counter.
 const TERMS: usize = 4;
 
 fn terms(segment: &SegmentValues, place: usize, entry: &CounterMetric) -> [f64; TERMS] {

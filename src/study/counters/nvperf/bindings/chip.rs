@@ -34,6 +34,8 @@ impl Formula {
     }
 }
 
+/// The library's evaluator of metrics for one kind of GPU.
+///
 /// The `SAFETY` comments here rest on the evaluator being alive until this is dropped.
 pub(crate) struct Chip {
     pub(super) library: &'static Library,

@@ -48,7 +48,9 @@ impl Chip {
     }
 }
 
-/// The `SAFETY` comments here rest on both objects being alive until this is dropped.
+/// A [`Config`] that is being built, in two objects of the library's.
+///
+/// The `SAFETY` comments here rest on both being alive until this is dropped.
 struct Draft {
     library: &'static Library,
     config: Handle,

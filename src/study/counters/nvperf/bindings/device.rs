@@ -12,7 +12,7 @@ use super::library::Library;
 use super::session::{DEVICE_GONE, Session, SessionGuard, SessionState};
 use crate::study::device::StudyDevice;
 
-/// Dropping it undoes all that was done to the GPU.
+/// A GPU as the library knows it. Dropping this undoes all that was done to the GPU.
 pub(crate) struct Device {
     pub(super) guard: Arc<SessionGuard>,
 }

@@ -14,7 +14,8 @@ type Function = unsafe extern "C" fn(*mut c_void) -> u32;
 const INSTALL: &str = "install CUDA 13 or run `pip install 'nvidia-cuda-cupti>=13'`, or give the \
     path to `Request::nvperf_library`";
 
-/// It is never unloaded, as it has no call that undoes its initialization.
+/// NVIDIA's library, loaded. It is never unloaded, as it has no call that undoes its
+/// initialization.
 pub(crate) struct Library {
     pub path: PathBuf,
     functions: FxHashMap<&'static str, Function>,

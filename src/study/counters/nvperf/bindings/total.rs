@@ -74,7 +74,7 @@ impl Total {
 
     /// Adds a share of one sample.
     pub(crate) fn add(&mut self, from: &Samples, sample: usize, share: f64) -> Result<(), String> {
-        // SAFETY: the combiner is alive, and the range is one that the source guards.
+        // SAFETY: the combiner is alive, and the range is one that the source has.
         unsafe {
             call!(
                 self.library,
