@@ -16,7 +16,7 @@ mod threads;
 use ash::vk::{self, Handle};
 use testkit::rig::{Gpu, Rig};
 use tracing::info_span;
-use tracing_vulkan::{Builder, GpuLayer};
+use tracing_vulkan::{Builder, GpuLayer, Profiler};
 
 /// With `tracy`, keeping to loopback is the feature's job, and under test.
 fn alone(story: impl FnOnce()) {
@@ -25,6 +25,13 @@ fn alone(story: impl FnOnce()) {
 
 fn tracy() -> Builder {
     GpuLayer::builder().tracy()
+}
+
+/// Without a view of the client's sockets, only a moment with no viewer tells one from the next.
+fn await_departure(profiler: &Profiler) {
+    if !cfg!(unix) {
+        profiler.flush().unwrap();
+    }
 }
 
 /// A zone of the given name around some work.

@@ -74,6 +74,7 @@ fn late_viewers_hear_of_losses_with_no_frame_no_flush_and_warnings_filtered_out(
                 break;
             }
             viewer.leave();
+            crate::await_departure(&profiler);
         }
     });
 }

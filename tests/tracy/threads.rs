@@ -19,6 +19,7 @@ fn each_viewer_can_name_the_thread_of_gpu_zones_whichever_profiler_made_the_trac
                 break;
             }
             viewer.leave();
+            crate::await_departure(rig.profiler());
         }
     });
 }
