@@ -36,13 +36,12 @@ fn an_exit_keeps_the_last_frame() {
     assert!(printed.contains("frame/light"), "{child:?}");
 }
 
-#[test]
-fn no_thread_of_ours_calls_the_driver_during_an_exit() {
-    const POLL: &str = "vkWaitSemaphores";
-    const LEFT_ALONE: i32 = 42;
-    static DRIVER: OnceLock<(&Driver, &Clock)> = OnceLock::new();
+const POLL: &str = "vkWaitSemaphores";
+const LEFT_ALONE: i32 = 42;
+static DRIVER: OnceLock<(&Driver, &Clock)> = OnceLock::new();
 
-    /// Stands for the destructors of a driver, which are registered when it is loaded.
+/// Stands for a static of a driver or layer, whose destructor is registered when it is first used.
+fn make_static() {
     extern "C" fn tear_down() {
         let (driver, clock) = DRIVER.get().unwrap();
         let polls = || driver.calls(POLL);
@@ -52,17 +51,62 @@ fn no_thread_of_ours_calls_the_driver_during_an_exit() {
         // SAFETY: this ends the process at once.
         unsafe { libc::_exit(if polls() == before { LEFT_ALONE } else { 1 }) }
     }
+    // SAFETY: the function lives as long as the process.
+    unsafe { libc::atexit(tear_down) };
+}
 
+fn lasting_app() -> &'static App {
+    let app = &*Box::leak(Box::new(App::new(Gpu::default())));
+    DRIVER.get_or_init(|| (&app.driver, &app.clock));
+    app
+}
+
+/// Leaves work in flight, which the resolver polls.
+fn keep_polling(app: &App) {
+    let before = app.driver.calls(POLL);
+    app.driver.stall(app.queue(0, 0));
+    app.run(0, scene);
+    wait_until("a poll", || app.driver.calls(POLL) > before);
+}
+
+fn exit() {
+    // SAFETY: no other thread exits. On Windows, Rust's own `exit` runs no such destructors.
+    unsafe { libc::exit(0) }
+}
+
+#[test]
+fn no_thread_of_ours_calls_the_driver_during_an_exit() {
     let child = exit_after("no_thread_of_ours_calls_the_driver_during_an_exit", || {
-        // SAFETY: the function lives as long as the process.
-        unsafe { libc::atexit(tear_down) };
-        let app = &*Box::leak(Box::new(App::new(Gpu::default())));
-        DRIVER.get_or_init(|| (&app.driver, &app.clock));
-        app.driver.stall(app.queue(0, 0));
+        make_static();
+        keep_polling(lasting_app());
+        exit();
+    });
+    assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn a_static_of_any_age_outlives_our_threads_if_the_devices_thread_exits() {
+    let child = exit_after("a_static_of_any_age", || {
+        let app = lasting_app();
         app.run(0, scene);
-        wait_until("the first poll", || app.driver.calls(POLL) > 0);
-        // SAFETY: no other thread exits. On Windows, Rust's own `exit` runs no such destructors.
-        unsafe { libc::exit(0) }
+        app.seen.profiler.flush().unwrap();
+        keep_polling(app);
+        make_static();
+        exit();
+    });
+    assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
+}
+
+#[test]
+fn a_static_of_the_first_submit_outlives_our_threads_whichever_thread_exits() {
+    let child = exit_after("a_static_of_the_first_submit", || {
+        let app = lasting_app();
+        make_static();
+        app.run(0, scene);
+        app.seen.profiler.flush().unwrap();
+        keep_polling(app);
+        std::thread::spawn(exit).join().unwrap();
     });
     assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
 }

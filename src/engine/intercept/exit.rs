@@ -59,9 +59,30 @@ pub(crate) fn add_profiler(profiler: &Arc<ProfilerShared>) {
     OWNER.store(std::process::id(), Relaxed);
 }
 
-/// Call this for each new device: handlers run newest first, and its driver may have added some.
+/// Puts our handler ahead of all that exist, as handlers run newest first.
+///
+/// Drivers and layers add the destructor of each static when they first use it. So this is called
+/// for each new device, and again once its resolver has been through all its calls.
 pub(super) fn arm() {
     at_exit(finish_all);
+    #[cfg(unix)]
+    arm_when_this_thread_exits();
+}
+
+/// `exit` destroys its thread's thread-locals before it runs any handler, so a handler that one of
+/// them adds runs first, however young the statics are.
+#[cfg(unix)]
+fn arm_when_this_thread_exits() {
+    struct Arm;
+
+    impl Drop for Arm {
+        fn drop(&mut self) {
+            at_exit(finish_all);
+        }
+    }
+
+    thread_local!(static ARM: Arm = const { Arm });
+    let _ = ARM.try_with(|_| ());
 }
 
 /// For a program in which a panic ends the process, with neither destructors nor exit handlers.

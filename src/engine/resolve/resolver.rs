@@ -29,7 +29,9 @@ const BATCH_BYTES: usize = 16 << 20;
 const SHORTEST_STOP: Duration = Duration::from_secs(5);
 
 /// Returns whether the thread has started. If not, `health` says why.
-pub(crate) fn start_resolver(device: &Arc<DeviceState>) -> bool {
+///
+/// The thread calls `after_first_results` once, before it hands those to their frames.
+pub(crate) fn start_resolver(device: &Arc<DeviceState>, after_first_results: fn()) -> bool {
     let support = &device.raw.support;
     let bits = support.timestamp_bits.iter().copied().max().unwrap_or(64);
     let resolver = Resolver {
@@ -48,6 +50,7 @@ pub(crate) fn start_resolver(device: &Arc<DeviceState>) -> bool {
         completed: Vec::new(),
         resolved: Vec::new(),
         estimated: false,
+        after_first_results: Some(after_first_results),
     };
     let (profiler, wakeup) = (&device.profiler, &device.resolver.wakeup);
     profiler.flusher.add_resolver(wakeup);
@@ -91,6 +94,7 @@ struct Resolver {
     resolved: Vec<ResolvedSubmission>,
     /// Whether `health` has been told that zones are placed by estimate.
     estimated: bool,
+    after_first_results: Option<fn()>,
 }
 
 impl Resolver {
@@ -188,6 +192,7 @@ impl Resolver {
             }
         }
         self.completed = completed;
+        self.after_first_results.take().inspect(|call| call());
         frames.submissions_resolved(&mut self.resolved);
         if raw.is_lost() {
             device.report_loss();
