@@ -41,7 +41,7 @@ impl TrackedSubmission {
                     runs.next().zip(BreadcrumbLog::of(&recording.log))
                     && let Some(reached) = breadcrumbs.reached(run)
                 {
-                    all = Some(reached == breadcrumbs.written());
+                    all = Some(all.unwrap_or(true) && reached == breadcrumbs.written());
                 }
             });
         }

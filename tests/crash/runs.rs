@@ -165,6 +165,27 @@ fn marks_outweigh_a_lost_device_that_claims_to_have_completed_everything() {
 }
 
 #[test]
+fn a_secondary_that_finished_does_not_vouch_for_the_primary_that_hung() {
+    for mechanism in MECHANISMS {
+        let app = app(mechanism);
+        app.run(0, |cmd| {
+            cmd.execute(app.secondary(0).record(ONCE, |cmd| cmd.zone("early", 10)));
+            doomed(cmd);
+        });
+        app.driver.wait_for_hang(app.queue(0, 0));
+        app.driver.reset_silently();
+        app.wait_idle().unwrap();
+        app.seen.flushed();
+
+        let next = app.primary(0).record(ONCE, |cmd| cmd.zone("later", 10));
+        assert_eq!(app.submit(app.queue(0, 0), &[next]), Err(LOST));
+        let report = app.seen.profiler.crash_report().unwrap();
+        let running = Vec::from_iter(report.running().map(|zone| zone.name()));
+        assert_eq!(running, ["frame", "light"], "{report}");
+    }
+}
+
+#[test]
 fn automatic_zones_show_where_a_program_with_no_spans_hung() {
     for mechanism in MECHANISMS {
         let builder = GpuLayer::builder().auto_zones(tracing_vulkan::AutoZones::Commands);
