@@ -218,7 +218,10 @@ impl DeviceExtension for Monitor {
     }
 
     fn resolved(&self, submit: &Submit<'_>, _: &Tree, _: &Timestamps) {
-        let completed = submit.failure != Some(LossReason::DeviceDestroyed);
+        let completed = !matches!(
+            submit.failure,
+            Some(LossReason::DeviceDestroyed | LossReason::DeviceLost)
+        );
         if let Some(history) = self.history(submit).filter(|_| completed) {
             history.finish(submit.submitted, &self.recordings);
         }

@@ -223,6 +223,25 @@ fn the_device_is_lost_with_frames_in_flight() {
 }
 
 #[test]
+fn a_program_that_ignores_the_loss_of_its_device_does_not_make_us_grow() {
+    for gpu in new_and_old() {
+        let app = App::new(gpu);
+        let cmd = app.primary(0);
+        app.driver.lose_devices();
+        let queries_after = |submits| {
+            for _ in 0..submits {
+                cmd.record(ONCE, scene);
+                assert_eq!(app.submit(app.queue(0, 0), &[cmd]), Err(LOST));
+                app.seen.flushed();
+            }
+            app.driver.queries()
+        };
+        assert_eq!(queries_after(1), queries_after(199));
+        assert_eq!(app.seen.losses(), [(LossReason::DeviceLost, 600)]);
+    }
+}
+
+#[test]
 fn the_profiler_is_the_first_to_meet_the_loss_and_a_new_device_works() {
     let [new, old] = new_and_old();
     for (gpu, command) in [

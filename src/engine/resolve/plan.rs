@@ -235,8 +235,14 @@ impl<'a> SubmitPlan<'a> {
     pub(crate) fn submitted(&mut self, signalled: Result<(), LossReason>) {
         self.device.raw.health.fail_point("submitted");
         self.tell_outcome(true);
-        match (self.signal.filter(|_| signalled.is_ok()), self.started) {
+        // A lost device answers every poll, after which the resolver may reuse the resources.
+        let is_lost = signalled == Err(LossReason::DeviceLost);
+        let signal = self.signal.filter(|_| signalled.is_ok() || is_lost);
+        match (signal, self.started) {
             (Some(signal), Some(started)) => {
+                if is_lost {
+                    self.resources().failure = Some(LossReason::DeviceLost);
+                }
                 let in_flight = self.resources.take().map(|resources| InFlight {
                     frame: started.frame,
                     is_awaited: started.is_awaited,
