@@ -134,3 +134,44 @@ fn an_exit_of_the_process_unlocks_them() {
         .unwrap();
     assert_undone(&library);
 }
+
+#[test]
+fn the_exit_of_a_forked_child_leaves_its_parents_session_alone() {
+    const CHILD: &str = "NVPERF_STAND_IN";
+    const TEST: &str = "clocks::the_exit_of_a_forked_child_leaves_its_parents_session_alone";
+    extern "C" fn leave() {
+        // SAFETY: this ends the process at once.
+        unsafe { libc::_exit(0) }
+    }
+
+    if let Some(stand_in) = std::env::var_os(CHILD) {
+        let rig = Rig::new();
+        // SAFETY: the function lives as long as the process. It runs before the driver's handlers,
+        // which would wait for threads that the child lacks.
+        unsafe { libc::atexit(leave) };
+        let _study = interrupted(&rig, stand_in.as_ref());
+        // SAFETY: the child only exits, or is ended if a handler hangs.
+        unsafe {
+            match libc::fork() {
+                0 => {
+                    libc::alarm(10);
+                    libc::exit(0)
+                }
+                child => libc::waitpid(child, std::ptr::null_mut(), 0),
+            };
+        }
+        leave();
+    }
+    let library = StandIn::with(&[]);
+    Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", TEST])
+        .env(CHILD, library.path())
+        .env("RIG_VALIDATION", "0")
+        .output()
+        .unwrap();
+    let log = library.log();
+    assert!(
+        log.starts_with("lock, begin") && !log.contains("unlock"),
+        "{log}"
+    );
+}

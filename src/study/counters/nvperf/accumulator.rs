@@ -5,11 +5,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::plan::Group;
-use super::zones::{self, Isolated};
+use super::zones::{self, Isolated, PartKey};
 use crate::study::Missing;
 use crate::study::counters::nvperf::bindings::{Chip, Formula, Kind, Samples, Total};
 use crate::study::observed::Observed;
-use crate::study::plan::Key;
 use crate::study::source::{Reading, Sample};
 
 const NOT_COVERED: &str =
@@ -39,7 +38,7 @@ pub(super) struct Burst<'a> {
 /// Each zone's unfinished repeats. There are several at once, as all repeats of one pass come
 /// before the next pass.
 #[derive(Default)]
-pub(super) struct CounterAccumulator(FxHashMap<Key, Vec<Partial>>);
+pub(super) struct CounterAccumulator(FxHashMap<PartKey, Vec<Partial>>);
 
 impl CounterAccumulator {
     /// Adds a burst to a zone. There are readings after its last pass, or if it failed.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use crate::study::Missing;
 use crate::study::observed::{Observed, ObservedZone, Primary};
 use crate::study::plan::{Action, Key};
@@ -9,15 +11,24 @@ use crate::study::plan::{Action, Key};
 /// With fewer, the two that a zone shares with its neighbours can make it 5% wrong.
 const ENOUGH_SAMPLES: usize = 10;
 
+/// Finds a zone again in the next frame. A span has one key in all its command buffers, so the
+/// number says which of the frame's zones with that key is meant.
+pub(super) type PartKey = (Key, usize);
+
 /// A zone that ran alone on its queue.
 pub(super) struct Isolated {
     pub node: usize,
-    pub key: Key,
+    pub key: PartKey,
     /// In the GPU's ticks, which are nanoseconds on NVIDIA's.
     pub time: Result<Range<u64>, Missing>,
 }
 
 pub(super) fn isolated(frame: &Observed) -> Vec<Isolated> {
+    let mut seen = FxHashMap::<Key, usize>::default();
+    let mut number = |key| {
+        let count = seen.entry(key).or_default();
+        (key, std::mem::replace(count, *count + 1))
+    };
     let zone = |(index, node): (usize, &ObservedZone)| {
         let planned = node.planned.as_ref()?;
         let time = match node.interval(Action::Isolate) {
@@ -30,7 +41,7 @@ pub(super) fn isolated(frame: &Observed) -> Vec<Isolated> {
         };
         (planned.action == Some(Action::Isolate)).then(|| Isolated {
             node: index,
-            key: planned.key,
+            key: number(planned.key),
             time: time.map_err(Missing::because),
         })
     };

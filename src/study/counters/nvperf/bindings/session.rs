@@ -10,7 +10,7 @@ use super::api::call;
 use super::library::Library;
 use crate::engine::health::HealthLog;
 use crate::engine::process::at_exit;
-use crate::model::NoticeKind;
+use crate::model::{NoticeKind, fork};
 
 const CLOCKS_DEFAULT: u32 = 1;
 const CLOCKS_AT_BASE: u32 = 2;
@@ -19,7 +19,7 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) const DEVICE_GONE: &str = "the device was destroyed while its counters were in use";
 
-static GUARDS: Mutex<Vec<Weak<SessionGuard>>> = Mutex::new(Vec::new());
+static GUARDS: fork::Mutex<Vec<Weak<SessionGuard>>> = fork::Mutex::new(Vec::new());
 
 /// Undoes a study's sampling session and clock lock, whichever way the study ends. Every call
 /// that reaches the GPU is made under its lock.
@@ -85,8 +85,11 @@ fn undo(mut guard: MutexGuard<'_, Option<SessionState>>) -> Result<(), String> {
     })
 }
 
+/// Without those that a forked child has inherited, whose sessions go on in its parent.
 fn guards() -> Vec<Arc<SessionGuard>> {
-    GUARDS.lock().iter().filter_map(Weak::upgrade).collect()
+    let mut guards = Vec::from_iter(GUARDS.lock().iter().filter_map(Weak::upgrade));
+    guards.retain(|guard| !guard.health.is_forked());
+    guards
 }
 
 /// Undoes all on a device that is about to be destroyed, while its driver is still loaded.
