@@ -52,6 +52,11 @@ impl<'a> StudiedRun<'a> {
     }
 }
 
+/// An address that the pieces of a suspended pass share, within one recording.
+fn first_piece(pass: &StudiedPass) -> *const StudiedPass {
+    std::ptr::from_ref(pass).wrapping_sub(pass.earlier_pieces.unwrap_or(0))
+}
+
 /// What the study learns from one submission.
 pub(super) fn observe(
     queue: &Arc<QueueInfo>,
@@ -233,12 +238,12 @@ impl<'a> Observer<'a> {
                 let node = &mut self.observed.nodes[index];
                 node.pipeline.add(used.pipeline.as_ref());
                 node.attachments.add(pass.map(|pass| &pass.attachments));
-                let new = pass.filter(|&pass| counted_passes.insert((index, pass)));
+                let new = pass.filter(|&pass| counted_passes.insert((index, first_piece(pass))));
                 node.pixels += new.map_or(0, |pass| pass.pixels);
             }
         }
-        self.observed.primaries[primary].pixels +=
-            study_log.passes.iter().map(|pass| pass.pixels).sum::<u64>();
+        let begun = (study_log.passes.iter()).filter(|pass| pass.earlier_pieces.is_none());
+        self.observed.primaries[primary].pixels += begun.map(|pass| pass.pixels).sum::<u64>();
         for (segment, values) in
             (study_log.segments.iter()).zip(self.read_segments(study_log, studied.run))
         {

@@ -169,6 +169,29 @@ fn a_zone_may_start_in_one_subpass_or_pass_and_end_in_another() {
 }
 
 #[test]
+fn the_pieces_of_a_suspended_pass_share_their_pixels() {
+    let rig = counting_rig();
+    let fragments = fragments_of_one_triangle(&rig);
+    let canvas = rig.canvas(CanvasConfig::dynamic());
+    let piece = |cmd, flags| {
+        canvas.begin_rendering(cmd, flags);
+        canvas.draw(cmd);
+        canvas.end(cmd);
+    };
+    let (first, last) = (vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING);
+    let results = rig.study(counts(), |cmd| {
+        named("all", || {
+            for flags in [first, first | last, last] {
+                piece(cmd, flags);
+            }
+        });
+    });
+    for row in [&results.rows()[0], row(&results, "all")] {
+        assert_eq!(median(row, "fragments_per_pixel"), 3.0 * fragments / PIXELS);
+    }
+}
+
+#[test]
 fn multiview_counts_add_up_over_the_views() {
     let rig = counting_rig();
     let fragments = fragments_of_one_triangle(&rig);

@@ -89,7 +89,13 @@ impl OpenPass {
             area.extent.height,
             view_mask.count_ones().max(1),
         ];
+        let resumes = match info {
+            PassInfo::Rendering(info) => info.flags.contains(vk::RenderingFlags::RESUMING),
+            PassInfo::RenderPass { .. } => false,
+        };
+        let before = (log.passes.last()).map_or(0, |last| last.earlier_pieces.unwrap_or(0) + 1);
         log.passes.push(StudiedPass {
+            earlier_pieces: resumes.then_some(before),
             attachments,
             pixels: sizes.map(u64::from).iter().product(),
             isolated,
