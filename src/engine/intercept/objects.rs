@@ -122,7 +122,36 @@ destroy! {
     destroy_image_view(vk::ImageView) => |_, _| ();
     destroy_framebuffer(vk::Framebuffer) => |_, _| ();
     destroy_semaphore(vk::Semaphore) => |device, semaphore| drop(device.semaphores.write().remove(&semaphore));
-    destroy_swapchain(vk::SwapchainKHR) => |device, old| device.profiler.presents.replace(old.as_raw(), None);
+    destroy_swapchain(vk::SwapchainKHR) => |device, old| {
+        device.profiler.presents.replace(old.as_raw(), None);
+        device.objects.remove_images_of(old);
+    };
+}
+
+pub(super) unsafe extern "system" fn swapchain_images<const I: usize>(
+    handle: vk::Device,
+    swapchain: vk::SwapchainKHR,
+    count: *mut u32,
+    images: *mut vk::Image,
+) -> vk::Result {
+    // SAFETY: the application's handle is valid.
+    let (device, next) = unsafe { device::find(handle, I) };
+    let result = call!(
+        next,
+        vk::PFN_vkGetSwapchainImagesKHR,
+        handle,
+        swapchain,
+        count,
+        images
+    );
+    let has_images =
+        !images.is_null() && matches!(result, vk::Result::SUCCESS | vk::Result::INCOMPLETE);
+    if let Some(device) = device.filter(|_| has_images) {
+        // SAFETY: the driver has written the count, and that many images.
+        let images = unsafe { array(images, *count) };
+        device.guard(|| device.objects.add_images_of(swapchain, images));
+    }
+    result
 }
 
 pub(super) unsafe extern "system" fn set_name<const I: usize>(

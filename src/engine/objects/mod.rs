@@ -111,14 +111,19 @@ impl Object {
 #[derive(Debug)]
 pub(crate) struct Objects {
     all: RwLock<FxHashMap<(vk::ObjectType, u64), Arc<Object>>>,
+    /// These go with their swapchain, and never pass through `vkDestroyImage`.
+    swapchain_images: Mutex<FxHashMap<vk::Image, vk::SwapchainKHR>>,
     /// Whether shaders' code is searched for names.
     reads_code: bool,
 }
 
 impl Objects {
     pub(crate) fn new(reads_code: bool) -> Self {
-        let all = RwLock::default();
-        Self { all, reads_code }
+        Self {
+            all: RwLock::default(),
+            swapchain_images: Mutex::default(),
+            reads_code,
+        }
     }
 
     /// # Safety
@@ -186,6 +191,17 @@ impl Objects {
 
     pub(crate) fn remove(&self, kind: vk::ObjectType, handle: u64) {
         self.all.write().remove(&(kind, handle));
+    }
+
+    pub(crate) fn add_images_of(&self, swapchain: vk::SwapchainKHR, images: &[vk::Image]) {
+        (self.swapchain_images.lock()).extend(images.iter().map(|&image| (image, swapchain)));
+    }
+
+    pub(crate) fn remove_images_of(&self, swapchain: vk::SwapchainKHR) {
+        let mut images = self.swapchain_images.lock();
+        for (image, _) in images.extract_if(|_, owner| *owner == swapchain) {
+            self.remove(vk::ObjectType::IMAGE, image.as_raw());
+        }
     }
 
     /// An object that we have not met goes by its type and handle, until it is named.
@@ -279,6 +295,18 @@ mod tests {
             unsafe { Objects::new(true).module(&info) }.name()
         };
         assert_eq!(name(1), name(0));
+    }
+
+    #[test]
+    fn the_names_of_a_swapchains_images_go_with_it() {
+        let objects = Objects::new(false);
+        for raw in [1, 2] {
+            objects.add_images_of(Handle::from_raw(raw), &[Handle::from_raw(raw)]);
+            objects.rename(vk::ObjectType::IMAGE, raw, "screen");
+        }
+        objects.remove_images_of(Handle::from_raw(1));
+        let name = |raw| objects.get(vk::Image::from_raw(raw)).name();
+        assert_eq!([name(1), name(2)], ["image 0x1", "screen"]);
     }
 
     /// Enough modules that some would share a hash of 32 bits.

@@ -72,6 +72,7 @@ pub const RULES: Rules = Rules {
         ("vkFreeMemory", "memory::free"),
         ("vkCreateSwapchainKHR", "objects::create_swapchain"),
         ("vkDestroySwapchainKHR", "objects::destroy_swapchain"),
+        ("vkGetSwapchainImagesKHR", "objects::swapchain_images"),
         ("vkCreateRenderPass", "objects::create_render_pass"),
         ("vkCreateRenderPass2", "objects::create_render_pass2"),
         ("vkDestroyRenderPass", "objects::destroy_render_pass"),

@@ -246,6 +246,7 @@ crate::engine::intercept::rows::wrappers! {
     vkGetSemaphoreCounterValue => waits::semaphore_value as vk::PFN_vkGetSemaphoreCounterValue;
     vkGetSemaphoreCounterValueKHR => waits::semaphore_value as vk::PFN_vkGetSemaphoreCounterValue;
     vkGetSwapchainCounterEXT => generated::device_lost::vkGetSwapchainCounterEXT as vk::PFN_vkGetSwapchainCounterEXT;
+    vkGetSwapchainImagesKHR => objects::swapchain_images as vk::PFN_vkGetSwapchainImagesKHR;
     vkGetSwapchainStatusKHR => generated::device_lost::vkGetSwapchainStatusKHR as vk::PFN_vkGetSwapchainStatusKHR;
     vkQueueBindSparse => frame_boundary::bind_sparse as vk::PFN_vkQueueBindSparse;
     vkQueuePresentKHR => present::present as vk::PFN_vkQueuePresentKHR;
