@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::count::FrameCount;
+use super::count::{FrameCount, LOADING};
 use super::parse::Settings;
 use super::protocol::{EXIT, RECENT};
 use super::rolling::RollingTable;
@@ -27,8 +27,6 @@ use crate::sink::{Benchmark, Sink};
 use crate::study::{self, Metric, Missing, ReportWriter, Request, Results, Studies, Study};
 
 const POLL: Duration = Duration::from_millis(100);
-/// For this long after its first swapchain, a program that has not presented is taken to be loading.
-const LOADING: Duration = Duration::from_secs(30);
 /// A process that is exiting flushes by itself, and no signal of ours may cut that short.
 const EXIT_TIME: Duration = Duration::from_secs(10);
 const STUDY_AFTER: Length = Length::Frames(30);

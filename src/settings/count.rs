@@ -1,11 +1,14 @@
 //! How far a run has come, and a sink that stops at its end.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::words::Length;
 use crate::analysis::FrameStatus;
 use crate::model::{Frame, RunEnding, SinkError};
 use crate::sink::Sink;
+
+/// How long a program that shows no progress is taken to be loading.
+pub(super) const LOADING: Duration = Duration::from_secs(30);
 
 /// Counts frames as a benchmark does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,10 +47,21 @@ impl FrameCount {
     }
 
     /// Whether this much has passed since the warm-up.
+    ///
+    /// A program may pause in its warm-up to compile shaders, but it may also never render again.
+    /// So until a frame has been measured, a limit in time is at least [`LOADING`].
     pub(super) fn has_reached(&self, length: Length, now: Instant) -> bool {
         match length {
             Length::Frames(frames) => self.frames >= self.warm_up.saturating_add(frames),
-            Length::Time(time) => self.start.is_some_and(|start| now - start >= time),
+            Length::Time(time) => {
+                let is_warming_up = (1..=self.warm_up).contains(&self.frames);
+                let time = if is_warming_up {
+                    time.max(LOADING)
+                } else {
+                    time
+                };
+                self.start.is_some_and(|start| now - start >= time)
+            }
         }
     }
 }
@@ -82,5 +96,26 @@ impl<S: Sink> Sink for Until<S> {
 
     fn flush(&mut self) -> Result<(), SinkError> {
         self.sink.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::fixture;
+
+    #[test]
+    fn a_pause_in_the_warm_up_does_not_use_up_a_limit_in_time() {
+        let seconds = Duration::from_secs;
+        let (mut count, limit) = (FrameCount::new(2), Length::Time(seconds(1)));
+        let frames = [0, 1, 2].map(|index| fixture::frame(index, &[(0, "pass", 0, 10)]));
+        for frame in &frames[..2] {
+            count.add(frame);
+            assert!(!count.has_reached(limit, frame.cpu_end() + seconds(5)));
+            assert!(count.has_reached(limit, frame.cpu_end() + seconds(30)));
+        }
+        count.add(&frames[2]);
+        assert!(!count.has_reached(limit, frames[2].cpu_end()));
+        assert!(count.has_reached(limit, frames[1].cpu_end() + seconds(1)));
     }
 }
