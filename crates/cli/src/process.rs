@@ -63,14 +63,7 @@ impl Process {
 
     /// Moves its files up, into the directory that the user named.
     pub fn move_results_to(&mut self, out: &Path) -> Result<()> {
-        let move_all = || {
-            for entry in self.out.read_dir()? {
-                let entry = entry?;
-                fs::rename(entry.path(), out.join(entry.file_name()))?;
-            }
-            fs::remove_dir(&self.out)
-        };
-        move_all().with_context(|| {
+        move_contents(&self.out, out).with_context(|| {
             let (from, to) = (self.out.display(), out.display());
             format!("cannot move the results from {from} to {to}")
         })?;
@@ -84,5 +77,42 @@ impl Process {
             let _ = fs::remove_file(self.out.join(name));
         }
         let _ = fs::remove_dir(&self.out);
+    }
+}
+
+/// A directory cannot be renamed onto one that has files, so those are merged.
+fn move_contents(from: &Path, to: &Path) -> std::io::Result<()> {
+    for entry in from.read_dir()? {
+        let entry = entry?;
+        let target = to.join(entry.file_name());
+        match entry.file_type()?.is_dir() && target.is_dir() {
+            true => move_contents(&entry.path(), &target)?,
+            false => fs::rename(entry.path(), target)?,
+        }
+    }
+    fs::remove_dir(from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_in_a_subdirectory_replace_those_of_an_earlier_run() {
+        let out = tempfile::tempdir().unwrap();
+        for run in ["first", "second"] {
+            let mut process = Process {
+                status: Status::default(),
+                is_running: false,
+                private: PathBuf::new(),
+                out: out.path().join(run),
+            };
+            fs::create_dir_all(process.out.join("traces")).unwrap();
+            fs::write(process.out.join("traces/trace.json"), run).unwrap();
+            process.move_results_to(out.path()).unwrap();
+            let moved = fs::read_to_string(out.path().join("traces/trace.json"));
+            assert_eq!(moved.unwrap(), run);
+            assert!(!out.path().join(run).exists());
+        }
     }
 }
