@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 use std::{fmt, fs, io};
 
@@ -66,59 +66,18 @@ impl<'a> Launch<'a> {
     }
 
     /// Returns once the program and each profiled process have ended. `watch` sees those meanwhile.
-    pub fn run(
-        &self,
-        signals: &mut Signals,
-        mut watch: impl FnMut(&mut [Process]),
-    ) -> Result<Outcome> {
+    pub fn run(&self, signals: &mut Signals, watch: impl FnMut(&mut [Process])) -> Result<Outcome> {
         let terminal = Terminal::stderr();
         let mut child = Command::new(&self.program[0])
             .args(&self.program[1..])
             .envs(self.directory.variables.iter().cloned())
             .spawn()
             .map_err(|error| NotStarted(self.program[0].clone(), error))?;
-        let (mut exit, mut sightings, mut has_told) = (None, Sightings::default(), false);
-        let (exit, processes) = loop {
-            signals.forward(exit.is_none().then_some(&child));
-            if exit.is_none() {
-                exit = child.try_wait()?;
-            }
-            let mut processes = Process::all(self.directory.path(), &self.out);
-            watch(&mut processes);
-            let left = processes.iter().find(|process| process.is_running);
-            match (exit, left) {
-                (None, _) if processes.is_empty() => sightings.look_at(child.id()),
-                (None, _) => {}
-                (Some(exit), None) => break (exit, processes),
-                // One that cannot be profiled does not hear us either.
-                (Some(exit), Some(left)) if signals.endings > 1 || left.status.error.is_some() => {
-                    break (exit, processes);
-                }
-                (Some(_), Some(_)) if signals.endings > 0 => self.end_processes()?,
-                (Some(_), Some(left)) if !std::mem::replace(&mut has_told, true) => {
-                    let name = left.name();
-                    terminal.note(&format!(
-                        "waiting for {name}, which the program left running"
-                    ));
-                }
-                (Some(_), Some(_)) => {}
-            }
-            std::thread::sleep(POLL);
-        };
+        let mut sightings = Sightings::default();
+        let (exit, processes) = self.wait(&mut child, signals, &mut sightings, watch)?;
         signals.forward(None);
 
-        let was_ended = signals.endings == 0
-            && !signals::is_crash(exit)
-            && processes.iter().any(|process| process.status.was_ended);
-        if let Some(how) = signals::describe(exit).filter(|_| !was_ended) {
-            terminal.note(&how);
-        }
-        let has_launcher = processes.iter().all(|it| it.status.id != child.id());
-        if was_ended && has_launcher && !exit.success() && !signals::was_terminated(exit) {
-            terminal.note(&format!(
-                "the launcher gave {exit}, after its program was ended"
-            ));
-        }
+        let status = exit_status(exit, child.id(), &processes, signals);
         for process in &processes {
             if let Some(error) = &process.status.error {
                 terminal.error(&format!("{} was not profiled: {error}", process.name()));
@@ -140,15 +99,71 @@ impl<'a> Launch<'a> {
             warnings.for_each(|warning| terminal.note(warning));
         }
         Ok(Outcome {
-            status: if was_ended {
-                0
-            } else {
-                signals::status_of(exit)
-            },
+            status,
             processes: busy,
             has_failed,
         })
     }
+
+    fn wait(
+        &self,
+        child: &mut Child,
+        signals: &mut Signals,
+        sightings: &mut Sightings,
+        mut watch: impl FnMut(&mut [Process]),
+    ) -> Result<(ExitStatus, Vec<Process>)> {
+        let (mut exit, mut has_told) = (None, false);
+        loop {
+            signals.forward(exit.is_none().then_some(child));
+            if exit.is_none() {
+                exit = child.try_wait()?;
+            }
+            let mut processes = Process::all(self.directory.path(), &self.out);
+            watch(&mut processes);
+            let left = processes.iter().find(|process| process.is_running);
+            match (exit, left) {
+                (None, _) if processes.is_empty() => sightings.look_at(child.id()),
+                (None, _) => {}
+                (Some(exit), None) => return Ok((exit, processes)),
+                // A process that could not be profiled has no thread that would end it on request.
+                (Some(exit), Some(left)) if signals.endings > 1 || left.status.error.is_some() => {
+                    return Ok((exit, processes));
+                }
+                (Some(_), Some(_)) if signals.endings > 0 => self.end_processes()?,
+                (Some(_), Some(left)) if !std::mem::replace(&mut has_told, true) => {
+                    let name = left.name();
+                    Terminal::stderr().note(&format!(
+                        "waiting for {name}, which the program left running"
+                    ));
+                }
+                (Some(_), Some(_)) => {}
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+/// The program's status, or 0 if that comes from the profiler ending it. Notes an unusual end.
+fn exit_status(exit: ExitStatus, program: u32, processes: &[Process], signals: &Signals) -> i32 {
+    let terminal = Terminal::stderr();
+    let own = || processes.iter().filter(|it| it.status.id == program);
+    let was_ended = |process: &Process| process.status.was_ended;
+    // A launcher passes on how its program ended. A process with GPU work of its own is no launcher.
+    let is_launcher = !own().any(|it| it.status.has_work || was_ended(it));
+    let is_from_profiler = match is_launcher || signals::was_terminated(exit) {
+        true => processes.iter().any(was_ended),
+        false => own().any(was_ended),
+    };
+    if !is_from_profiler || signals.endings > 0 || signals::is_crash(exit) {
+        signals::describe(exit).inspect(|how| terminal.note(how));
+        return signals::status_of(exit);
+    }
+    if is_launcher && !exit.success() && !signals::was_terminated(exit) {
+        terminal.note(&format!(
+            "the launcher gave {exit}, after its program was ended"
+        ));
+    }
+    0
 }
 
 impl Drop for Launch<'_> {

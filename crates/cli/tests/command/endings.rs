@@ -146,6 +146,15 @@ fn a_limit_hides_no_crash_and_outlasts_a_launchers_complaint() {
 }
 
 #[test]
+fn a_limit_that_ends_a_helper_does_not_hide_the_programs_own_failure() {
+    let place = Place::new();
+    let script = r#""$@"; SUBJECT="submits=2 status=7" exec "$@""#;
+    place
+        .run(&mut place.script("run --frames 5", script))
+        .exits(7);
+}
+
+#[test]
 fn a_forked_child_that_lives_on_is_not_waited_for() {
     let place = Place::new();
     let running = place.start(&mut place.profile("run", "submits=12 fork"));

@@ -96,6 +96,10 @@ fn program() {
         let has_zones = profiler.latest_frame().is_some();
         println!("own zones: {has_zones}; {}", profiler.health());
     }
+    if let Some(status) = order("status") {
+        drop(gpu);
+        std::process::exit(status.parse().unwrap());
+    }
     if order("abort").is_some() {
         wait_until_caught(libc::SIGABRT);
         abort();
