@@ -72,6 +72,7 @@ impl Process {
         let (own, variable) = (&*self.plan.settings, variable());
         let planned = Settings::parse(&[own], &mut Builder::default()).map_err(invalid)?;
         let mut settings = Settings::parse(&[own, &variable], &mut builder).map_err(invalid)?;
+        // The command judges by its flags, so it would not know of a change to these.
         let gate = |it: &Settings<'_>| {
             let length = it.exit_after.filter(|_| planned.exit_after.is_some());
             (
@@ -90,14 +91,20 @@ impl Process {
         // The command must find its results, wherever the variable would put them.
         settings.benchmark = planned.benchmark.or(settings.benchmark);
         settings.study = planned.study.or(settings.study);
+        settings
+            .study_zones
+            .extend_from_slice(&self.plan.study_zones);
+        settings
+            .study_metrics
+            .extend_from_slice(&self.plan.study_metrics);
         settings.is_command = true;
-        let own = [
+        let outputs = [
             &mut settings.benchmark,
             &mut settings.study,
             &mut settings.perfetto,
             &mut settings.crash_file,
         ];
-        for path in own.into_iter().flatten() {
+        for path in outputs.into_iter().flatten() {
             *path = self.out.join(&path).components().collect();
         }
         // A capture's warning gives its path, so it must stay where it is.

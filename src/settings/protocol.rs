@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub const RUN_VARIABLE: &str = "TRACING_VULKAN_RUN";
 /// The [`Plan`]. A program may have another release of the crate inside, which must not take a plan
 /// of another meaning, so change this name with any of these files.
-pub const PLAN: &str = "plan-1.json";
+pub const PLAN: &str = "plan-2.json";
 /// The baseline that the settings name.
 pub const BASELINE: &str = "baseline.json";
 /// Once it exists, every process flushes and ends.
@@ -28,10 +28,14 @@ pub const RECENT: &str = "recent.json";
 pub const WARM_UP: &str = "warm-up";
 
 /// What each process is to do.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     /// As in `TRACING_VULKAN`. Their paths mean a directory in `out` with the process's name.
     pub settings: String,
+    /// The patterns of a study's zones. They may hold any text, which a list in `settings` cannot.
+    pub study_zones: Vec<String>,
+    /// The names of its further metrics.
+    pub study_metrics: Vec<String>,
     /// Where the results go.
     pub out: OsString,
 }

@@ -199,7 +199,7 @@ pub struct StudyArgs {
     pub after: String,
     /// Study only the zones whose path fits, with * within a name and ** for any text; can be
     /// repeated
-    #[arg(long, value_name = "PATTERN", value_parser = pattern)]
+    #[arg(long, value_name = "PATTERN", value_parser = name)]
     pub zones: Vec<String>,
     /// Go down to single draws and dispatches
     #[arg(long)]
@@ -208,7 +208,7 @@ pub struct StudyArgs {
     #[arg(long)]
     pub counters: bool,
     /// Take one more counter, by its vendor's name; can be repeated
-    #[arg(long, value_name = "NAME", value_parser = pattern, requires = "counters")]
+    #[arg(long, value_name = "NAME", value_parser = name, requires = "counters")]
     pub metric: Vec<String>,
     /// How often each measurement is repeated
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(1..=1000))]
@@ -282,11 +282,11 @@ fn budget(text: &str) -> Result<(String, Duration), String> {
     Ok((path.trim().to_owned(), time(limit.trim())?))
 }
 
-/// The settings join a list with `+`, which automatic zones have in their names too.
-fn pattern(text: &str) -> Result<String, String> {
-    (!text.trim().is_empty())
-        .then(|| text.replace(['+', ',', '"'], "*"))
-        .ok_or_else(|| "it is empty".to_owned())
+fn name(text: &str) -> Result<String, String> {
+    match text.trim() {
+        "" => Err("it is empty".to_owned()),
+        name => Ok(name.to_owned()),
+    }
 }
 
 #[cfg(test)]

@@ -36,20 +36,17 @@ pub struct Outcome {
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(args: &'a ProgramArgs, out: &Path, mut settings: Vec<String>) -> Result<Self> {
-        settings.extend([
-            format!("auto-zones={}", args.granularity),
-            format!("submits-per-frame={}", args.submits_per_frame),
-            "label-zones,flush-on-signal".to_owned(),
-        ]);
+    /// Completes `plan` with `out`, and with the settings that every subcommand has.
+    pub fn new(args: &'a ProgramArgs, out: &Path, mut plan: Plan) -> Result<Self> {
+        plan.settings += &format!(
+            ",auto-zones={},submits-per-frame={},label-zones,flush-on-signal",
+            args.granularity, args.submits_per_frame
+        );
         let has_created_out = !out.exists();
         // A program may change its directory.
         let absolute = (fs::create_dir_all(out).and_then(|()| std::path::absolute(out)))
             .with_context(|| format!("cannot create {}; choose another --out", out.display()))?;
-        let plan = Plan {
-            settings: settings.join(","),
-            out: absolute.into(),
-        };
+        plan.out = absolute.into();
         let directory = RunDirectory::create(crate::LIBRARY)?;
         fs::write(directory.path().join(PLAN), serde_json::to_vec(&plan)?)?;
         Ok(Self {

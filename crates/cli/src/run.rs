@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tracing_vulkan::analysis::{self, Summary, Verdict};
-use tracing_vulkan::command::{self, RECENT, WARM_UP};
+use tracing_vulkan::command::{self, Plan, RECENT, WARM_UP};
 
 use crate::args::{RunArgs, Statistic, setting_of};
 use crate::gate::{self, Judgement};
@@ -38,7 +38,7 @@ pub fn run(args: &RunArgs) -> Result<i32> {
         }
         // Only the page of a single run shows the comparison that counts.
         let shown = baseline.as_ref().filter(|_| args.runs == 1);
-        let launch = Launch::new(&args.program, &out, settings(args, shown.is_some()))?;
+        let launch = Launch::new(&args.program, &out, plan(args, shown.is_some()))?;
         if let Some(baseline) = shown {
             baseline.save(launch.directory.path().join(command::BASELINE))?;
         }
@@ -129,7 +129,7 @@ fn load_baseline(args: &RunArgs) -> Result<Option<Summary>> {
     gate::load(&files).map(Some)
 }
 
-fn settings(args: &RunArgs, has_baseline: bool) -> Vec<String> {
+fn plan(args: &RunArgs, has_baseline: bool) -> Plan {
     let timed = |name: &str, time| Some(format!("{name}={}", setting_of(time?)));
     let switch = |is_on: bool, setting: &str| is_on.then(|| setting.to_owned());
     let tolerance = args.checks.tolerance.filter(|_| has_baseline);
@@ -151,7 +151,10 @@ fn settings(args: &RunArgs, has_baseline: bool) -> Vec<String> {
         (args.checks.work_tolerance.filter(|_| has_baseline))
             .map(|percent| format!("work-tolerance={percent}")),
     ];
-    settings.into_iter().flatten().collect()
+    Plan {
+        settings: Vec::from_iter(settings.into_iter().flatten()).join(","),
+        ..Plan::default()
+    }
 }
 
 fn print_recent(terminal: &Terminal, processes: &[Process]) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use tracing_vulkan::command::Plan;
 
 use crate::FAILED;
 use crate::args::StudyArgs;
@@ -18,22 +19,16 @@ use crate::terminal::Terminal;
 const MAX_LINES: usize = 40;
 
 pub fn study(args: &StudyArgs) -> Result<i32> {
-    let list = |name, items: &[String]| {
-        (!items.is_empty()).then(|| format!("{name}=\"{}\"", items.join("+")))
+    let plan = Plan {
+        settings: format!(
+            "study=.,study-after={},study-repeats={},study-commands={},study-counters={}",
+            args.after, args.repeats, args.commands, args.counters
+        ),
+        study_zones: args.zones.clone(),
+        study_metrics: args.metric.clone(),
+        ..Plan::default()
     };
-    let mut settings = vec![
-        format!(
-            "study=.,study-after={},study-repeats={}",
-            args.after, args.repeats
-        ),
-        format!(
-            "study-commands={},study-counters={}",
-            args.commands, args.counters
-        ),
-    ];
-    settings.extend(list("study-zones", &args.zones));
-    settings.extend(list("study-metrics", &args.metric));
-    let launch = Launch::new(&args.program, &args.out, settings)?;
+    let launch = Launch::new(&args.program, &args.out, plan)?;
 
     let terminal = Terminal::stderr();
     let bar = ProgressBar::new_spinner().with_message("waiting for frames");

@@ -53,8 +53,9 @@ fn a_study_takes_frames_of_several_submits_and_fails_if_it_picks_no_zone() {
     let place = Place::new();
     let study = |args| {
         let args = format!("study --exit --repeats 1 --after 5 --submits-per-frame 2 {args}");
-        place.run(&mut place.profile(&args, "copies=1"))
+        place.run(&mut place.profile(&args, "copies=1 label=a+b,c"))
     };
-    study("--zones nope").exits(2).says("no zone was picked");
-    study("").exits(0).says("  solve");
+    // Only `*` is special in a pattern.
+    study("--zones a+c").exits(2).says("no zone was picked");
+    study("--zones a+b,c").exits(0).says("  a+b,c");
 }
