@@ -3,7 +3,7 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let is = |variable, value| std::env::var(variable).is_ok_and(|it| it == value);
-    // Apple's linker has no such flag, and Windows has a call for it.
+    // Apple's linker has no such flag. On Windows, the profiler pins its library as it starts.
     if is("CARGO_CFG_TARGET_FAMILY", "unix") && !is("CARGO_CFG_TARGET_VENDOR", "apple") {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }

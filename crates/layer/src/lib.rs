@@ -13,8 +13,6 @@ use tracing_vulkan::{GpuLayer, command};
 unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     negotiation: *mut c_void,
 ) -> vk::Result {
-    #[cfg(windows)]
-    stay_loaded();
     // SAFETY: the loader's argument, unchanged.
     unsafe { command::negotiate(negotiation, install) }
 }
@@ -42,16 +40,4 @@ impl<S: Subscriber> Layer<S> for Warnings {
             });
         }
     }
-}
-
-#[cfg(windows)]
-fn stay_loaded() {
-    const PIN: u32 = 1;
-    const FROM_ADDRESS: u32 = 4;
-    unsafe extern "system" {
-        fn GetModuleHandleExW(flags: u32, name: *const c_void, module: *mut *mut c_void) -> i32;
-    }
-    let (address, mut module) = (stay_loaded as *const c_void, std::ptr::null_mut());
-    // SAFETY: with these flags, the name is any address in this library.
-    unsafe { GetModuleHandleExW(PIN | FROM_ADDRESS, address, &mut module) };
 }
