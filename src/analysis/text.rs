@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::model::OneLine;
 
 /// Milliseconds, to the microsecond.
-pub(crate) fn ms(time: Duration) -> String {
+pub fn ms(time: Duration) -> String {
     format!("{:.3}", time.as_secs_f64() * 1e3)
 }
 

@@ -16,6 +16,8 @@ use crate::settings::protocol::RUN_VARIABLE;
 pub const LAYER: &str = "VK_LAYER_TRACING_VULKAN_profiler";
 /// The variable that turns it on.
 pub const ENABLE: &str = outer_layer::ENABLE;
+/// The variable that chooses where a [`RunDirectory`] lies.
+pub const TEMPORARY_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
 const MANIFEST: &str = "tracing_vulkan_layer.json";
 
 /// Writes the library and its manifest to `directory`, and returns their paths.
@@ -63,9 +65,8 @@ impl RunDirectory {
         let temporary = std::env::temp_dir();
         let failure = |source: io::Error| Error::Io {
             action: format!(
-                "put the layer in {} (set `{}` to a directory of your own)",
-                temporary.display(),
-                if cfg!(windows) { "TMP" } else { "TMPDIR" }
+                "put the layer in {} (set `{TEMPORARY_VARIABLE}` to a directory of your own)",
+                temporary.display()
             ),
             source,
         };

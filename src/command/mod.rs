@@ -3,10 +3,11 @@
 mod files;
 mod layer;
 
+pub use crate::analysis::text::ms;
 pub use crate::settings::protocol::{
     BASELINE, EXIT, LOCK, PLAN, PROCESSES, Plan, RECENT, RUN_VARIABLE, STATUS, Status, WARM_UP,
 };
-pub use files::{ENABLE, LAYER, RunDirectory, write_layer};
+pub use files::{ENABLE, LAYER, RunDirectory, TEMPORARY_VARIABLE, write_layer};
 pub use layer::negotiate;
 
 use crate::analysis::Summary;

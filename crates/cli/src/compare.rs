@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::json;
 use tracing_vulkan::analysis::{Change, Comparison, Stats, Verdict};
-use tracing_vulkan::command::one_line;
+use tracing_vulkan::command::{ms, one_line};
 
 use crate::args::{CompareArgs, Format};
 use crate::gate::{self, Judgement};
-use crate::summary::{in_our_words, ms};
+use crate::summary::in_our_words;
 use crate::terminal::Terminal;
 
 const TITLES: [&str; 5] = ["verdict", "change", "old ms", "new ms", "zone"];

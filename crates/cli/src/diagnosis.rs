@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 
 use object::{Architecture, Object, ReadCache};
-use tracing_vulkan::command::RunDirectory;
+use tracing_vulkan::command::{RunDirectory, TEMPORARY_VARIABLE};
 
 use crate::process::Process;
 
@@ -85,8 +85,8 @@ pub fn layer_fault(run: &RunDirectory) -> Option<String> {
     // SAFETY: the library is our own, and starts nothing until the loader calls it.
     let error = unsafe { libloading::Library::new(&run.library) }.err()?;
     Some(format!(
-        "the layer cannot be loaded ({error}); set `{}` to a directory in which programs may run",
-        if cfg!(windows) { "TMP" } else { "TMPDIR" }
+        "the layer cannot be loaded ({error}); set `{TEMPORARY_VARIABLE}` to a directory in which \
+         programs may run"
     ))
 }
 

@@ -1,9 +1,7 @@
 //! A run's verdict and its costliest zones.
 
-use std::time::Duration;
-
 use tracing_vulkan::analysis::{PathStats, Stats, Summary};
-use tracing_vulkan::command::remarks;
+use tracing_vulkan::command::{ms, remarks};
 
 use crate::terminal::Terminal;
 
@@ -33,10 +31,6 @@ pub fn in_our_words(message: &str) -> String {
     (REMEDIES.iter()).fold(message.to_owned(), |text, (from, to)| {
         text.replace(from, to)
     })
-}
-
-pub fn ms(time: Duration) -> String {
-    format!("{:.3}", time.as_secs_f64() * 1e3)
 }
 
 /// `ending` says what ended the frames.
