@@ -98,8 +98,10 @@ impl Control {
                 self.study.start(&profiler);
             }
             self.study.show_progress();
+            // The status goes before the save, as the command removes an idle process's results.
+            let frames = self.progress.frames();
             self.progress.show(&profiler.health);
-            if let Some(frames) = self.progress.frames() {
+            if let Some(frames) = frames {
                 self.guard.protect(frames);
             }
             drop(profiler);

@@ -84,12 +84,37 @@ impl Progress {
 
     /// Tells the command, if there is one.
     pub(super) fn show(&self, health: &HealthLog) {
-        if let Some(status) = &self.status {
+        let Some(file) = &self.status else { return };
+        // Two threads call this. Each reads under the file's lock, so the last writes the newest.
+        file.update(|status| {
             let counts = *self.counts.lock();
-            let has_reached_limit = self.reached(&counts, Instant::now()).exit;
-            status.update(|status| status.has_reached_limit = has_reached_limit);
-            status.show(counts.exit, counts.gpu_seconds, &health.snapshot());
-        }
+            let health = health.snapshot();
+            status.has_device = !health.devices().is_empty();
+            status.has_work = counts.gpu_seconds.is_some() || health.lost_zones() > 0;
+            status.gpu_seconds = counts.gpu_seconds.unwrap_or_default();
+            status.frames = counts.exit.frames;
+            status.frames_end_at = in_words(counts.exit.ending.0).map(str::to_owned);
+            status.has_reached_limit = self.reached(&counts, Instant::now()).exit;
+            let losses = health.losses().map(|(reason, count)| {
+                format!(
+                    "{count} zones were lost because {reason}; {}",
+                    reason.remedy()
+                )
+            });
+            let notices = health.notices().iter().filter(|_| !file.is_layer);
+            status.warnings = losses.chain(notices.map(ToString::to_string)).collect();
+        });
+    }
+}
+
+fn in_words(ending: Ending) -> Option<&'static str> {
+    match ending {
+        Ending::Partial => None,
+        Ending::Submits(1) => Some("each submit"),
+        Ending::Submits(_) => Some("a given number of submits"),
+        Ending::Present => Some("each present"),
+        Ending::Marked => Some("the program's frame boundaries"),
+        Ending::Explicit => Some("the program's calls of `end_frame`"),
     }
 }
 
@@ -116,5 +141,35 @@ impl Sink for Counter {
     fn flush(&mut self) -> Result<(), SinkError> {
         own_health().inspect(|health| self.0.show(health));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::fixture;
+
+    #[test]
+    fn a_thread_that_waited_for_the_status_file_writes_no_stale_counts() {
+        let directory = tempfile::tempdir().unwrap();
+        let file = Arc::new(StatusFile {
+            run: directory.path().into(),
+            directory: directory.path().into(),
+            is_layer: true,
+            status: Mutex::default(),
+            _lock: tempfile::tempfile().unwrap(),
+        });
+        let progress = Arc::new(Progress::new(&Settings::default(), Some(file.clone())));
+        let (_layer, profiler) = crate::GpuLayer::builder().build();
+        let health = &profiler.parts().shared.health;
+        std::thread::scope(|scope| {
+            let _writing = file.status.lock();
+            scope.spawn(|| progress.show(health));
+            // If that thread takes longer to reach the lock, the test only proves less.
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            let frame = fixture::frame(0, &[(0, "pass", 0, 10)]);
+            Counter(progress.clone()).frame(&frame).unwrap();
+        });
+        assert_eq!(file.status.lock().frames, 1);
     }
 }
