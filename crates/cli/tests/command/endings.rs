@@ -96,7 +96,7 @@ fn a_crash_leaves_every_frame() {
 #[test]
 fn a_kill_leaves_the_last_save_and_says_so() {
     let place = Place::new();
-    let running = place.start(&mut place.profile("run", ""));
+    let running = place.start(&mut place.profile("run", "awaits"));
     running.wait_for_text("stdout", "is ready");
     testkit::wait_until("a save", || {
         let mut own = place.path(OUT).read_dir().unwrap();

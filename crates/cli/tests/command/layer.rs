@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::{Place, paths, subject};
+use crate::{PATIENT, Place, paths, subject};
 
 fn installed() -> Place {
     let place = Place::new();
@@ -18,7 +18,7 @@ fn subject(place: &Place, settings: &str, orders: &str) -> Command {
     command.args(args).env("XDG_DATA_HOME", place.path("data"));
     command
         .env("TRACING_VULKAN_LAYER", "1")
-        .env("TRACING_VULKAN", settings);
+        .env("TRACING_VULKAN", format!("{PATIENT},{settings}"));
     command.env(subject::ORDERS, orders);
     command
 }

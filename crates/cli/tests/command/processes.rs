@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use tracing_vulkan::analysis::Summary;
+
 use crate::{OUT, Place, paths};
 
 #[test]
@@ -11,17 +13,17 @@ fn each_process_that_did_gpu_work_has_a_result() {
     let script = r#"SUBJECT=submits=0 "$@" &
         SUBJECT="submits=11 label=small" "$@" &
         SUBJECT="submits=60 dispatches=20 label=large" "$@"; wait"#;
-    let ended = place.run(&mut place.script("run", script));
+    let ended = place.run(&mut place.script("run --warm-up 0", script));
     let ended = ended.exits(0).says("  small\n").says("  large\n");
     assert_eq!(ended.err.matches("(process ").count(), 2, "{ended:?}");
-    assert_eq!(paths(&place.summary(OUT))[0], "large");
     let mut others = place.names_in(OUT);
     others.retain(|name| !name.contains('.'));
     assert_eq!(others.len(), 1, "{others:?}");
-    assert_eq!(
-        paths(&place.summary(format!("{OUT}/{}", others[0]))),
-        ["small"]
-    );
+    // On a loaded machine, the small one can take longer.
+    let [main, other] = [OUT, &format!("{OUT}/{}", others[0])].map(|out| place.summary(out));
+    let total = |run: &Summary| run.gpu_time().unwrap().mean() * run.frame_count() as u32;
+    assert!(total(&main) >= total(&other), "{ended:?}");
+    assert_ne!(paths(&main), paths(&other));
 }
 
 #[test]

@@ -119,12 +119,20 @@ fn tracy_starts_only_if_it_is_asked_for() {
             "/proc/{}/task",
             place.read("stdout").lines().next().unwrap()
         );
-        let mut threads = Path::new(&tasks).read_dir().unwrap().flatten();
         let is_tracy = |it: std::fs::DirEntry| {
             std::fs::read_to_string(it.path().join("comm")).is_ok_and(|it| it.contains("Tracy"))
         };
-        assert_eq!(threads.any(is_tracy), args != "run");
-        if args != "run" {
+        let has_tracy = || {
+            Path::new(&tasks)
+                .read_dir()
+                .unwrap()
+                .flatten()
+                .any(is_tracy)
+        };
+        if args == "run" {
+            assert!(!has_tracy());
+        } else {
+            testkit::wait_until("Tracy's threads", has_tracy);
             let mut socket = testkit::wait_for("Tracy", || TcpStream::connect(address).ok());
             socket.write_all(b"TracyPrf\x53\0\0\0").unwrap();
             let mut answer = [0];
@@ -140,6 +148,7 @@ fn tracy_starts_only_if_it_is_asked_for() {
 fn a_limit_does_not_count_the_submits_before_the_first_present() {
     let (place, (_server, display)) = (Place::new(), Xvfb::start());
     let mut command = place.command("run --warm-up 0 --frames 1 vkcube");
+    command.env_remove("TRACING_VULKAN");
     let ended = place.run(command.env("DISPLAY", display)).exits(0);
     ended
         .says("1 frame on ")
