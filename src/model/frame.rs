@@ -190,7 +190,8 @@ impl Frame {
         self.0.submissions.iter().any(|submission| !submission.late)
     }
 
-    /// The queues that ran zones in this frame.
+    /// The queues that ran zones in this frame. [`busy_queues`](Self::busy_queues) also has those
+    /// that ran only unzoned work.
     pub fn queues(&self) -> impl Iterator<Item = Queue<'_>> + Clone {
         (self.busy_queues()).filter(|queue| queue.submissions().next().is_some())
     }

@@ -92,7 +92,10 @@ impl FrameVerdict {
         self.gpu_busy
     }
 
-    /// The time outside Vulkan's waits.
+    /// The wall-clock time outside Vulkan's waits.
+    ///
+    /// This is not the system's CPU time: it includes sleep, as in a frame limiter, and waits for
+    /// locks and files.
     pub fn cpu_time(&self) -> Duration {
         self.cpu_time
     }

@@ -57,7 +57,8 @@ impl Comparison {
     /// The gate on [work counts](crate::Work), whatever the times are.
     ///
     /// It looks at the least and the most of each count in one frame, for the frame and for each
-    /// path that both sides have. Either may grow by `percent`, which is 0 for a fixed scene.
+    /// path that both sides have. Either may grow by `percent`: 10.0 allows a tenth more, and 0.0
+    /// suits a fixed scene.
     ///
     /// # Errors
     ///

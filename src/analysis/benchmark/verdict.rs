@@ -86,6 +86,8 @@ pub(super) fn require_percent(percent: f64) -> Result<(), Error> {
 }
 
 /// How one path's median time per frame compares with the baseline's.
+///
+/// What held a frame back is a [`FrameVerdict`](crate::FrameVerdict).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
