@@ -64,7 +64,7 @@ fn a_run_a_comparison_and_a_hitch_keep_names_and_figures_whole() {
     });
     all.compare(&early)
         .unwrap()
-        .save_report(&comparison, None)
+        .save_report(&comparison, &Ok(()))
         .unwrap();
 
     for file in [run.join("report.html"), comparison, first_hitch(&hitches)] {

@@ -245,9 +245,7 @@ fn two_summaries_of_several_runs_have_a_page_with_no_frames() {
     let (old, new) = (runs(&OLD), runs(&NEW));
     let file = out.path().join("not/yet/there.html");
     let comparison = new.compare(&old).unwrap();
-    comparison
-        .save_report(&file, comparison.check().err().as_ref())
-        .unwrap();
+    comparison.save_report(&file, &comparison.check()).unwrap();
 
     let mut page = Page::open(&file);
     assert_shows_changes(&mut page);
@@ -256,11 +254,12 @@ fn two_summaries_of_several_runs_have_a_page_with_no_frames() {
     assert!(!page.is_in_view("#timeline") && !page.is_in_view("#frame-times"));
 
     let same = old.compare(&old).unwrap();
-    same.save_report(&file, same.check().err().as_ref())
-        .unwrap();
+    same.save_report(&file, &same.check()).unwrap();
     page.reload();
     page.assert_shows("#check", &["passed", "7 same"]);
-    let error = same.save_report(file.join("below.html"), None).unwrap_err();
+    let error = same
+        .save_report(file.join("below.html"), &Ok(()))
+        .unwrap_err();
     assert!(error.to_string().contains("below.html"), "{error}");
 }
 

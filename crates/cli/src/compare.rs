@@ -38,7 +38,7 @@ pub fn compare(args: &CompareArgs) -> Result<i32> {
         Format::Json => terminal.raw(&format!("{:#}\n", json(&comparison, runs, &judgement))),
     }
     if let Some(page) = &args.page {
-        comparison.save_report(page, judgement.failure().as_ref())?;
+        comparison.save_report(page, &judgement.outcome())?;
     }
     Ok(judgement.status())
 }

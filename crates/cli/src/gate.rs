@@ -101,9 +101,12 @@ impl Judgement {
         }
     }
 
-    pub fn failure(&self) -> Option<Error> {
-        (!self.errors.is_empty())
-            .then(|| tracing_vulkan::command::failure(self.failures().join("; ")))
+    /// All checks as one.
+    pub fn outcome(&self) -> Result<(), Error> {
+        match self.errors.is_empty() {
+            true => Ok(()),
+            false => Err(tracing_vulkan::command::failure(self.failures().join("; "))),
+        }
     }
 
     pub fn failures(&self) -> Vec<String> {

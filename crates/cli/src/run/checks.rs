@@ -82,7 +82,7 @@ pub fn judge(args: &RunArgs, run: &Summary, baseline: Option<&Summary>) -> Resul
         });
         table = format!("{comparison}\n");
         if args.runs > 1 {
-            comparison.save_report(args.out.join(PAGE), judgement.failure().as_ref())?;
+            comparison.save_report(args.out.join(PAGE), &judgement.outcome())?;
         }
     }
     judgement.print(&terminal);

@@ -23,8 +23,7 @@ impl Comparison {
     /// Writes a page that shows what changed, largest first. It is one HTML file, and its directory
     /// is created.
     ///
-    /// The page leads with `failure`, the error of a gate such as [`check`](Self::check), or with
-    /// `None`, says that it passed.
+    /// The page leads with `outcome`, which is what a gate such as [`check`](Self::check) returned.
     ///
     /// # Errors
     ///
@@ -32,14 +31,14 @@ impl Comparison {
     pub fn save_report(
         &self,
         path: impl AsRef<Path>,
-        failure: Option<&Error>,
+        outcome: &Result<(), Error>,
     ) -> Result<(), Error> {
         let document = RunDocument {
             device: self.devices[1].clone(),
             notes: self.remarks.clone(),
             rows: Rows::new(None, None, Some(self)).list,
             run: None,
-            comparison: Some(comparison_json(failure, Some(self))),
+            comparison: Some(comparison_json(outcome.as_ref().err(), Some(self))),
         };
         replace(path.as_ref(), render(&document.to_json()))
     }
