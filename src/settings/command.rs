@@ -117,7 +117,8 @@ impl Process {
         if settings.warm_up() > 0 {
             let early = Benchmark::create(self.status.directory.join(WARM_UP))?.warm_up(0);
             settings.opened.push(early.clone());
-            builder = builder.sink(Until::new(early, 0, Length::Frames(settings.warm_up())));
+            let length = Some(Length::Frames(settings.warm_up()));
+            builder = builder.sink(Until::new(early, 0, length, &settings.is_process_ending));
         }
         Ok(control::add(builder, &settings, Some(self.status.clone())))
     }

@@ -1,5 +1,7 @@
 //! How far a run has come, and a sink that stops at its end.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use super::words::Length;
@@ -67,19 +69,30 @@ impl FrameCount {
 }
 
 /// Passes on the frames of a run of a given length, however many more the program renders.
+///
+/// The flush before the profiler ends the process ends the run too. A benchmark that got further
+/// frames would save itself again, as unfinished.
 pub(super) struct Until<S> {
     sink: S,
     count: FrameCount,
-    length: Length,
+    length: Option<Length>,
+    is_process_ending: Arc<AtomicBool>,
+    had_last_flush: bool,
 }
 
 impl<S> Until<S> {
-    pub(super) fn new(sink: S, warm_up: u64, length: Length) -> Self {
-        let count = FrameCount::new(warm_up);
+    pub(super) fn new(
+        sink: S,
+        warm_up: u64,
+        length: Option<Length>,
+        is_process_ending: &Arc<AtomicBool>,
+    ) -> Self {
         Self {
             sink,
-            count,
+            count: FrameCount::new(warm_up),
             length,
+            is_process_ending: is_process_ending.clone(),
+            had_last_flush: false,
         }
     }
 }
@@ -87,7 +100,8 @@ impl<S> Until<S> {
 impl<S: Sink> Sink for Until<S> {
     fn frame(&mut self, frame: &Frame) -> Result<(), SinkError> {
         self.count.restart_for(frame);
-        if self.count.has_reached(self.length, frame.cpu_end()) {
+        let has_reached = |length| self.count.has_reached(length, frame.cpu_end());
+        if self.had_last_flush || self.length.is_some_and(has_reached) {
             return Ok(());
         }
         self.count.add(frame);
@@ -95,6 +109,7 @@ impl<S: Sink> Sink for Until<S> {
     }
 
     fn flush(&mut self) -> Result<(), SinkError> {
+        self.had_last_flush = self.is_process_ending.load(Relaxed);
         self.sink.flush()
     }
 }
@@ -103,6 +118,19 @@ impl<S: Sink> Sink for Until<S> {
 mod tests {
     use super::*;
     use crate::model::fixture;
+    use crate::sink::Benchmark;
+
+    #[test]
+    fn only_the_flush_that_precedes_the_end_of_the_process_ends_a_run() {
+        let (benchmark, is_ending) = (Benchmark::new().warm_up(0), Arc::default());
+        let mut sink = Until::new(benchmark.clone(), 0, None, &is_ending);
+        for index in 0..3 {
+            is_ending.store(index > 0, Relaxed);
+            (sink.frame(&fixture::frame(index, &[(0, "pass", 0, 10)]))).unwrap();
+            sink.flush().unwrap();
+        }
+        assert_eq!(benchmark.summary().frame_count(), 2);
+    }
 
     #[test]
     fn a_pause_in_the_warm_up_does_not_use_up_a_limit_in_time() {

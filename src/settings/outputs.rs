@@ -112,9 +112,10 @@ fn reports(mut builder: Builder, settings: &mut Settings<'_>) -> Result<Builder,
             })?;
         }
         settings.opened.push(benchmark.clone());
-        builder = match settings.exit_after {
-            Some(length) => builder.sink(Until::new(benchmark, settings.warm_up(), length)),
-            None => builder.sink(benchmark),
+        let (length, is_ending) = (settings.exit_after, &settings.is_process_ending);
+        builder = match length.is_some() || settings.flush_on_signal {
+            true => builder.sink(Until::new(benchmark, settings.warm_up(), length, is_ending)),
+            false => builder.sink(benchmark),
         };
     }
     if let Some(path) = &settings.perfetto {

@@ -80,6 +80,9 @@ pub(super) struct Settings<'a> {
     /// The benchmarks that have been opened for them.
     #[cfg(feature = "reports")]
     pub opened: Vec<crate::sink::Benchmark>,
+    /// Tells those that the next flush is the last.
+    #[cfg(feature = "reports")]
+    pub is_process_ending: std::sync::Arc<std::sync::atomic::AtomicBool>,
 }
 
 impl<'a> Settings<'a> {

@@ -1,5 +1,7 @@
 //! Ends the process, and keeps its results through a sudden end.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::engine::shared::ProfilerShared;
@@ -14,17 +16,20 @@ pub(super) struct Guard {
     /// With `flush-on-signal`, the benchmarks that are to outlast a sudden end.
     benchmarks: Option<Vec<Benchmark>>,
     signals: Option<Signals>,
+    /// Tells the benchmarks that the next flush is the last.
+    is_ending: Arc<AtomicBool>,
     /// The frames at the last call of `protect`, and at the last save.
     seen_frames: u64,
     saved_frames: u64,
 }
 
 impl Guard {
-    pub(super) fn new(benchmarks: Option<Vec<Benchmark>>) -> Self {
+    pub(super) fn new(benchmarks: Option<Vec<Benchmark>>, is_ending: Arc<AtomicBool>) -> Self {
         Self {
             // On Windows, handlers stand in a chain, so an early one is in nobody's way.
             signals: (cfg!(windows) && benchmarks.is_some()).then(Signals::delay),
             benchmarks,
+            is_ending,
             seen_frames: 0,
             saved_frames: 0,
         }
@@ -60,6 +65,8 @@ impl Guard {
         if has_crashed() {
             self.save(true);
         }
+        // On Windows, a program may outlive what was caught.
+        (self.is_ending).store(!(cfg!(windows) && self.has_caught()), Relaxed);
         profiler.flusher.flush_quietly();
         // The program may have crashed meanwhile, or begun to exit.
         if has_crashed() {

@@ -48,13 +48,14 @@ pub(super) fn add(
     let progress = Arc::new(Progress::new(settings, status));
     builder = builder.sink(Counter(progress.clone()));
     let guarded = flushes.then(|| settings.opened.clone());
+    let is_ending = settings.is_process_ending.clone();
     builder.on_built.push(Box::new(move |profiler: &Profiler| {
         let parts = profiler.parts();
         let control = Control {
             profiler: Arc::downgrade(&parts.shared),
             progress: progress.clone(),
             study: PlannedStudy::new(request, &parts.studies, progress.status.clone()),
-            guard: Guard::new(guarded),
+            guard: Guard::new(guarded, is_ending),
         };
         // It does not count as one of the profiler's own threads, as those may not flush.
         match spawn("gpu-control", move || control.run()) {
