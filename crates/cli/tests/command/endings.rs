@@ -96,7 +96,7 @@ fn a_crash_leaves_every_frame() {
 #[test]
 fn a_kill_leaves_the_last_save_and_says_so() {
     let place = Place::new();
-    let running = place.start(&mut place.profile("run", ""));
+    let running = place.start(&mut place.profile("run", "awaits"));
     running.wait_for_text("stdout", "is ready");
     testkit::wait_until("a save", || {
         let mut own = place.path(OUT).read_dir().unwrap();
@@ -143,6 +143,15 @@ fn a_limit_hides_no_crash_and_outlasts_a_launchers_complaint() {
         .exits(0)
         .says("the launcher gave exit status: 2")
         .says("in 2 runs");
+}
+
+#[test]
+fn a_limit_that_ends_a_helper_does_not_hide_the_programs_own_failure() {
+    let place = Place::new();
+    let script = r#""$@"; SUBJECT="submits=2 status=7" exec "$@""#;
+    place
+        .run(&mut place.script("run --frames 5", script))
+        .exits(7);
 }
 
 #[test]
