@@ -40,7 +40,8 @@ unsafe impl Sync for CommandBufferState {}
 // A recorder moves between the threads that record its command buffer, which that `Sync` assumes.
 const _: fn(&Recorder) -> &dyn Send = |recorder| recorder;
 
-const CACHE_BITS: u32 = 5;
+/// Room for the command buffers of a whole frame, which a submit looks up again.
+const CACHE_BITS: u32 = 8;
 
 thread_local! {
     static CACHE: [Cell<Option<&'static CommandBufferState>>; 1 << CACHE_BITS] =
