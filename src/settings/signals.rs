@@ -26,7 +26,6 @@ mod system {
     const CRASH_PATIENCE: Duration = Duration::from_secs(3);
     /// After this, a thread that a signal has interrupted runs on, as the flush may be waiting for it.
     const PATIENCE: Duration = Duration::from_millis(500);
-    const EXIT_PATIENCE: Duration = Duration::from_secs(10);
     /// How long a program may take over its own way out.
     const GRACE: Duration = Duration::from_secs(5);
 
@@ -103,7 +102,7 @@ mod system {
     extern "C" fn on_exit() {
         let signal = CAUGHT.load(Relaxed);
         if signal != 0 && is_owner() {
-            wait_for_flush(EXIT_PATIENCE);
+            crate::engine::intercept::exit::finish_all();
             raise(signal);
         }
     }

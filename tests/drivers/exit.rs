@@ -25,12 +25,23 @@ fn exit_after(test: &str, body: impl FnOnce()) -> Output {
 
 #[test]
 fn an_exit_keeps_the_last_frame() {
-    let child = exit_after("an_exit_keeps_the_last_frame", || {
+    keeps_the_last_frame("an_exit_keeps_the_last_frame", || {});
+}
+
+/// Windows' C runtime holds a lock while its handlers run, so our threads must add none then.
+#[test]
+fn the_c_runtimes_exit_keeps_the_only_frame() {
+    keeps_the_last_frame("the_c_runtimes_exit_keeps_the_only_frame", exit);
+}
+
+fn keeps_the_last_frame(test: &str, leave: fn()) {
+    let child = exit_after(test, || {
         let print = |frame: &Frame| frame.zones().for_each(|zone| println!("{}", zone.path()));
         let app = App::with(Gpu::default(), GpuLayer::builder().sink(print), |_| {});
         app.seen.profiler.end_frame();
         app.run(0, scene);
         std::mem::forget(app);
+        leave();
     });
     let printed = String::from_utf8_lossy(&child.stdout);
     assert!(printed.contains("frame/light"), "{child:?}");
@@ -98,6 +109,7 @@ fn a_static_of_any_age_outlives_our_threads_if_the_devices_thread_exits() {
     assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_static_of_the_first_submit_outlives_our_threads_whichever_thread_exits() {
     let child = exit_after("a_static_of_the_first_submit", || {

@@ -171,7 +171,7 @@ unsafe fn watch_device(
         Arc::new(DeviceState::new(profiler, physical, info, asked, raw, next))
     };
     profiler.health.add_device(&device.raw.support);
-    if start_resolver(&device, super::exit::arm) {
+    if start_resolver(&device, super::exit::arm_again) {
         super::exit::arm();
         device::register(&device);
     } else {

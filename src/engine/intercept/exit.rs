@@ -14,7 +14,7 @@ use crate::engine::resolve::stop_resolver;
 use crate::engine::shared::ProfilerShared;
 use crate::engine::threads::{is_own_thread, spawn_helper};
 use crate::model::LossReason;
-use crate::model::fork::{Mutex, Origin};
+use crate::model::fork::{FOREIGN_LOCKS, Mutex, Origin};
 
 /// How long an exit waits for the GPU.
 const GPU_TIMEOUT: Duration = Duration::from_secs(1);
@@ -59,30 +59,33 @@ pub(crate) fn add_profiler(profiler: &Arc<ProfilerShared>) {
     OWNER.store(std::process::id(), Relaxed);
 }
 
-/// Puts our handler ahead of all that exist, as handlers run newest first.
-///
-/// Drivers and layers add the destructor of each static when they first use it. So this is called
-/// for each new device, and again once its resolver has been through all its calls.
+/// Puts our handler ahead of all that exist, as handlers run newest first. Call this for each new
+/// device, whose driver may have added some.
 pub(super) fn arm() {
-    at_exit(finish_all);
-    #[cfg(unix)]
-    arm_when_this_thread_exits();
-}
+    /// With glibc, `exit` destroys its thread's thread-locals before it runs any handler. So a
+    /// handler that one of them adds runs first, however young the others are.
+    struct ArmAtThreadEnd;
 
-/// `exit` destroys its thread's thread-locals before it runs any handler, so a handler that one of
-/// them adds runs first, however young the statics are.
-#[cfg(unix)]
-fn arm_when_this_thread_exits() {
-    struct Arm;
-
-    impl Drop for Arm {
+    impl Drop for ArmAtThreadEnd {
         fn drop(&mut self) {
-            at_exit(finish_all);
+            arm_again();
         }
     }
 
-    thread_local!(static ARM: Arm = const { Arm });
+    thread_local!(static ARM: ArmAtThreadEnd = const { ArmAtThreadEnd });
+    at_exit(finish_all);
     let _ = ARM.try_with(|_| ());
+}
+
+/// Drivers and layers add the destructor of each static when they first use it, so this is for
+/// when a resolver has been through all its calls.
+///
+/// On Windows a DLL's destructors come last anyway, and the call would block during an exit.
+pub(super) fn arm_again() {
+    if cfg!(unix) {
+        let _no_fork = FOREIGN_LOCKS.enter();
+        at_exit(finish_all);
+    }
 }
 
 /// For a program in which a panic ends the process, with neither destructors nor exit handlers.
@@ -96,7 +99,7 @@ pub(crate) fn finish_at_panic() {
     }
 }
 
-extern "C" fn finish_all() {
+pub(crate) extern "C" fn finish_all() {
     // The handler is registered many times. Only its first call does the work.
     if OWNER.swap(0, Relaxed) != std::process::id() {
         return;
@@ -149,8 +152,11 @@ fn stop(profiler: &Arc<ProfilerShared>, exiting: Option<ThreadId>) -> Option<Str
     for device in device::all() {
         // A crash report's callback may have ended the process from the resolver's thread.
         let is_exiting = exiting.is_some() && device.resolver.thread.get() == exiting.as_ref();
-        if Arc::ptr_eq(&device.profiler, profiler) && !is_exiting {
-            stop_resolver(&device, 2 * GPU_TIMEOUT);
+        let is_own = Arc::ptr_eq(&device.profiler, profiler);
+        if is_own && !is_exiting && !stop_resolver(&device, 2 * GPU_TIMEOUT) {
+            write_to_stderr(
+                "the last frames may be lost, as a call to the driver has not returned",
+            );
         }
     }
     let frames = &profiler.frames;

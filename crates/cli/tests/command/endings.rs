@@ -122,6 +122,8 @@ fn a_signal_that_the_program_raises_or_waits_for_does_what_it_would_alone() {
     let place = Place::new();
     let ended = place.run(&mut place.profile("run", "submits=50 raise"));
     ended.exits(143).says("40 frames on ");
+    let ended = place.run(&mut place.profile("run", "submits=50 raise=at-exit"));
+    ended.exits(143).says("40 frames on ");
 
     let out = place
         .run(&mut place.profile("run", "submits=50 masks"))

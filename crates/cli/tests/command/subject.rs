@@ -104,9 +104,21 @@ fn program() {
         wait_until_caught(libc::SIGABRT);
         abort();
     }
+    if order("raise") == Some("at-exit") {
+        let raiser = std::thread::Builder::new().name("raiser".into());
+        raiser.spawn(raise).unwrap();
+        // A thread blocks a signal while it handles it.
+        let is_handling = |thread: fs::DirEntry| {
+            let name = fs::read_to_string(thread.path().join("comm")).unwrap_or_default();
+            name.trim() == "raiser" && has_signal(&thread.path(), "SigBlk:", libc::SIGTERM)
+        };
+        wait_until("the handler", || {
+            (fs::read_dir("/proc/self/task").unwrap().flatten()).any(is_handling)
+        });
+        std::process::exit(0);
+    }
     if order("raise").is_some() {
-        // SAFETY: this has no preconditions.
-        unsafe { libc::raise(libc::SIGTERM) };
+        raise();
     }
     if let Some(frames) = order("vanish") {
         let is_saved = |entry: fs::DirEntry| {
@@ -146,6 +158,11 @@ fn wait_until_caught(signal: i32) {
     wait_until("a handler", || {
         has_signal("/proc/self".as_ref(), "SigCgt:", signal)
     });
+}
+
+fn raise() {
+    // SAFETY: this has no preconditions.
+    unsafe { libc::raise(libc::SIGTERM) };
 }
 
 fn abort() -> ! {
