@@ -19,7 +19,8 @@ pub(super) struct FrameCount {
     pub frames: u64,
     pub ending: RunEnding,
     warm_up: u64,
-    /// The end of the warm-up so far, or else of the first frame with work.
+    /// The end of the first frame after the warm-up. Until then, that of the last frame of the
+    /// warm-up, or else of the first frame with work.
     start: Option<Instant>,
 }
 
@@ -41,7 +42,7 @@ impl FrameCount {
         self.restart_for(frame);
         let is_counted = FrameStatus::of(frame) == FrameStatus::Measured;
         self.frames += u64::from(is_counted);
-        if (is_counted && self.frames <= self.warm_up)
+        if (is_counted && self.frames - 1 <= self.warm_up)
             || (self.start.is_none() && frame.has_own_work())
         {
             self.start = Some(frame.cpu_end());
@@ -51,7 +52,7 @@ impl FrameCount {
     /// Whether this much has passed since the warm-up.
     ///
     /// A program may pause in its warm-up to compile shaders, but it may also never render again.
-    /// So until a frame has been measured, a limit in time is at least [`LOADING`].
+    /// So during the warm-up, a limit in time is at least [`LOADING`].
     pub(super) fn has_reached(&self, length: Length, now: Instant) -> bool {
         match length {
             Length::Frames(frames) => self.frames >= self.warm_up.saturating_add(frames),
@@ -143,7 +144,7 @@ mod tests {
             assert!(count.has_reached(limit, frame.cpu_end() + seconds(30)));
         }
         count.add(&frames[2]);
-        assert!(!count.has_reached(limit, frames[2].cpu_end()));
-        assert!(count.has_reached(limit, frames[1].cpu_end() + seconds(1)));
+        assert!(!count.has_reached(limit, frames[1].cpu_end() + seconds(1)));
+        assert!(count.has_reached(limit, frames[2].cpu_end() + seconds(1)));
     }
 }
