@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::observed::{
     CommonObject, Observed, ObservedZone, PlannedZone, Primary, SegmentValues, Timestamp,
@@ -52,9 +52,32 @@ impl<'a> StudiedRun<'a> {
     }
 }
 
-/// An address that the pieces of a suspended pass share, within one recording.
-fn first_piece(pass: &StudiedPass) -> *const StudiedPass {
-    std::ptr::from_ref(pass).wrapping_sub(pass.earlier_pieces.unwrap_or(0))
+/// The render passes whose pixels each node has counted.
+struct CountedPasses {
+    /// The pieces of a suspended pass share a number.
+    numbers: FxHashMap<*const StudiedPass, usize>,
+    counted: FxHashSet<(usize, usize)>,
+}
+
+impl CountedPasses {
+    fn new(runs: &[StudiedRun<'_>]) -> Self {
+        let passes = (runs.iter().filter_map(|run| run.study_log)).flat_map(|log| &log.passes);
+        let numbers = passes.scan(0, |number, pass| {
+            *number += usize::from(!pass.resumes);
+            Some((std::ptr::from_ref(pass), *number))
+        });
+        Self {
+            numbers: numbers.collect(),
+            counted: FxHashSet::default(),
+        }
+    }
+
+    /// The pixels that a pass adds to a node.
+    fn add(&mut self, node: usize, pass: &StudiedPass) -> u64 {
+        let number = self.numbers.get(&std::ptr::from_ref(pass));
+        let is_new = number.is_none_or(|&number| self.counted.insert((node, number)));
+        if is_new { pass.pixels } else { 0 }
+    }
 }
 
 /// What the study learns from one submission.
@@ -78,7 +101,7 @@ pub(super) fn observe(
     for node in &tree.nodes {
         observer.add_node(node);
     }
-    let mut counted_passes = FxHashSet::default();
+    let mut counted_passes = CountedPasses::new(&observer.runs);
     for run in 0..observer.runs.len() {
         observer.add_measurements(run, &mut counted_passes);
     }
@@ -208,11 +231,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Gives the nodes what a run used and measured. A render pass's pixels count once for each.
-    fn add_measurements(
-        &mut self,
-        run: usize,
-        counted_passes: &mut FxHashSet<(usize, *const StudiedPass)>,
-    ) {
+    fn add_measurements(&mut self, run: usize, counted_passes: &mut CountedPasses) {
         let studied = self.runs[run];
         let Some(primary) = studied.primary else {
             return;
@@ -238,11 +257,10 @@ impl<'a> Observer<'a> {
                 let node = &mut self.observed.nodes[index];
                 node.pipeline.add(used.pipeline.as_ref());
                 node.attachments.add(pass.map(|pass| &pass.attachments));
-                let new = pass.filter(|&pass| counted_passes.insert((index, first_piece(pass))));
-                node.pixels += new.map_or(0, |pass| pass.pixels);
+                node.pixels += pass.map_or(0, |pass| counted_passes.add(index, pass));
             }
         }
-        let begun = (study_log.passes.iter()).filter(|pass| pass.earlier_pieces.is_none());
+        let begun = (study_log.passes.iter()).filter(|pass| !pass.resumes);
         self.observed.primaries[primary].pixels += begun.map(|pass| pass.pixels).sum::<u64>();
         for (segment, values) in
             (study_log.segments.iter()).zip(self.read_segments(study_log, studied.run))

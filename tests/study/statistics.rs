@@ -192,6 +192,27 @@ fn the_pieces_of_a_suspended_pass_share_their_pixels() {
 }
 
 #[test]
+fn secondaries_that_resume_one_pass_share_their_pixels() {
+    let rig = counting_rig();
+    let fragments = fragments_of_one_triangle(&rig);
+    let canvas = rig.canvas(CanvasConfig::dynamic());
+    let (first, last) = (vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING);
+    let results = rig.study(counts(), |cmd| {
+        let pieces = [first, last].map(|flags| {
+            rig.record_secondary(Usage::OneTime, |cmd| {
+                canvas.begin_rendering(cmd, flags);
+                canvas.draw(cmd);
+                canvas.end(cmd);
+            })
+        });
+        named("all", || rig.execute(cmd, &pieces));
+    });
+    for row in [&results.rows()[0], row(&results, "all")] {
+        assert_eq!(median(row, "fragments_per_pixel"), 2.0 * fragments / PIXELS);
+    }
+}
+
+#[test]
 fn multiview_counts_add_up_over_the_views() {
     let rig = counting_rig();
     let fragments = fragments_of_one_triangle(&rig);

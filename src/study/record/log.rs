@@ -31,8 +31,8 @@ pub(crate) struct RecordedStudyZone {
 pub(crate) struct StudiedPass {
     pub attachments: Arc<Object>,
     pub pixels: u64,
-    /// If it resumes a suspended pass: how many pieces of that come before it in its recording.
-    pub earlier_pieces: Option<usize>,
+    /// Whether it goes on with a suspended pass, and so draws on the same pixels.
+    pub resumes: bool,
     pub isolated: Option<(QuerySlot, QuerySlot)>,
     /// Why the pipe cannot be drained inside it.
     pub unsplittable: Option<&'static str>,

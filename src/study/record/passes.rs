@@ -93,9 +93,8 @@ impl OpenPass {
             PassInfo::Rendering(info) => info.flags.contains(vk::RenderingFlags::RESUMING),
             PassInfo::RenderPass { .. } => false,
         };
-        let before = (log.passes.last()).map_or(0, |last| last.earlier_pieces.unwrap_or(0) + 1);
         log.passes.push(StudiedPass {
-            earlier_pieces: resumes.then_some(before),
+            resumes,
             attachments,
             pixels: sizes.map(u64::from).iter().product(),
             isolated,
