@@ -11,5 +11,6 @@ if ! command -v rustup >/dev/null; then
     exit 1
 fi
 echo "Installing Rust's standard library for $1 with rustup"
-rustup target add "$1"
+# Two of rustup must not change one toolchain at once.
+flock "$(rustc --print sysroot)" rustup target add "$1"
 has_library "$1"

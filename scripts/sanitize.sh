@@ -31,7 +31,7 @@ find_rust_src() {
     version=$(rustc -vV | sed -n 's/^release: //p')
     prefix=$work/rust-src-$version
     if [[ ! -d $prefix/$library ]]; then
-        if command -v rustup >/dev/null && rustup component add rust-src; then
+        if command -v rustup >/dev/null && flock "$(rustc --print sysroot)" rustup component add rust-src; then
             [[ -d $(rustc --print sysroot)/$library ]] && return
         fi
         command -v micromamba >/dev/null ||
