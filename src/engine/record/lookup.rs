@@ -40,8 +40,7 @@ unsafe impl Sync for CommandBufferState {}
 // A recorder moves between the threads that record its command buffer, which that `Sync` assumes.
 const _: fn(&Recorder) -> &dyn Send = |recorder| recorder;
 
-/// Room for the command buffers of a whole frame, which a submit looks up again.
-const CACHE_BITS: u32 = 8;
+const CACHE_BITS: u32 = 5;
 
 thread_local! {
     static CACHE: [Cell<Option<&'static CommandBufferState>>; 1 << CACHE_BITS] =
