@@ -157,19 +157,20 @@ pub unsafe extern "system" fn enumerate_device_layers(
     })
 }
 
+/// It sets fields in place, since each step of a builder takes a kilobyte of a debug build's stack.
 fn properties(gpu: &Gpu) -> vk::PhysicalDeviceProperties {
     let timed = gpu.families.iter().all(|family| family.valid_bits > 0);
-    let limits = vk::PhysicalDeviceLimits::default()
-        .timestamp_period(gpu.period)
-        .timestamp_compute_and_graphics(timed)
-        .non_coherent_atom_size(64);
-    vk::PhysicalDeviceProperties::default()
-        .api_version(gpu.version)
-        .vendor_id(gpu.vendor_id)
-        .device_type(vk::PhysicalDeviceType::DISCRETE_GPU)
-        .limits(limits)
-        .device_name(c"Scripted GPU")
-        .unwrap()
+    let mut properties = vk::PhysicalDeviceProperties::default();
+    properties.limits.timestamp_period = gpu.period;
+    properties.limits.timestamp_compute_and_graphics = timed.into();
+    properties.limits.non_coherent_atom_size = 64;
+    properties.api_version = gpu.version;
+    properties.vendor_id = gpu.vendor_id;
+    properties.device_type = vk::PhysicalDeviceType::DISCRETE_GPU;
+    for (to, &from) in properties.device_name.iter_mut().zip(b"Scripted GPU") {
+        *to = from as std::ffi::c_char;
+    }
+    properties
 }
 
 pub extern "system" fn get_properties(physical: &Handle, out: Out<vk::PhysicalDeviceProperties>) {

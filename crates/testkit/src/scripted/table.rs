@@ -25,9 +25,13 @@ enum Needs {
 type Function = unsafe extern "system" fn();
 
 macro_rules! table {
-    ($($needs:expr => { $($name:ident: $function:path,)* })*) => {
-        HashMap::from([$($((stringify!($name), ($needs, erase($function as *const ()))),)*)*])
-    };
+    ($($needs:expr => { $($name:ident: $function:path,)* })*) => {{
+        // A constant, as the first call may come from a thread with little stack.
+        const ROWS: &[(&str, Needs, *const ())] =
+            &[$($((stringify!($name), $needs, $function as *const ()),)*)*];
+        let rows = ROWS.iter();
+        HashMap::from_iter(rows.map(|&(name, needs, function)| (name, (needs, erase(function)))))
+    }};
 }
 
 fn erase(function: *const ()) -> Function {
