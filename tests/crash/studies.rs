@@ -26,7 +26,12 @@ fn a_study_ends_as_usual_and_its_submissions_are_not_kept() {
     let mut results = None;
     testkit::wait_until("the study ends", || {
         frame(&app);
-        results = study.wait(Duration::from_millis(1));
+        // Frames that follow the study's last are ordinary ones, and would be kept.
+        let progress = study.progress();
+        results = study.wait(match progress.total() == Some(progress.done()) {
+            true => testkit::PATIENCE,
+            false => Duration::from_millis(1),
+        });
         results.is_some()
     });
     let results = results.unwrap().unwrap();

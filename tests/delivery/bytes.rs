@@ -1,10 +1,11 @@
 //! Long fields fill no buffer beyond its bound, and each zone either arrives or is counted.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use testkit::heap::Scales;
 use testkit::wait_until;
+use tracing_vulkan::testing::{Clock, with_clock};
 use tracing_vulkan::{GpuLayer, LossReason, NoticeKind, SinkError};
 
 use super::*;
@@ -14,6 +15,14 @@ const MIB: isize = 1 << 20;
 const ZONES: u64 = 32;
 /// Together they have over 1 GiB of fields.
 const SUBMITS: u64 = 600;
+
+/// It skips nothing, and serves to wait for the profiler's threads.
+static CLOCK: LazyLock<Clock> = LazyLock::new(Clock::skippable);
+
+/// A flush may have a gigabyte to get through.
+fn patient() -> Builder {
+    with_clock(GpuLayer::builder(), CLOCK.clone()).flush_timeout(testkit::PATIENCE)
+}
 
 fn long_fields(cmd: Commands, zones: u64) {
     let text = "x".repeat(65_000);
@@ -34,7 +43,7 @@ fn assert_peak_below(scales: &Scales, mib: isize) {
     assert!(scales.peak() < mib * MIB, "{} MiB", scales.peak() / MIB);
 }
 
-/// Submits from one command buffer, and lets the resolver keep up.
+/// Submits from one command buffer, and lets the resolver and the frame thread keep up.
 fn submit_all(program: &Program, after_each: impl Fn()) {
     let cmd = program.context.primary(0);
     for _ in 0..SUBMITS {
@@ -45,6 +54,7 @@ fn submit_all(program: &Program, after_each: impl Fn()) {
         program.context.wait_idle().unwrap();
         wait_until("the resolver", || reads() > before);
         after_each();
+        CLOCK.settle();
     }
 }
 
@@ -53,7 +63,7 @@ fn a_stalled_sink_misses_frames_past_its_bytes() {
     alone(|| {
         let (arrived, count) = counter();
         let (open, sink) = gated(count);
-        let program = Program::new(GpuLayer::builder().sink(sink));
+        let program = Program::new(patient().sink(sink));
         let scales = Scales::start();
         submit_all(&program, || program.profiler.end_frame());
         drop(open);
@@ -69,7 +79,7 @@ fn a_stalled_sink_misses_frames_past_its_bytes() {
 fn a_frame_that_never_ends_arrives_in_parts() {
     alone(|| {
         let (arrived, count) = counter();
-        let program = Program::new(GpuLayer::builder().sink(count));
+        let program = Program::new(patient().sink(count));
         program.profiler.end_frame();
         let scales = Scales::start();
         submit_all(&program, || {});
@@ -84,7 +94,7 @@ fn a_frame_that_never_ends_arrives_in_parts() {
 fn submissions_behind_a_stalled_gpu_are_lost_past_their_bytes_and_then_come_back() {
     alone(|| {
         let (arrived, count) = counter();
-        let program = Program::new(GpuLayer::builder().sink(count));
+        let program = Program::new(patient().sink(count));
         let (context, queue) = (&program.context, program.context.queue(0, 0));
         let scales = Scales::start();
         program.driver.stall(queue);
@@ -106,7 +116,7 @@ fn submissions_behind_a_stalled_gpu_are_lost_past_their_bytes_and_then_come_back
 fn many_runs_of_one_recording_that_complete_at_once_are_not_held_at_once() {
     alone(|| {
         let (arrived, count) = counter();
-        let program = Program::new(GpuLayer::builder().sink(count));
+        let program = Program::new(patient().sink(count));
         let (context, queue) = (&program.context, program.context.queue(0, 0));
         let cmd = context.primary(0);
         cmd.record(Usage::SIMULTANEOUS_USE, |cmd| long_fields(cmd, ZONES));
@@ -127,7 +137,7 @@ fn many_runs_of_one_recording_that_complete_at_once_are_not_held_at_once() {
 fn frames_behind_a_stalled_queue_stop_waiting_for_it_past_their_bytes() {
     alone(|| {
         let (arrived, count) = counter();
-        let builder = GpuLayer::builder().stall_timeout(HOUR).sink(count);
+        let builder = patient().stall_timeout(HOUR).sink(count);
         let program = Program::new(builder);
         let driver = Driver::new(Gpu::default());
         // SAFETY: the context makes all its calls through this entry.
@@ -150,7 +160,7 @@ fn frames_behind_a_stalled_queue_stop_waiting_for_it_past_their_bytes() {
 #[test]
 fn one_recording_with_too_many_bytes_is_lost_whole() {
     alone(|| {
-        let program = Program::new(GpuLayer::builder());
+        let program = Program::new(patient());
         let scales = Scales::start();
         (program.context).render(|cmd| long_fields(cmd, SUBMITS * ZONES));
         program.profiler.flush().unwrap();
@@ -164,7 +174,7 @@ fn one_recording_with_too_many_bytes_is_lost_whole() {
 #[test]
 fn one_submission_that_repeats_too_many_bytes_is_lost_whole() {
     alone(|| {
-        let program = Program::new(GpuLayer::builder());
+        let program = Program::new(patient());
         let context = &program.context;
         let cmd = context.primary(0);
         cmd.record(Usage::SIMULTANEOUS_USE, |cmd| long_fields(cmd, ZONES));

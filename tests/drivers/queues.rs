@@ -48,8 +48,10 @@ fn a_stalled_queue_holds_up_the_others_only_for_the_stall_timeout() {
             app.seen.profiler.end_frame();
         }
 
+        // The free zones are resolved before their frames' time is nearly up.
+        app.advance(ms(10));
         // The rest is left to the frame thread's own timer, which a skip would stand in for.
-        app.advance(ms(950));
+        app.advance(ms(940));
         wait_until("both frames", || app.seen.received().len() >= 2);
         let frames = app.seen.received();
         assert!(app.clock.now() - frames[0].cpu_end() >= ms(1000));

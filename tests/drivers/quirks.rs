@@ -95,7 +95,8 @@ fn durations_follow_the_changing_period_of_an_intel_mac() {
         driver.set_period(0.4);
     });
     let render = || {
-        app.advance(ms(30));
+        // Over this long, the slowest reading that is accepted still gives the period to 0.2%.
+        app.advance(ms(300));
         app.render(scene);
         app.seen.flushed();
     };

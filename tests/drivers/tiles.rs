@@ -68,6 +68,8 @@ fn zones_inside_a_pass_are_widened_to_it_on_every_tile_based_gpu() {
 fn other_gpus_time_each_zone_inside_a_pass() {
     for gpu in [Gpu::default(), Gpu::intel_mac()] {
         let app = App::new(gpu);
+        // The Mac's period is measured between two readings, which must lie far enough apart.
+        app.advance(crate::ms(1000));
         app.render(scene);
         assert_eq!(times(&app)[2..4], ["pass/sky 100", "pass/trees 300"]);
     }

@@ -271,7 +271,7 @@ fn a_paced_program_is_so_although_cpu_and_gpu_each_fill_most_of_the_frame() {
 
 #[test]
 fn equal_turns_of_cpu_and_gpu_are_unclear() {
-    program(2000, 2000).assert_with(1, Bottleneck::Unclear);
+    program(20_000, 20_000).assert_with(1, Bottleneck::Unclear);
 }
 
 #[test]
@@ -315,11 +315,12 @@ fn waiting_for_a_gpu_that_is_not_timed_is_unclear() {
 
 #[test]
 fn the_figures_are_those_of_the_frames_own_stretch_of_time() {
-    for (in_flight, expected) in [(1, [2000, 800, 2000]), (3, [2000, 800, 1200])] {
-        for frame in program(800, 2000).run(in_flight) {
+    for (in_flight, expected) in [(1, [15_000, 6000, 15_000]), (3, [15_000, 6000, 9000])] {
+        for frame in program(6000, 15_000).run(in_flight) {
             let verdict = frame.verdict();
             let found = [verdict.gpu_busy(), verdict.cpu_time(), verdict.gpu_wait()];
-            let near = |(found, expected): (&Duration, u64)| found.abs_diff(ms(expected)) < ms(200);
+            let near =
+                |(found, expected): (&Duration, u64)| found.abs_diff(ms(expected)) < ms(1500);
             assert!(found.iter().zip(expected).all(near), "{verdict}");
             let sum = verdict.cpu_time() + verdict.gpu_wait() + verdict.present_wait();
             assert_eq!(sum, frame.cpu_end() - frame.cpu_start());

@@ -10,9 +10,9 @@ use tracing_vulkan::{Frame, GpuLayer, WaitKind};
 use crate::ms;
 use crate::verdicts::{signal, timeline, with_display};
 
-/// The clock also runs in real time, which rounding to seconds drops.
+/// The clock also runs in real time, which rounding to tens of seconds drops.
 fn seconds(frame: &Frame) -> Vec<(WaitKind, u64)> {
-    let rounded = |time: Duration| (time + ms(100)).as_secs();
+    let rounded = |time: Duration| (time + ms(1000)).as_secs() / 10 * 10;
     let waits = frame.waits();
     waits
         .map(|wait| (wait.kind(), rounded(wait.duration())))
@@ -36,12 +36,12 @@ fn waits_add_up_by_kind_and_a_present_counts_in_the_next_frame() {
         move || clock.skip(ms(1000 * seconds))
     };
     display.present(|| ());
-    display.acquire(skip(3));
-    app.render(|cmd| cmd.zone("first", 1_000_000));
-    app.run(0, |cmd| cmd.zone("second", 4_000_000));
+    display.acquire(skip(30));
+    app.render(|cmd| cmd.zone("first", 10_000_000));
+    app.run(0, |cmd| cmd.zone("second", 40_000_000));
     // SAFETY: the queue is this thread's alone.
     unsafe { app.device.queue_wait_idle(app.queue(0, 0)) }.unwrap();
-    display.present(skip(2));
+    display.present(skip(20));
     display.present(|| ());
 
     let frames = app.seen.flushed();
@@ -50,11 +50,11 @@ fn waits_add_up_by_kind_and_a_present_counts_in_the_next_frame() {
         seconds(&frames[1]),
         [
             (WaitKind::Present, 0),
-            (WaitKind::Acquire, 3),
-            (WaitKind::Idle, 5)
+            (WaitKind::Acquire, 30),
+            (WaitKind::Idle, 50)
         ]
     );
-    assert_eq!(seconds(&frames[2]), [(WaitKind::Present, 2)]);
+    assert_eq!(seconds(&frames[2]), [(WaitKind::Present, 20)]);
     let this = std::thread::current().id();
     assert!(frames[1].waits().all(|wait| wait.thread().id() == this));
 }
@@ -69,11 +69,11 @@ fn a_workers_wait_is_split_where_frames_end() {
         let worker = std::thread::Builder::new().name("streamer".to_owned());
         (worker.spawn_scoped(scope, || wait_for(device, semaphore, u64::MAX))).unwrap();
         wait_until("the wait", || app.driver.calls("vkWaitSemaphores") > 0);
-        for seconds in [1, 2] {
+        for seconds in [10, 20] {
             app.clock.skip(ms(1000 * seconds));
             app.seen.profiler.end_frame();
         }
-        app.clock.skip(ms(3000));
+        app.clock.skip(ms(30_000));
         signal(device, semaphore, 1);
     });
     app.seen.profiler.end_frame();
@@ -81,7 +81,7 @@ fn a_workers_wait_is_split_where_frames_end() {
     unsafe { device.destroy_semaphore(semaphore, None) };
 
     let frames = &app.seen.flushed()[1..];
-    let expected = [1, 2, 3].map(|seconds| [(WaitKind::Semaphore, seconds)]);
+    let expected = [10, 20, 30].map(|seconds| [(WaitKind::Semaphore, seconds)]);
     assert_eq!(Vec::from_iter(frames.iter().map(seconds)), expected);
     let whole = frames[1].waits().next().unwrap();
     assert_eq!(whole.thread().name(), Some("streamer"));

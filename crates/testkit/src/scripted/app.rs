@@ -45,7 +45,11 @@ impl App {
             context: Context::new(&seen.watch(driver.entry()), &gpu),
             seen,
             driver,
-            clock,
+            // The test's calls and skips would spoil the resolver's first reading of the GPU's clock.
+            clock: {
+                clock.settle();
+                clock
+            },
         }
     }
 
