@@ -24,7 +24,9 @@ fn alone(story: impl FnOnce()) {
 }
 
 fn tracy() -> Builder {
-    GpuLayer::builder().tracy()
+    // A slow machine must not look like a stalled queue.
+    let builder = GpuLayer::builder().stall_timeout(testkit::PATIENCE);
+    builder.flush_timeout(testkit::PATIENCE).tracy()
 }
 
 /// Without a view of the client's sockets, only a moment with no viewer tells one from the next.

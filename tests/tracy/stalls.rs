@@ -47,6 +47,29 @@ mod on_demand {
     use super::*;
     use crate::{alone, frame_of};
 
+    /// Whether the client's connection to its viewer takes no more bytes.
+    #[cfg(target_os = "linux")]
+    fn is_connection_full() -> bool {
+        use std::os::fd::FromRawFd;
+
+        let port: u16 = std::env::var("TRACY_PORT").unwrap().parse().unwrap();
+        let files = std::fs::read_dir("/dev/fd").unwrap().flatten();
+        let mut fds = files.filter_map(|file| file.file_name().to_str()?.parse().ok());
+        fds.any(|fd| {
+            // SAFETY: it is never closed, and asking its address fails if it is not a socket.
+            let socket =
+                std::mem::ManuallyDrop::new(unsafe { std::net::TcpStream::from_raw_fd(fd) });
+            let is_clients = socket.local_addr().is_ok_and(|own| own.port() == port);
+            let mut asked = libc::pollfd {
+                fd,
+                events: libc::POLLOUT,
+                revents: 0,
+            };
+            // SAFETY: this is one valid `pollfd`.
+            is_clients && socket.peer_addr().is_ok() && unsafe { libc::poll(&mut asked, 1, 0) } == 0
+        })
+    }
+
     #[cfg(target_os = "linux")]
     #[test]
     fn a_stalled_viewer_costs_bounded_memory_and_is_dropped_and_the_next_one_is_served() {
@@ -62,10 +85,19 @@ mod on_demand {
             let random = RandomState::new();
             let noise = String::from_iter((0..20_000).map(|n| format!("{:x}", random.hash_one(n))));
             let before = resident_kib();
-            for index in 0..20_000 {
-                let text = &noise[index % 5 * 60_000..][..60_000];
+            let mut texts = (0..5)
+                .map(|index| &noise[index * 60_000..][..60_000])
+                .cycle();
+            let mut send = || {
+                let text = texts.next().unwrap();
                 tracing::info_span!("wordy", text).in_scope(|| tracing::info!(text));
-            }
+            };
+            // The bound holds from then on, and the client's thread may be slow to get there.
+            testkit::wait_until("the connection is full", || {
+                send();
+                is_connection_full()
+            });
+            (0..20_000).for_each(|_| send());
             let growth = resident_kib().saturating_sub(before);
             assert!(growth < 256 << 10, "grew by {growth} KiB");
 
