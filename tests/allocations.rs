@@ -42,7 +42,9 @@ impl App {
         let mutex = parking_lot::Mutex::new(());
         parking_lot::Condvar::new().wait_for(&mut mutex.lock(), Duration::from_micros(1));
 
-        let (layer, profiler) = builder.flush_timeout(Duration::from_secs(120)).build();
+        // The driver compiles during the first frame, which must not look like a stalled queue.
+        let builder = builder.stall_timeout(testkit::PATIENCE);
+        let (layer, profiler) = builder.flush_timeout(testkit::PATIENCE).build();
         let dispatch = Dispatch::new(tracing_subscriber::registry().with(layer));
         // SAFETY: a `Gpu` makes every call through the entry that it was created from.
         let entry = unsafe { profiler.watch(rig::load()) };

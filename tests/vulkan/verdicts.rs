@@ -11,6 +11,9 @@ use crate::prelude::*;
 
 /// About what the GPU is given in each frame, however fast it is.
 const WORK: Duration = Duration::from_millis(20);
+/// The same where the GPU is to set the pace. A busy machine leaves lavapipe idle for some 10 ms
+/// around each submit, and that must stay a small share of the frame.
+const HEAVY_WORK: Duration = Duration::from_millis(120);
 const ROUNDS: u32 = 30_000;
 const FRAMES: usize = 16;
 /// The frames in which the queue is still filling up.
@@ -26,16 +29,16 @@ enum Program {
     WaitsInPresent,
 }
 
-/// How many dispatches take [`WORK`], and how long a program must dawdle to be far slower.
-fn measure(rig: &Rig, spinner: Spinner<'_>) -> (u32, Duration) {
+/// How many dispatches take `work`, and how long a program must dawdle to be far slower.
+fn measure(rig: &Rig, spinner: Spinner<'_>, work: Duration) -> (u32, Duration) {
     let time = |dispatches| {
         rig.render(|cmd| record(spinner, cmd, dispatches));
         rig.frame().gpu_time()
     };
     let one = (0..10).map(|_| time(4) / 4).min().unwrap();
-    let dispatches = WORK.div_duration_f64(one).ceil() as u32;
+    let dispatches = work.div_duration_f64(one).ceil() as u32;
     let all = (0..3).map(|_| time(dispatches)).max().unwrap();
-    (dispatches, all.max(WORK) * 5)
+    (dispatches, all.max(work) * 5)
 }
 
 fn record(spinner: Spinner<'_>, cmd: vk::CommandBuffer, dispatches: u32) {
@@ -51,7 +54,11 @@ fn run(program: Program, in_flight: usize) -> Vec<Frame> {
     let rig = paced(Rig { gpu, capture });
     let display = Display::new(&rig.instance, &rig.device, rig.queue().handle);
     let (spinner, timeline) = (rig.spinner(), rig.timeline());
-    let (dispatches, long) = measure(&rig, spinner);
+    let work = match program {
+        Program::Blocks | Program::Polls => HEAVY_WORK,
+        _ => WORK,
+    };
+    let (dispatches, long) = measure(&rig, spinner, work);
     let cmds = Vec::from_iter((0..in_flight).map(|_| {
         let cmd = rig.allocate(rig.queue());
         rig.record_into(cmd, Usage::Reusable, |cmd| record(spinner, cmd, dispatches))
@@ -74,10 +81,12 @@ fn run(program: Program, in_flight: usize) -> Vec<Frame> {
         let (start, submitted) = (Instant::now(), submitted);
         let mut pending = VecDeque::<Pending<'_>>::new();
         for index in 0..FRAMES {
-            let refresh = start + long * (index as u32 + 1);
             let until_refresh = move |blocks: Program| {
                 if program == blocks {
-                    sleep(refresh - Instant::now());
+                    // As with a real display, a late frame waits for the next refresh, and those
+                    // after it do not rush to catch up.
+                    let passed = start.elapsed().div_duration_f64(long) as u32;
+                    sleep(start + long * (passed + 1) - Instant::now());
                 }
             };
             if pending.len() == in_flight {

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::net::TcpListener;
 use std::process::Command;
 
+use testkit::puffin::Shown;
+
 /// Whether the demo succeeded, and all that it printed.
 fn run(tracy_port: Option<u16>, args: &[&str]) -> (bool, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_demo"))
@@ -46,19 +48,24 @@ fn it_goes_on_past_a_taken_port_prints_a_tree_and_leaves_its_files() {
 
     let frames = testkit::puffin::file(&out.join("demo.puffin"));
     let (picture, frames) = frames.split_last().unwrap();
+    // If setting up the scene takes a second, the profiler splits the first frame.
+    let is_whole = |frame: &Shown| !frame.lane("Frames")[0].text.starts_with("partial");
+    let frames = Vec::from_iter(frames.split_inclusive(is_whole));
     assert_eq!(frames.len(), 6);
+    assert!(frames[1..].iter().all(|parts| parts.len() == 1));
     assert!(picture.tree("GPU: graphics").starts_with("(unzoned)"));
-    for frame in frames {
+    for parts in frames {
+        let tree = |lane| Vec::from_iter(parts.iter().map(|part| part.tree(lane))).join(" ");
         let queues = ["GPU: transfer", "GPU: compute", "GPU: graphics"];
         // The first frame also sets up the scene.
-        let zones = (queues.map(|queue| frame.tree(queue)).join(" ")).replace("(unzoned)", "");
+        let zones = (queues.map(tree).join(" ")).replace("(unzoned)", "");
         assert_eq!(
             zones.split_whitespace().collect::<Vec<_>>().join(" "),
             "upload lights animate shadow(cascade cascade) g-buffer(boxes ground) lighting \
              post(bloom tonemap)"
         );
-        assert_eq!(frame.tree("worker 1"), "shadow(cascade cascade)");
-        assert_eq!(frame.tree("worker 2"), "g-buffer(boxes ground)");
+        assert_eq!(tree("worker 1").trim(), "shadow(cascade cascade)");
+        assert_eq!(tree("worker 2").trim(), "g-buffer(boxes ground)");
     }
 
     let trace = std::fs::read(out.join("trace.json")).unwrap();
