@@ -17,4 +17,5 @@ if (($(grep -c '^name = "tracy-client-sys"' Cargo.lock) != 1)); then
     echo "the copy has several of Tracy's clients; see $copy/Cargo.lock" >&2
     exit 1
 fi
-cargo test --all-features --test tracy -- --skip stalls:: --skip bounds::
+# The whole workspace gives the dependencies the features with which they have been built already.
+cargo test --workspace --all-features --test tracy -- --skip stalls:: --skip bounds::
