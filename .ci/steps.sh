@@ -1,6 +1,6 @@
 # Runs a command, and says how long it took.
 step() {
-    local TIMEFORMAT="==> %0R s, with %0U + %0S s of processor time"
+    local TIMEFORMAT="==> took %0R s"
     echo "==> $*"
     time "$@"
 }

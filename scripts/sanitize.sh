@@ -16,8 +16,8 @@ if [[ ${1:-} == address || ${1:-} == thread ]]; then
     shift
 fi
 
-# A real driver is not instrumented, and the other two tests would take minutes.
-skipped=(--skip live:: --skip a_million_frames --skip zones_past_the_end_of_the_pool)
+# A real driver is not instrumented, and the other tests would take minutes.
+skipped=(--skip={live::,a_million_frames,zones_past_the_end_of_the_pool,does_not_fill_the_memory})
 
 host=$(rustc --print host-tuple)
 work=${CARGO_TARGET_DIR:-target}/sanitize
@@ -58,6 +58,6 @@ for sanitizer in "${sanitizers[@]}"; do
     # Sanitizers are unstable, hence RUSTC_BOOTSTRAP. With a target named, build scripts and
     # procedural macros stay uninstrumented.
     RUSTC_BOOTSTRAP=1 RUSTFLAGS="${RUSTFLAGS:-} -Zsanitizer=$sanitizer" \
-        cargo test "${options[@]}" --target "$host" --target-dir "$work/$sanitizer" --no-fail-fast \
+        cargo test "${options[@]}" --target "$host" --target-dir "$work" --no-fail-fast \
         --test drivers --test counters --test crash -- "${skipped[@]}" "${too_slow[@]}" "$@"
 done
