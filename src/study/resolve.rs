@@ -24,6 +24,8 @@ struct Observer<'a> {
     submitted: Instant,
     /// In the order of the tree's runs.
     runs: Vec<StudiedRun<'a>>,
+    /// In the order in which they run.
+    passes: Vec<&'a StudiedPass>,
     /// For each of the tree's nodes, the index of the node in `observed` that stands for it.
     nodes: Vec<usize>,
     observed: Observed,
@@ -60,9 +62,8 @@ struct CountedPasses {
 }
 
 impl CountedPasses {
-    fn new(runs: &[StudiedRun<'_>]) -> Self {
-        let passes = (runs.iter().filter_map(|run| run.study_log)).flat_map(|log| &log.passes);
-        let numbers = passes.scan(0, |number, pass| {
+    fn new(in_order: &[&StudiedPass]) -> Self {
+        let numbers = in_order.iter().scan(0, |number, &pass| {
             *number += usize::from(!pass.resumes);
             Some((std::ptr::from_ref(pass), *number))
         });
@@ -92,6 +93,7 @@ pub(super) fn observe(
         timestamps,
         submitted: submit.submitted,
         runs: Vec::new(),
+        passes: Vec::new(),
         nodes: Vec::new(),
         observed: Observed::default(),
     };
@@ -101,7 +103,7 @@ pub(super) fn observe(
     for node in &tree.nodes {
         observer.add_node(node);
     }
-    let mut counted_passes = CountedPasses::new(&observer.runs);
+    let mut counted_passes = CountedPasses::new(&observer.passes);
     for run in 0..observer.runs.len() {
         observer.add_measurements(run, &mut counted_passes);
     }
@@ -174,10 +176,17 @@ impl<'a> Observer<'a> {
             around,
         };
         self.runs.push(studied);
+        let passes = study_log.map_or(&[][..], |study_log| &study_log.passes);
+        let mut listed = 0;
         for (number, call) in recording.log.calls.iter().enumerate() {
-            let pass = study_log.and_then(|study_log| *study_log.call_passes.get(number)?);
+            let place = study_log.and_then(|study_log| study_log.calls.get(number));
+            let begun = place.map_or(listed, |place| place.passes_begun);
+            self.passes.extend(&passes[listed..begun]);
+            listed = begun;
+            let pass = place.and_then(|place| place.in_pass);
             self.add_runs(call, primary, studied.in_pass(pass));
         }
+        self.passes.extend(&passes[listed..]);
     }
 
     fn add_node(&mut self, node: &log::Node) {

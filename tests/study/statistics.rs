@@ -213,6 +213,28 @@ fn secondaries_that_resume_one_pass_share_their_pixels() {
 }
 
 #[test]
+fn a_secondary_resumes_the_pass_that_came_before_its_call() {
+    let rig = counting_rig();
+    let fragments = fragments_of_one_triangle(&rig);
+    let canvas = rig.canvas(CanvasConfig::dynamic());
+    let results = rig.study(counts(), |cmd| {
+        let rest = rig.record_secondary(Usage::OneTime, |cmd| {
+            canvas.begin_rendering(cmd, vk::RenderingFlags::RESUMING);
+            canvas.draw(cmd);
+            canvas.end(cmd);
+        });
+        named("all", || {
+            canvas.begin_rendering(cmd, vk::RenderingFlags::SUSPENDING);
+            canvas.end(cmd);
+            rig.execute(cmd, &[rest]);
+            canvas.pass(cmd, || canvas.draw(cmd));
+        });
+    });
+    let overdraw = median(row(&results, "all"), "fragments_per_pixel");
+    assert_eq!(overdraw, fragments / PIXELS);
+}
+
+#[test]
 fn multiview_counts_add_up_over_the_views() {
     let rig = counting_rig();
     let fragments = fragments_of_one_triangle(&rig);

@@ -38,6 +38,13 @@ pub(crate) struct StudiedPass {
     pub unsplittable: Option<&'static str>,
 }
 
+/// Where a secondary command buffer runs, among its caller's render passes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StudiedCall {
+    pub in_pass: Option<usize>,
+    pub passes_begun: usize,
+}
+
 /// A draw or a dispatch, or a row of them that are alike.
 #[derive(Clone, Debug)]
 pub(crate) struct PipelineUse {
@@ -68,8 +75,8 @@ pub(crate) struct StudyLog {
     pub passes: Vec<StudiedPass>,
     pub uses: Vec<PipelineUse>,
     pub segments: Vec<Segment>,
-    /// For each of the log's calls, the render pass that it is made in.
-    pub call_passes: Vec<Option<usize>>,
+    /// One for each of the log's calls.
+    pub calls: Vec<StudiedCall>,
     /// A primary's first and last timestamp.
     pub ends: (QuerySlot, QuerySlot),
     /// Whether it has a command that lies in none of its zones.
@@ -90,7 +97,7 @@ impl StudyLog {
             passes: Vec::new(),
             uses: Vec::new(),
             segments: Vec::new(),
-            call_passes: Vec::new(),
+            calls: Vec::new(),
             ends: (QuerySlot::UNSET, QuerySlot::UNSET),
             has_unzoned: false,
             claim: Mutex::default(),

@@ -304,7 +304,10 @@ impl RecordingExtension for StudyRecorder {
     }
 
     fn executes(&mut self, secondary: &Log, zone: Option<u32>) {
-        self.study_log.call_passes.push(self.pass.index);
+        self.study_log.calls.push(log::StudiedCall {
+            in_pass: self.pass.index,
+            passes_begun: self.study_log.passes.len(),
+        });
         if !secondary.matters() {
             let reason = "it runs a secondary command buffer that was not recorded anew";
             self.segments.miss(&mut self.study_log, zone, reason);
