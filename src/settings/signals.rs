@@ -41,6 +41,7 @@ mod system {
         pub(in crate::settings) fn delay() -> Self {
             OWNER.store(std::process::id(), Relaxed);
             all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
+            let _no_fork = crate::model::fork::FOREIGN_LOCKS.enter();
             crate::engine::process::at_exit(on_exit);
             Self(())
         }
@@ -104,6 +105,18 @@ mod system {
         if signal != 0 && is_owner() {
             crate::engine::intercept::exit::finish_all();
             raise(signal);
+            unblock(signal);
+        }
+    }
+
+    /// Lets this thread take a signal that the program leaves to other threads.
+    fn unblock(signal: c_int) {
+        // SAFETY: the set is initialized before it is read.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, signal);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
         }
     }
 

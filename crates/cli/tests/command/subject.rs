@@ -115,6 +115,14 @@ fn program() {
         wait_until("the handler", || {
             (fs::read_dir("/proc/self/task").unwrap().flatten()).any(is_handling)
         });
+        // SAFETY: the set is valid. Many programs leave signals to one thread.
+        unsafe {
+            let mut blocked = std::mem::zeroed();
+            libc::sigaddset(&mut blocked, libc::SIGTERM);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, std::ptr::null_mut());
+            // An exit that waits for `gpu-control` takes 10 s, and gets another status.
+            libc::alarm(9);
+        }
         std::process::exit(0);
     }
     if order("raise").is_some() {
