@@ -61,7 +61,8 @@ cp Cargo.lock ../program
 ln -sf program/Cargo.lock "$work"
 
 cd ../program
-export CARGO_TARGET_DIR=$work/target
+# Tests that run at the same time may need Tracy's usual port.
+export CARGO_TARGET_DIR=$work/target TRACY_PORT=19999
 cargo run --quiet --bin readme
 zones=$(cargo run --quiet --bin minimal)
 if [[ $(cut -d : -f 1 <<<"$zones" | xargs) != "fill fill/small fill/large" ]]; then

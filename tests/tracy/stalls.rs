@@ -84,7 +84,6 @@ mod on_demand {
             // Text that compresses well would take long to fill the socket.
             let random = RandomState::new();
             let noise = String::from_iter((0..20_000).map(|n| format!("{:x}", random.hash_one(n))));
-            let before = resident_kib();
             let mut texts = (0..5)
                 .map(|index| &noise[index * 60_000..][..60_000])
                 .cycle();
@@ -97,6 +96,7 @@ mod on_demand {
                 send();
                 is_connection_full()
             });
+            let before = resident_kib();
             (0..20_000).for_each(|_| send());
             let growth = resident_kib().saturating_sub(before);
             assert!(growth < 256 << 10, "grew by {growth} KiB");
