@@ -10,15 +10,15 @@ pub(crate) enum ZoneKind {
     Label,
     /// The automatic zone of a render pass.
     Pass,
-    /// Any other automatic zone. It ends where a span or a label starts or ends.
-    Run,
+    /// The automatic zone of any other commands. It ends where a span or a label starts or ends.
+    CommandRun,
     /// A single draw or dispatch, in a study.
     Command,
 }
 
 impl ZoneKind {
     pub(crate) fn is_automatic(self) -> bool {
-        matches!(self, Self::Pass | Self::Run)
+        matches!(self, Self::Pass | Self::CommandRun)
     }
 }
 

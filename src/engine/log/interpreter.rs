@@ -219,7 +219,7 @@ impl<'a> Interpreter<'a> {
         let kind = zone
             .targets
             .as_ref()
-            .map_or(ZoneKind::Run, |_| ZoneKind::Pass);
+            .map_or(ZoneKind::CommandRun, |_| ZoneKind::Pass);
         let name = |bytes: &mut _| FieldKey::Name.push(bytes, Value::Text(&auto.name(zone)));
         let packed_fields = Bytes::write(&mut self.tree.bytes, name);
         self.tree.has_auto_zones = true;

@@ -119,7 +119,7 @@ impl Recorder {
         let is_outside = self.pass.place == Place::Outside;
         match command {
             Command::Boundary | Command::OpaquePass => {
-                self.stack.end_run();
+                self.stack.end_command_run();
                 // A pass that this recording has suspended goes on in the same zone.
                 let targets = self.auto.next_pass.take();
                 if targets.is_some() && self.open_pass().is_none() {
@@ -127,7 +127,7 @@ impl Recorder {
                 }
             }
             Command::Execute => {
-                self.stack.end_run();
+                self.stack.end_command_run();
                 if let Some(pass) = self.open_pass() {
                     self.log.auto.zones[pass].has_more = true;
                 }
@@ -155,7 +155,7 @@ impl Recorder {
             .stack
             .open
             .last()
-            .filter(|open| open.kind == ZoneKind::Run);
+            .filter(|open| open.kind == ZoneKind::CommandRun);
         let run = last.map(|open| open.entry as usize);
         let run = match (run.filter(|_| !self.auto.is_run_over), self.auto.level) {
             (Some(run), AutoZones::Passes) => Some(run),
@@ -165,7 +165,7 @@ impl Recorder {
             }
             _ => None,
         };
-        let run = run.unwrap_or_else(|| self.open_auto(ZoneKind::Run, None));
+        let run = run.unwrap_or_else(|| self.open_auto(ZoneKind::CommandRun, None));
         self.add_activity(run, command, word);
         self.auto.is_run_over = false;
         if self.auto.level != AutoZones::Commands {
@@ -180,7 +180,7 @@ impl Recorder {
         }
         self.auto.barrier();
         match self.stack.open.last_mut() {
-            Some(last) if last.kind == ZoneKind::Pass => last.kind = ZoneKind::Run,
+            Some(last) if last.kind == ZoneKind::Pass => last.kind = ZoneKind::CommandRun,
             _ => {
                 self.stack.close(|open| open.kind == ZoneKind::Pass);
                 self.invalidate();

@@ -16,7 +16,9 @@ impl Recorder {
     /// Before any command that does work or synchronizes.
     #[inline(always)]
     pub(crate) fn before_command(&mut self, cmd: Cmd<'_>, command: Command) {
-        if self.version != thread::version() || self.buffer.has_news() || self.auto.watches(command)
+        if self.version != thread::version()
+            || self.buffer.has_unread_inbox()
+            || self.auto.watches(command)
         {
             match self.is_plain {
                 true => self.plain_edge(cmd, command),
@@ -63,8 +65,8 @@ impl Recorder {
         }
         let written = self.edge::<false>(cmd, entries, (command, next), placement);
         self.is_plain = !(self.makes_label_zones || self.auto.is_on() || self.has_extensions)
-            && self.stack.heirs.is_empty()
-            && self.disturbances != Self::ALWAYS_REVIEW
+            && self.stack.reentries.is_empty()
+            && self.other_changes != Self::ALWAYS_REVIEW
             && next.unwrap_or(self.pass.place).slots() == Some(1)
             && self.pass.place.slots().is_some();
         written
@@ -72,7 +74,7 @@ impl Recorder {
 
     #[inline(always)]
     fn needs_review(&self, thread: ThreadSpans) -> bool {
-        self.disturbances != thread.list().disturbances() || self.buffer.has_news()
+        self.other_changes != thread.list().other_changes() || self.buffer.has_unread_inbox()
     }
 
     /// Closes the zones that are over, and returns the thread's entries that may need one. Calls no
@@ -87,7 +89,7 @@ impl Recorder {
         if !thread.is_recording(self.binding()) {
             thread.switch_recording(Some(self.binding()));
         }
-        if self.needs_review(thread) || !self.stack.heirs.is_empty() {
+        if self.needs_review(thread) || !self.stack.reentries.is_empty() {
             self.review(Some(thread));
         }
         self.stack.close(Open::is_left);
@@ -97,7 +99,7 @@ impl Recorder {
     #[inline(always)]
     fn new_entries(&mut self, thread: ThreadSpans) -> NewEntries {
         let sequence = thread.note_read();
-        self.version = sequence + self.disturbances;
+        self.version = sequence + self.other_changes;
         let since = std::mem::replace(&mut self.sequence, sequence);
         thread.owner.entries_since(since)
     }
@@ -281,7 +283,7 @@ impl Recorder {
                 .open
                 .push(Open::new(ZoneKind::Command, 0, SpanId(0), name));
             // The next command's review closes it.
-            self.disturbances = Self::ALWAYS_REVIEW;
+            self.other_changes = Self::ALWAYS_REVIEW;
             self.invalidate();
         }
     }
@@ -296,12 +298,16 @@ impl Recorder {
         keep: u32,
     ) {
         let (open, log) = (&self.stack.open, &mut self.log);
-        let ended = self.told.drain(self.told.len().min(keep as usize)..).rev();
+        let ended = self
+            .extension_zones
+            .drain(self.extension_zones.len().min(keep as usize)..)
+            .rev();
         let ended = SmallVec::<[_; 8]>::from_iter(ended);
         let started = open
             .iter()
             .filter(|open| !open.is_merged && open.depth > keep);
-        self.told.extend(started.clone().map(|open| open.zone));
+        self.extension_zones
+            .extend(started.clone().map(|open| open.zone));
         let started = SmallVec::<[_; 8]>::from_iter(started.map(|open| StartedZone {
             name: open.name(&log.bytes),
             depth: open.depth - 1,

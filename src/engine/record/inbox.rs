@@ -37,7 +37,7 @@ impl Binding {
         let mut inbox = self.state.inbox.lock();
         (self.state.allocation.load(Relaxed) == self.allocation).then(|| {
             // Whoever must see this change is ordered after it by the application's own means.
-            self.state.has_news.store(true, Relaxed);
+            self.state.has_unread_inbox.store(true, Relaxed);
             change(&mut inbox)
         })
     }

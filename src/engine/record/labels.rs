@@ -219,7 +219,7 @@ impl Recorder {
         if let Some(label) = self.stack.open.iter().copied().rfind(is_label) {
             self.stack.close(|open| open.span == label.span);
         } else if self.may_carry_labels() {
-            self.stack.end_run();
+            self.stack.end_command_run();
             self.log.events.push(Event::EndCarriedLabel);
             self.log.flags.ends_carried_label = true;
             self.has_unended = true;

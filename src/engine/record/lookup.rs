@@ -22,7 +22,7 @@ pub(crate) struct CommandBufferState {
     /// 0 while no command buffer has it.
     handle: AtomicU64,
     /// Whether the inbox has changed since a command last read it.
-    pub(super) has_news: AtomicBool,
+    pub(super) has_unread_inbox: AtomicBool,
     pub(super) profiler: AtomicU32,
     /// Changes only with the inbox locked.
     pub(super) allocation: AtomicU64,
@@ -162,8 +162,8 @@ impl CommandBufferState {
     }
 
     #[inline]
-    pub(super) fn has_news(&self) -> bool {
-        self.has_news.load(Relaxed)
+    pub(super) fn has_unread_inbox(&self) -> bool {
+        self.has_unread_inbox.load(Relaxed)
     }
 }
 

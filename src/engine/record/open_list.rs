@@ -136,7 +136,7 @@ pub(crate) struct OpenList {
     /// Rises with each push and pop. No two lists have the same value.
     sequence: AtomicU64,
     /// Rises with each other change. No two lists have the same value.
-    disturbances: AtomicU64,
+    other_changes: AtomicU64,
     /// The newest cell in use, or `base`.
     top: StaticRef<EntryCell>,
     /// Whether an entry may have been left from outside.
@@ -152,7 +152,7 @@ impl OpenList {
         let first = (number as u64 + 1) << COUNT_BITS;
         Self {
             sequence: AtomicU64::new(first),
-            disturbances: AtomicU64::new(first),
+            other_changes: AtomicU64::new(first),
             top: StaticRef::default(),
             has_left: AtomicBool::new(false),
             chain: Mutex::new(()),
@@ -167,19 +167,19 @@ impl OpenList {
     }
 
     #[inline]
-    pub(super) fn disturbances(&self) -> u64 {
-        self.disturbances.load(Acquire)
+    pub(super) fn other_changes(&self) -> u64 {
+        self.other_changes.load(Acquire)
     }
 
     /// Differs after every change. Read it before the entries.
     #[inline]
     pub(super) fn version(&self) -> u64 {
-        self.sequence() + self.disturbances()
+        self.sequence() + self.other_changes()
     }
 
     /// Makes every recording that follows this list look at all of it again.
-    pub(super) fn disturb(&self) {
-        self.disturbances.fetch_add(1, Release);
+    pub(super) fn note_other_change(&self) {
+        self.other_changes.fetch_add(1, Release);
     }
 
     /// Shows any thread the entries, oldest first.
@@ -209,7 +209,7 @@ impl OpenList {
         let found = self.base.newer().filter_map(EntryCell::entry).any(mark);
         if found {
             self.has_left.store(true, Relaxed);
-            self.disturb();
+            self.note_other_change();
         }
         found
     }

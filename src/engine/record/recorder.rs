@@ -49,7 +49,7 @@ pub(crate) struct Recorder {
     pub(super) version: u64,
     /// The two parts of that version, as the recording last read them.
     pub(super) sequence: u64,
-    pub(super) disturbances: u64,
+    pub(super) other_changes: u64,
     pub(super) buffer: &'static CommandBufferState,
     pub next: Arc<NextTable>,
     pub(super) assembly: InputAssemblyState,
@@ -89,7 +89,7 @@ pub(crate) struct Recorder {
     pub(super) received: Received,
     pub allocation_info: AllocationInfo,
     /// The numbers of the zones that are open, as the extensions were last told.
-    pub(super) told: Vec<u32>,
+    pub(super) extension_zones: Vec<u32>,
     pub(super) extensions: Extensions,
     /// While recording, the empty shell that the log will move into. Afterwards, the result.
     recording: Option<Arc<Recording>>,
@@ -99,7 +99,7 @@ pub(crate) struct Recorder {
 impl Recorder {
     /// Makes every command compare the open spans with the open zones.
     pub(super) const NO_VERSION: u64 = u64::MAX;
-    /// A count of disturbances that no list has. With any sequence, it gives no list's version.
+    /// A count of other changes that no list has. With any sequence, it gives no list's version.
     pub(super) const ALWAYS_REVIEW: u64 = 1 << 63;
 
     pub(super) fn new(
@@ -107,11 +107,11 @@ impl Recorder {
         allocation_info: AllocationInfo,
         scratch: Scratch,
     ) -> Self {
-        let Scratch(stack, labels, received, told) = scratch;
+        let Scratch(stack, labels, received, extension_zones) = scratch;
         Self {
             version: Self::NO_VERSION,
             sequence: 0,
-            disturbances: Self::ALWAYS_REVIEW,
+            other_changes: Self::ALWAYS_REVIEW,
             buffer,
             next: allocation_info.device.next.clone(),
             assembly: InputAssemblyState::default(),
@@ -143,7 +143,7 @@ impl Recorder {
             stack,
             labels,
             received,
-            told,
+            extension_zones,
             extensions: Extensions::new(),
             recording: None,
             expected_events: 0,
@@ -151,7 +151,7 @@ impl Recorder {
     }
 
     pub(super) fn into_scratch(self) -> Scratch {
-        Scratch(self.stack, self.labels, self.received, self.told)
+        Scratch(self.stack, self.labels, self.received, self.extension_zones)
     }
 
     #[inline]
@@ -218,7 +218,7 @@ impl Recorder {
     }
 
     fn forget_notes(&mut self, is_stale: impl Fn(&Note) -> bool) {
-        if self.buffer.has_news() {
+        if self.buffer.has_unread_inbox() {
             self.buffer
                 .inbox
                 .lock()
@@ -281,9 +281,9 @@ impl Recorder {
         self.recording = Some(device.recordings.take(expected_events));
         self.swap_log();
 
-        (self.thread, self.disturbances) = (0, Self::ALWAYS_REVIEW);
+        (self.thread, self.other_changes) = (0, Self::ALWAYS_REVIEW);
         (self.depth, self.waiting_marks, self.has_unended) = (0, 0, false);
-        self.told.clear();
+        self.extension_zones.clear();
         self.log.flags.spares_queries =
             self.is_timed_primary() && !self.may_carry_labels() && self.queries.are_scarce();
         self.owes_edge = self.has_end_edges();

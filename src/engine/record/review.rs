@@ -40,12 +40,12 @@ impl Recorder {
         if let Some(thread) = thread.filter(|_| is_new_thread) {
             thread.drop_forgotten(&self.allocation_info.device.profiler);
         }
-        if is_new_thread || self.buffer.has_news() {
+        if is_new_thread || self.buffer.has_unread_inbox() {
             self.read_inbox(own_list);
         }
-        // Other threads' entries change with no news, so each command must look.
-        self.disturbances = match own_list {
-            Some(list) if self.received.lists.is_empty() => list.disturbances(),
+        // Other threads' entries change without a note in the inbox, so each command must look.
+        self.other_changes = match own_list {
+            Some(list) if self.received.lists.is_empty() => list.other_changes(),
             _ => Self::ALWAYS_REVIEW,
         };
         self.sequence = 0;
@@ -70,8 +70,8 @@ impl Recorder {
                 .is_some_and(|entry| entry.id == open.entry && applies(entry)),
             None => open.kind == ZoneKind::Command,
         };
-        self.stack.heirs.retain(|&heir| applies(heir));
-        self.pass_to_heirs(is_over);
+        self.stack.reentries.retain(|&reentry| applies(reentry));
+        self.pass_to_reentries(is_over);
         self.deliver_notes();
         // An older entry of this thread may apply only now. The newer ones start anew inside it.
         let has_no_zone = |entry: &Entry| {
@@ -104,7 +104,7 @@ impl Recorder {
 
     fn read_inbox(&mut self, own: Option<&OpenList>) {
         let (received, mut inbox) = (&mut self.received, self.buffer.inbox.lock());
-        self.buffer.has_news.store(false, Relaxed);
+        self.buffer.has_unread_inbox.store(false, Relaxed);
         received.notes.append(&mut inbox.notes.0);
         let is_other = |list: &&OpenList| own.is_none_or(|own| !std::ptr::eq(*list, own));
         received.entries.clear();
@@ -132,22 +132,22 @@ impl Recorder {
 
     /// Keeps the zone of a span that was entered twice open until both entries are left, and gives
     /// it the notes for both.
-    fn pass_to_heirs(&mut self, is_over: impl Fn(&Open) -> bool) {
+    fn pass_to_reentries(&mut self, is_over: impl Fn(&Open) -> bool) {
         let (open, notes) = (&mut self.stack.open, &mut self.received.notes);
-        self.stack.heirs.retain(|heir| {
-            let Some(open) = open.iter_mut().find(|open| open.span == heir.span_id) else {
+        self.stack.reentries.retain(|reentry| {
+            let Some(open) = open.iter_mut().find(|open| open.span == reentry.span_id) else {
                 return false;
             };
-            let both = [Some(open.entry), Some(heir.id)];
-            let inherits = is_over(open);
-            if inherits {
-                open.entry = heir.id;
-                open.source = open.source.map(|(_, callsite)| (heir.cell, callsite));
+            let both = [Some(open.entry), Some(reentry.id)];
+            let takes_over = is_over(open);
+            if takes_over {
+                open.entry = reentry.id;
+                open.source = open.source.map(|(_, callsite)| (reentry.cell, callsite));
             }
             for note in notes.iter_mut().filter(|note| both.contains(&note.entry)) {
                 note.entry = Some(open.entry);
             }
-            !inherits
+            !takes_over
         });
     }
 }

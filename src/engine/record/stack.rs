@@ -79,7 +79,7 @@ pub(super) struct Stack {
     /// How many of `open` have stayed as they were since our labels were last written.
     pub labelled: usize,
     /// Entries of spans that were open already. One takes over if the first entry is left.
-    pub heirs: Vec<Entry>,
+    pub reentries: Vec<Entry>,
     /// Entries that outlived a zone, each with its cell and that zone's number.
     cut_short: Vec<(&'static EntryCell, u64, u32)>,
 }
@@ -87,7 +87,7 @@ pub(super) struct Stack {
 impl Stack {
     pub(super) fn restart(&mut self) {
         self.open.clear();
-        self.heirs.clear();
+        self.reentries.clear();
         self.cut_short.clear();
         (self.started, self.labelled) = (0, 0);
     }
@@ -95,16 +95,16 @@ impl Stack {
     /// Adds a zone that starts at the next command.
     #[inline]
     pub(super) fn push(&mut self, open: Open) {
-        self.end_run();
+        self.end_command_run();
         self.open.push(open);
     }
 
     /// Closes the innermost zone, if that is a run of commands.
     #[inline]
-    pub(super) fn end_run(&mut self) {
+    pub(super) fn end_command_run(&mut self) {
         if self
             .open
-            .pop_if(|open| open.kind == ZoneKind::Run)
+            .pop_if(|open| open.kind == ZoneKind::CommandRun)
             .is_some()
         {
             self.restart_from(self.open.len());
@@ -146,7 +146,7 @@ impl Stack {
             }
         }
         let mut index = 0..;
-        let goes_on = |open: &Open| !is_over(open) && open.kind != ZoneKind::Run;
+        let goes_on = |open: &Open| !is_over(open) && open.kind != ZoneKind::CommandRun;
         self.open
             .retain(|open| index.next() < Some(first) || goes_on(open));
         self.restart_from(first);
@@ -168,7 +168,7 @@ impl Stack {
     #[inline(always)]
     pub(super) fn zone_for(&mut self, entry: Entry, log: &mut Log) -> Option<Open> {
         if self.open.iter().any(|open| open.span == entry.span_id) {
-            self.note_heir(entry.id, entry.cell);
+            self.note_reentry(entry.id, entry.cell);
             return None;
         }
         let callsite = entry.span.callsite()?;
@@ -193,13 +193,13 @@ impl Stack {
     }
 
     #[cold]
-    fn note_heir(&mut self, id: u64, cell: &'static EntryCell) {
+    fn note_reentry(&mut self, id: u64, cell: &'static EntryCell) {
         let is_known = self.open.iter().any(|open| open.entry == id)
-            || self.heirs.iter().any(|heir| heir.id == id);
-        let heir = cell
+            || self.reentries.iter().any(|reentry| reentry.id == id);
+        let reentry = cell
             .entry()
-            .filter(|heir| !is_known && cell.holds(id) && heir.id == id);
-        self.heirs.extend(heir);
+            .filter(|reentry| !is_known && cell.holds(id) && reentry.id == id);
+        self.reentries.extend(reentry);
     }
 
     /// Makes one zone of a label and a span of its name that lies directly around or inside it: the

@@ -93,7 +93,7 @@ impl Drop for Owned {
         thread.switch_recording(None);
         thread.local.list.set(None);
         // A recording that this thread left unfinished must notice the list's next owner.
-        thread.list().disturb();
+        thread.list().note_other_change();
         SPARE_LISTS.lock().push(thread.list());
     }
 }
@@ -313,7 +313,7 @@ impl ThreadSpans {
 
     /// Keeps a note until this thread records a command, or leaves the note's entry.
     pub(super) fn keep(self, note: Note) -> Result<(), TooManyMarks> {
-        self.list().disturb();
+        self.list().note_other_change();
         self.with_notes(|notes| notes.push(note)).unwrap_or(Ok(()))
     }
 

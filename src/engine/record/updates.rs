@@ -63,7 +63,7 @@ impl ThreadSpans {
         let before = span.target();
         span.set_target(target);
         if self.first_entry_of(span).is_some() {
-            self.list().disturb();
+            self.list().note_other_change();
             if let Target::Buffer(buffer) = before {
                 self.unsubscribe(buffer);
             }
@@ -73,7 +73,7 @@ impl ThreadSpans {
             .other_lists_of(span)
             .filter(|list| find_in(list, span).is_some())
         {
-            list.disturb();
+            list.note_other_change();
             if let Target::Buffer(buffer) = target {
                 buffer.subscribe(list);
             }
