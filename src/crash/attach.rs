@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::monitor::CrashReports;
-use super::{markers, watchdog};
+use super::{fault, markers, watchdog};
 use crate::engine::device::{DeviceRequest, PhysicalDevice};
 use crate::engine::extension::{DeviceExtension, Extension, NewDevice};
 use crate::engine::threads::spawn_own_thread;
@@ -13,6 +13,7 @@ use crate::model::NoticeKind;
 impl Extension for CrashReports {
     fn request_features(&self, physical: &PhysicalDevice<'_>, request: &mut DeviceRequest<'_>) {
         markers::request_features(physical, self.settings.mechanism, request);
+        fault::request_feature(physical, request);
     }
 
     unsafe fn attach(self: Arc<Self>, device: &NewDevice<'_>) -> Arc<dyn DeviceExtension> {

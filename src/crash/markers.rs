@@ -1,4 +1,4 @@
-//! The ways in which a GPU can leave markers, and what a driver tells after a loss.
+//! The ways in which a GPU can leave markers.
 
 use std::ffi::CStr;
 use std::ptr;
@@ -8,9 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use ash::vk::{self, AccessFlags, PipelineStageFlags as Stage};
 
 use crate::engine::device::ffi::cast;
-use crate::engine::device::{
-    Cmd, DeviceRequest, ExtensionNames, Page, PhysicalDevice, RawDevice, chain,
-};
+use crate::engine::device::{Cmd, DeviceRequest, ExtensionNames, Page, PhysicalDevice, RawDevice};
 use crate::engine::extension::NewDevice;
 use crate::model::NoticeKind;
 
@@ -90,15 +88,9 @@ pub(super) fn request_features(
     if let Some(extension) = extension(physical, &request.asked, wanted) {
         request.add_extension(extension);
     }
-    request.add_feature::<vk::PhysicalDeviceFaultFeaturesEXT<'_>>(
-        physical,
-        "fault descriptions",
-        ash::ext::device_fault::NAME,
-        |features| &mut features.device_fault,
-    );
 }
 
-/// One device's functions for writing markers, and for reading what a loss has left.
+/// One device's functions for writing markers, and for reading checkpoints after a loss.
 pub(super) struct Markers {
     pub raw: Arc<RawDevice>,
     pub api_version: u32,
@@ -108,7 +100,6 @@ pub(super) struct Markers {
         vk::PFN_vkCmdSetCheckpointNV,
         vk::PFN_vkGetQueueCheckpointDataNV,
     )>,
-    device_fault: Option<vk::PFN_vkGetDeviceFaultInfoEXT>,
 }
 
 impl Markers {
@@ -138,8 +129,6 @@ impl Markers {
                     .flatten()
             };
             let checkpoint = |name| load(ash::nv::device_diagnostic_checkpoints::NAME, name);
-            let has_faults = chain::find::<vk::PhysicalDeviceFaultFeaturesEXT<'_>>(info.p_next)
-                .is_some_and(|features| features.device_fault != 0);
             Self {
                 raw: device.raw.clone(),
                 api_version: physical.api_version,
@@ -150,11 +139,6 @@ impl Markers {
                 checkpoints: checkpoint(c"vkCmdSetCheckpointNV")
                     .zip(checkpoint(c"vkGetQueueCheckpointDataNV"))
                     .map(|(set, get)| (cast(set), cast(get))),
-                device_fault: cast(
-                    has_faults
-                        .then(|| device.function(c"vkGetDeviceFaultInfoEXT"))
-                        .flatten(),
-                ),
             }
         }
     }
@@ -232,62 +216,5 @@ impl Markers {
             started,
             finished: at(Stage::BOTTOM_OF_PIPE),
         })
-    }
-
-    /// The driver's description of the loss, a line for each of its findings, and their addresses.
-    pub(super) fn fault(&self) -> Option<(String, Vec<String>, Vec<u64>)> {
-        let get = self.device_fault.filter(|_| self.raw.is_lost())?;
-        let succeeds = |result| matches!(result, vk::Result::SUCCESS | vk::Result::INCOMPLETE);
-        let mut counts = vk::DeviceFaultCountsEXT::default();
-        // SAFETY: the feature is enabled, and the device is lost (VUID 07336).
-        succeeds(unsafe { get(self.raw.device.handle(), &mut counts, ptr::null_mut()) })
-            .then_some(())?;
-
-        counts.vendor_binary_size = 0;
-        let mut addresses =
-            vec![vk::DeviceFaultAddressInfoEXT::default(); counts.address_info_count as usize];
-        let mut vendor =
-            vec![vk::DeviceFaultVendorInfoEXT::default(); counts.vendor_info_count as usize];
-        let mut info = vk::DeviceFaultInfoEXT {
-            p_address_infos: if addresses.is_empty() {
-                ptr::null_mut()
-            } else {
-                addresses.as_mut_ptr()
-            },
-            p_vendor_infos: if vendor.is_empty() {
-                ptr::null_mut()
-            } else {
-                vendor.as_mut_ptr()
-            },
-            ..Default::default()
-        };
-        // SAFETY: as above, and the arrays have the room that `counts` states.
-        succeeds(unsafe { get(self.raw.device.handle(), &mut counts, &mut info) }).then_some(())?;
-        addresses.truncate(counts.address_info_count as usize);
-        vendor.truncate(counts.vendor_info_count as usize);
-
-        let text = |text: Result<&CStr, _>| {
-            text.map(|text| text.to_string_lossy().into_owned())
-                .unwrap_or_default()
-        };
-        let address_lines = addresses.iter().map(|at| {
-            format!(
-                "{:?} at {:#x}, to a precision of {} bytes",
-                at.address_type, at.reported_address, at.address_precision
-            )
-        });
-        let vendor_lines = vendor.iter().map(|found| {
-            format!(
-                "{} (code {:#x}, data {:#x})",
-                text(found.description_as_c_str()),
-                found.vendor_fault_code,
-                found.vendor_fault_data
-            )
-        });
-        Some((
-            text(info.description_as_c_str()),
-            address_lines.chain(vendor_lines).collect(),
-            addresses.iter().map(|at| at.reported_address).collect(),
-        ))
     }
 }

@@ -12,6 +12,7 @@
 //! ```
 
 mod attach;
+mod fault;
 mod history;
 mod listing;
 mod log;

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, ReentrantMutex};
 
+use super::fault::FaultReader;
 use super::history::{History, TrackedSubmission};
 use super::listing::list;
 use super::log::BreadcrumbLog;
 use super::markers::Markers;
 use super::progress::QueueProgress;
-use super::{Breadcrumbs, Cause, Fault, Mechanism, QueueReport, Report, State};
+use super::{Breadcrumbs, Cause, Mechanism, QueueReport, Report, State};
 use crate::engine::device::{Pages, RawQueue};
 use crate::engine::extension::{BeginInfo, DeviceExtension, NewDevice, RecordingExtension, Submit};
 use crate::engine::log::{RecordingPool, Timestamps, Tree};
@@ -58,6 +59,8 @@ impl CrashReports {
         let monitor = Arc::new(Monitor {
             // SAFETY: the caller promises a valid create info.
             markers: Arc::new(unsafe { Markers::load(device, self.settings.mechanism) }),
+            // SAFETY: likewise.
+            faults: unsafe { FaultReader::load(device) },
             reports: self.clone(),
             pages: device.pages.clone(),
             recordings: device.recordings.clone(),
@@ -94,6 +97,7 @@ pub(super) struct OldestPending {
 pub(super) struct Monitor {
     reports: Arc<CrashReports>,
     pub markers: Arc<Markers>,
+    faults: FaultReader,
     pages: Arc<Pages>,
     recordings: Arc<RecordingPool>,
     pub clock: HostClock,
@@ -148,14 +152,7 @@ impl Monitor {
             driver: raw.support.driver.clone(),
             mechanism: self.markers.mechanism(),
             queues: self.queues().filter_map(queue).collect(),
-            fault: self
-                .markers
-                .fault()
-                .map(|(description, details, addresses)| Fault {
-                    description,
-                    details,
-                    addresses,
-                }),
+            fault: self.faults.read(raw),
         })
     }
 

@@ -106,6 +106,7 @@ mod resolve;
 mod results;
 mod run;
 mod samples;
+mod selected_source;
 mod source;
 mod statistics;
 mod status;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::choice::{Choice, Column};
+use super::choice::Choice;
 use super::costs::{CostFrames, Costs};
 use super::device::StudyDevice;
 use super::frames::FrameRunner;
 use super::reference::ReferenceFrame;
+use super::selected_source::Column;
 use super::survey::{self, Survey};
 use super::{Measurement, Metric, Missing, Request, Results, Row, RowKind};
 use crate::model::{Error, UNZONED};

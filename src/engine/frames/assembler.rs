@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::SinkQueue;
-use super::boundaries::{Arrivals, EndedFrame, FrameBoundaries, ResolvedSubmission};
+use super::arrivals::{Arrivals, EndedFrame, FlushRequest, ResolvedSubmission};
+use super::boundaries::FrameBoundaries;
 use super::sampling::FrameRequest;
 use super::verdict::Judge;
 use super::waits::{self, WaitPiece};
@@ -187,8 +188,7 @@ impl FrameAssembler {
                 + self.arrivals.ended.len() * size_of::<EndedFrame>()
                 + self.arrivals.waits.len() * size_of::<WaitPiece>();
             if missing > 0 && held <= MAX_HELD_BYTES {
-                let waited_for =
-                    |flush: &super::boundaries::FlushRequest| ended.index < flush.before;
+                let waited_for = |flush: &FlushRequest| ended.index < flush.before;
                 let mut flushes = self
                     .arrivals
                     .flushes

@@ -1,5 +1,6 @@
 //! Where frames begin and end, and how they reach the sinks. Nothing here knows Vulkan.
 
+mod arrivals;
 mod assembler;
 mod boundaries;
 mod cpu;
@@ -13,8 +14,9 @@ mod sink_queue;
 mod verdict;
 mod waits;
 
+pub(crate) use arrivals::ResolvedSubmission;
 pub(crate) use assembler::FrameAssembler;
-pub(crate) use boundaries::{FrameBoundaries, ResolvedSubmission};
+pub(crate) use boundaries::FrameBoundaries;
 pub(crate) use cpu::{CpuHook, CpuSpan};
 pub(crate) use flush::{Flusher, finish_sinks};
 pub(crate) use polls::{Polled, interrupt as interrupt_polls};
