@@ -168,21 +168,27 @@ fn a_zone_may_start_in_one_subpass_or_pass_and_end_in_another() {
     );
 }
 
+/// One triangle, in a piece of a render pass.
+fn draw_piece(
+    canvas: &testkit::rig::Canvas<'_>,
+    cmd: vk::CommandBuffer,
+    flags: vk::RenderingFlags,
+) {
+    canvas.begin_rendering(cmd, flags);
+    canvas.draw(cmd);
+    canvas.end(cmd);
+}
+
 #[test]
 fn the_pieces_of_a_suspended_pass_share_their_pixels() {
     let rig = counting_rig();
     let fragments = fragments_of_one_triangle(&rig);
     let canvas = rig.canvas(CanvasConfig::dynamic());
-    let piece = |cmd, flags| {
-        canvas.begin_rendering(cmd, flags);
-        canvas.draw(cmd);
-        canvas.end(cmd);
-    };
     let (first, last) = (vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING);
     let results = rig.study(counts(), |cmd| {
         named("all", || {
             for flags in [first, first | last, last] {
-                piece(cmd, flags);
+                draw_piece(&canvas, cmd, flags);
             }
         });
     });
@@ -199,11 +205,7 @@ fn secondaries_that_resume_one_pass_share_their_pixels() {
     let (first, last) = (vk::RenderingFlags::SUSPENDING, vk::RenderingFlags::RESUMING);
     let results = rig.study(counts(), |cmd| {
         let pieces = [first, last].map(|flags| {
-            rig.record_secondary(Usage::OneTime, |cmd| {
-                canvas.begin_rendering(cmd, flags);
-                canvas.draw(cmd);
-                canvas.end(cmd);
-            })
+            rig.record_secondary(Usage::OneTime, |cmd| draw_piece(&canvas, cmd, flags))
         });
         named("all", || rig.execute(cmd, &pieces));
     });
@@ -219,9 +221,7 @@ fn a_secondary_resumes_the_pass_that_came_before_its_call() {
     let canvas = rig.canvas(CanvasConfig::dynamic());
     let results = rig.study(counts(), |cmd| {
         let rest = rig.record_secondary(Usage::OneTime, |cmd| {
-            canvas.begin_rendering(cmd, vk::RenderingFlags::RESUMING);
-            canvas.draw(cmd);
-            canvas.end(cmd);
+            draw_piece(&canvas, cmd, vk::RenderingFlags::RESUMING)
         });
         named("all", || {
             canvas.begin_rendering(cmd, vk::RenderingFlags::SUSPENDING);
