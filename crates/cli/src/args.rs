@@ -110,7 +110,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     #[arg(help_heading = "Length")]
     pub frames: Option<u64>,
-    /// End the program this long after the warm-up
+    /// End the program this long after the first measured frame
     #[arg(long, value_name = "N", value_parser = seconds, conflicts_with = "frames")]
     #[arg(help_heading = "Length")]
     pub seconds: Option<Duration>,
