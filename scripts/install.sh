@@ -59,6 +59,8 @@ if [[ $purpose == test ]]; then
     need libxcursor1 "libXcursor, for the window test" has_library libXcursor.so.1
     need libxi6 "libXi, for the window test" has_library libXi.so.6
     need libxkbcommon-x11-0 "libxkbcommon-x11, for the window test" has_library libxkbcommon-x11.so.0
+    [[ $(uname -m) != x86_64 ]] ||
+        need qemu-user "QEMU, to test Tracy on a CPU like a virtual machine's" has_command qemu-x86_64
     need vulkan-tools "vkcube, for the tests of the command" has_command vkcube
     need glmark2-x11 "glmark2, for the tests of the command" has_command glmark2
     has_zink() { compgen -G '/usr/lib*/dri/zink_dri.so' >/dev/null || compgen -G '/usr/lib/*/dri/zink_dri.so' >/dev/null; }

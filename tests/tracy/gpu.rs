@@ -88,30 +88,39 @@ fn a_zone_without_a_colour_has_its_nearest_ancestors_or_else_one_from_its_name()
 
 #[test]
 fn a_gpu_zone_lies_inside_the_cpu_zone_that_waits_for_it() {
-    alone(|| {
-        let mut viewer = Viewer::connect();
-        let rig = Rig::with(tracy());
-        for _ in 0..20 {
-            let cmd = rig.record(|cmd| pass(&rig, cmd, "work"));
-            info_span!("wait").in_scope(|| rig.run(&[cmd]));
-            rig.profiler().end_frame();
-            rig.frames();
-        }
+    // Tracy measures its own clock's rate only once, and badly on a busy machine.
+    alone(|| gpu_zones_lie_inside_their_waits(200_000));
+}
 
-        let capture = viewer.catch_up();
-        let mut waits = capture.cpu_zones();
-        waits.retain(|zone| zone.at.name == "wait");
-        assert_eq!((waits.len(), capture.gpu_zones().len()), (20, 20));
-        // Tracy measures its own clock's rate only once, and badly on a busy machine.
-        let slack = 200_000;
-        for (wait, work) in waits.iter().zip(capture.gpu_zones()) {
-            assert!(wait.start - slack <= work.start, "{wait:?} {work:?}");
-            assert!(
-                work.end <= wait.end.map(|end| end + slack),
-                "{wait:?} {work:?}"
-            );
-        }
-    });
+#[cfg(all(feature = "tracy", target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn without_an_invariant_tsc_the_program_starts_and_the_clocks_agree() {
+    // The emulator may translate code between the readings of two clocks.
+    testkit::tracy::alone_without_invariant_tsc(|| gpu_zones_lie_inside_their_waits(100_000_000));
+}
+
+/// `slack` is in nanoseconds.
+fn gpu_zones_lie_inside_their_waits(slack: i64) {
+    let mut viewer = Viewer::connect();
+    let rig = Rig::with(tracy());
+    for _ in 0..20 {
+        let cmd = rig.record(|cmd| pass(&rig, cmd, "work"));
+        info_span!("wait").in_scope(|| rig.run(&[cmd]));
+        rig.profiler().end_frame();
+        rig.frames();
+    }
+
+    let capture = viewer.catch_up();
+    let mut waits = capture.cpu_zones();
+    waits.retain(|zone| zone.at.name == "wait");
+    assert_eq!((waits.len(), capture.gpu_zones().len()), (20, 20));
+    for (wait, work) in waits.iter().zip(capture.gpu_zones()) {
+        assert!(wait.start - slack <= work.start, "{wait:?} {work:?}");
+        assert!(
+            work.end <= wait.end.map(|end| end + slack),
+            "{wait:?} {work:?}"
+        );
+    }
 }
 
 #[test]

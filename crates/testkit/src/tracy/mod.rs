@@ -12,6 +12,8 @@ use tracy_client::{Client, frame_name};
 
 pub use self::capture::{Capture, Location, Message, Track, Zone, outline};
 use self::decode::{Decoder, Fields};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub use self::process::alone_without_invariant_tsc;
 pub use self::process::{alone, alone_at};
 use self::sockets::client_address;
 pub use self::sockets::sockets;

@@ -40,7 +40,28 @@ pub fn alone_at(port: u16, has_only_localhost: bool, story: impl FnOnce()) {
     if std::env::var_os(IN_CHILD).is_some() {
         return story();
     }
-    let mut child = Command::new(std::env::current_exe().unwrap());
+    let child = Command::new(std::env::current_exe().unwrap());
+    run_again(child, port, has_only_localhost);
+}
+
+/// Like [`alone`] with the feature `tracy`, on an emulated CPU whose time-stamp counter is not
+/// invariant, as in many virtual machines.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub fn alone_without_invariant_tsc(story: impl FnOnce()) {
+    const INVARIANT_TSC: u32 = 1 << 8;
+
+    if std::env::var_os(IN_CHILD).is_some() {
+        let power_features = std::arch::x86_64::__cpuid(0x8000_0007).edx;
+        assert_eq!(power_features & INVARIANT_TSC, 0);
+        return story();
+    }
+    let mut child = Command::new("qemu-x86_64");
+    child.arg(std::env::current_exe().unwrap());
+    let (port, _reserved) = reserve_port();
+    run_again(child, port, true);
+}
+
+fn run_again(mut child: Command, port: u16, has_only_localhost: bool) {
     child
         .args(["--exact", "--nocapture", "--include-ignored"])
         .arg(std::thread::current().name().unwrap())
@@ -49,7 +70,9 @@ pub fn alone_at(port: u16, has_only_localhost: bool, story: impl FnOnce()) {
     if !has_only_localhost {
         child.env("TRACY_ONLY_LOCALHOST", "1");
     }
-    let output = child.output().unwrap();
+    let output = child
+        .output()
+        .unwrap_or_else(|error| panic!("cannot start {child:?}: {error}; run scripts/install.sh"));
     let stdout = String::from_utf8_lossy(&output.stdout);
     let stderr = String::from_utf8_lossy(&output.stderr);
     let passed = output.status.success() && stdout.contains(" 1 passed");
