@@ -11,7 +11,7 @@ pub(super) use windows::{Signals, terminate};
 #[cfg(unix)]
 mod system {
     use std::ffi::c_int;
-    use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::Relaxed};
+    use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::Relaxed};
     use std::time::{Duration, Instant};
 
     const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
@@ -32,6 +32,8 @@ mod system {
     static CAUGHT: AtomicI32 = AtomicI32::new(0);
     /// The process whose thread looks at `CAUGHT`. A forked child has only the handler.
     static OWNER: AtomicU32 = AtomicU32::new(0);
+    /// Whether a flush is still to come.
+    static IS_DELAYING: AtomicBool = AtomicBool::new(false);
 
     /// Dropping it gives the signals back, and lets one that was caught end the process.
     pub(in crate::settings) struct Signals(());
@@ -40,9 +42,9 @@ mod system {
         /// Takes those that the program neither handles nor ignores.
         pub(in crate::settings) fn delay() -> Self {
             OWNER.store(std::process::id(), Relaxed);
+            IS_DELAYING.store(true, Relaxed);
             all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
-            let _no_fork = crate::model::fork::FOREIGN_LOCKS.enter();
-            crate::engine::process::at_exit(on_exit);
+            crate::engine::process::at_exit_between_forks(on_exit);
             Self(())
         }
 
@@ -57,8 +59,7 @@ mod system {
 
     impl Drop for Signals {
         fn drop(&mut self) {
-            all().for_each(|signal| replace(signal, own(), libc::SIG_DFL));
-            OWNER.store(0, Relaxed);
+            give_back();
             let signal = CAUGHT.load(Relaxed);
             if SIGNALS.contains(&signal) {
                 send(signal);
@@ -85,6 +86,15 @@ mod system {
         OWNER.load(Relaxed) == std::process::id()
     }
 
+    fn is_delaying() -> bool {
+        is_owner() && IS_DELAYING.load(Relaxed)
+    }
+
+    fn give_back() {
+        all().for_each(|signal| replace(signal, own(), libc::SIG_DFL));
+        IS_DELAYING.store(false, Relaxed);
+    }
+
     extern "C" fn on_signal(signal: c_int) {
         let is_crash = CRASHES.contains(&signal);
         // Some programs add a handler later, and have it call the earlier one.
@@ -100,10 +110,15 @@ mod system {
     }
 
     /// A program that has run on after a signal must not get another exit status than it would have.
+    /// Older exit handlers run after this one, and a signal must end those at once.
     extern "C" fn on_exit() {
+        if !is_owner() {
+            return;
+        }
+        crate::engine::intercept::exit::finish_all();
+        give_back();
         let signal = CAUGHT.load(Relaxed);
-        if signal != 0 && is_owner() {
-            crate::engine::intercept::exit::finish_all();
+        if signal != 0 {
             raise(signal);
             unblock(signal);
         }
@@ -123,10 +138,10 @@ mod system {
     /// Returns whether it is done.
     fn wait_for_flush(patience: Duration) -> bool {
         let deadline = Instant::now() + patience;
-        while is_owner() && Instant::now() < deadline {
+        while is_delaying() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(10));
         }
-        !is_owner()
+        !is_delaying()
     }
 
     fn raise(signal: c_int) {

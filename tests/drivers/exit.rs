@@ -72,11 +72,15 @@ fn lasting_app() -> &'static App {
     app
 }
 
+fn run_once(app: &App) {
+    app.run(0, scene);
+}
+
 /// Leaves work in flight, which the resolver polls.
-fn keep_polling(app: &App) {
+fn keep_polling(app: &App, run: fn(&App)) {
     let before = app.driver.calls(POLL);
     app.driver.stall(app.queue(0, 0));
-    app.run(0, scene);
+    run(app);
     wait_until("a poll", || app.driver.calls(POLL) > before);
 }
 
@@ -89,7 +93,7 @@ fn exit() {
 fn no_thread_of_ours_calls_the_driver_during_an_exit() {
     let child = exit_after("no_thread_of_ours_calls_the_driver_during_an_exit", || {
         make_static();
-        keep_polling(lasting_app());
+        keep_polling(lasting_app(), run_once);
         exit();
     });
     assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
@@ -102,23 +106,55 @@ fn a_static_of_any_age_outlives_our_threads_if_the_devices_thread_exits() {
         let app = lasting_app();
         app.run(0, scene);
         app.seen.profiler.flush().unwrap();
-        keep_polling(app);
+        keep_polling(app, run_once);
         make_static();
         exit();
     });
     assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
 }
 
+/// Makes a static between two submits, and has another thread exit.
 #[cfg(unix)]
-#[test]
-fn a_static_of_the_first_submit_outlives_our_threads_whichever_thread_exits() {
-    let child = exit_after("a_static_of_the_first_submit", || {
+fn outlives_our_threads(test: &str, before: fn(&App), after: fn(&App)) {
+    let child = exit_after(test, || {
         let app = lasting_app();
+        before(app);
+        app.advance(ms(100));
         make_static();
-        app.run(0, scene);
+        after(app);
         app.seen.profiler.flush().unwrap();
-        keep_polling(app);
+        keep_polling(app, after);
         std::thread::spawn(exit).join().unwrap();
     });
     assert_eq!(child.status.code(), Some(LEFT_ALONE), "{child:?}");
+}
+
+#[cfg(unix)]
+fn run_reusable(app: &App) {
+    app.primary(0).record(Default::default(), scene).submit();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_static_of_the_first_timed_submit_outlives_our_threads_whichever_thread_exits() {
+    let signal_only = |app: &App| {
+        // SAFETY: the semaphore is new, and the batch is valid.
+        unsafe {
+            let done = [app
+                .device
+                .create_semaphore(&Default::default(), None)
+                .unwrap()];
+            let batch = ash::vk::SubmitInfo::default().signal_semaphores(&done);
+            (app.device
+                .queue_submit(app.queue(0, 0), &[batch], ash::vk::Fence::null()))
+            .unwrap();
+        }
+    };
+    outlives_our_threads("a_static_of_the_first_timed", signal_only, run_reusable);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_static_of_the_first_query_read_outlives_our_threads_whichever_thread_exits() {
+    outlives_our_threads("a_static_of_the_first_query", run_reusable, run_once);
 }

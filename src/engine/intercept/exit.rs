@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use super::device;
 use crate::engine::frames::{SinkQueue, finish_sinks};
-use crate::engine::process::{at_exit, write_to_stderr};
+use crate::engine::process::{at_exit, at_exit_between_forks, write_to_stderr};
 use crate::engine::resolve::stop_resolver;
 use crate::engine::shared::ProfilerShared;
 use crate::engine::threads::{is_own_thread, spawn_helper};
 use crate::model::LossReason;
-use crate::model::fork::{FOREIGN_LOCKS, Mutex, Origin};
+use crate::model::fork::{Mutex, Origin};
 
 /// How long an exit waits for the GPU.
 const GPU_TIMEOUT: Duration = Duration::from_secs(1);
@@ -78,13 +78,12 @@ pub(super) fn arm() {
 }
 
 /// Drivers and layers add the destructor of each static when they first use it, so this is for
-/// when a resolver has been through all its calls.
+/// when a resolver has made new kinds of call.
 ///
 /// On Windows a DLL's destructors come last anyway, and the call would block during an exit.
 pub(super) fn arm_again() {
     if cfg!(unix) {
-        let _no_fork = FOREIGN_LOCKS.enter();
-        at_exit(finish_all);
+        at_exit_between_forks(finish_all);
     }
 }
 

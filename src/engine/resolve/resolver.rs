@@ -30,8 +30,9 @@ const SHORTEST_STOP: Duration = Duration::from_secs(5);
 
 /// Returns whether the thread has started. If not, `health` says why.
 ///
-/// The thread calls `after_first_results` once, before it hands those to their frames.
-pub(crate) fn start_resolver(device: &Arc<DeviceState>, after_first_results: fn()) -> bool {
+/// The thread calls `after_new_calls` when results have needed a new kind of call to the driver,
+/// before it hands them to their frames. That is at most once for each [`Calls`].
+pub(crate) fn start_resolver(device: &Arc<DeviceState>, after_new_calls: fn()) -> bool {
     let support = &device.raw.support;
     let bits = support.timestamp_bits.iter().copied().max().unwrap_or(64);
     let resolver = Resolver {
@@ -50,7 +51,8 @@ pub(crate) fn start_resolver(device: &Arc<DeviceState>, after_first_results: fn(
         completed: Vec::new(),
         resolved: Vec::new(),
         estimated: false,
-        after_first_results: Some(after_first_results),
+        calls: None,
+        after_new_calls,
     };
     let (profiler, wakeup) = (&device.profiler, &device.resolver.wakeup);
     profiler.flusher.add_resolver(wakeup);
@@ -94,7 +96,17 @@ struct Resolver {
     resolved: Vec<ResolvedSubmission>,
     /// Whether `health` has been told that zones are placed by estimate.
     estimated: bool,
-    after_first_results: Option<fn()>,
+    /// The most that a round has needed so far.
+    calls: Option<Calls>,
+    after_new_calls: fn(),
+}
+
+/// The calls to the driver that a round's submissions needed. Each kind adds to the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Calls {
+    Signals,
+    Timestamps,
+    QueryReads,
 }
 
 impl Resolver {
@@ -163,6 +175,14 @@ impl Resolver {
                 .map(|(_, submission)| &submission.resources);
             self.readback.read(&device.queries, submissions);
         });
+        let is_timed = |(_, next): &(_, InFlight)| next.resources.timed_primaries() > 0;
+        let calls = Some(if self.readback.has_read_queries() {
+            Calls::QueryReads
+        } else if completed.iter().any(is_timed) {
+            Calls::Timestamps
+        } else {
+            Calls::Signals
+        });
         let mut bytes = 0;
         for (queue, submission) in completed.drain(..) {
             let resolve = || self.resolve(queue, &submission, now);
@@ -192,7 +212,10 @@ impl Resolver {
             }
         }
         self.completed = completed;
-        self.after_first_results.take().inspect(|call| call());
+        if calls > self.calls {
+            self.calls = calls;
+            (self.after_new_calls)();
+        }
         frames.submissions_resolved(&mut self.resolved);
         if raw.is_lost() {
             device.report_loss();

@@ -122,11 +122,13 @@ fn a_signal_that_the_program_raises_or_waits_for_does_what_it_would_alone() {
     let place = Place::new();
     let ended = place.run(&mut place.profile("run", "submits=50 raise"));
     ended.exits(143).says("40 frames on ");
-    let ended = place.run(&mut place.profile("run", "submits=50 raise=at-exit"));
-    ended
-        .exits(143)
-        .says("40 frames on ")
-        .never_says(UNFINISHED);
+    for when in ["at-exit", "late-in-exit"] {
+        let ended = place.run(&mut place.profile("run", &format!("submits=50 raise={when}")));
+        ended
+            .exits(143)
+            .says("40 frames on ")
+            .never_says(UNFINISHED);
+    }
 
     let out = place
         .run(&mut place.profile("run", "submits=50 masks"))

@@ -38,6 +38,14 @@ fn program() {
     };
     let number = |name, default: u32| order(name).map_or(default, |it| it.parse().unwrap());
 
+    if order("raise") == Some("late-in-exit") {
+        extern "C" fn handler() {
+            raise();
+        }
+        // SAFETY: the function lives as long as the process. It is older than the profiler's, so
+        // it runs after them.
+        unsafe { libc::atexit(handler) };
+    }
     let mut entry = rig::load();
     let profiler = order("inside").map(|how| {
         let builder = match how {
@@ -123,6 +131,10 @@ fn program() {
             // An exit that waits for `gpu-control` takes 10 s, and gets another status.
             libc::alarm(9);
         }
+        // The end of the device's own thread would start the flush earlier.
+        std::thread::spawn(|| std::process::exit(0)).join().unwrap();
+    }
+    if order("raise") == Some("late-in-exit") {
         std::process::exit(0);
     }
     if order("raise").is_some() {
