@@ -169,11 +169,7 @@ fn a_zone_may_start_in_one_subpass_or_pass_and_end_in_another() {
 }
 
 /// One triangle, in a piece of a render pass.
-fn draw_piece(
-    canvas: &testkit::rig::Canvas<'_>,
-    cmd: vk::CommandBuffer,
-    flags: vk::RenderingFlags,
-) {
+fn draw_piece(canvas: &Canvas<'_>, cmd: vk::CommandBuffer, flags: vk::RenderingFlags) {
     canvas.begin_rendering(cmd, flags);
     canvas.draw(cmd);
     canvas.end(cmd);

@@ -51,7 +51,9 @@ pub fn alone_without_invariant_tsc(story: impl FnOnce()) {
     const INVARIANT_TSC: u32 = 1 << 8;
 
     if std::env::var_os(IN_CHILD).is_some() {
-        let power_features = std::arch::x86_64::__cpuid(0x8000_0007).edx;
+        #[allow(unused_unsafe, reason = "the function is safe from Rust 1.94")]
+        // SAFETY: every x86-64 CPU has this instruction.
+        let power_features = unsafe { std::arch::x86_64::__cpuid(0x8000_0007) }.edx;
         assert_eq!(power_features & INVARIANT_TSC, 0);
         return story();
     }
