@@ -14,7 +14,7 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     register_with_c_runtime(handler);
 }
 
-/// [`at_exit`] for our own threads, which must hold no lock of [`fork`](crate::model::fork).
+/// [`at_exit`] for a thread that holds no lock of [`fork`](crate::model::fork).
 ///
 /// A child that was forked during the call would wait for the C library's lock when it exits.
 pub(crate) fn at_exit_between_forks(handler: extern "C" fn()) {

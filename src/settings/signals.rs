@@ -14,6 +14,8 @@ mod system {
     use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::Relaxed};
     use std::time::{Duration, Instant};
 
+    use crate::engine::intercept::exit;
+
     const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
     const CRASHES: [c_int; 5] = [
         libc::SIGSEGV,
@@ -30,10 +32,10 @@ mod system {
     const GRACE: Duration = Duration::from_secs(5);
 
     static CAUGHT: AtomicI32 = AtomicI32::new(0);
-    /// The process whose thread looks at `CAUGHT`. A forked child has only the handler.
+    /// The process that took the signals. A forked child has only the handler.
     static OWNER: AtomicU32 = AtomicU32::new(0);
-    /// Whether a flush is still to come.
-    static IS_DELAYING: AtomicBool = AtomicBool::new(false);
+    /// Whether a thread looks at `CAUGHT`.
+    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
 
     /// Dropping it gives the signals back, and lets one that was caught end the process.
     pub(in crate::settings) struct Signals(());
@@ -42,7 +44,7 @@ mod system {
         /// Takes those that the program neither handles nor ignores.
         pub(in crate::settings) fn delay() -> Self {
             OWNER.store(std::process::id(), Relaxed);
-            IS_DELAYING.store(true, Relaxed);
+            IS_WATCHED.store(true, Relaxed);
             all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
             crate::engine::process::at_exit_between_forks(on_exit);
             Self(())
@@ -59,7 +61,8 @@ mod system {
 
     impl Drop for Signals {
         fn drop(&mut self) {
-            give_back();
+            all().for_each(|signal| replace(signal, own(), libc::SIG_DFL));
+            IS_WATCHED.store(false, Relaxed);
             let signal = CAUGHT.load(Relaxed);
             if SIGNALS.contains(&signal) {
                 send(signal);
@@ -86,13 +89,10 @@ mod system {
         OWNER.load(Relaxed) == std::process::id()
     }
 
+    /// Whether a flush is still to come. After the exit's, a signal must end the program's exit
+    /// handlers at once.
     fn is_delaying() -> bool {
-        is_owner() && IS_DELAYING.load(Relaxed)
-    }
-
-    fn give_back() {
-        all().for_each(|signal| replace(signal, own(), libc::SIG_DFL));
-        IS_DELAYING.store(false, Relaxed);
+        is_owner() && IS_WATCHED.load(Relaxed) && !exit::has_finished()
     }
 
     extern "C" fn on_signal(signal: c_int) {
@@ -110,15 +110,10 @@ mod system {
     }
 
     /// A program that has run on after a signal must not get another exit status than it would have.
-    /// Older exit handlers run after this one, and a signal must end those at once.
     extern "C" fn on_exit() {
-        if !is_owner() {
-            return;
-        }
-        crate::engine::intercept::exit::finish_all();
-        give_back();
         let signal = CAUGHT.load(Relaxed);
-        if signal != 0 {
+        if signal != 0 && is_owner() {
+            exit::finish_all();
             raise(signal);
             unblock(signal);
         }

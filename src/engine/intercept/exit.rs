@@ -2,7 +2,7 @@
 //!
 //! `exit` runs the destructors of drivers, layers and Tracy while other threads go on.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Once, Weak, mpsc};
 use std::thread::ThreadId;
 use std::time::Duration;
@@ -27,6 +27,7 @@ const TEARDOWN: Duration = Duration::from_millis(50);
 
 /// The process that has the threads. A child that it forks has the handler, but not them.
 static OWNER: AtomicU32 = AtomicU32::new(0);
+static HAS_FINISHED: AtomicBool = AtomicBool::new(false);
 static PROFILERS: Mutex<Vec<Listed>> = Mutex::new(Vec::new());
 
 /// A profiler, whose sinks may still be taking frames after it has been dropped.
@@ -56,6 +57,7 @@ pub(crate) fn add_profiler(profiler: &Arc<ProfilerShared>) {
         flush_timeout: profiler.options.flush_timeout,
         origin: Origin::default(),
     });
+    HAS_FINISHED.store(false, Relaxed);
     OWNER.store(std::process::id(), Relaxed);
 }
 
@@ -125,6 +127,13 @@ pub(crate) extern "C" fn finish_all() {
     if cfg!(windows) {
         std::thread::sleep(TEARDOWN);
     }
+    HAS_FINISHED.store(true, Relaxed);
+}
+
+/// Whether [`finish_all`] has done its work. A signal handler may ask.
+#[cfg(all(unix, feature = "reports"))]
+pub(crate) fn has_finished() -> bool {
+    HAS_FINISHED.load(Relaxed)
 }
 
 impl Listed {

@@ -48,11 +48,6 @@ impl Readback {
         };
     }
 
-    /// Whether the last `read` asked the driver for any.
-    pub(super) fn has_read_queries(&self) -> bool {
-        !self.blocks.is_empty()
-    }
-
     /// Whether the last timestamp of each one-time recording is there, or cannot be read at all.
     fn is_whole<'a>(&self, submissions: impl Iterator<Item = &'a SubmitResources>) -> bool {
         let mut whole = true;

@@ -10,9 +10,8 @@ use super::readback::Readback;
 use super::zones::{Resolved, ZoneBuilder};
 use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
-use crate::engine::log::Timestamps;
-use crate::engine::log::{CarriedLabels, Tree};
-use crate::engine::shared::{DeviceState, InFlight};
+use crate::engine::log::{CarriedLabels, Recording, Timestamps, Tree};
+use crate::engine::shared::{DeviceState, InFlight, ResultSource, SubmitResources};
 use crate::engine::threads::spawn_own_thread;
 use crate::engine::time::Parker;
 use crate::model::{LossReason, NoticeKind, SubmissionData};
@@ -96,17 +95,35 @@ struct Resolver {
     resolved: Vec<ResolvedSubmission>,
     /// Whether `health` has been told that zones are placed by estimate.
     estimated: bool,
-    /// The most that a round has needed so far.
+    /// The most that a submission has needed so far.
     calls: Option<Calls>,
     after_new_calls: fn(),
 }
 
-/// The calls to the driver that a round's submissions needed. Each kind adds to the one before.
+/// The calls to the driver that a submission needs. Each kind adds to the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Calls {
     Signals,
     Timestamps,
     QueryReads,
+}
+
+impl Calls {
+    fn of(submission: &SubmitResources) -> Self {
+        let is_read_by_host = |source: &_| matches!(source, ResultSource::Queries { .. });
+        let is_one_time = |primary: &Arc<Recording>| {
+            primary.log.flags.is_timed_primary && !primary.log.flags.reusable
+        };
+        if submission.failure.is_some() || submission.timed_primaries() == 0 {
+            Self::Signals
+        } else if submission.sources.iter().any(is_read_by_host)
+            || submission.primaries.iter().any(is_one_time)
+        {
+            Self::QueryReads
+        } else {
+            Self::Timestamps
+        }
+    }
 }
 
 impl Resolver {
@@ -175,14 +192,8 @@ impl Resolver {
                 .map(|(_, submission)| &submission.resources);
             self.readback.read(&device.queries, submissions);
         });
-        let is_timed = |(_, next): &(_, InFlight)| next.resources.timed_primaries() > 0;
-        let calls = Some(if self.readback.has_read_queries() {
-            Calls::QueryReads
-        } else if completed.iter().any(is_timed) {
-            Calls::Timestamps
-        } else {
-            Calls::Signals
-        });
+        let calls = (completed.iter()).map(|(_, next)| Calls::of(&next.resources));
+        let calls = calls.max();
         let mut bytes = 0;
         for (queue, submission) in completed.drain(..) {
             let resolve = || self.resolve(queue, &submission, now);

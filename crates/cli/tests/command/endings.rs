@@ -122,7 +122,7 @@ fn a_signal_that_the_program_raises_or_waits_for_does_what_it_would_alone() {
     let place = Place::new();
     let ended = place.run(&mut place.profile("run", "submits=50 raise"));
     ended.exits(143).says("40 frames on ");
-    for when in ["at-exit", "late-in-exit"] {
+    for when in ["at-exit", "in-old-exit-handler", "in-new-exit-handler"] {
         let ended = place.run(&mut place.profile("run", &format!("submits=50 raise={when}")));
         ended
             .exits(143)

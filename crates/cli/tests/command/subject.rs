@@ -38,13 +38,8 @@ fn program() {
     };
     let number = |name, default: u32| order(name).map_or(default, |it| it.parse().unwrap());
 
-    if order("raise") == Some("late-in-exit") {
-        extern "C" fn handler() {
-            raise();
-        }
-        // SAFETY: the function lives as long as the process. It is older than the profiler's, so
-        // it runs after them.
-        unsafe { libc::atexit(handler) };
+    if order("raise") == Some("in-old-exit-handler") {
+        raise_in_exit_handler();
     }
     let mut entry = rig::load();
     let profiler = order("inside").map(|how| {
@@ -134,7 +129,10 @@ fn program() {
         // The end of the device's own thread would start the flush earlier.
         std::thread::spawn(|| std::process::exit(0)).join().unwrap();
     }
-    if order("raise") == Some("late-in-exit") {
+    if order("raise") == Some("in-new-exit-handler") {
+        raise_in_exit_handler();
+    }
+    if order("raise").is_some_and(|when| when.ends_with("exit-handler")) {
         std::process::exit(0);
     }
     if order("raise").is_some() {
@@ -183,6 +181,16 @@ fn wait_until_caught(signal: i32) {
 fn raise() {
     // SAFETY: this has no preconditions.
     unsafe { libc::raise(libc::SIGTERM) };
+}
+
+fn raise_in_exit_handler() {
+    extern "C" fn handler() {
+        raise();
+        // SAFETY: this has no preconditions.
+        unsafe { libc::_exit(0) };
+    }
+    // SAFETY: the function lives as long as the process.
+    unsafe { libc::atexit(handler) };
 }
 
 fn abort() -> ! {

@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::api::call;
 use super::library::Library;
 use crate::engine::health::HealthLog;
-use crate::engine::process::at_exit_between_forks;
+use crate::engine::process::at_exit;
 use crate::model::{NoticeKind, fork};
 
 const CLOCKS_DEFAULT: u32 = 1;
@@ -50,7 +50,10 @@ pub(super) enum Session {
 impl SessionGuard {
     pub(super) fn new(state: SessionState, owner: vk::Device, health: Arc<HealthLog>) -> Arc<Self> {
         static AT_EXIT: Once = Once::new();
-        AT_EXIT.call_once(|| at_exit_between_forks(release_at_exit));
+        // A child that was forked in mid-call would wait for ever, here or at its exit.
+        let no_fork = fork::FOREIGN_LOCKS.enter();
+        AT_EXIT.call_once(|| at_exit(release_at_exit));
+        drop(no_fork);
 
         let guard = Arc::new(Self {
             owner,
