@@ -6,7 +6,6 @@ use ash::vk::{self, Handle};
 use parking_lot::{Mutex, RwLock};
 
 use super::device::{Handles, StudyDevice};
-use super::observed::StudyMessage;
 use super::query_pool::{OwnPools, Query};
 use super::record::{StudyLog, StudyRecorder};
 use super::rendering::RenderingFunctions;
@@ -170,17 +169,9 @@ impl DeviceExtension for StudyDevice {
 
     fn resolved(&self, submit: &Submit<'_>, tree: &Tree, timestamps: &Timestamps) {
         if let Some(link) = self.link() {
-            let observed = observe(
-                &self.raw.queues[submit.queue].info(),
-                submit,
-                tree,
-                timestamps,
-            );
-            // The study may just have ended.
-            let _ = link.events.send(StudyMessage::Submission {
-                frame: submit.frame,
-                observed,
-            });
+            let queue = self.raw.queues[submit.queue].info();
+            (link.events)
+                .send_submission(submit.frame, || observe(&queue, submit, tree, timestamps));
         }
     }
 

@@ -1,13 +1,12 @@
 //! What studies keep for a device, and how a running study is connected to it.
 
-use std::sync::mpsc::Sender;
 use std::sync::{Arc, Weak};
 
 use ash::vk;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashSet;
 
-use super::observed::StudyMessage;
+use super::inbox::{StudyMessage, StudySender};
 use super::plan::{QuerySource, Schedule};
 use super::profiling_lock::ProfilingLock;
 use super::query_pool::OwnPools;
@@ -48,7 +47,7 @@ pub(super) struct StudyDevice {
 /// How a running study reaches the recorders, and how the resolver reaches the study.
 pub(super) struct StudyLink {
     pub schedule: Schedule,
-    pub events: Sender<StudyMessage>,
+    pub events: StudySender,
 }
 
 impl StudyDevice {
@@ -60,7 +59,7 @@ impl StudyDevice {
     pub(super) fn end_study(&self) {
         if let Some(link) = self.link() {
             // The study may just have ended.
-            let _ = link.events.send(StudyMessage::DeviceGone);
+            link.events.send(StudyMessage::DeviceGone);
         }
     }
 }
@@ -75,7 +74,7 @@ impl RunningStudy {
     /// `None` if the device has a study already.
     pub(super) fn start(
         device: &Arc<StudyDevice>,
-        events: Sender<StudyMessage>,
+        events: StudySender,
         commands: bool,
     ) -> Option<Self> {
         let link = Arc::new(StudyLink {
@@ -94,8 +93,7 @@ impl RunningStudy {
                 whole: !frame.0.overdue,
                 untimed: frame.0.untimed,
             };
-            weak.upgrade()
-                .is_some_and(|link| link.events.send(event).is_ok())
+            weak.upgrade().is_some_and(|link| link.events.send(event))
         }));
         if device.raw.while_alive(|| ()).is_none() || device.raw.is_lost() {
             device.end_study();

@@ -1,13 +1,12 @@
 //! Gives a study's plans to the application's frames, and waits for what they measure.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
 
 use rustc_hash::FxHashSet;
 
 use super::device::RunningStudy;
-use super::observed::{Observed, ObservedZone, StudyMessage};
+use super::inbox::Inbox;
+use super::observed::{Observed, ObservedZone};
 use super::plan::{Action, FramePlan};
 use super::status::StudyStatus;
 use crate::model::Error;
@@ -20,9 +19,8 @@ const MAX_STALE_FRAMES: usize = 8;
 /// The study thread's link to the application's frames: plans go out, and observations come back.
 pub(super) struct FrameRunner<'a> {
     pub running: &'a RunningStudy,
-    pub events: &'a Receiver<StudyMessage>,
+    pub inbox: Inbox,
     pub shared: &'a StudyStatus,
-    pub gathered: BTreeMap<u64, Vec<Observed>>,
     /// The frames measured so far.
     pub taken: usize,
 }
@@ -43,7 +41,7 @@ impl FrameRunner<'_> {
         schedule.add(plans.iter().cloned());
         let (first_frame, mut stale_frames) = (self.running.open_frame() + 1, 0);
         while !unseen.is_empty() {
-            let (index, untimed, mut frame) = self.next_frame()?;
+            let (index, untimed, mut frame) = self.inbox.next_frame(self.shared)?;
             fail_disturbed(&mut frame);
             forget_other_plans(&mut frame, &own);
             let used: Vec<_> = frame
@@ -77,44 +75,6 @@ impl FrameRunner<'_> {
         schedule.clear();
         self.shared.advance(unseen.len());
         Ok(())
-    }
-
-    /// The next frame's index, whether it ran an untimed recording, and what it holds.
-    fn next_frame(&mut self) -> Result<(u64, bool, Observed), Error> {
-        loop {
-            if self.shared.is_cancelled() {
-                return Err(Error::Cancelled);
-            }
-            match self.events.recv() {
-                Ok(StudyMessage::Submission { frame, observed }) => {
-                    self.gathered.entry(frame).or_default().push(observed);
-                }
-                Ok(StudyMessage::Frame {
-                    index,
-                    whole,
-                    untimed,
-                }) => {
-                    let mut submissions = self
-                        .gathered
-                        .remove(&index)
-                        .filter(|_| whole)
-                        .unwrap_or_default();
-                    self.gathered.retain(|&frame, _| frame > index);
-                    submissions.sort_by_key(|submission| {
-                        submission.primaries.first().map(|primary| primary.queue.id)
-                    });
-                    let mut frame = Observed::default();
-                    submissions
-                        .into_iter()
-                        .for_each(|submission| frame.append(submission));
-                    return Ok((index, untimed, frame));
-                }
-                Ok(StudyMessage::Cancelled) => return Err(Error::Cancelled),
-                Ok(StudyMessage::DeviceGone) | Err(_) => {
-                    return Err(Error::Study(Error::DEVICE_GONE.into()));
-                }
-            }
-        }
     }
 }
 

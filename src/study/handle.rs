@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use super::attach::Studies;
 use super::choice::{self, Choice};
 use super::device::{RunningStudy, StudyDevice};
 use super::frames::FrameRunner;
-use super::observed::StudyMessage;
+use super::inbox::{Inbox, StudyMessage, StudySender};
 use super::status::StudyStatus;
 use super::{Metric, Request, Results, run};
 use crate::engine::health::{HealthLog, panic_text};
@@ -54,7 +54,7 @@ impl Progress {
 #[derive(Debug)]
 pub struct Study {
     shared: Arc<StudyStatus>,
-    events: Sender<StudyMessage>,
+    events: StudySender,
     result: Mutex<Answer>,
 }
 
@@ -73,7 +73,7 @@ impl Study {
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Relaxed);
         // It may have ended already.
-        let _ = self.events.send(StudyMessage::Cancelled);
+        self.events.send(StudyMessage::Cancelled);
     }
 
     /// Whether it has ended, so that [`poll`](Self::poll) has the result or has returned it.
@@ -162,7 +162,7 @@ pub(crate) fn start(
 ) -> Result<Study, Error> {
     request.check()?;
     let device = studied_device(studies, latest)?;
-    let (events, inbox) = mpsc::channel();
+    let (events, inbox) = Inbox::new();
     let running = RunningStudy::start(&device, events.clone(), request.commands)
         .ok_or_else(|| Error::Study(Error::BUSY.into()))?;
     let (shared, (answer, result)) = (Arc::<StudyStatus>::default(), mpsc::channel());
@@ -170,9 +170,8 @@ pub(crate) fn start(
     let thread = spawn_own_thread("gpu-study", &device.raw.health.clone(), move || {
         let mut frames = FrameRunner {
             running: &running,
-            events: &inbox,
+            inbox,
             shared: &own,
-            gathered: Default::default(),
             taken: 0,
         };
         let mut result = catch_unwind(AssertUnwindSafe(|| {
@@ -182,6 +181,7 @@ pub(crate) fn start(
             health.report_panic("a study", &*panic);
             Err(panicked(&*panic))
         });
+        drop(frames);
         drop(running);
         // The results matter more than a panic in what was to be done with them.
         if let Ok(results) = &mut result {

@@ -77,6 +77,8 @@
 //!   again within milliseconds of finishing loses that repeat.
 //! - A label that crosses command buffers has no numbers in the later ones, nor has a zone that its
 //!   end splits. Study the zones inside it.
+//! - A study fails if frames that have not ended hold over 256 MiB of zones and fields. While over
+//!   128 MiB wait for its thread, it misses frames, so a row may rest on fewer repeats.
 //! - A primary that ends in a suspended pass has no `idc`, and its frame has no time and no gaps.
 //! - Secondaries whose root zones share a name are told apart by the order in which they are
 //!   recorded. If threads change that order, a row may rest on fewer repeats, or say that frames
@@ -90,6 +92,7 @@ mod counters;
 mod device;
 mod frames;
 mod handle;
+mod inbox;
 mod metric;
 mod observed;
 mod pattern;

@@ -64,6 +64,7 @@ pub(crate) type Position = (usize, u32);
 
 /// A zone, draw or dispatch.
 #[derive(Clone)]
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct ObservedZone {
     pub name: String,
     pub callsite: Option<Callsite>,
@@ -164,6 +165,21 @@ impl Observed {
         self.primaries.append(&mut other.primaries);
     }
 
+    /// Roughly what it takes on the heap.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let of_zone = |zone: &ObservedZone| {
+            let texts =
+                (zone.fields.iter()).map(|(name, value)| name.capacity() + value.capacity());
+            let lists = size_of_val(&*zone.fields) + size_of_val(&*zone.segments);
+            zone.name.capacity() + texts.sum::<usize>() + lists
+        };
+        let zones = self.nodes.iter().map(of_zone).sum::<usize>();
+        size_of::<Self>()
+            + self.primaries.capacity() * size_of::<Primary>()
+            + self.nodes.capacity() * size_of::<ObservedZone>()
+            + zones
+    }
+
     pub(crate) fn pixels(&self) -> u64 {
         self.primaries.iter().map(|primary| primary.pixels).sum()
     }
@@ -221,20 +237,4 @@ impl Observed {
         }
         totals
     }
-}
-
-/// What the study's thread hears of.
-pub(crate) enum StudyMessage {
-    Submission {
-        frame: u64,
-        observed: Observed,
-    },
-    /// All of this frame's submissions have been sent, unless it is not `whole`.
-    Frame {
-        index: u64,
-        whole: bool,
-        untimed: bool,
-    },
-    Cancelled,
-    DeviceGone,
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use testkit::heap::Scales;
 use testkit::wait_until;
+use tracing_vulkan::study::Request;
 use tracing_vulkan::testing::{Clock, with_clock};
 use tracing_vulkan::{GpuLayer, LossReason, NoticeKind, SinkError};
 
@@ -87,6 +88,23 @@ fn a_frame_that_never_ends_arrives_in_parts() {
 
         assert_peak_below(&scales, 300);
         assert_eq!(arrived.load(Relaxed), SUBMITS * ZONES);
+    });
+}
+
+#[test]
+fn a_frame_that_never_ends_ends_a_study_with_the_reason() {
+    alone(|| {
+        let program = Program::new(patient());
+        program.profiler.end_frame();
+        let mut study = program.profiler.study(Request::new()).unwrap();
+        let scales = Scales::start();
+        for _ in (0..SUBMITS).take_while(|_| !study.is_finished()) {
+            program.context.render(|cmd| long_fields(cmd, ZONES));
+            CLOCK.settle();
+        }
+        assert_peak_below(&scales, 600);
+        let error = study.wait(testkit::PATIENCE).unwrap().unwrap_err();
+        assert!(error.to_string().contains("end frames"), "{error}");
     });
 }
 
