@@ -217,7 +217,7 @@ fn a_secondary_resumes_the_pass_that_came_before_its_call() {
     let canvas = rig.canvas(CanvasConfig::dynamic());
     let results = rig.study(counts(), |cmd| {
         let rest = rig.record_secondary(Usage::OneTime, |cmd| {
-            draw_piece(&canvas, cmd, vk::RenderingFlags::RESUMING)
+            draw_piece(&canvas, cmd, vk::RenderingFlags::RESUMING);
         });
         named("all", || {
             canvas.begin_rendering(cmd, vk::RenderingFlags::SUSPENDING);
