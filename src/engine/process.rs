@@ -14,14 +14,6 @@ pub(crate) fn at_exit(handler: extern "C" fn()) {
     register_with_c_runtime(handler);
 }
 
-/// [`at_exit`] for a thread that holds no lock of [`fork`](crate::model::fork).
-///
-/// A child that was forked during the call would wait for the C library's lock when it exits.
-pub(crate) fn at_exit_between_forks(handler: extern "C" fn()) {
-    let _no_fork = crate::model::fork::FOREIGN_LOCKS.enter();
-    at_exit(handler);
-}
-
 fn register_with_c_runtime(handler: extern "C" fn()) {
     unsafe extern "C" {
         fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;

@@ -34,8 +34,8 @@ mod system {
     static CAUGHT: AtomicI32 = AtomicI32::new(0);
     /// The process that took the signals. A forked child has only the handler.
     static OWNER: AtomicU32 = AtomicU32::new(0);
-    /// Whether a thread looks at `CAUGHT`.
-    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+    /// Whether a flush is still to come.
+    static IS_DELAYING: AtomicBool = AtomicBool::new(false);
 
     /// Dropping it gives the signals back, and lets one that was caught end the process.
     pub(in crate::settings) struct Signals(());
@@ -44,9 +44,9 @@ mod system {
         /// Takes those that the program neither handles nor ignores.
         pub(in crate::settings) fn delay() -> Self {
             OWNER.store(std::process::id(), Relaxed);
-            IS_WATCHED.store(true, Relaxed);
+            IS_DELAYING.store(true, Relaxed);
             all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
-            crate::engine::process::at_exit_between_forks(on_exit);
+            exit::AFTER_FINISH.get_or_init(|| after_last_flush);
             Self(())
         }
 
@@ -62,7 +62,7 @@ mod system {
     impl Drop for Signals {
         fn drop(&mut self) {
             all().for_each(|signal| replace(signal, own(), libc::SIG_DFL));
-            IS_WATCHED.store(false, Relaxed);
+            IS_DELAYING.store(false, Relaxed);
             let signal = CAUGHT.load(Relaxed);
             if SIGNALS.contains(&signal) {
                 send(signal);
@@ -89,10 +89,8 @@ mod system {
         OWNER.load(Relaxed) == std::process::id()
     }
 
-    /// Whether a flush is still to come. After the exit's, a signal must end the program's exit
-    /// handlers at once.
     fn is_delaying() -> bool {
-        is_owner() && IS_WATCHED.load(Relaxed) && !exit::has_finished()
+        is_owner() && IS_DELAYING.load(Relaxed)
     }
 
     extern "C" fn on_signal(signal: c_int) {
@@ -110,10 +108,11 @@ mod system {
     }
 
     /// A program that has run on after a signal must not get another exit status than it would have.
-    extern "C" fn on_exit() {
+    /// From now on, a signal ends its exit handlers at once.
+    fn after_last_flush() {
+        IS_DELAYING.store(false, Relaxed);
         let signal = CAUGHT.load(Relaxed);
         if signal != 0 && is_owner() {
-            exit::finish_all();
             raise(signal);
             unblock(signal);
         }

@@ -205,3 +205,43 @@ fn a_sink_that_saves_as_it_is_dropped_is_not_cut_off() {
     let Some(child) = child else { return };
     assert!(child.stdout.contains("opened\nsaved"), "{child:?}");
 }
+
+#[cfg(all(unix, feature = "reports"))]
+#[test]
+fn a_signal_during_a_slow_last_flush_ends_the_process_after_it() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+    let interrupted = |_: &Frame| {
+        if IS_EXITING.load(Relaxed) {
+            // SAFETY: these calls have no preconditions.
+            unsafe { libc::kill(libc::getpid(), libc::SIGTERM) };
+            // That is longer than the handler waits.
+            std::thread::sleep(Duration::from_secs(1));
+            println!("kept the last frame");
+        }
+    };
+    let is_caught = || {
+        // SAFETY: all zeros are a valid action, and this only reads the signal's.
+        unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(libc::SIGTERM, std::ptr::null(), &mut action);
+            action.sa_sigaction != libc::SIG_DFL
+        }
+    };
+    let child = in_child(|| {
+        let builder = GpuLayer::builder().with_settings("flush-on-signal");
+        let program = Program::new(builder.unwrap().flush_timeout(HOUR).sink(interrupted));
+        program.frames(1);
+        program.profiler.flush().unwrap();
+        testkit::wait_until("the handler", is_caught);
+        IS_EXITING.store(true, Relaxed);
+        program.context.render(one_zone);
+        std::thread::spawn(|| std::process::exit(0)).join().unwrap();
+    });
+    let Some(child) = child else { return };
+    assert_eq!(child.status.signal(), Some(libc::SIGTERM), "{child:?}");
+    assert!(child.stdout.contains("kept the last frame"), "{child:?}");
+}

@@ -2,19 +2,19 @@
 //!
 //! `exit` runs the destructors of drivers, layers and Tracy while other threads go on.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Once, Weak, mpsc};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Once, OnceLock, Weak, mpsc};
 use std::thread::ThreadId;
 use std::time::Duration;
 
 use super::device;
 use crate::engine::frames::{SinkQueue, finish_sinks};
-use crate::engine::process::{at_exit, at_exit_between_forks, write_to_stderr};
+use crate::engine::process::{at_exit, write_to_stderr};
 use crate::engine::resolve::stop_resolver;
 use crate::engine::shared::ProfilerShared;
 use crate::engine::threads::{is_own_thread, spawn_helper};
 use crate::model::LossReason;
-use crate::model::fork::{Mutex, Origin};
+use crate::model::fork::{FOREIGN_LOCKS, Mutex, Origin};
 
 /// How long an exit waits for the GPU.
 const GPU_TIMEOUT: Duration = Duration::from_secs(1);
@@ -27,8 +27,9 @@ const TEARDOWN: Duration = Duration::from_millis(50);
 
 /// The process that has the threads. A child that it forks has the handler, but not them.
 static OWNER: AtomicU32 = AtomicU32::new(0);
-static HAS_FINISHED: AtomicBool = AtomicBool::new(false);
 static PROFILERS: Mutex<Vec<Listed>> = Mutex::new(Vec::new());
+/// What the exiting thread calls once the last frames are out.
+pub(crate) static AFTER_FINISH: OnceLock<fn()> = OnceLock::new();
 
 /// A profiler, whose sinks may still be taking frames after it has been dropped.
 struct Listed {
@@ -57,7 +58,6 @@ pub(crate) fn add_profiler(profiler: &Arc<ProfilerShared>) {
         flush_timeout: profiler.options.flush_timeout,
         origin: Origin::default(),
     });
-    HAS_FINISHED.store(false, Relaxed);
     OWNER.store(std::process::id(), Relaxed);
 }
 
@@ -85,7 +85,8 @@ pub(super) fn arm() {
 /// On Windows a DLL's destructors come last anyway, and the call would block during an exit.
 pub(super) fn arm_again() {
     if cfg!(unix) {
-        at_exit_between_forks(finish_all);
+        let _no_fork = FOREIGN_LOCKS.enter();
+        at_exit(finish_all);
     }
 }
 
@@ -100,7 +101,7 @@ pub(crate) fn finish_at_panic() {
     }
 }
 
-pub(crate) extern "C" fn finish_all() {
+extern "C" fn finish_all() {
     // The handler is registered many times. Only its first call does the work.
     if OWNER.swap(0, Relaxed) != std::process::id() {
         return;
@@ -127,13 +128,7 @@ pub(crate) extern "C" fn finish_all() {
     if cfg!(windows) {
         std::thread::sleep(TEARDOWN);
     }
-    HAS_FINISHED.store(true, Relaxed);
-}
-
-/// Whether [`finish_all`] has done its work. A signal handler may ask.
-#[cfg(all(unix, feature = "reports"))]
-pub(crate) fn has_finished() -> bool {
-    HAS_FINISHED.load(Relaxed)
+    AFTER_FINISH.get().inspect(|call| call());
 }
 
 impl Listed {
