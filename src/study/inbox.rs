@@ -11,7 +11,8 @@ use crate::model::Error;
 
 /// While more than this waits for the study's thread, further frames are not studied.
 const MAX_QUEUED_BYTES: usize = 128 << 20;
-/// A study fails if the frames that have not ended hold more than this.
+/// The frames that wait for their end or for the GPU hold at most this. Further frames are not
+/// studied, and a study fails if one frame alone holds more.
 const MAX_GATHERED_BYTES: usize = 256 << 20;
 
 /// What the study's thread hears of.
@@ -60,6 +61,7 @@ impl StudySender {
 /// The submissions of one frame that have come so far.
 #[derive(Default)]
 struct Gathered {
+    /// Empty if it lacks some.
     submissions: Vec<Observed>,
     bytes: usize,
     lacks_some: bool,
@@ -70,6 +72,8 @@ pub(super) struct Inbox {
     messages: Receiver<StudyMessage>,
     queued_bytes: Arc<AtomicUsize>,
     gathered: BTreeMap<u64, Gathered>,
+    /// How many frames there was no room for.
+    pub missed_frames: usize,
 }
 
 impl Inbox {
@@ -83,6 +87,7 @@ impl Inbox {
             messages: received,
             queued_bytes: sender.queued_bytes.clone(),
             gathered: BTreeMap::new(),
+            missed_frames: 0,
         };
         (sender, inbox)
     }
@@ -127,24 +132,33 @@ impl Inbox {
         bytes: usize,
     ) -> Result<(), Error> {
         self.queued_bytes.fetch_sub(bytes, Relaxed);
+        let kept = self.gathered.values().filter(|it| !it.lacks_some);
+        let has_room = kept.map(|it| it.bytes).sum::<usize>() + bytes <= MAX_GATHERED_BYTES;
         let gathered = self.gathered.entry(frame).or_default();
         gathered.bytes += bytes;
-        gathered.lacks_some |= observed.is_none();
-        gathered.submissions.extend(observed);
-        if self.gathered.values().map(|it| it.bytes).sum::<usize>() > MAX_GATHERED_BYTES {
+        if gathered.bytes > MAX_GATHERED_BYTES {
             return Err(Error::Study(format!(
-                "unfinished frames hold over {} MiB of zones and fields; end frames while it \
-                 runs, or give spans shorter fields",
+                "one frame holds over {} MiB of zones and fields; end frames while it runs, or \
+                 give spans shorter fields",
                 MAX_GATHERED_BYTES >> 20
             )));
+        }
+        match observed.filter(|_| has_room && !gathered.lacks_some) {
+            Some(observed) => gathered.submissions.push(observed),
+            None => (gathered.submissions, gathered.lacks_some) = (Vec::new(), true),
         }
         Ok(())
     }
 
     fn take_frame(&mut self, index: u64, is_whole: bool) -> Observed {
-        let gathered = (self.gathered.remove(&index)).filter(|it| is_whole && !it.lacks_some);
+        let gathered = self
+            .gathered
+            .remove(&index)
+            .filter(|_| is_whole)
+            .unwrap_or_default();
         self.gathered.retain(|&frame, _| frame > index);
-        let mut submissions = gathered.unwrap_or_default().submissions;
+        self.missed_frames += usize::from(gathered.lacks_some);
+        let mut submissions = gathered.submissions;
         submissions.sort_by_key(|it| it.primaries.first().map(|primary| primary.queue.id));
         let mut frame = Observed::default();
         submissions.into_iter().for_each(|it| frame.append(it));
@@ -169,6 +183,19 @@ mod tests {
         }
     }
 
+    fn end(sender: &StudySender, index: u64) {
+        sender.send(StudyMessage::Frame {
+            index,
+            whole: true,
+            untimed: false,
+        });
+    }
+
+    fn zones_of_next(inbox: &mut Inbox) -> usize {
+        let (.., frame) = inbox.next_frame(&StudyStatus::default()).unwrap();
+        frame.nodes.len()
+    }
+
     #[test]
     fn a_busy_study_misses_whole_frames_past_its_bytes_and_then_gets_them_again() {
         let (sender, mut inbox) = Inbox::new();
@@ -176,25 +203,26 @@ mod tests {
             for &bytes in sizes {
                 sender.send_submission(index, || submission(bytes));
             }
-            sender.send(StudyMessage::Frame {
-                index,
-                whole: true,
-                untimed: false,
-            });
-        };
-        let mut zones = || {
-            inbox
-                .next_frame(&StudyStatus::default())
-                .unwrap()
-                .2
-                .nodes
-                .len()
+            end(&sender, index);
         };
         send(0, &[1, 1]);
         send(1, &[MAX_QUEUED_BYTES, 1]);
         send(2, &[1]);
-        assert_eq!([zones(), zones(), zones()], [2, 0, 0]);
+        assert_eq!([(); 3].map(|()| zones_of_next(&mut inbox)), [2, 0, 0]);
         send(3, &[1, 1]);
-        assert_eq!(zones(), 2);
+        assert_eq!((zones_of_next(&mut inbox), inbox.missed_frames), (2, 2));
+    }
+
+    #[test]
+    fn frames_behind_a_slow_one_are_missed_past_their_bytes_and_fail_nothing() {
+        let (sender, mut inbox) = Inbox::new();
+        for frame in 0..4 {
+            let bytes = MAX_GATHERED_BYTES / 2;
+            inbox.queued_bytes.store(bytes, Relaxed);
+            inbox.gather(frame, Some(submission(1)), bytes).unwrap();
+            end(&sender, frame);
+        }
+        assert_eq!([(); 4].map(|()| zones_of_next(&mut inbox)), [1, 1, 0, 0]);
+        assert_eq!(inbox.missed_frames, 2);
     }
 }

@@ -77,8 +77,9 @@
 //!   again within milliseconds of finishing loses that repeat.
 //! - A label that crosses command buffers has no numbers in the later ones, nor has a zone that its
 //!   end splits. Study the zones inside it.
-//! - A study fails if frames that have not ended hold over 256 MiB of zones and fields. While over
-//!   128 MiB wait for its thread, it misses frames, so a row may rest on fewer repeats.
+//! - A study fails if one frame holds over 256 MiB of zones and fields. It leaves frames out, with a
+//!   note, past 256 MiB that wait for the GPU, 128 MiB that wait for its thread, or 256 MiB in the
+//!   frames that find the zones.
 //! - A primary that ends in a suspended pass has no `idc`, and its frame has no time and no gaps.
 //! - Secondaries whose root zones share a name are told apart by the order in which they are
 //!   recorded. If threads change that order, a row may rest on fewer repeats, or say that frames

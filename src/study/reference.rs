@@ -14,6 +14,9 @@ use super::{Metric, Missing, Request, Row, RowKind};
 use crate::engine::objects::Object;
 use crate::model::numbered_paths;
 
+/// How many strays a note names. One more is kept, to show that there are others.
+pub(super) const NAMED_STRAYS: usize = 5;
+
 /// The typical frame of the survey, whose zones and commands become the study's rows.
 ///
 /// Each of its nodes is an *item*, named by its index. The nodes of later frames are matched to the
@@ -151,6 +154,9 @@ impl ReferenceFrame {
         let find = |((path, occurrence), node): (&(String, usize), &ObservedZone)| {
             let Some(items) = self.by_path.get(path) else {
                 self.strays.insert(path.clone());
+                if self.strays.len() > NAMED_STRAYS + 1 {
+                    self.strays.pop_last();
+                }
                 return None;
             };
             let item = *items.get(*occurrence)?;

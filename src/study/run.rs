@@ -6,7 +6,7 @@ use super::choice::Choice;
 use super::costs::{CostFrames, Costs};
 use super::device::StudyDevice;
 use super::frames::FrameRunner;
-use super::reference::ReferenceFrame;
+use super::reference::{NAMED_STRAYS, ReferenceFrame};
 use super::selected_source::Column;
 use super::survey::{self, Survey};
 use super::{Measurement, Metric, Missing, Request, Results, Row, RowKind};
@@ -27,7 +27,8 @@ pub(super) fn run(
     }
     let survey = Survey::take(request, frames)?;
     let typical = survey.typical().ok_or_else(|| {
-        Error::Study("nothing was submitted while it ran; keep rendering until it is done".into())
+        let idle = "nothing was submitted while it ran; keep rendering until it is done";
+        Error::Study(missed_frames(frames).unwrap_or_else(|| idle.into()))
     })?;
     let mut reference = ReferenceFrame::new(typical.clone(), request);
     let mut costs = Costs::new(&reference);
@@ -80,11 +81,22 @@ pub(super) fn run(
     {
         results.unzoned = Some(unzoned_row(&results, &survey));
     }
+    results.notes.extend(missed_frames(frames));
     results.notes.extend(notes(&reference, request));
     for selected in &mut choice.sources {
         selected.source.finish(&mut results);
     }
     Ok(results)
+}
+
+fn missed_frames(frames: &FrameRunner<'_>) -> Option<String> {
+    let missed = frames.inbox.missed_frames;
+    (missed > 0).then(|| {
+        format!(
+            "frames left out to bound the study's memory: {missed}, so rows may rest on fewer \
+             repeats or have no value; give spans shorter fields, or study fewer commands"
+        )
+    })
 }
 
 fn unzoned_row(results: &Results, survey: &Survey) -> Row {
@@ -139,7 +151,7 @@ fn notes(reference: &ReferenceFrame, request: &Request) -> impl Iterator<Item = 
     let strays = (!strays.is_empty()).then(|| {
         let named: Vec<_> = strays
             .iter()
-            .take(5)
+            .take(NAMED_STRAYS)
             .map(|path| format!("`{path}`"))
             .collect();
         let more = if strays.len() > named.len() {

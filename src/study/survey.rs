@@ -14,6 +14,9 @@ use crate::model::{Error, merge_overlaps, uncovered};
 /// The survey's frames in each repeat: one with every zone timed, and one with none.
 pub(super) const FRAMES: usize = 2;
 
+/// Past this, the survey keeps no more frames than one repeat has.
+const MAX_BYTES: usize = 256 << 20;
+
 /// Shorter gaps are the cost of the timestamps at the ends of command buffers.
 const SHORTEST_GAP: Duration = Duration::from_micros(5);
 
@@ -35,8 +38,16 @@ impl Survey {
             ..FramePlan::default()
         };
         let plans = (0..request.repeats * FRAMES).map(plan).collect();
-        let mut surveyed = Vec::new();
-        frames.run(plans, |frame| surveyed.push(frame.clone()))?;
+        let (mut surveyed, mut bytes, mut left_out) = (Vec::new(), 0, 0);
+        frames.run(plans, |frame| {
+            bytes += frame.heap_bytes();
+            if surveyed.len() < FRAMES || bytes <= MAX_BYTES {
+                surveyed.push(frame.clone());
+            } else {
+                left_out += 1;
+            }
+        })?;
+        frames.inbox.missed_frames += left_out;
         Ok(Self(surveyed))
     }
 

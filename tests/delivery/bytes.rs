@@ -109,6 +109,36 @@ fn a_frame_that_never_ends_ends_a_study_with_the_reason() {
 }
 
 #[test]
+fn a_long_study_keeps_few_frames_and_says_so() {
+    alone(|| {
+        let program = Program::new(patient());
+        program.profiler.end_frame();
+        let request = Request::new()
+            .metrics(["time"])
+            .repeats(SUBMITS as usize / 2);
+        let mut study = program.profiler.study(request).unwrap();
+        let scales = Scales::start();
+        let mut names = 0..;
+        let results = wait_for("the study", || {
+            program.context.render(|cmd| {
+                long_fields(cmd, ZONES);
+                let name = format!("job {}", names.next().unwrap());
+                tracing::info_span!("job", gpu = cmd.raw(), gpu.name = name)
+                    .in_scope(|| cmd.work(0, 0));
+            });
+            program.profiler.end_frame();
+            program.profiler.flush().unwrap();
+            study.poll()
+        });
+        assert_peak_below(&scales, 600);
+        let notes = results.unwrap().notes().join("\n");
+        assert!(notes.contains("to bound the study's memory"), "{notes}");
+        assert_eq!(notes.matches("`job ").count(), 5, "{notes}");
+        assert!(notes.contains("` and others"), "{notes}");
+    });
+}
+
+#[test]
 fn submissions_behind_a_stalled_gpu_are_lost_past_their_bytes_and_then_come_back() {
     alone(|| {
         let (arrived, count) = counter();
