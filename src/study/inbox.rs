@@ -151,14 +151,14 @@ impl Inbox {
     }
 
     fn take_frame(&mut self, index: u64, is_whole: bool) -> Observed {
-        let gathered = self
-            .gathered
-            .remove(&index)
-            .filter(|_| is_whole)
-            .unwrap_or_default();
+        let gathered = self.gathered.remove(&index).unwrap_or_default();
         self.gathered.retain(|&frame, _| frame > index);
         self.missed_frames += usize::from(gathered.lacks_some);
-        let mut submissions = gathered.submissions;
+        let mut submissions = if is_whole {
+            gathered.submissions
+        } else {
+            Vec::new()
+        };
         submissions.sort_by_key(|it| it.primaries.first().map(|primary| primary.queue.id));
         let mut frame = Observed::default();
         submissions.into_iter().for_each(|it| frame.append(it));
@@ -220,7 +220,12 @@ mod tests {
             let bytes = MAX_GATHERED_BYTES / 2;
             inbox.queued_bytes.store(bytes, Relaxed);
             inbox.gather(frame, Some(submission(1)), bytes).unwrap();
-            end(&sender, frame);
+            // The last has waited so long that it goes out incomplete.
+            sender.send(StudyMessage::Frame {
+                index: frame,
+                whole: frame < 3,
+                untimed: false,
+            });
         }
         assert_eq!([(); 4].map(|()| zones_of_next(&mut inbox)), [1, 1, 0, 0]);
         assert_eq!(inbox.missed_frames, 2);

@@ -87,5 +87,7 @@ fn table(results: &Results) -> Result<String, String> {
         Some(why) => why.to_string(),
         None => "no zone was picked; check the patterns, and that the frame has zones".to_owned(),
     };
-    Err(format!("the study measured no cost: {why}"))
+    let notes = results.notes().iter().map(|note| format!("; note: {note}"));
+    let notes = String::from_iter(notes);
+    Err(format!("the study measured no cost: {why}{notes}"))
 }
