@@ -34,7 +34,7 @@ mod system {
     static CAUGHT: AtomicI32 = AtomicI32::new(0);
     /// The process that took the signals. A forked child has only the handler.
     static OWNER: AtomicU32 = AtomicU32::new(0);
-    /// Whether a flush is still to come.
+    /// Whether a `Signals` exists.
     static IS_DELAYING: AtomicBool = AtomicBool::new(false);
 
     /// Dropping it gives the signals back, and lets one that was caught end the process.
@@ -44,9 +44,9 @@ mod system {
         /// Takes those that the program neither handles nor ignores.
         pub(in crate::settings) fn delay() -> Self {
             OWNER.store(std::process::id(), Relaxed);
+            exit::AFTER_FINISH.get_or_init(|| after_last_flush);
             IS_DELAYING.store(true, Relaxed);
             all().for_each(|signal| replace(signal, libc::SIG_DFL, own()));
-            exit::AFTER_FINISH.get_or_init(|| after_last_flush);
             Self(())
         }
 
@@ -89,8 +89,9 @@ mod system {
         OWNER.load(Relaxed) == std::process::id()
     }
 
+    /// After the last flush, a signal must end the program's exit handlers at once.
     fn is_delaying() -> bool {
-        is_owner() && IS_DELAYING.load(Relaxed)
+        is_owner() && IS_DELAYING.load(Relaxed) && !exit::HAS_FINISHED.load(Relaxed)
     }
 
     extern "C" fn on_signal(signal: c_int) {
@@ -108,9 +109,10 @@ mod system {
     }
 
     /// A program that has run on after a signal must not get another exit status than it would have.
-    /// From now on, a signal ends its exit handlers at once.
     fn after_last_flush() {
-        IS_DELAYING.store(false, Relaxed);
+        // A signal may keep the exit handler that unlocks the GPU's clocks from running.
+        #[cfg(feature = "nvperf")]
+        crate::study::release_counters();
         let signal = CAUGHT.load(Relaxed);
         if signal != 0 && is_owner() {
             raise(signal);

@@ -119,6 +119,8 @@ mod table;
 
 pub(crate) use attach::Studies;
 pub use buckets::{Bucket, GroupBy};
+#[cfg(all(unix, feature = "nvperf"))]
+pub(crate) use counters::release_at_exit as release_counters;
 #[cfg(feature = "_command")]
 pub(crate) use handle::count_counters;
 pub use handle::{Progress, Study};

@@ -2,7 +2,7 @@
 //!
 //! `exit` runs the destructors of drivers, layers and Tracy while other threads go on.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock, Weak, mpsc};
 use std::thread::ThreadId;
 use std::time::Duration;
@@ -30,6 +30,8 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 static PROFILERS: Mutex<Vec<Listed>> = Mutex::new(Vec::new());
 /// What the exiting thread calls once the last frames are out.
 pub(crate) static AFTER_FINISH: OnceLock<fn()> = OnceLock::new();
+/// Whether it is past that call.
+pub(crate) static HAS_FINISHED: AtomicBool = AtomicBool::new(false);
 
 /// A profiler, whose sinks may still be taking frames after it has been dropped.
 struct Listed {
@@ -129,6 +131,7 @@ extern "C" fn finish_all() {
         std::thread::sleep(TEARDOWN);
     }
     AFTER_FINISH.get().inspect(|call| call());
+    HAS_FINISHED.store(true, Relaxed);
 }
 
 impl Listed {

@@ -7,7 +7,7 @@ mod performance_query;
 use std::sync::Arc;
 
 #[cfg(feature = "nvperf")]
-pub(super) use self::nvperf::release_device;
+pub(crate) use self::nvperf::{release_at_exit, release_device};
 
 use super::request::Settings;
 use super::source::Source;

@@ -18,7 +18,7 @@ mod zones;
 use std::ops::Range;
 
 use self::accumulator::{Burst, CounterAccumulator};
-pub(in crate::study) use self::bindings::release_device;
+pub(crate) use self::bindings::{release_at_exit, release_device};
 use self::catalog::Catalog;
 use self::images::Images;
 use self::plan::Group;

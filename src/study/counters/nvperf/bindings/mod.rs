@@ -20,7 +20,7 @@ pub(crate) use config::Config;
 pub(crate) use device::Device;
 pub(crate) use library::Library;
 pub(crate) use sampler::Samples;
-pub(crate) use session::release_device;
+pub(crate) use session::{release_at_exit, release_device};
 pub(crate) use total::Total;
 
 const VENDOR_ID: u32 = 0x10de;

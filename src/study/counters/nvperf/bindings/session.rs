@@ -102,7 +102,8 @@ pub(crate) fn release_device(device: vk::Device) {
     }
 }
 
-extern "C" fn release_at_exit() {
+/// Undoes all on every device. A second call does nothing.
+pub(crate) extern "C" fn release_at_exit() {
     for guard in guards() {
         // Nobody is left to tell of a failure.
         let _ = guard.state.try_lock_for(EXIT_TIMEOUT).map(undo);
