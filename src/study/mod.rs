@@ -119,7 +119,8 @@ mod table;
 
 pub(crate) use attach::Studies;
 pub use buckets::{Bucket, GroupBy};
-#[cfg(all(unix, feature = "nvperf"))]
+#[cfg(feature = "nvperf")]
+#[cfg_attr(not(unix), allow(unused_imports))]
 pub(crate) use counters::release_at_exit as release_counters;
 #[cfg(feature = "_command")]
 pub(crate) use handle::count_counters;
