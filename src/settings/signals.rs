@@ -34,7 +34,7 @@ mod system {
     static CAUGHT: AtomicI32 = AtomicI32::new(0);
     /// The process that took the signals. A forked child has only the handler.
     static OWNER: AtomicU32 = AtomicU32::new(0);
-    /// Whether a `Signals` exists.
+    /// Whether a flush is still to come.
     static IS_DELAYING: AtomicBool = AtomicBool::new(false);
 
     /// Dropping it gives the signals back, and lets one that was caught end the process.
@@ -89,7 +89,8 @@ mod system {
         OWNER.load(Relaxed) == std::process::id()
     }
 
-    /// After the last flush, a signal must end the program's exit handlers at once.
+    /// After the last flush, a signal must end the program's exit handlers at once, even if
+    /// `delay` came later.
     fn is_delaying() -> bool {
         is_owner() && IS_DELAYING.load(Relaxed) && !exit::HAS_FINISHED.load(Relaxed)
     }
@@ -113,6 +114,8 @@ mod system {
         // A signal may keep the exit handler that unlocks the GPU's clocks from running.
         #[cfg(feature = "nvperf")]
         crate::study::release_counters();
+        // In this order, so that a signal is either read here or raised by its handler.
+        IS_DELAYING.store(false, Relaxed);
         let signal = CAUGHT.load(Relaxed);
         if signal != 0 && is_owner() {
             raise(signal);

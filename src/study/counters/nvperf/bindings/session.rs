@@ -108,6 +108,7 @@ pub(crate) extern "C" fn release_at_exit() {
         // Nobody is left to tell of a failure.
         let _ = guard.state.try_lock_for(EXIT_TIMEOUT).map(undo);
     }
+    GUARDS.lock().clear();
 }
 
 impl SessionState {
