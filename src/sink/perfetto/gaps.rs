@@ -101,6 +101,10 @@ impl GapTracks {
         }
     }
 
+    pub(super) fn forget_queues(&mut self) {
+        self.queues.clear();
+    }
+
     pub(super) fn forget_names(&mut self) {
         self.signals_named = false;
         self.queues.values_mut().for_each(|(_, name)| *name = None);

@@ -128,6 +128,38 @@ fn a_zone_that_overlaps_its_sibling_moves_to_another_track_with_its_children() {
 }
 
 #[test]
+fn past_the_limit_on_queues_one_that_lives_on_gets_new_tracks_of_the_same_names() {
+    let mut rig = Rig::new();
+    let mut run = |queues: std::ops::Range<u64>, index: u64, name| {
+        let mut data = fixture::frame_data(index, &[]);
+        let rows = [(0, name, 0, 10), (0, "after a gap", 20, 30)];
+        data.submissions =
+            Vec::from_iter(queues.map(|id| fixture::submission(id, data.cpu_start, &rows)));
+        rig.sink.frame(&Frame(Arc::new(data))).unwrap();
+    };
+    let limit = trace::MAX_QUEUES as u64;
+    run(0..1, 0, "lasting");
+    run(1..limit, 1, "brief");
+    run(0..1, 2, "lasting");
+    run(limit..limit + 1, 3, "brief");
+    run(0..1, 4, "lasting");
+
+    let names = rig.events("M");
+    let tracks = |name: &str| {
+        let named = names.iter().filter(|it| it["args"]["name"] == name);
+        Vec::from_iter(named.map(|it| it["tid"].clone()))
+    };
+    let (work, idle) = (tracks("queue 0"), tracks("queue 0 (idle)"));
+    assert_eq!((work.len(), idle.len()), (2, 2));
+    let mut zones = rig.events("X");
+    zones.retain(|zone| zone["name"] == "lasting");
+    assert_eq!(
+        Vec::from_iter(zones.iter().map(|it| &it["tid"])),
+        [&work[0], &work[0], &work[1]]
+    );
+}
+
+#[test]
 fn spans_reach_the_file_with_no_frame_and_no_flush_even_from_a_thread_that_is_gone() {
     let rig = Rig::new();
     std::thread::scope(|scope| {

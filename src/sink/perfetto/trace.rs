@@ -20,6 +20,9 @@ use crate::sink::append_file::AppendFile;
 
 /// What the buffer of events keeps of its memory after a large write.
 const KEPT_BYTES: usize = 4 << 20;
+/// Past this many queues, as when devices come and go, all are forgotten. Those that are still in
+/// use go on in new tracks.
+pub(super) const MAX_QUEUES: usize = 4096;
 
 /// One trace file, with the state of its tracks and the events that wait to be written.
 pub(super) struct Trace {
@@ -89,6 +92,10 @@ impl Trace {
             .flag("partial", frame.is_partial())
             .flag("remainder", frame.is_remainder())
             .flag("not_fully_timed", !frame.is_fully_timed());
+        if self.queues.len() > MAX_QUEUES {
+            self.queues.clear();
+            self.gaps.forget_queues();
+        }
         for queue in frame.busy_queues() {
             let tracks = self.queues.entry(queue.id()).or_default();
             tracks.write(queue, frame.index(), &mut self.flows, &mut self.events);
