@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::observed::Observed;
@@ -11,6 +11,8 @@ use crate::model::Error;
 
 /// While more than this waits for the study's thread, further frames are not studied.
 const MAX_QUEUED_BYTES: usize = 128 << 20;
+/// A study fails if this many messages wait for its thread, as when that hangs in the driver.
+const MAX_QUEUED_MESSAGES: usize = (64 << 20) / size_of::<StudyMessage>();
 /// The frames that wait for their end or for the GPU hold at most this. Further frames are not
 /// studied, and a study fails if one frame alone holds more.
 const MAX_GATHERED_BYTES: usize = 256 << 20;
@@ -33,23 +35,38 @@ pub(super) enum StudyMessage {
     DeviceGone,
 }
 
+/// What waits in the channel.
+#[derive(Debug, Default)]
+struct Backlog {
+    bytes: AtomicUsize,
+    messages: AtomicUsize,
+    has_overflowed: AtomicBool,
+}
+
 /// The sending end of an [`Inbox`].
 #[derive(Clone, Debug)]
 pub(super) struct StudySender {
     messages: Sender<StudyMessage>,
-    queued_bytes: Arc<AtomicUsize>,
+    backlog: Arc<Backlog>,
 }
 
 impl StudySender {
-    /// Returns whether the study's thread still exists.
+    /// Returns whether the study goes on.
     pub(super) fn send(&self, message: StudyMessage) -> bool {
+        if self.backlog.messages.load(Relaxed) >= MAX_QUEUED_MESSAGES {
+            // The last message to go in wakes the thread, which then sees the overflow.
+            if self.backlog.has_overflowed.swap(true, Relaxed) {
+                return false;
+            }
+        }
+        self.backlog.messages.fetch_add(1, Relaxed);
         self.messages.send(message).is_ok()
     }
 
     pub(super) fn send_submission(&self, frame: u64, observe: impl FnOnce() -> Observed) {
-        let observed = (self.queued_bytes.load(Relaxed) <= MAX_QUEUED_BYTES).then(observe);
+        let observed = (self.backlog.bytes.load(Relaxed) <= MAX_QUEUED_BYTES).then(observe);
         let bytes = observed.as_ref().map_or(0, Observed::heap_bytes);
-        self.queued_bytes.fetch_add(bytes, Relaxed);
+        self.backlog.bytes.fetch_add(bytes, Relaxed);
         self.send(StudyMessage::Submission {
             frame,
             observed,
@@ -70,7 +87,7 @@ struct Gathered {
 /// Puts submissions together into frames, on the study's thread.
 pub(super) struct Inbox {
     messages: Receiver<StudyMessage>,
-    queued_bytes: Arc<AtomicUsize>,
+    backlog: Arc<Backlog>,
     gathered: BTreeMap<u64, Gathered>,
     /// How many frames there was no room for.
     pub missed_frames: usize,
@@ -81,11 +98,11 @@ impl Inbox {
         let (messages, received) = mpsc::channel();
         let sender = StudySender {
             messages,
-            queued_bytes: Arc::default(),
+            backlog: Arc::default(),
         };
         let inbox = Self {
             messages: received,
-            queued_bytes: sender.queued_bytes.clone(),
+            backlog: sender.backlog.clone(),
             gathered: BTreeMap::new(),
             missed_frames: 0,
         };
@@ -102,7 +119,15 @@ impl Inbox {
             if status.is_cancelled() {
                 return Err(Error::Cancelled);
             }
-            match self.messages.recv() {
+            let message = self.messages.recv();
+            if self.backlog.has_overflowed.load(Relaxed) {
+                return Err(Error::Study(format!(
+                    "it fell {MAX_QUEUED_MESSAGES} submits and frames behind the program; submit \
+                     less often while it runs, or ask for fewer metrics"
+                )));
+            }
+            self.backlog.messages.fetch_sub(1, Relaxed);
+            match message {
                 Ok(StudyMessage::Submission {
                     frame,
                     observed,
@@ -131,7 +156,7 @@ impl Inbox {
         observed: Option<Observed>,
         bytes: usize,
     ) -> Result<(), Error> {
-        self.queued_bytes.fetch_sub(bytes, Relaxed);
+        self.backlog.bytes.fetch_sub(bytes, Relaxed);
         let kept = self.gathered.values().filter(|it| !it.lacks_some);
         let has_room = kept.map(|it| it.bytes).sum::<usize>() + bytes <= MAX_GATHERED_BYTES;
         let gathered = self.gathered.entry(frame).or_default();
@@ -214,11 +239,24 @@ mod tests {
     }
 
     #[test]
+    fn a_study_that_stands_still_holds_few_messages_and_then_fails_with_the_reason() {
+        let (sender, mut inbox) = Inbox::new();
+        for index in 0..=MAX_QUEUED_MESSAGES as u64 {
+            end(&sender, index);
+            assert_eq!(zones_of_next(&mut inbox), 0);
+        }
+        (0..MAX_QUEUED_MESSAGES as u64 + 100).for_each(|index| end(&sender, index));
+        let error = inbox.next_frame(&StudyStatus::default()).err().unwrap();
+        assert!(error.to_string().contains("behind the program"), "{error}");
+        assert_eq!(inbox.messages.try_iter().count(), MAX_QUEUED_MESSAGES);
+    }
+
+    #[test]
     fn frames_behind_a_slow_one_are_missed_past_their_bytes_and_fail_nothing() {
         let (sender, mut inbox) = Inbox::new();
         for frame in 0..4 {
             let bytes = MAX_GATHERED_BYTES / 2;
-            inbox.queued_bytes.store(bytes, Relaxed);
+            inbox.backlog.bytes.store(bytes, Relaxed);
             inbox.gather(frame, Some(submission(1)), bytes).unwrap();
             // The last has waited so long that it goes out incomplete.
             sender.send(StudyMessage::Frame {
