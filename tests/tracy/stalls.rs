@@ -97,16 +97,15 @@ mod on_demand {
                 is_connection_full()
             });
             let before = resident_kib();
-            (0..20_000).for_each(|_| send());
+            (0..1000).for_each(|_| send());
+            frame_of(&rig, "missed");
+            assert_eq!(rig.capture.losses(), [(LossReason::SinkBehind, 1)]);
+            (0..19_000).for_each(|_| send());
             let growth = resident_kib().saturating_sub(before);
             assert!(growth < 256 << 10, "grew by {growth} KiB");
 
-            frame_of(&rig, "missed");
-            assert_eq!(rig.capture.losses(), [(LossReason::SinkBehind, 1)]);
-            testkit::wait_for("the disconnect", || {
-                rig.profiler().end_frame();
-                (!tracy_client::Client::is_connected()).then_some(())
-            });
+            // No frame ends meanwhile.
+            testkit::wait_until("the disconnect", || !tracy_client::Client::is_connected());
             rig.capture.wait_for_warning("was disconnected");
             assert_eq!(notices(&rig.capture).len(), 2, "none is about the port");
             drop(stalled);

@@ -88,8 +88,10 @@ pub(super) fn admit_text(client: Client, bytes: usize) -> bool {
 }
 
 /// Disconnects a viewer that has not kept up for too long. Returns a notice if it has done so.
-pub(super) fn drop_stalled_viewer() -> Option<String> {
+pub(super) fn drop_stalled_viewer(client: Client) -> Option<String> {
     let backlog = &mut *BACKLOG.lock();
+    // A program that sends only CPU zones without text never looks at the socket.
+    backlog.admit(client, 0);
     let is_stalled = !backlog.had_room && backlog.full_since?.elapsed() > MAX_STALL;
     backlog
         .viewer

@@ -2,7 +2,7 @@
 //!
 //! The viewer gives a track's zones to the thread that created it, and asks for a thread's name
 //! only once that has sent something. Tracks last as long as the process, and so does this thread,
-//! which greets each viewer.
+//! which greets each viewer, and disconnects one that has stalled.
 
 use std::ffi::CStr;
 use std::sync::OnceLock;
@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use tracing::Level;
 
+use super::backlog;
 use super::client::{Client, GpuContext};
 use super::notices::{self, Told};
 #[cfg(unix)]
@@ -86,6 +87,9 @@ fn run(client: Client, requests: Receiver<Request>) {
     let mut earlier_warnings = 0;
     loop {
         let request = requests.recv_timeout(POLL).ok();
+        if let Some(message) = backlog::drop_stalled_viewer(client) {
+            notices::tell_profilers(&message);
+        }
         let warnings = notices::warnings_so_far();
         viewer.take_if(|viewer| viewer.has_left(client));
         if client.is_collecting() {

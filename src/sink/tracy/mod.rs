@@ -46,7 +46,7 @@ mod backlog {
 
     pub(super) use admit as admit_text;
 
-    pub(super) fn drop_stalled_viewer() -> Option<String> {
+    pub(super) fn drop_stalled_viewer(_: Client) -> Option<String> {
         None
     }
 

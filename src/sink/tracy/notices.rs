@@ -9,8 +9,8 @@ use super::client::Client;
 use super::{backlog, events};
 use crate::engine::health::HealthLog;
 use crate::engine::warnings::Severity;
-use crate::model::Health;
 use crate::model::fork::Mutex;
+use crate::model::{Health, NoticeKind};
 
 /// Further warnings are counted, and not kept.
 const MAX_BYTES: usize = 1 << 20;
@@ -37,6 +37,15 @@ pub(super) fn follow(health: &Arc<HealthLog>) {
     let profilers = &mut LOG.lock().profilers;
     profilers.retain(|health| health.strong_count() > 0);
     profilers.push(Arc::downgrade(health));
+}
+
+/// Lists a notice in each profiler that sends to Tracy.
+pub(super) fn tell_profilers(message: &str) {
+    // The notice comes back through `keep`, which takes the lock.
+    let profilers = LOG.lock().profilers.clone();
+    for health in profilers.iter().filter_map(Weak::upgrade) {
+        health.notice(NoticeKind::Sink, message);
+    }
 }
 
 fn keep(severity: Severity, message: &str) {

@@ -54,10 +54,7 @@ impl Sink for TracySink {
         let zones = frame.zone_count();
         let unzoned = frame.0.submissions.iter().map(|data| data.unzoned.len());
         let fits = backlog::admit(self.client, (zones + unzoned.sum::<usize>()) * ZONE_BYTES);
-        for notice in [backlog::drop_stalled_viewer(), heaps::take_notice()]
-            .into_iter()
-            .flatten()
-        {
+        if let Some(notice) = heaps::take_notice() {
             sink_context::notice(notice);
         }
         if !fits {
