@@ -81,7 +81,12 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
     if args.check && matches!(args.scene, Kind::Frame | Kind::Bottlenecks) {
         return Err("--check needs --scene overlap, barriers or draws".into());
     }
-    let (layer, profiler) = GpuLayer::builder().build();
+    // A driver that runs on the CPU can take seconds over one frame.
+    let patience = std::time::Duration::from_secs(60);
+    let builder = GpuLayer::builder()
+        .stall_timeout(patience)
+        .flush_timeout(patience);
+    let (layer, profiler) = builder.build();
     let warnings = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     tracing_subscriber::registry()
         .with(layer)

@@ -79,15 +79,22 @@ fn a_stalled_sink_misses_frames_past_its_bytes() {
 #[test]
 fn a_frame_that_never_ends_arrives_in_parts() {
     alone(|| {
-        let (arrived, count) = counter();
-        let program = Program::new(patient().sink(count));
-        program.profiler.end_frame();
-        let scales = Scales::start();
-        submit_all(&program, || {});
-        program.profiler.flush().unwrap();
+        testkit::despite_load(|| {
+            let (arrived, count) = counter();
+            let program = Program::new(patient().sink(count));
+            program.profiler.end_frame();
+            let scales = Scales::start();
+            submit_all(&program, || {});
+            program.profiler.flush().unwrap();
 
-        assert_peak_below(&scales, 300);
-        assert_eq!(arrived.load(Relaxed), SUBMITS * ZONES);
+            let health = program.profiler.health();
+            if health.lost(LossReason::SinkBehind) > 0 {
+                return Err(health.to_string());
+            }
+            assert_peak_below(&scales, 300);
+            assert_eq!(arrived.load(Relaxed), SUBMITS * ZONES);
+            Ok(())
+        });
     });
 }
 

@@ -151,6 +151,7 @@ fn the_last_caller_gets_new_instances_but_not_those_of_another_profilers_entry()
         let second = watching();
         assert_eq!(render(&plain_gpu(), &second), "pass,pass");
         let third = Capture::new(GpuLayer::builder());
+        third.profiler.end_frame();
         let gpu = Gpu::new(third.watch(load()), &Config::default());
         assert_eq!(render(&gpu, &third), "pass,pass");
         assert_eq!(second.frame().busy_queues().count(), 0);

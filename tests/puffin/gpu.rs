@@ -48,7 +48,8 @@ fn a_zone_has_its_name_place_fields_and_times_beside_its_span() {
 
     let spans = shown.lane(std::thread::current().name().unwrap());
     assert_ne!(spans[0].details, zone.details);
-    let slack = 10_000;
+    // The profiler accepts readings of the clocks that are up to 200 µs apart.
+    let slack = 250_000;
     assert!(spans[1].start - slack <= zone.start && zone.end <= spans[1].end + slack);
 }
 

@@ -20,7 +20,11 @@ fn alone() -> MutexGuard<'static, ()> {
     turn
 }
 
+fn patient() -> Builder {
+    GpuLayer::builder().flush_timeout(testkit::PATIENCE)
+}
+
 fn viewed(mut puffin: Puffin) -> (Builder, PuffinView) {
     let view = puffin.view();
-    (GpuLayer::builder().puffin(puffin), view)
+    (patient().puffin(puffin), view)
 }

@@ -12,7 +12,7 @@ use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::Puffin;
 
 use crate::gpu::pass;
-use crate::{alone, viewed};
+use crate::{alone, patient, viewed};
 
 fn served() -> (Puffin, String) {
     let puffin = Puffin::new().serve_at("127.0.0.1:0").unwrap();
@@ -82,7 +82,7 @@ fn a_viewer_that_reads_nothing_holds_up_nobody_and_gets_the_names_that_it_missed
     let _alone = alone();
     let (puffin, address) = served();
     let mut stalled = TcpStream::connect(&address).unwrap();
-    let capture = Capture::new(GpuLayer::builder().puffin(puffin));
+    let capture = Capture::new(patient().puffin(puffin));
     // Text that does not compress, about 50 MB in all.
     let mut state = 1u64;
     let mut noise = || {

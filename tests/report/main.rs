@@ -19,7 +19,7 @@ use testkit::rig::{Canvas, CanvasConfig, Rig, Spinner};
 use testkit::scripted::{App, Commands, Gpu};
 use tracing::info_span;
 use tracing_vulkan::study::{ReportWriter, Request, Results};
-use tracing_vulkan::{Builder, GpuLayer};
+use tracing_vulkan::{Builder, GpuLayer, Profiler};
 
 /// Names that would be markup, script, formulas or separators if they were not kept as text.
 const HOSTILE: [&str; 9] = [
@@ -52,10 +52,16 @@ fn frame(rig: &Rig, body: impl FnOnce(vk::CommandBuffer)) {
 
 /// Renders `scene` until the study is done.
 fn study(rig: &Rig, request: Request, scene: impl Fn(vk::CommandBuffer)) -> Results {
-    let mut study = rig.profiler().study(request).unwrap();
+    study_frames(rig.profiler(), request, || rig.render(&scene))
+}
+
+/// Ends a frame after each call of `render`, until the study is done.
+fn study_frames(profiler: &Profiler, request: Request, render: impl Fn()) -> Results {
+    let mut study = profiler.study(request).unwrap();
     let started = Instant::now();
     loop {
-        frame(rig, &scene);
+        render();
+        profiler.end_frame();
         if let Some(results) = study.wait(Duration::from_millis(2)) {
             return results.unwrap();
         }
@@ -123,10 +129,15 @@ fn engine_study(out: &Path) -> Page {
     Page::open(&out.join("report.html"))
 }
 
-/// Runs frames 1 to `frames` on the scripted GPU, whose times are exact.
-fn scripted(builder: Builder, frames: u32, record: impl Fn(Commands, u32)) {
+fn scripted_app(builder: Builder) -> App {
     let app = App::with(Gpu::default(), builder, |_| {});
     app.seen.profiler.end_frame();
+    app
+}
+
+/// Runs frames 1 to `frames` on the scripted GPU, whose times are exact.
+fn scripted(builder: Builder, frames: u32, record: impl Fn(Commands, u32)) {
+    let app = scripted_app(builder);
     for index in 1..=frames {
         app.render(|cmd| record(cmd, index));
         app.seen.profiler.end_frame();

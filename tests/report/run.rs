@@ -147,12 +147,9 @@ fn a_zone_that_few_frames_have_says_so_beside_its_median() {
     }
     page.assert_shows("#panel", &["9 of 90", "only in the worst frame"]);
     // Its mean own time is 2 ms, and its median 20 ms.
-    let widths =
-        "[...document.querySelectorAll('[aria-selected=true] .bar i')].map(at => at.style.width)";
-    assert_eq!(
-        page.eval(widths),
-        serde_json::json!(["10%", "100%", "100%"])
-    );
+    let widths = "[...document.querySelectorAll('[aria-selected=true] .bar i')]
+        .map(at => Math.round(parseFloat(at.style.width)))";
+    assert_eq!(page.eval(widths), serde_json::json!([10, 100, 100]));
 }
 
 #[test]

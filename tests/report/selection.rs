@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use testkit::browser::Page;
-use tracing::info_span;
 use tracing_vulkan::GpuLayer;
 use tracing_vulkan::sink::{Benchmark, Hitches};
 use tracing_vulkan::study::{Metric, ReportWriter, Request};
 
-use crate::{first_hitch, plain_rig, scripted, study};
+use crate::{first_hitch, scripted, scripted_app, study_frames};
 
 const SELECTED: &str = ".row[aria-selected=true] bdi";
 
@@ -100,17 +99,23 @@ fn keys_move_the_selection_within_the_window_and_pan_the_timeline() {
 
 #[test]
 fn a_study_starts_on_the_most_own_time_even_with_a_tiny_child_and_says_why() {
-    let (rig, out) = (plain_rig(), tempfile::tempdir().unwrap());
-    let spinner = rig.spinner();
+    let (app, out) = (
+        scripted_app(GpuLayer::builder()),
+        tempfile::tempdir().unwrap(),
+    );
     let request = Request::new().metrics([Metric::TIME]).repeats(5);
-    study(&rig, request.report(ReportWriter::new(out.path())), |cmd| {
-        for _ in 0..40 {
-            info_span!("leaf", gpu = true).in_scope(|| rig.work(cmd));
-        }
-        let _costly = info_span!("costly", gpu = true).entered();
-        spinner.spin(cmd, 16, 20_000);
-        info_span!("tiny", gpu = true).in_scope(|| rig.work(cmd));
-    });
+    study_frames(
+        &app.seen.profiler,
+        request.report(ReportWriter::new(out.path())),
+        || {
+            app.render(|cmd| {
+                (0..40).for_each(|_| cmd.zone("leaf", 10));
+                let _costly = cmd.enter("costly");
+                cmd.work(0, 5000);
+                cmd.zone("tiny", 1);
+            });
+        },
+    );
 
     let mut page = Page::open(&out.path().join("report.html"));
     page.resize(1024, 768);

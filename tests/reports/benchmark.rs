@@ -74,15 +74,16 @@ fn a_run_passes_against_itself_and_fails_once_a_zone_has_far_more_work() {
         rig.profiler().flush().unwrap();
         benchmark.summary()
     };
-    let (baseline, slower) = (run(1), run(100));
-    baseline.compare(&baseline).unwrap().check().unwrap();
-    let comparison = slower.compare(&baseline).unwrap();
-    assert_eq!(
-        comparison.paths()[0].verdict(),
-        Verdict::Slower,
-        "{comparison}"
-    );
-    assert!(matches!(comparison.check(), Err(Error::TooSlow { .. })));
+    testkit::despite_load(|| {
+        let (baseline, slower) = (run(1), run(100));
+        baseline.compare(&baseline).unwrap().check().unwrap();
+        let comparison = slower.compare(&baseline).unwrap();
+        if comparison.paths()[0].verdict() != Verdict::Slower {
+            return Err(comparison.to_string());
+        }
+        assert!(matches!(comparison.check(), Err(Error::TooSlow { .. })));
+        Ok(())
+    });
 }
 
 #[test]

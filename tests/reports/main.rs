@@ -15,6 +15,7 @@ mod table;
 
 use std::process::Command;
 
+use testkit::PATIENCE;
 use testkit::rig::Rig;
 use tracing_vulkan::Builder;
 
@@ -23,7 +24,7 @@ const ODD_NAME: &str = "=\"影\",\n/ظل\\";
 
 /// Ends frame 0 at once, so that a slow machine never gets a partial frame from the clock.
 fn paced(builder: Builder) -> Rig {
-    let rig = Rig::with(builder.stall_timeout(std::time::Duration::from_secs(600)));
+    let rig = Rig::with(builder.stall_timeout(PATIENCE).flush_timeout(PATIENCE));
     rig.profiler().end_frame();
     rig
 }

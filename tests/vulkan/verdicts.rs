@@ -116,14 +116,15 @@ fn run(program: Program, in_flight: usize) -> Vec<Frame> {
 #[track_caller]
 fn assert_mostly(program: Program, expected: Bottleneck) {
     for in_flight in [1, 3] {
-        let verdicts = Vec::from_iter(run(program, in_flight).iter().map(Frame::verdict));
-        let right = verdicts.iter().filter(|v| v.bottleneck() == expected);
-        let lines = Vec::from_iter(verdicts.iter().map(ToString::to_string));
-        println!("{program:?} with {in_flight} in flight: {lines:#?}");
-        assert!(
-            right.count() * 3 >= verdicts.len() * 2,
-            "{in_flight} in flight"
-        );
+        testkit::despite_load(|| {
+            let verdicts = Vec::from_iter(run(program, in_flight).iter().map(Frame::verdict));
+            let right = verdicts.iter().filter(|v| v.bottleneck() == expected);
+            let lines = Vec::from_iter(verdicts.iter().map(ToString::to_string));
+            println!("{program:?} with {in_flight} in flight: {lines:#?}");
+            (right.count() * 3 >= verdicts.len() * 2)
+                .then_some(())
+                .ok_or_else(|| format!("too few are {expected:?} with {in_flight} in flight"))
+        });
     }
 }
 

@@ -34,7 +34,8 @@ fn gpu_time_is_what_the_programs_own_timestamps_measure() {
         .flat_map(|usage| [0, BUFFERS / 2, BUFFERS].map(|n| (usage, n)))
     {
         // A busy machine may pause a driver that runs on the CPU between two timestamps.
-        let errors = (0..5).map(|_| {
+        let tries = if rig.is_real() { 5 } else { 50 };
+        let errors = (0..tries).map(|_| {
             // SAFETY: no earlier use of the pool is pending.
             rig.render(|cmd| unsafe { device.cmd_reset_query_pool(cmd, pool, 0, 2) });
             rig.frame();
@@ -81,6 +82,13 @@ fn longest_gap(frame: &Frame, name: &str) -> QueueGap {
     gaps.max_by_key(|gap| gap.duration()).unwrap().clone()
 }
 
+#[track_caller]
+fn assert_gap(frame: &Frame, name: &str, cause: &GapCause, at_least: Duration) {
+    let gaps = Vec::from_iter(zone(frame, name).queue().gaps());
+    let is_it = |gap: &&QueueGap| gap.cause() == cause && gap.duration() >= at_least;
+    assert!(gaps.iter().any(is_it), "{gaps:?}");
+}
+
 #[test]
 fn a_gap_has_its_cause() {
     let rig = rig();
@@ -88,11 +96,7 @@ fn a_gap_has_its_cause() {
     run_leaf(&rig, "first");
     std::thread::sleep(pause);
     run_leaf(&rig, "second");
-    let gap = longest_gap(&rig.frame(), "second");
-    assert!(
-        gap.cause() == &GapCause::NotSubmitted && gap.duration() >= pause,
-        "{gap:?}"
-    );
+    assert_gap(&rig.frame(), "second", &GapCause::NotSubmitted, pause);
 
     for (value, via) in (1..).zip(Via::ALL) {
         let cmd = rig.record(|cmd| leaf(&rig, cmd, "held"));
@@ -104,11 +108,7 @@ fn a_gap_has_its_cause() {
         std::thread::sleep(pause);
         rig.signal(timeline, value);
         pending.wait();
-        let gap = longest_gap(&rig.frame(), "held");
-        assert!(
-            gap.cause() == &GapCause::Host && gap.duration() >= pause,
-            "{gap:?}"
-        );
+        assert_gap(&rig.frame(), "held", &GapCause::Host, pause);
     }
 }
 

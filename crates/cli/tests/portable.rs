@@ -13,7 +13,7 @@ const PROGRAM: [&str; 4] = ["program", "--exact", "--ignored", "--nocapture"];
 const ENDING: &str = "SUBJECT_ENDING";
 const SUBMITS: u64 = 30;
 /// Settings with which a loaded machine costs no frame.
-const PATIENT: &str = "stall-timeout=600s,max-queued-frames=1000000";
+const PATIENT: &str = "stall-timeout=600s,flush-timeout=60s,max-queued-frames=1000000";
 /// Names that break careless quoting and encoding.
 const OUT: &str = "résultats 結果";
 const TEMPORARY: &str = "témp 一時";

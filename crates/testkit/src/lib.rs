@@ -27,6 +27,7 @@ mod capture;
 pub mod display;
 pub mod heap;
 mod poll;
+mod port;
 #[cfg(feature = "puffin")]
 pub mod puffin;
 #[cfg(feature = "rig")]
@@ -42,5 +43,6 @@ pub mod tracy;
 mod xvfb;
 
 pub use capture::{Capture, Warnings};
-pub use poll::{PATIENCE, wait_for, wait_until};
+pub use poll::{PATIENCE, despite_load, wait_for, wait_until};
+pub use port::reserve_port;
 pub use xvfb::Xvfb;

@@ -1,4 +1,4 @@
-//! Waiting for what another thread or process does, where it gives no signal.
+//! Waiting for what another thread or process does, and trying again on a busy machine.
 
 use std::time::{Duration, Instant};
 
@@ -22,4 +22,21 @@ pub fn wait_for<T>(what: &str, mut poll: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
     wait_for(what, || done().then_some(()));
+}
+
+/// Runs a trial until it succeeds, at most six times, and panics with the last one's complaint.
+///
+/// This is for results that depend on real time, which a busy machine can spoil. A trial asserts
+/// everything else as usual, so that no other fault gets a second chance.
+#[track_caller]
+pub fn despite_load(mut trial: impl FnMut() -> Result<(), String>) {
+    for _ in 0..5 {
+        match trial() {
+            Ok(()) => return,
+            Err(complaint) => println!("trying again after: {complaint}"),
+        }
+    }
+    if let Err(complaint) = trial() {
+        panic!("{complaint}");
+    }
 }

@@ -92,7 +92,11 @@ fn run(args: &Args) -> Result<(), Box<dyn Error>> {
 }
 
 fn outputs(args: &Args) -> Result<Builder, Box<dyn Error>> {
-    let mut builder = GpuLayer::builder().tracy();
+    // A driver that runs on the CPU can take seconds over the first frame's shaders.
+    let patience = Duration::from_secs(60);
+    let mut builder = (GpuLayer::builder().tracy())
+        .stall_timeout(patience)
+        .flush_timeout(patience);
     tracy_port::announce();
     let mut puffin = Puffin::new().serve_at(args.puffin).or_else(|error| {
         println!("Going on with another port for puffin: {error}.");

@@ -107,9 +107,7 @@ fn tracys_live_view_has_gpu_zones_when_the_driver_cannot_keep_up() {
         }
     }
 
-    let free = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = free.local_addr().unwrap().port();
-    drop(free);
+    let (port, _reserved) = testkit::reserve_port();
     let mut command = Command::new(env!("CARGO_BIN_EXE_demo"));
     command
         .args(["--fps=100000", "--puffin=127.0.0.1:0"])
@@ -118,7 +116,11 @@ fn tracys_live_view_has_gpu_zones_when_the_driver_cannot_keep_up() {
     let demo = Running(command.spawn().unwrap());
 
     let mut viewer = testkit::tracy::Viewer::connect_to_child(&demo.0, port);
-    let lags = Vec::from_iter((0..200).map(|_| viewer.live_lag()));
-    let empty_views = lags.iter().filter(|&&lag| lag > SHOWN).count();
-    assert!(empty_views < lags.len() / 4, "{lags:?}");
+    testkit::despite_load(|| {
+        let lags = Vec::from_iter((0..200).map(|_| viewer.live_lag()));
+        let empty_views = lags.iter().filter(|&&lag| lag > SHOWN).count();
+        (empty_views < lags.len() / 4)
+            .then_some(())
+            .ok_or_else(|| format!("{lags:?}"))
+    });
 }

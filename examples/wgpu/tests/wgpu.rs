@@ -32,10 +32,12 @@ fn run(more: &[&str]) -> (String, String) {
     let wrong = usize::from(text.contains("times can be wrong on lavapipe"));
     for line in &passes[wrong..] {
         let times = Vec::from_iter(line.split(' ').filter_map(|word| word.parse::<f64>().ok()));
-        assert!(
-            (times[0] - times[1]).abs() <= (0.02 * times[1]).max(5.0),
-            "{text}"
-        );
+        // A busy machine may pause lavapipe between wgpu's timestamp and ours in most frames.
+        let gap = match text.contains("llvmpipe") {
+            true => times[2],
+            false => (times[0] - times[1]).abs(),
+        };
+        assert!(gap <= (0.02 * times[1]).max(5.0), "{text}");
     }
     (text, log)
 }

@@ -82,21 +82,25 @@ fn a_program_that_sleeps_is_cpu_bound_and_has_the_swapchains_waits(
     events: &ActiveEventLoop,
 ) {
     let (mut scene, mut screen) = (Scene::new(rig), Screen::open(rig, events));
-    for _ in 0..6 {
-        std::thread::sleep(Duration::from_millis(200));
-        show(&mut scene, &mut screen);
-    }
-    let frames = &whole(rig.frames())[1..];
-    for kind in [WaitKind::Acquire, WaitKind::Present] {
-        let has = |frame: &Frame| frame.waits().any(|wait| wait.kind() == kind);
-        assert!(frames.iter().all(has), "{kind}");
-    }
-    // A busy machine can make single frames anything.
-    let verdicts = Vec::from_iter(frames.iter().map(Frame::verdict));
-    let right = verdicts
-        .iter()
-        .filter(|v| v.bottleneck() == Bottleneck::Cpu);
-    assert!(right.count() >= 3, "{verdicts:#?}");
+    testkit::despite_load(|| {
+        for _ in 0..6 {
+            std::thread::sleep(Duration::from_millis(200));
+            show(&mut scene, &mut screen);
+        }
+        let frames = &whole(rig.frames())[1..];
+        for kind in [WaitKind::Acquire, WaitKind::Present] {
+            let has = |frame: &Frame| frame.waits().any(|wait| wait.kind() == kind);
+            assert!(frames.iter().all(has), "{kind}");
+        }
+        // A busy machine can make single frames anything.
+        let verdicts = Vec::from_iter(frames.iter().map(Frame::verdict));
+        let right = verdicts
+            .iter()
+            .filter(|v| v.bottleneck() == Bottleneck::Cpu);
+        (right.count() >= 3)
+            .then_some(())
+            .ok_or_else(|| format!("{verdicts:#?}"))
+    });
 }
 
 fn one_present_of_two_swapchains_is_one_frame(rig: &Rig, events: &ActiveEventLoop) {

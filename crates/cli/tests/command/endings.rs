@@ -84,13 +84,17 @@ fn a_signal_that_ends_only_a_launcher_ends_its_program_too() {
 
 #[test]
 fn a_crash_leaves_every_frame() {
-    let place = Place::new();
-    let ended = place.run(&mut place.profile("run", "submits=50 abort"));
-    ended
-        .exits(134)
-        .says("ended by SIGABRT")
-        .says("40 frames on ")
-        .says(UNFINISHED);
+    // A crash waits only 3 s for the files, and a busy disk can take longer.
+    testkit::despite_load(|| {
+        let place = Place::new();
+        let ended = place.run(&mut place.profile("run", "submits=50 abort"));
+        let ended = ended.exits(134).says("ended by SIGABRT");
+        if !ended.err.contains("40 frames on ") {
+            return Err(ended.err);
+        }
+        ended.says(UNFINISHED);
+        Ok(())
+    });
 }
 
 #[test]

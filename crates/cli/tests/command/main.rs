@@ -25,7 +25,7 @@ const COMMAND: &str = env!("CARGO_BIN_EXE_tracing-vulkan");
 /// Where `run` leaves its results.
 const OUT: &str = "tracing-vulkan-run";
 /// Settings with which a loaded machine costs no frame.
-const PATIENT: &str = "stall-timeout=600s,max-queued-frames=1000000";
+const PATIENT: &str = "stall-timeout=600s,flush-timeout=60s,max-queued-frames=1000000";
 
 /// A working directory, with a temporary directory of its own that must be left empty.
 struct Place(TempDir);

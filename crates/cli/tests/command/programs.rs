@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
 
 use testkit::Xvfb;
@@ -108,10 +108,10 @@ fn tracy_starts_only_if_it_is_asked_for() {
     let (_server, display) = Xvfb::start();
     for args in ["run", "run --tracy"] {
         let place = Place::new();
-        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|it| it.local_addr());
-        let address = free.unwrap();
+        let (port, _reserved) = testkit::reserve_port();
+        let address = (Ipv4Addr::LOCALHOST, port);
         // In a build of the whole workspace, the command has a client of its own.
-        let script = format!("echo $$; TRACY_PORT={} exec vkcube", address.port());
+        let script = format!("echo $$; TRACY_PORT={port} exec vkcube");
         let mut command = place.script(&format!("{args} --table-every 1ms"), &script);
         let running = place.start(command.env("DISPLAY", &display));
         running.wait_for_text("stderr", "500×500");

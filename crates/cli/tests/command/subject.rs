@@ -150,8 +150,22 @@ fn program() {
         unsafe { libc::_exit(0) };
     }
     if order("masks").is_some() {
-        for thread in fs::read_dir("/proc/self/task").unwrap().flatten() {
-            let name = fs::read_to_string(thread.path().join("comm")).unwrap_or_default();
+        let threads = || {
+            fs::read_dir("/proc/self/task")
+                .unwrap()
+                .flatten()
+                .map(|thread| {
+                    (
+                        fs::read_to_string(thread.path().join("comm")).unwrap_or_default(),
+                        thread,
+                    )
+                })
+        };
+        // A thread takes its name when it first runs.
+        wait_until("the resolver", || {
+            threads().any(|(name, _)| name.starts_with("gpu-resolver"))
+        });
+        for (name, thread) in threads() {
             if name.starts_with("gpu-") {
                 let blocks = has_signal(&thread.path(), "SigBlk:", libc::SIGTERM);
                 println!("{} blocks: {blocks}", name.trim());
