@@ -44,7 +44,7 @@ use crate::study::Studies;
 /// | Half the counter's wrap from a submit to its completion: 34 s at 36 bits and 1 ns, 2.1 s at 32 bits | The submission's zones are lost, as `InvalidTimestamps` |
 /// | 1,024 marks between two commands | Further ones are counted in `Health::lost_marks` |
 /// | 65,536 queries on a MoltenVK device, which is half of what Metal gives a process | Zones are lost as `QueryLimit`, with an `Unsupported` notice |
-/// | 64 MiB of submits and frames waiting for a study's thread, apart from their zones | The study fails, with that reason |
+/// | 64 MiB of submits and frames waiting for a study's thread, apart from their zones | Further ones are dropped, and the study fails once its thread runs again |
 /// | 4,096 queues in a Perfetto trace | Those still in use go on in new tracks |
 /// | 128 notices of one kind, of 4 KiB each; 1 MiB of warnings for a blocked subscriber | Further ones are only counted |
 /// | 1,048,576 zones, marks, batches and gaps, or 64 MiB of fields, in one open frame | The frame ends, marked partial |

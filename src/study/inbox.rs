@@ -11,7 +11,7 @@ use crate::model::Error;
 
 /// While more than this waits for the study's thread, further frames are not studied.
 const MAX_QUEUED_BYTES: usize = 128 << 20;
-/// A study fails if this many messages wait for its thread, as when that hangs in the driver.
+/// Past this many, messages are dropped, and the study fails once its thread reads again.
 const MAX_QUEUED_MESSAGES: usize = (64 << 20) / size_of::<StudyMessage>();
 /// The frames that wait for their end or for the GPU hold at most this. Further frames are not
 /// studied, and a study fails if one frame alone holds more.

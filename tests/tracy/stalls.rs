@@ -70,25 +70,47 @@ mod on_demand {
         })
     }
 
+    /// Text that compresses well would take long to fill the socket.
+    #[cfg(target_os = "linux")]
+    fn noise() -> [String; 5] {
+        use std::hash::{BuildHasher, RandomState};
+
+        [(); 5].map(|()| {
+            let random = RandomState::new();
+            String::from_iter((0..3750).map(|n| format!("{:016x}", random.hash_one(n))))
+        })
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_stalled_viewer_is_dropped_with_no_frame_and_no_text_of_the_profilers() {
+        alone(|| {
+            let _stalled = Viewer::connect();
+            let (app, client) = (Capture::new(tracy()), tracy_client::Client::start());
+            let noise = noise();
+            testkit::wait_until("the disconnect", || {
+                if !is_connection_full() {
+                    noise.iter().for_each(|text| client.message(text, 0));
+                }
+                !tracy_client::Client::is_connected()
+            });
+            app.wait_for_warning("was disconnected");
+        });
+    }
+
     #[cfg(target_os = "linux")]
     #[test]
     fn a_stalled_viewer_costs_bounded_memory_and_is_dropped_and_the_next_one_is_served() {
-        use std::hash::{BuildHasher, RandomState};
-
         use crate::resident_kib;
 
         alone(|| {
             let stalled = Viewer::connect();
             let rig = Rig::with(tracy());
             frame_of(&rig, "first");
-            // Text that compresses well would take long to fill the socket.
-            let random = RandomState::new();
-            let noise = String::from_iter((0..20_000).map(|n| format!("{:x}", random.hash_one(n))));
-            let mut texts = (0..5)
-                .map(|index| &noise[index * 60_000..][..60_000])
-                .cycle();
+            let noise = noise();
+            let mut texts = noise.iter().cycle();
             let mut send = || {
-                let text = texts.next().unwrap();
+                let text = texts.next().unwrap().as_str();
                 tracing::info_span!("wordy", text).in_scope(|| tracing::info!(text));
             };
             // The bound holds from then on, and the client's thread may be slow to get there.
@@ -104,7 +126,6 @@ mod on_demand {
             let growth = resident_kib().saturating_sub(before);
             assert!(growth < 256 << 10, "grew by {growth} KiB");
 
-            // No frame ends meanwhile.
             testkit::wait_until("the disconnect", || !tracy_client::Client::is_connected());
             rig.capture.wait_for_warning("was disconnected");
             assert_eq!(notices(&rig.capture).len(), 2, "none is about the port");

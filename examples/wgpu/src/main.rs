@@ -90,11 +90,12 @@ fn compare(scene: &Scene, profiler: &Profiler) -> Result<(), Box<dyn Error>> {
     for (name, mut samples) in PASSES.into_iter().zip(samples) {
         samples.sort_by(|a, b| (a[0] - a[1]).total_cmp(&(b[0] - b[1])));
         let [zone, own] = samples.get(FRAMES / 2).ok_or("a pass has no zone")?;
-        let gaps = samples.iter().map(|[zone, own]| (zone - own).abs());
-        let closest = gaps.fold(f64::INFINITY, f64::min);
+        let mut gaps = Vec::from_iter(samples.iter().map(|[zone, own]| (zone - own).abs()));
+        gaps.sort_by(f64::total_cmp);
+        let closest = gaps[2];
         println!(
             "{name}: the zone took {zone:.1} µs, and by wgpu's timestamps {own:.1} µs; \
-             in the closest frame they differ by {closest:.1} µs"
+             in the three closest frames they differ by up to {closest:.1} µs"
         );
     }
     Ok(())

@@ -4,6 +4,15 @@ use std::process::Command;
 
 /// What it prints, and what it logs.
 fn run(more: &[&str]) -> (String, String) {
+    let mut output = Default::default();
+    testkit::despite_load(|| {
+        output = run_once(more);
+        compare_times(&output.0)
+    });
+    output
+}
+
+fn run_once(more: &[&str]) -> (String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-example"));
     // Old validation layers do not know that a shader's source can be WGSL.
     let unknown_language = "UNASSIGNED-CoreValidation-Shader-InconsistentSpirv";
@@ -22,7 +31,10 @@ fn run(more: &[&str]) -> (String, String) {
         !(text.clone() + &log).to_lowercase().contains("validation"),
         "{text}{log}"
     );
+    (text, log)
+}
 
+fn compare_times(text: &str) -> Result<(), String> {
     let passes = Vec::from_iter(
         text.lines()
             .filter(|line| line.contains("wgpu's timestamps")),
@@ -37,9 +49,11 @@ fn run(more: &[&str]) -> (String, String) {
             true => times[2],
             false => (times[0] - times[1]).abs(),
         };
-        assert!(gap <= (0.02 * times[1]).max(5.0), "{text}");
+        if gap > (0.02 * times[1]).max(5.0) {
+            return Err(text.to_owned());
+        }
     }
-    (text, log)
+    Ok(())
 }
 
 fn assert_studied(text: &str, zones: [&str; 3]) {

@@ -21,6 +21,11 @@ const MAX_BYTES: usize = 64 << 20;
 const TEXT_STEP: usize = 256 << 10;
 /// How long the socket may stay full. CPU zones without text are queued until then.
 const MAX_STALL: Duration = Duration::from_secs(10);
+/// How long the socket must have room to count as drained. That of a slow viewer has room now and
+/// then, just before the client fills it.
+const RECOVERY: Duration = Duration::from_millis(15);
+/// Looks that are further apart mean that the process stood still, as in a debugger.
+const MAX_LOOK_INTERVAL: Duration = Duration::from_secs(2);
 /// How long a viewer may hold up the end of the process.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -31,8 +36,9 @@ struct Backlog {
     full_since: Option<Instant>,
     /// What was offered to the client since then.
     bytes: usize,
-    /// Whether the socket had room at the last look.
-    had_room: bool,
+    /// Since when every look at the socket has found room.
+    room_since: Option<Instant>,
+    last_look: Option<Instant>,
 }
 
 impl Backlog {
@@ -40,7 +46,8 @@ impl Backlog {
         viewer: None,
         full_since: None,
         bytes: 0,
-        had_room: true,
+        room_since: None,
+        last_look: None,
     };
 
     fn admit(&mut self, client: Client, bytes: usize) -> bool {
@@ -49,15 +56,29 @@ impl Backlog {
             self.viewer = Socket::of_viewer(client);
         }
         let has_room = self.viewer.is_none_or(Socket::has_room);
-        // The socket of a slow viewer has room now and then, just before the client fills it.
-        if std::mem::replace(&mut self.had_room, has_room) && has_room {
+        self.note_look(Instant::now(), has_room, bytes)
+    }
+
+    fn note_look(&mut self, now: Instant, has_room: bool, bytes: usize) -> bool {
+        let was_stopped =
+            (self.last_look.replace(now)).is_some_and(|last| now - last > MAX_LOOK_INTERVAL);
+        self.room_since = has_room.then(|| self.room_since.unwrap_or(now));
+        let is_drained = |since| self.full_since.is_none() || now - since >= RECOVERY;
+        if self.room_since.is_some_and(is_drained) {
             (self.full_since, self.bytes) = (None, 0);
             return true;
         }
-        self.full_since.get_or_insert_with(Instant::now);
+        if was_stopped || self.full_since.is_none() {
+            self.full_since = Some(now);
+        }
         let fits = self.bytes < MAX_BYTES;
         self.bytes = self.bytes.saturating_add(bytes);
         fits
+    }
+
+    fn is_stalled(&self) -> bool {
+        let full = self.full_since.zip(self.last_look);
+        self.room_since.is_none() && full.is_some_and(|(since, now)| now - since > MAX_STALL)
     }
 }
 
@@ -92,7 +113,7 @@ pub(super) fn drop_stalled_viewer(client: Client) -> Option<String> {
     let backlog = &mut *BACKLOG.lock();
     // A program that sends only CPU zones without text never looks at the socket.
     backlog.admit(client, 0);
-    let is_stalled = !backlog.had_room && backlog.full_since?.elapsed() > MAX_STALL;
+    let is_stalled = backlog.is_stalled();
     backlog
         .viewer
         .take_if(|_| is_stalled)?
@@ -132,4 +153,41 @@ pub(super) fn bound_exit() {
         OWNER.store(std::process::id(), Relaxed);
         at_exit(start_timer);
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FULL: bool = false;
+    const ROOM: bool = true;
+
+    /// Whether the last look admits a byte, and whether the viewer is stalled then. Before the
+    /// first, at 0 ms, the backlog has reached its limit.
+    fn after(looks: impl IntoIterator<Item = (u64, bool)>) -> (bool, bool) {
+        let (start, mut backlog) = (Instant::now(), Backlog::EMPTY);
+        let mut fits = backlog.note_look(start, FULL, MAX_BYTES);
+        for (millis, has_room) in looks {
+            fits = backlog.note_look(start + Duration::from_millis(millis), has_room, 1);
+        }
+        (fits, backlog.is_stalled())
+    }
+
+    #[test]
+    fn a_moment_of_room_is_no_recovery_however_often_it_is_seen() {
+        assert_eq!(after([(50, ROOM), (100, ROOM)]), (true, false));
+        assert_eq!(after([(50, ROOM), (51, ROOM)]), (false, false));
+        let slow = |second: u64| {
+            [(0, ROOM), (1, ROOM), (9, FULL)].map(|(at, room)| (second * 1000 + at, room))
+        };
+        assert_eq!(after((1..10).flat_map(slow)), (false, false));
+        assert_eq!(after((1..11).flat_map(slow)), (false, true));
+    }
+
+    #[test]
+    fn the_time_for_which_the_process_stood_still_is_not_the_viewers() {
+        let resumed = |seconds: u64| (60..=60 + seconds).map(|second| (second * 1000, FULL));
+        assert_eq!(after(resumed(10)), (false, false));
+        assert_eq!(after(resumed(11)), (false, true));
+    }
 }

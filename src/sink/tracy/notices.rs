@@ -8,6 +8,7 @@ use tracing::Level;
 use super::client::Client;
 use super::{backlog, events};
 use crate::engine::health::HealthLog;
+use crate::engine::process::write_to_stderr;
 use crate::engine::warnings::Severity;
 use crate::model::fork::Mutex;
 use crate::model::{Health, NoticeKind};
@@ -39,11 +40,15 @@ pub(super) fn follow(health: &Arc<HealthLog>) {
     profilers.push(Arc::downgrade(health));
 }
 
-/// Lists a notice in each profiler that sends to Tracy.
+/// Lists a notice in each profiler that sends to Tracy, or prints it if none is left.
 pub(super) fn tell_profilers(message: &str) {
     // The notice comes back through `keep`, which takes the lock.
     let profilers = LOG.lock().profilers.clone();
-    for health in profilers.iter().filter_map(Weak::upgrade) {
+    let profilers = Vec::from_iter(profilers.iter().filter_map(Weak::upgrade));
+    if profilers.is_empty() {
+        write_to_stderr(message);
+    }
+    for health in profilers {
         health.notice(NoticeKind::Sink, message);
     }
 }

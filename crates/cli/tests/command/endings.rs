@@ -86,13 +86,13 @@ fn a_signal_that_ends_only_a_launcher_ends_its_program_too() {
 fn a_crash_leaves_every_frame() {
     // A crash waits only 3 s for the files, and a busy disk can take longer.
     testkit::despite_load(|| {
-        let place = Place::new();
+        let (place, start) = (Place::new(), std::time::Instant::now());
         let ended = place.run(&mut place.profile("run", "submits=50 abort"));
         let ended = ended.exits(134).says("ended by SIGABRT");
-        if !ended.err.contains("40 frames on ") {
+        if !ended.err.contains("40 frames on ") && start.elapsed().as_secs() >= 3 {
             return Err(ended.err);
         }
-        ended.says(UNFINISHED);
+        ended.says("40 frames on ").says(UNFINISHED);
         Ok(())
     });
 }
