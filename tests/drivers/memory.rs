@@ -20,14 +20,8 @@ fn alone(test: &str) -> bool {
     if std::env::var_os(ALONE).is_some() {
         return true;
     }
-    let output = Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", test, "--nocapture"])
-        .env(ALONE, "1")
-        .output()
-        .unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    println!("{text}");
-    assert!(output.status.success() && text.contains("1 passed"));
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    testkit::pass_in_child(child.args(["--exact", test, "--nocapture"]).env(ALONE, "1"));
     false
 }
 
@@ -41,56 +35,53 @@ fn a_million_frames_leave_memory_flat() {
     if !alone("memory::a_million_frames_leave_memory_flat") {
         return;
     }
-    // A thread that stands still in the second half grows the queues for good.
-    testkit::despite_load(|| {
-        FRAMES.store(0, Ordering::Relaxed);
-        ZONES.store(0, Ordering::Relaxed);
-        let count = |frame: &Frame| {
-            FRAMES.fetch_add(1, Ordering::Relaxed);
-            ZONES.fetch_add(frame.zones().count(), Ordering::Relaxed);
-        };
-        let (layer, profiler) = GpuLayer::builder().sink(count).build();
-        let _default = tracing_subscriber::registry().with(layer).set_default();
-        let driver = Driver::new(Gpu {
-            latency: std::time::Duration::ZERO,
-            ..Gpu::default()
-        });
-        // SAFETY: the context makes all its calls through this entry.
-        let context = Context::new(&unsafe { profiler.watch(driver.entry()) }, &Gpu::default());
-        let fresh = context.primary(0);
-        let reused = context.primary(0).record(REUSABLE, |cmd| {
-            cmd.enter("reused").in_scope(|| cmd.work(0, 0));
-        });
-
-        let mut live = Vec::with_capacity(1000);
-        let scales = Scales::start();
-        for index in 0..1_000_000 {
-            let _frame = tracing::info_span!("frame").entered();
-            if index % BUSY == 0 {
-                fresh.record(ONCE, |cmd| {
-                    let _span = cmd.enter(&format!("a new name {index}"));
-                    cmd.work(0, 0);
-                });
-                context
-                    .submit(context.queue(0, 0), &[fresh, reused])
-                    .unwrap();
-                context.wait_idle().unwrap();
-            }
-            profiler.end_frame();
-            if index % ROUND == ROUND - 1 {
-                profiler.flush().unwrap();
-                live.push(scales.growth());
-            }
-        }
-
-        assert_eq!(profiler.health().lost_zones(), 0, "{}", profiler.health());
-        assert_eq!(FRAMES.load(Ordering::Relaxed), 1_000_000);
-        assert_eq!(ZONES.load(Ordering::Relaxed), 2_000_000 / BUSY);
-        // The table of names fills in the first half, and then only turns over.
-        let peak = |rounds: &[isize]| rounds.iter().copied().max().unwrap();
-        let (early, late) = (peak(&live[..500]), peak(&live[500..]));
-        (late <= early + 256 * 1024)
-            .then_some(())
-            .ok_or_else(|| format!("{early} bytes in the first half, and {late} in the second"))
+    let count = |frame: &Frame| {
+        FRAMES.fetch_add(1, Ordering::Relaxed);
+        ZONES.fetch_add(frame.zones().count(), Ordering::Relaxed);
+    };
+    let (layer, profiler) = GpuLayer::builder().sink(count).build();
+    let _default = tracing_subscriber::registry().with(layer).set_default();
+    let driver = Driver::new(Gpu {
+        latency: std::time::Duration::ZERO,
+        ..Gpu::default()
     });
+    // SAFETY: the context makes all its calls through this entry.
+    let context = Context::new(&unsafe { profiler.watch(driver.entry()) }, &Gpu::default());
+    let fresh = context.primary(0);
+    let reused = context.primary(0).record(REUSABLE, |cmd| {
+        cmd.enter("reused").in_scope(|| cmd.work(0, 0));
+    });
+
+    let mut live = Vec::with_capacity(1000);
+    let scales = Scales::start();
+    for index in 0..1_000_000 {
+        let _frame = tracing::info_span!("frame").entered();
+        if index % BUSY == 0 {
+            fresh.record(ONCE, |cmd| {
+                let _span = cmd.enter(&format!("a new name {index}"));
+                cmd.work(0, 0);
+            });
+            context
+                .submit(context.queue(0, 0), &[fresh, reused])
+                .unwrap();
+            context.wait_idle().unwrap();
+        }
+        profiler.end_frame();
+        if index % ROUND == ROUND - 1 {
+            profiler.flush().unwrap();
+            live.push(scales.growth());
+        }
+    }
+
+    assert_eq!(profiler.health().lost_zones(), 0, "{}", profiler.health());
+    assert_eq!(FRAMES.load(Ordering::Relaxed), 1_000_000);
+    assert_eq!(ZONES.load(Ordering::Relaxed), 2_000_000 / BUSY);
+    // The table of names fills in the first half, and then only turns over.
+    let peak = |rounds: &[isize]| rounds.iter().copied().max().unwrap();
+    let (early, late) = (peak(&live[..500]), peak(&live[500..]));
+    // A thread that stands still in the second half grows the queues for good.
+    testkit::assert_unless_busy(
+        late <= early + 256 * 1024,
+        &format!("{early} bytes in the first half, and {late} in the second"),
+    );
 }

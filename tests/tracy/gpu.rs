@@ -114,12 +114,12 @@ fn gpu_zones_lie_inside_their_waits(slack: i64) {
     let mut waits = capture.cpu_zones();
     waits.retain(|zone| zone.at.name == "wait");
     assert_eq!((waits.len(), capture.gpu_zones().len()), (20, 20));
-    let pairs = waits.iter().zip(capture.gpu_zones()).enumerate();
-    let outside = Vec::from_iter(pairs.filter(|(_, (wait, work))| {
+    let pairs = waits.iter().zip(capture.gpu_zones());
+    let outside = Vec::from_iter(pairs.filter(|(wait, work)| {
         work.start < wait.start - slack || work.end > wait.end.map(|end| end + slack)
     }));
-    // A busy machine can spoil one frame's reading of the clocks. A fault moves every zone, or the first.
-    assert!(matches!(outside[..], [] | [(1.., _)]), "{outside:?}");
+    // A busy machine can spoil a frame's reading of the clocks.
+    testkit::assert_unless_busy(outside.is_empty(), &format!("{outside:?}"));
 }
 
 #[test]

@@ -109,10 +109,10 @@ mod on_demand {
             frame_of(&rig, "first");
             let noise = noise();
             let mut texts = noise.iter().cycle();
-            let mut send = || {
-                let text = texts.next().unwrap().as_str();
+            let send_text = |text: &str| {
                 tracing::info_span!("wordy", text).in_scope(|| tracing::info!(text));
             };
+            let mut send = || send_text(texts.next().unwrap());
             // The bound holds from then on, and the client's thread may be slow to get there.
             testkit::wait_until("the connection is full", || {
                 send();
@@ -122,7 +122,15 @@ mod on_demand {
             (0..1000).for_each(|_| send());
             frame_of(&rig, "missed");
             assert_eq!(rig.capture.losses(), [(LossReason::SinkBehind, 1)]);
-            (0..19_000).for_each(|_| send());
+            // These often find that another thread is looking at the socket.
+            std::thread::scope(|scope| {
+                for text in &noise {
+                    scope.spawn(
+                        rig.capture
+                            .carry(|| (0..4000).for_each(|_| send_text(text))),
+                    );
+                }
+            });
             let growth = resident_kib().saturating_sub(before);
             assert!(growth < 256 << 10, "grew by {growth} KiB");
 

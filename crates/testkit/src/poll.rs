@@ -1,5 +1,6 @@
 //! Waiting for what another thread or process does, and trying again on a busy machine.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 /// Long enough for a loaded machine, and short enough to tell a hang.
@@ -39,4 +40,29 @@ pub fn despite_load(mut trial: impl FnMut() -> Result<(), String>) {
     if let Err(complaint) = trial() {
         panic!("{complaint}");
     }
+}
+
+const SPOILED: &str = "a busy machine may be the cause";
+
+/// Runs one test in a process of its own, and panics unless it passes. A failure of
+/// [`assert_unless_busy`] gets more trials, as with [`despite_load`], each in a new process.
+#[track_caller]
+pub fn pass_in_child(child: &mut Command) {
+    despite_load(|| {
+        let output = child.output().unwrap_or_else(|error| {
+            panic!("cannot start {child:?}: {error}; run scripts/install.sh")
+        });
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        if output.status.success() && text.contains(" 1 passed") {
+            return Ok(());
+        }
+        assert!(text.contains(SPOILED), "{}\n{text}", output.status);
+        Err(text)
+    });
+}
+
+/// Asserts a result that depends on real time, in a test that [`pass_in_child`] runs.
+#[track_caller]
+pub fn assert_unless_busy(holds: bool, complaint: &str) {
+    assert!(holds, "{complaint} ({SPOILED})");
 }

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -30,11 +30,13 @@ const MAX_LOOK_INTERVAL: Duration = Duration::from_secs(2);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog::EMPTY);
+/// The last look's answer, for threads that find `BACKLOG` locked.
+static LAST_FITTED: AtomicBool = AtomicBool::new(true);
 
 struct Backlog {
     viewer: Option<Socket>,
     full_since: Option<Instant>,
-    /// What was offered to the client since then.
+    /// What was offered to the client since the socket last drained.
     bytes: usize,
     /// Since when every look at the socket has found room.
     room_since: Option<Instant>,
@@ -56,7 +58,9 @@ impl Backlog {
             self.viewer = Socket::of_viewer(client);
         }
         let has_room = self.viewer.is_none_or(Socket::has_room);
-        self.note_look(Instant::now(), has_room, bytes)
+        let fits = self.note_look(Instant::now(), has_room, bytes);
+        LAST_FITTED.store(fits, Relaxed);
+        fits
     }
 
     fn note_look(&mut self, now: Instant, has_room: bool, bytes: usize) -> bool {
@@ -96,11 +100,13 @@ pub(super) fn admit_text(client: Client, bytes: usize) -> bool {
 
     #[cold]
     fn look(client: Client, uncounted: usize) -> bool {
-        // Another thread's look will do. After a fork, it may never end.
-        let fits = (BACKLOG.try_lock()).is_none_or(|mut b| b.admit(client, uncounted));
-        if fits {
-            UNCOUNTED.set(0);
-        }
+        // After a fork, the lock may never be free. The next look counts this text.
+        let Some(mut backlog) = BACKLOG.try_lock() else {
+            return LAST_FITTED.load(Relaxed);
+        };
+        let fits = backlog.admit(client, uncounted);
+        // After a refusal, every text needs a look.
+        UNCOUNTED.set(if fits { 0 } else { TEXT_STEP });
         fits
     }
 

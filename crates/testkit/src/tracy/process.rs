@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::reserve_port;
+use crate::{pass_in_child, reserve_port};
 
 const IN_CHILD: &str = "TRACING_VULKAN_TEST_CHILD";
 
@@ -54,11 +54,5 @@ fn run_again(mut child: Command, port: u16, has_only_localhost: bool) {
     if !has_only_localhost {
         child.env("TRACY_ONLY_LOCALHOST", "1");
     }
-    let output = child
-        .output()
-        .unwrap_or_else(|error| panic!("cannot start {child:?}: {error}; run scripts/install.sh"));
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    let passed = output.status.success() && stdout.contains(" 1 passed");
-    assert!(passed, "{}\n{stdout}{stderr}", output.status);
+    pass_in_child(&mut child);
 }
