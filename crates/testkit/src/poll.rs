@@ -56,7 +56,9 @@ pub fn pass_in_child(child: &mut Command) {
         if output.status.success() && text.contains(" 1 passed") {
             return Ok(());
         }
-        assert!(text.contains(SPOILED), "{}\n{text}", output.status);
+        // A crash after the failure gives another status than the test harness's 101.
+        let is_spoiled = output.status.code() == Some(101) && text.contains(SPOILED);
+        assert!(is_spoiled, "{}\n{text}", output.status);
         Err(text)
     });
 }

@@ -100,9 +100,14 @@ pub(super) fn admit_text(client: Client, bytes: usize) -> bool {
 
     #[cold]
     fn look(client: Client, uncounted: usize) -> bool {
-        // After a fork, the lock may never be free. The next look counts this text.
+        // Do not wait: after a fork, the lock may never be free.
         let Some(mut backlog) = BACKLOG.try_lock() else {
-            return LAST_FITTED.load(Relaxed);
+            let fits = LAST_FITTED.load(Relaxed) && uncounted < MAX_BYTES;
+            if fits {
+                // This thread's next look counts it.
+                UNCOUNTED.set(uncounted);
+            }
+            return fits;
         };
         let fits = backlog.admit(client, uncounted);
         // After a refusal, every text needs a look.
@@ -110,8 +115,12 @@ pub(super) fn admit_text(client: Client, bytes: usize) -> bool {
         fits
     }
 
-    UNCOUNTED.set(UNCOUNTED.get().saturating_add(bytes));
-    UNCOUNTED.get() < TEXT_STEP || look(client, UNCOUNTED.get())
+    let uncounted = UNCOUNTED.get().saturating_add(bytes);
+    if uncounted >= TEXT_STEP {
+        return look(client, uncounted);
+    }
+    UNCOUNTED.set(uncounted);
+    true
 }
 
 /// Disconnects a viewer that has not kept up for too long. Returns a notice if it has done so.
