@@ -45,6 +45,21 @@ fn a_rare_zone_is_named_in_a_note() {
 }
 
 #[test]
+fn of_many_rare_zones_the_note_names_five() {
+    let mut frame = 0;
+    let results = app().study(Request::new(), |cmd| {
+        frame += 1;
+        cmd.zone("steady", 10);
+        if frame % 7 == 0 {
+            for name in ["h", "g", "f", "e", "d", "c", "b", "a"] {
+                cmd.zone(name, 5);
+            }
+        }
+    });
+    assert_note(&results, "have `a`, `b`, `c`, `d`, `e` and others,");
+}
+
+#[test]
 fn zones_of_one_name_are_told_apart_by_occurrence_unless_their_number_changes() {
     let mut frame = 0;
     let results = app().study(Request::new(), |cmd| {

@@ -56,6 +56,7 @@ fn a_study_takes_frames_of_several_submits_and_fails_if_it_picks_no_zone() {
         place.run(&mut place.profile(&args, "copies=1 label=a+b,c"))
     };
     // Only `*` is special in a pattern.
-    study("--zones a+c").exits(2).says("no zone was picked");
+    let unpicked = study("--zones a+c").exits(2);
+    unpicked.says("no zone was picked").says("no zone fits");
     study("--zones a+b,c").exits(0).says("  a+b,c");
 }
