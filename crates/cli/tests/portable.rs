@@ -12,8 +12,6 @@ const PROGRAM: [&str; 4] = ["program", "--exact", "--ignored", "--nocapture"];
 /// How the program is to end.
 const ENDING: &str = "SUBJECT_ENDING";
 const SUBMITS: u64 = 30;
-/// Settings with which a loaded machine costs no frame.
-const PATIENT: &str = "stall-timeout=600s,flush-timeout=60s,max-queued-frames=1000000";
 /// Names that break careless quoting and encoding.
 const OUT: &str = "résultats 結果";
 const TEMPORARY: &str = "témp 一時";
@@ -63,7 +61,7 @@ impl Place {
     fn run(&self, args: &[&str], ending: &str, status: i32) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tracing-vulkan"));
         command.args(args).current_dir(&self.0).env(ENDING, ending);
-        command.env("TRACING_VULKAN", PATIENT);
+        command.env("TRACING_VULKAN", testkit::PATIENT_SETTINGS);
         command.envs(["TMP", "TMPDIR"].map(|name| (name, self.path(TEMPORARY))));
         #[cfg(windows)]
         windows::give_own_console(&mut command);

@@ -43,6 +43,9 @@ pub mod tracy;
 mod xvfb;
 
 pub use capture::{Capture, Warnings};
-pub use poll::{PATIENCE, assert_unless_busy, despite_load, pass_in_child, wait_for, wait_until};
+pub use poll::{
+    PATIENCE, PATIENT_SETTINGS, assert_unless_busy, despite_load, pass_in_child, wait_for,
+    wait_until,
+};
 pub use port::reserve_port;
 pub use xvfb::Xvfb;

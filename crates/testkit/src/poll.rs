@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 /// Long enough for a loaded machine, and short enough to tell a hang.
 pub const PATIENCE: Duration = Duration::from_secs(120);
+/// Settings with which a loaded machine costs no frame.
+pub const PATIENT_SETTINGS: &str = "stall-timeout=600s,flush-timeout=60s,max-queued-frames=1000000";
 
 /// Polls until there is an answer, and panics with `what` once [`PATIENCE`] has run out.
 #[track_caller]

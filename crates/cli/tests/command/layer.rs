@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::{PATIENT, Place, paths, subject};
+use testkit::PATIENT_SETTINGS;
+
+use crate::{Place, paths, subject};
 
 fn installed() -> Place {
     let place = Place::new();
@@ -18,7 +20,7 @@ fn subject(place: &Place, settings: &str, orders: &str) -> Command {
     command.args(args).env("XDG_DATA_HOME", place.path("data"));
     command
         .env("TRACING_VULKAN_LAYER", "1")
-        .env("TRACING_VULKAN", format!("{PATIENT},{settings}"));
+        .env("TRACING_VULKAN", format!("{PATIENT_SETTINGS},{settings}"));
     command.env(subject::ORDERS, orders);
     command
 }

@@ -24,8 +24,6 @@ use tracing_vulkan::analysis::Summary;
 const COMMAND: &str = env!("CARGO_BIN_EXE_tracing-vulkan");
 /// Where `run` leaves its results.
 const OUT: &str = "tracing-vulkan-run";
-/// Settings with which a loaded machine costs no frame.
-const PATIENT: &str = "stall-timeout=600s,flush-timeout=60s,max-queued-frames=1000000";
 
 /// A working directory, with a temporary directory of its own that must be left empty.
 struct Place(TempDir);
@@ -44,7 +42,7 @@ impl Place {
     fn program(&self, program: impl Into<OsString>) -> Command {
         let mut command = Command::new(program.into());
         command.current_dir(&self.0).env("TMPDIR", self.path("tmp"));
-        command.env("TRACING_VULKAN", PATIENT);
+        command.env("TRACING_VULKAN", testkit::PATIENT_SETTINGS);
         command.stdin(Stdio::null()).process_group(0);
         // A shell starts a background job with Ctrl-C ignored, and `nohup` ignores `SIGHUP`.
         let hear_all = || {
