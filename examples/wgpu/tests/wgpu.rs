@@ -14,9 +14,13 @@ fn run(more: &[&str]) -> (String, String) {
 
 fn run_once(more: &[&str]) -> (String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wgpu-example"));
-    // Old validation layers do not know that a shader's source can be WGSL.
-    let unknown_language = "UNASSIGNED-CoreValidation-Shader-InconsistentSpirv";
-    command.env("VK_LAYER_MESSAGE_ID_FILTER", unknown_language);
+    // Old validation layers do not know that a shader's source can be WGSL, nor all the properties
+    // that wgpu asks of a newer driver.
+    let unknown = std::env::join_paths([
+        "UNASSIGNED-CoreValidation-Shader-InconsistentSpirv",
+        "VUID-VkPhysicalDeviceProperties2-pNext-pNext",
+    ]);
+    command.env("VK_LAYER_MESSAGE_ID_FILTER", unknown.unwrap());
     let output = command
         .args(["--validate", "--study"])
         .args(more)

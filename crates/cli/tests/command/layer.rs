@@ -32,9 +32,10 @@ fn the_manifest_and_the_variables_are_enough() {
     let ended = place
         .run(&mut subject(&place, settings, "handler"))
         .exits(3);
-    ended
-        .says("tracing-vulkan: times can be wrong on lavapipe")
-        .says("  solve\n");
+    let ended = ended.says("  solve\n");
+    if ended.names_lavapipe() {
+        ended.says("tracing-vulkan: times can be wrong on lavapipe");
+    }
     assert_eq!(place.summary("out").frame_count(), 20);
 
     let running = place.start(&mut subject(
@@ -100,8 +101,11 @@ fn doctor_describes_the_machine_and_fails_without_a_driver() {
     let ended = ended
         .prints("VK_LAYER_KHRONOS_validation")
         .prints("needs viewer 0.");
-    let ended = ended.prints("hardware counters: none, as llvmpipe");
-    ended.prints("known fault: times can be wrong on lavapipe");
+    let ended = ended.prints("hardware counters: ");
+    if ended.names_lavapipe() {
+        let ended = ended.prints("hardware counters: none, as llvmpipe");
+        ended.prints("known fault: times can be wrong on lavapipe");
+    }
 
     let mut doctor = place.command("doctor");
     doctor.envs([

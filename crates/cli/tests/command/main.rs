@@ -1,4 +1,4 @@
-//! The command as a user runs it, on lavapipe and under the validation layer.
+//! The command as a user runs it, on a real driver and under the validation layer.
 
 #![cfg(target_os = "linux")]
 
@@ -151,6 +151,10 @@ struct Ended {
 }
 
 impl Ended {
+    fn names_lavapipe(&self) -> bool {
+        self.out.contains("llvmpipe") || self.err.contains("llvmpipe")
+    }
+
     #[track_caller]
     fn exits(self, code: i32) -> Self {
         assert_eq!(self.status.code(), Some(code), "{}{}", self.out, self.err);

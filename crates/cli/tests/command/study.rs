@@ -15,10 +15,10 @@ fn a_study_writes_its_report_while_the_program_goes_on() {
     assert!(place.read("report/report.csv").contains("solve"));
     crate::kill(running.id(), libc::SIGTERM);
     let ended = running.wait().exits(3).prints("saved the game");
-    ended
-        .says("EPC")
-        .says("  solve")
-        .says("offers no hardware counters");
+    let ended = ended.says("EPC").says("  solve");
+    if ended.names_lavapipe() {
+        ended.says("offers no hardware counters");
+    }
 }
 
 #[test]
