@@ -58,6 +58,36 @@ fn fields_recorded_after_entry_reach_the_cpu_zone() {
 }
 
 #[test]
+fn deep_zones_with_and_without_fields_keep_their_own_texts() {
+    const DEPTH: usize = 80;
+
+    fn nest(depth: usize) {
+        let early = depth.is_multiple_of(7).then_some(depth);
+        let span = info_span!("nest", early, late = Empty).entered();
+        if depth < DEPTH {
+            nest(depth + 1);
+        }
+        span.record("late", depth.is_multiple_of(5).then_some(depth));
+    }
+
+    alone(|| {
+        let mut viewer = Viewer::connect();
+        let _app = Capture::new(tracy());
+        nest(1);
+
+        let capture = viewer.catch_up();
+        let zones = capture.cpu_zones();
+        assert_eq!(zones.len(), DEPTH);
+        for (depth, zone) in (1_usize..).zip(zones) {
+            let fields = [("early", 7), ("late", 5)].into_iter();
+            let fields = fields.filter(|&(_, step)| depth.is_multiple_of(step));
+            let lines = Vec::from_iter(fields.map(|(name, _)| format!("{name} = {depth}")));
+            assert_eq!((&zone.text, zone.end.is_some()), (&lines.join("\n"), true));
+        }
+    });
+}
+
+#[test]
 fn a_span_that_outlives_its_parent_is_split() {
     alone(|| {
         let mut viewer = Viewer::connect();

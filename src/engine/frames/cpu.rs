@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::health::HealthLog;
 use crate::model::{Callsite, PackedFields, SpanId};
 
 /// A span as it is entered or left.
@@ -47,4 +48,39 @@ pub(crate) trait CpuHook: Send + Sync + 'static {
 
     /// The application now holds this many bytes of a memory heap. Calls for one heap come in order.
     fn heap_changed(&self, _heap: &Arc<str>, _bytes: u64) {}
+}
+
+/// The hooks that show CPU spans, as one. `None` if there are none.
+pub(crate) fn span_hook(
+    hooks: &[Arc<dyn CpuHook>],
+    health: &Arc<HealthLog>,
+) -> Option<Arc<dyn CpuHook>> {
+    let mut hooks = Vec::from_iter(hooks.iter().filter(|hook| hook.wants_spans()).cloned());
+    match hooks.len() {
+        0 | 1 => hooks.pop(),
+        _ => Some(Arc::new(Several(hooks, health.clone()))),
+    }
+}
+
+/// A panic in one of them keeps none of the others from its call.
+struct Several(Vec<Arc<dyn CpuHook>>, Arc<HealthLog>);
+
+impl CpuHook for Several {
+    fn begin(&self, span: CpuSpan<'_>) {
+        for hook in &self.0 {
+            self.1.guard("an output", || hook.begin(span));
+        }
+    }
+
+    fn end(&self, amended: Option<CpuSpan<'_>>) {
+        for hook in self.0.iter().rev() {
+            self.1.guard("an output", || hook.end(amended));
+        }
+    }
+
+    fn event(&self, event: &tracing::Event<'_>) {
+        for hook in &self.0 {
+            self.1.guard("an output", || hook.event(event));
+        }
+    }
 }

@@ -17,7 +17,7 @@ mod waits;
 pub(crate) use arrivals::ResolvedSubmission;
 pub(crate) use assembler::FrameAssembler;
 pub(crate) use boundaries::FrameBoundaries;
-pub(crate) use cpu::{CpuHook, CpuSpan};
+pub(crate) use cpu::{CpuHook, CpuSpan, span_hook};
 pub(crate) use flush::{Flusher, finish_sinks};
 pub(crate) use polls::{Polled, interrupt as interrupt_polls};
 pub(crate) use presents::Presents;

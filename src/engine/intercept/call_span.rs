@@ -38,10 +38,9 @@ impl Command {
         fields: impl IntoIterator<Item = (Field, Value<'a>)>,
         call: impl FnOnce() -> R,
     ) -> R {
-        let (hooks, health) = (&device.profiler.span_hooks, &device.profiler.health);
-        if hooks.is_empty() {
+        let (Some(hook), health) = (&device.profiler.span_hook, &device.profiler.health) else {
             return call();
-        }
+        };
         let mut packed = Vec::new();
         for (field, value) in fields {
             FieldKey::Field(field as u16).push(&mut packed, value);
@@ -52,13 +51,9 @@ impl Command {
             callsite: self.callsite.get_or_init(callsite),
             packed_fields: PackedFields(&packed),
         };
-        for hook in hooks {
-            health.guard("an output", || hook.begin(span));
-        }
+        health.guard("an output", || hook.begin(span));
         let result = call();
-        for hook in hooks.iter().rev() {
-            health.guard("an output", || hook.end(None));
-        }
+        health.guard("an output", || hook.end(None));
         result
     }
 }

@@ -63,18 +63,21 @@ pub(crate) struct SpanState {
 }
 
 impl SpanState {
-    /// Gives the memory to a new span, which has no target yet.
+    /// Gives the memory to a new span, which has no target and no fields yet.
     #[inline]
-    pub(crate) fn start(&self, callsite: Callsite, packed_fields: PackedFields<'_>) {
+    pub(crate) fn start(&self, callsite: Callsite) {
         let (id, thread) = ids::next();
         // First, so that whoever reads one of the new values also reads that the span is another.
         self.id.store(id, Relaxed);
         self.callsite.set(callsite);
         self.home.store(thread, Relaxed);
-        self.has_fields.store(!packed_fields.0.is_empty(), Release);
-        if !packed_fields.0.is_empty() {
-            packed_fields.0.clone_into(&mut self.packed_fields.lock());
-        }
+        self.has_fields.store(false, Release);
+    }
+
+    /// For a span with no entries.
+    pub(crate) fn set_fields(&self, packed_fields: PackedFields<'_>) {
+        packed_fields.0.clone_into(&mut self.packed_fields.lock());
+        self.has_fields.store(true, Release);
     }
 
     /// Whether its newest entry has not been left.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::engine::extension::Extension;
 use crate::engine::frames::{
-    CpuHook, Flusher, FrameAssembler, FrameBoundaries, Presents, Sampling, Sink, SinkQueue,
+    self, CpuHook, Flusher, FrameAssembler, FrameBoundaries, Presents, Sampling, Sink, SinkQueue,
 };
 use crate::engine::health::HealthLog;
 use crate::engine::options::{COMPILED_OUT, Options};
@@ -44,8 +44,8 @@ pub(crate) struct ProfilerShared {
     pub sampling: Arc<Sampling>,
     pub presents: Presents,
     pub hooks: Vec<Arc<dyn CpuHook>>,
-    /// Those of them that show CPU spans.
-    pub span_hooks: Vec<Arc<dyn CpuHook>>,
+    /// Those of them that show CPU spans, as one.
+    pub span_hook: Option<Arc<dyn CpuHook>>,
     pub live_devices: AtomicUsize,
     pub had_device: AtomicBool,
     /// Whether the application still has a `Profiler`.
@@ -77,10 +77,7 @@ impl ProfilerShared {
         for start in outputs.on_start.into_iter().filter(|_| !COMPILED_OUT) {
             start(&health);
         }
-        let span_hooks = (outputs.hooks.iter())
-            .filter(|hook| hook.wants_spans())
-            .cloned()
-            .collect();
+        let span_hook = frames::span_hook(&outputs.hooks, &health);
         let frames = Arc::new(FrameBoundaries::new(
             &options,
             &health,
@@ -107,7 +104,7 @@ impl ProfilerShared {
             sampling: Arc::default(),
             presents: Presents::default(),
             hooks: outputs.hooks,
-            span_hooks,
+            span_hook,
             live_devices: AtomicUsize::new(0),
             had_device: AtomicBool::new(false),
             has_handle: AtomicBool::new(true),

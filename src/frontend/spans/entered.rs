@@ -1,7 +1,6 @@
 //! Entering and leaving a span, for recordings and for the outputs that show CPU spans.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
@@ -15,15 +14,15 @@ use crate::model::Work;
 /// Shows a span as it is now.
 #[inline(always)]
 fn show(span: &SpanState, to: impl FnOnce(CpuSpan<'_>)) {
-    if let (id, Some(callsite)) = (span.id(), span.callsite()) {
-        span.with_fields(|packed_fields| {
+    span.with_fields(move |packed_fields| {
+        if let (id, Some(callsite)) = (span.id(), span.callsite()) {
             to(CpuSpan {
                 id,
                 callsite,
                 packed_fields,
             });
-        });
-    }
+        }
+    });
 }
 
 impl GpuLayer {
@@ -31,7 +30,7 @@ impl GpuLayer {
     pub(super) fn enter(&self, span: &'static SpanState) {
         let Some(thread) = self.thread() else { return };
         let cell = thread.enter(self.id, span);
-        if !self.cpu_hooks.is_empty() {
+        if self.cpu_hook.is_some() {
             self.begin_on_cpu(cell, span);
         }
     }
@@ -43,10 +42,10 @@ impl GpuLayer {
         if top.span_id() != span.id() {
             return self.exit_out_of_order(thread, span);
         }
-        self.note_use(thread, top, span);
-        if !self.cpu_hooks.is_empty() {
+        if self.cpu_hook.is_some() {
             self.end_on_cpu(top, span);
         }
+        self.note_use(thread, top, span);
         thread.exit_top(top, span);
     }
 
@@ -139,21 +138,18 @@ impl GpuLayer {
     fn begin_on_cpu(&self, cell: &EntryCell, span: &SpanState) {
         cell.amendments.store(span.amendments(), Relaxed);
         show(span, move |span| {
-            self.tell(self.cpu_hooks.iter(), |hook| hook.begin(span));
+            self.tell(|hook| hook.begin(span));
         });
     }
 
-    /// Hooks call other libraries, whose panics must not reach the application.
+    /// Hooks call other libraries, whose panics must not reach the application. Unlike
+    /// `HealthLog::guard`, this reads the profiler only after one, as it runs twice for each span.
     #[inline(always)]
-    pub(super) fn tell<'a>(
-        &self,
-        hooks: impl Iterator<Item = &'a Arc<dyn CpuHook>>,
-        call: impl Fn(&dyn CpuHook),
-    ) {
-        for hook in hooks {
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| call(&**hook))) {
-                self.profiler.health.report_panic("an output", &*panic);
-            }
+    pub(super) fn tell(&self, call: impl FnOnce(&dyn CpuHook)) {
+        if let Some(hook) = &self.cpu_hook
+            && let Err(panic) = catch_unwind(AssertUnwindSafe(|| call(&**hook)))
+        {
+            self.profiler.health.report_panic("an output", &*panic);
         }
     }
 
@@ -162,13 +158,13 @@ impl GpuLayer {
         if span.amendments() != cell.amendments.load(Relaxed) && span.id() == cell.span_id() {
             return self.end_amended_on_cpu(span);
         }
-        self.tell(self.cpu_hooks.iter().rev(), |hook| hook.end(None));
+        self.tell(|hook| hook.end(None));
     }
 
     #[cold]
     fn end_amended_on_cpu(&self, span: &SpanState) {
         show(span, |span| {
-            self.tell(self.cpu_hooks.iter().rev(), |hook| hook.end(Some(span)));
+            self.tell(|hook| hook.end(Some(span)));
         });
     }
 }

@@ -33,7 +33,7 @@ impl LiveSpan {
     }
 }
 
-/// How a `Registry` lays out an id, less one: an index, and above it a thread's number.
+/// How a `Registry` lays out an id: an index from 1, and above it a thread's number.
 const INDEX_BITS: u32 = if usize::BITS == 64 { 38 } else { 22 };
 const THREAD_BITS: u32 = if usize::BITS == 64 { 13 } else { 8 };
 
@@ -93,19 +93,15 @@ pub(super) fn boxed_array<T: Default, const N: usize>() -> Box<[T; N]> {
 /// The shard and the place in it where a span stands, unless it is in the map.
 #[inline]
 fn place(key: u64) -> (usize, usize) {
-    let thread = ((key - 1) >> INDEX_BITS) & ((1 << THREAD_BITS) - 1);
-    (
-        thread as usize % THREADS,
-        (key - 1) as usize % SPANS_PER_THREAD,
-    )
+    let thread = (key >> INDEX_BITS) & ((1 << THREAD_BITS) - 1);
+    (thread as usize % THREADS, key as usize % SPANS_PER_THREAD)
 }
 
 /// Whether no span that is live at the same time can have the same place.
 #[inline]
 fn has_own_place(key: u64) -> bool {
     let (thread, index) = place(key);
-    (key - 1) & ((1 << (INDEX_BITS + THREAD_BITS)) - 1)
-        == (thread as u64) << INDEX_BITS | index as u64
+    key & ((1 << (INDEX_BITS + THREAD_BITS)) - 1) == (thread as u64) << INDEX_BITS | index as u64
 }
 
 impl LiveSpans {

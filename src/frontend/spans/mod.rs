@@ -6,6 +6,7 @@ mod callsites;
 mod choice;
 mod empty;
 mod entered;
+mod interest;
 mod live;
 mod values;
 
@@ -22,6 +23,7 @@ use tracing_subscriber::layer::Context;
 use self::callsites::Callsites;
 use self::empty::EmptySpans;
 pub use self::entered::add_work;
+use self::interest::CallsiteInterest;
 use self::live::{LiveSpan, LiveSpans};
 use self::values::{Gpu, Values};
 use crate::engine::frames::CpuHook;
@@ -48,25 +50,26 @@ pub struct GpuLayer {
     spans: LiveSpans,
     callsites: Callsites,
     empty_spans: EmptySpans,
+    interest: CallsiteInterest,
     /// Whether spans with no `gpu` field matter.
     follows_all: bool,
     /// What each span needs of the profiler, at hand.
     id: u32,
     max_field_len: usize,
-    cpu_hooks: Box<[Arc<dyn CpuHook>]>,
+    cpu_hook: Option<Arc<dyn CpuHook>>,
 }
 
 impl GpuLayer {
     pub(crate) fn new(profiler: Arc<ProfilerShared>) -> Self {
         Self {
-            follows_all: choice::may_imply_gpu(&profiler.options)
-                || !profiler.span_hooks.is_empty(),
+            follows_all: choice::may_imply_gpu(&profiler.options) || profiler.span_hook.is_some(),
             id: profiler.id,
             max_field_len: profiler.options.max_field_len,
-            cpu_hooks: profiler.span_hooks.as_slice().into(),
+            cpu_hook: profiler.span_hook.clone(),
             spans: LiveSpans::default(),
             callsites: Callsites::default(),
             empty_spans: EmptySpans::default(),
+            interest: CallsiteInterest::default(),
             profiler,
         }
     }
@@ -74,11 +77,16 @@ impl GpuLayer {
     /// What a `gpu` value points at.
     #[inline(always)]
     fn target(&self, gpu: Gpu, span: &LiveSpan, callsite: Callsite) -> Target {
+        let Gpu::Handle(handle) = gpu else {
+            return self.target_without_handle(gpu, callsite);
+        };
+        let buffer = lookup::bind(self.id, handle);
+        buffer.map_or_else(|| self.miss(handle, span, callsite), Target::Buffer)
+    }
+
+    #[inline(never)]
+    fn target_without_handle(&self, gpu: Gpu, callsite: Callsite) -> Target {
         let profiler = self.id;
-        if let Gpu::Handle(handle) = gpu {
-            let buffer = lookup::bind(profiler, handle);
-            return buffer.map_or_else(|| self.miss(handle, span, callsite), Target::Buffer);
-        }
         let implied = match gpu {
             Gpu::Thread => false,
             Gpu::Unset | Gpu::Other if choice::implies_gpu(&self.profiler.options, callsite) => {
@@ -128,11 +136,19 @@ impl GpuLayer {
     fn new_span(&self, attributes: &Attributes<'_>, id: &Id, callsite: Callsite) {
         let mut values = Values::new(callsite.gpu_field(), self.max_field_len);
         attributes.record(&mut values);
-        values.take_name_from(&self.profiler.options.name_fields, callsite);
         let span = self.spans.insert(id);
-        span.state.start(callsite, values.packed_fields());
+        span.state.start(callsite);
         span.state
             .set_target(self.target(values.gpu, span, callsite));
+        if values.has_fields() {
+            self.set_fields(&mut values, span, callsite);
+        }
+    }
+
+    #[inline(never)]
+    fn set_fields(&self, values: &mut Values, span: &LiveSpan, callsite: Callsite) {
+        values.take_name_from(&self.profiler.options.name_fields, callsite);
+        span.state.set_fields(values.packed_fields());
     }
 
     #[inline(never)]
@@ -158,6 +174,7 @@ impl GpuLayer {
 
 impl<S: Subscriber> Layer<S> for GpuLayer {
     fn on_register_dispatch(&self, dispatch: &Dispatch) {
+        self.interest.follow(dispatch);
         *self.profiler.health.holder.lock() = Some(Holder {
             dispatch: dispatch.downgrade(),
             holds: |dispatch, health| {
@@ -167,11 +184,9 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         });
     }
 
-    /// Asking for `sometimes` makes `tracing` call `enabled` before each span and event. Without
-    /// that, a verdict which `enabled!` left in another layer's filter would swallow the next one.
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
         self.callsites.refresh(metadata);
-        Interest::sometimes()
+        self.interest.get()
     }
 
     #[inline]
@@ -222,7 +237,7 @@ impl<S: Subscriber> Layer<S> for GpuLayer {
         if event.metadata().fields().field("gpu").is_some() {
             self.mark(event);
         }
-        self.tell(self.cpu_hooks.iter(), |hook| hook.event(event));
+        self.tell(|hook| hook.event(event));
     }
 
     #[inline]

@@ -50,6 +50,12 @@ impl Values {
         }
     }
 
+    /// Whether there may be any other value than `gpu`.
+    #[inline]
+    pub(super) fn has_fields(&self) -> bool {
+        self.buffers.is_some()
+    }
+
     #[inline]
     pub(super) fn packed_fields(&self) -> PackedFields<'_> {
         PackedFields(

@@ -186,34 +186,35 @@ impl TimePlot {
 }
 
 /// An open CPU zone, or one that the client refused. The client drops all calls for a refused one,
-/// and for one whose viewer has changed since.
+/// and for one whose viewer has changed since. End it once, and use no copy afterwards.
 ///
-/// An `Option` around it would be copied through memory, which stalls the processor for longer
+/// A stored `Option` of it would be copied through memory, which stalls the processor for longer
 /// than Tracy's call takes.
+#[derive(Clone, Copy)]
 pub(super) struct CpuZone(sys::___tracy_c_zone_context);
 
 impl CpuZone {
     // SAFETY: the struct holds only integers, and 0 for `active` means refused.
     pub(super) const REFUSED: Self = Self(unsafe { std::mem::zeroed() });
 
-    pub(super) fn is_taken(&self) -> bool {
+    pub(super) fn is_taken(self) -> bool {
         self.0.active != 0
     }
 
-    pub(super) fn text(&self, text: &str) {
+    pub(super) fn text(self, text: &str) {
         let text = truncate(text, MAX_TEXT);
         // SAFETY: the zone is open, and the client copies the text.
         unsafe { sys::___tracy_emit_zone_text(self.0, text.as_ptr().cast(), text.len()) }
     }
 
     /// Shows this zone alone under another name than its source location's.
-    pub(super) fn rename(&self, name: &str) {
+    pub(super) fn rename(self, name: &str) {
         let name = truncate(name, MAX_TEXT);
         // SAFETY: the zone is open, and the client copies the name.
         unsafe { sys::___tracy_emit_zone_name(self.0, name.as_ptr().cast(), name.len()) }
     }
 
-    pub(super) fn set_color(&self, color: u32) {
+    pub(super) fn set_color(self, color: u32) {
         // SAFETY: the zone is open.
         unsafe { sys::___tracy_emit_zone_color(self.0, visible(color)) }
     }

@@ -12,7 +12,7 @@ use super::frames::Frames;
 use super::heaps::ThreadHeap;
 use super::location::{MAX_NAME, known_location, locate};
 use super::thread_name::ThreadName;
-use super::{backlog, events, memory};
+use super::{backlog, events, memory, plain};
 use crate::engine::frames::{CpuHook, CpuSpan};
 use crate::model::Value;
 
@@ -42,27 +42,51 @@ impl TracyHook {
         }
     }
 
-    /// Begins a thread's first zone, or that of a span that has fields, or whose callsite has no
-    /// location yet. With no viewer, it spends neither time nor a source location on it.
+    /// Begins a thread's first zone, one that finds no room in [`plain`], or that of a span that
+    /// has fields, or whose callsite has no location yet. With no viewer, it spends neither time nor
+    /// a source location on it.
     #[inline(never)]
-    fn describe_and_begin(&self, span: CpuSpan<'_>, zones: &mut ThreadZones) {
-        zones.name.introduce(self.client);
-        let text_start = zones.texts.len();
-        let zone = match self.client.is_collecting() {
-            true => self
-                .client
-                .begin_zone(locate(Some(span.callsite), span.packed_fields)),
-            false => CpuZone::REFUSED,
-        };
-        if zone.is_taken() {
-            write_fields(span, &mut zones.texts);
-        }
-        zones.open.push(OpenZone { zone, text_start });
+    fn describe_and_begin(&self, span: &CpuSpan<'_>) {
+        with_thread_zones(|zones| {
+            zones.name.introduce(self.client);
+            let text_start = zones.texts.len();
+            let zone = match self.client.is_collecting() {
+                true => self
+                    .client
+                    .begin_zone(locate(Some(span.callsite), span.packed_fields)),
+                false => CpuZone::REFUSED,
+            };
+            if zone.is_taken() {
+                write_fields(*span, &mut zones.texts);
+            }
+            zones.open.push(OpenZone {
+                zone,
+                text_start,
+                plain_below: plain::len(),
+            });
+        });
+    }
+
+    /// Ends the innermost zone, with its text if it has any.
+    #[inline(never)]
+    fn describe_and_end(&self, amended: Option<&CpuSpan<'_>>) {
+        with_thread_zones(|zones| {
+            let plain = plain::pop_above(zones.plain_below()).map(|zone| (zone, zones.texts.len()));
+            let described = || zones.open.pop().map(|open| (open.zone, open.text_start));
+            let Some((zone, text_start)) = plain.or_else(described) else {
+                return;
+            };
+            if (amended.is_some() || zones.texts.len() > text_start) && zone.is_taken() {
+                zones.send_fields(self.client, (zone, text_start), amended);
+            }
+            zone.end();
+        });
     }
 }
 
 /// One thread's open CPU zones. All profilers share it, as Tracy has one stack for each thread.
 struct ThreadZones {
+    /// Those that are not in [`plain`].
     open: Vec<OpenZone>,
     /// The texts of the open zones, outermost first. Tracy can only add to a zone's text, so each
     /// is held until its zone ends, when no field can change any more.
@@ -75,6 +99,7 @@ struct ThreadZones {
 
 impl Drop for ThreadZones {
     fn drop(&mut self) {
+        plain::close();
         if !IS_FORKED.load(Relaxed) {
             self.name.leave_behind();
         }
@@ -85,6 +110,7 @@ struct OpenZone {
     zone: CpuZone,
     /// Where its text starts in [`ThreadZones::texts`].
     text_start: usize,
+    plain_below: usize,
 }
 
 thread_local! {
@@ -108,6 +134,7 @@ static IS_FORKED: AtomicBool = AtomicBool::new(false);
 /// from sending zones there, and costs other processes nothing.
 fn close_if_forked(zones: &RefCell<ThreadZones>) {
     if IS_FORKED.load(Relaxed) {
+        plain::close();
         std::mem::forget(zones.try_borrow_mut());
     }
 }
@@ -131,7 +158,16 @@ fn stop_at_fork() {
 /// enters, as an instrumented allocator would.
 #[inline]
 fn with_thread_zones(run: impl FnOnce(&mut ThreadZones)) {
-    let _ = THREAD_ZONES.try_with(|zones| zones.try_borrow_mut().map(|mut zones| run(&mut zones)));
+    let _ = THREAD_ZONES.try_with(|zones| {
+        if let Ok(mut zones) = zones.try_borrow_mut() {
+            plain::close();
+            run(&mut zones);
+            // `open` has memory only after a first zone, which introduced the thread.
+            if zones.open.capacity() > 0 {
+                plain::open(zones.plain_below());
+            }
+        }
+    });
 }
 
 impl CpuHook for TracyHook {
@@ -140,34 +176,18 @@ impl CpuHook for TracyHook {
     }
 
     fn begin(&self, span: CpuSpan<'_>) {
-        with_thread_zones(|zones| {
-            // A thread's first zone finds no room, and `push` makes this check anyway.
-            let has_room = zones.open.len() != zones.open.capacity();
-            match known_location(span.callsite) {
-                // The client itself refuses the zone if it is not collecting.
-                Some(location) if has_room && span.packed_fields.0.is_empty() => {
-                    zones.open.push(OpenZone {
-                        zone: self.client.begin_zone(location),
-                        text_start: zones.texts.len(),
-                    });
-                }
-                _ => self.describe_and_begin(span, zones),
-            }
-        });
+        let location = known_location(span.callsite).filter(|_| span.packed_fields.0.is_empty());
+        // The client itself refuses the zone if it is not collecting.
+        if !location.is_some_and(|location| plain::push(|| self.client.begin_zone(location))) {
+            self.describe_and_begin(&span);
+        }
     }
 
     fn end(&self, amended: Option<CpuSpan<'_>>) {
-        with_thread_zones(|zones| {
-            let Some(open) = zones.open.last() else {
-                return;
-            };
-            if (amended.is_some() || zones.texts.len() > open.text_start) && open.zone.is_taken() {
-                open.send_fields(self.client, amended, &mut zones.texts, &mut zones.heap);
-            }
-            if let Some(open) = zones.open.pop() {
-                open.zone.end();
-            }
-        });
+        match amended.is_none().then(plain::pop).flatten() {
+            Some(zone) => drop(zone.end()),
+            None => self.describe_and_end(amended.as_ref()),
+        }
     }
 
     fn event(&self, event: &Event<'_>) {
@@ -191,39 +211,42 @@ impl CpuHook for TracyHook {
     }
 }
 
-impl OpenZone {
+impl ThreadZones {
+    /// How many plain zones lie below the innermost of `open`.
+    fn plain_below(&self) -> usize {
+        self.open.last().map_or(0, |open| open.plain_below)
+    }
+
     /// Sends the span's fields as the zone's text. In the zone's name, each value would use up a
     /// source location and split Tracy's statistics.
-    #[inline(never)]
     fn send_fields(
-        &self,
+        &mut self,
         client: Client,
-        amended: Option<CpuSpan<'_>>,
-        texts: &mut String,
-        heap: &mut ThreadHeap,
+        (zone, text_start): (CpuZone, usize),
+        amended: Option<&CpuSpan<'_>>,
     ) {
-        if let Some(span) = amended {
-            texts.truncate(self.text_start);
+        let Self { texts, heap, .. } = self;
+        if let Some(&span) = amended {
+            texts.truncate(text_start);
             write_fields(span, texts);
             if let Some(name) = span.packed_fields.dynamic_name()
                 && heap.claim()
             {
-                self.zone.rename(truncate(name, MAX_NAME));
+                zone.rename(truncate(name, MAX_NAME));
             }
             if let Some(color) = span.packed_fields.color() {
-                self.zone.set_color(color);
+                zone.set_color(color);
             }
         }
-        if let Some(text) = texts[self.text_start..].strip_suffix('\n')
+        if let Some(text) = texts[text_start..].strip_suffix('\n')
             && heap.claim()
         {
-            self.zone
-                .text(match backlog::admit_text(client, text.len()) {
-                    true => text,
-                    false => "fields left out",
-                });
+            zone.text(match backlog::admit_text(client, text.len()) {
+                true => text,
+                false => "fields left out",
+            });
         }
-        texts.truncate(self.text_start);
+        texts.truncate(text_start);
     }
 }
 

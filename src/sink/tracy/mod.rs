@@ -17,6 +17,7 @@ mod hook;
 mod location;
 mod memory;
 mod notices;
+mod plain;
 #[cfg(unix)]
 mod socket;
 #[cfg(all(test, unix, feature = "_testkit"))]
