@@ -112,7 +112,7 @@ impl HealthLog {
         }
     }
 
-    /// Says why a command buffer with no zones could not be timed. Its frame counts it.
+    /// Says why a command buffer could not be timed, where no lost zone does. Its frame counts it.
     #[cold]
     pub(crate) fn note_lost_buffer(&self, reason: LossReason) {
         let why = match reason {

@@ -1,7 +1,7 @@
 //! From Vulkan calls to frames. It imports nothing of the crate but `model`.
 //!
 //! The data goes through [`intercept`], [`record`], [`resolve`] and [`frames`], in that order.
-//! `CONTRIBUTING.md` follows one span along that way, and has the order of the locks.
+//! `docs/architecture.md` follows one span along that way, and has the order of the locks.
 
 pub(crate) mod device;
 pub(crate) mod extension;
@@ -14,6 +14,7 @@ pub(crate) mod log;
 pub(crate) mod no_zones;
 pub(crate) mod objects;
 pub(crate) mod options;
+mod prefetch;
 pub(crate) mod process;
 pub(crate) mod record;
 pub(crate) mod resolve;

@@ -9,6 +9,7 @@ mod entries;
 mod exit;
 mod exits;
 mod failures;
+mod followers;
 mod gaps;
 mod ignored;
 mod latency;

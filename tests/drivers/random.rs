@@ -339,7 +339,7 @@ proptest! {
         cases: 144,
         rng_seed: RngSeed::Fixed(0x5eed),
         // Each try uses up one of the process's thousand watched entries.
-        max_shrink_iters: 400,
+        max_shrink_iters: 200,
         failure_persistence: None,
         ..Config::default()
     })]

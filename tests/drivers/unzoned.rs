@@ -15,7 +15,7 @@ pub fn app_with(gpu: Gpu, builder: Builder) -> App {
     app
 }
 
-fn app() -> App {
+pub fn app() -> App {
     app_with(Gpu::default(), GpuLayer::builder())
 }
 
@@ -25,11 +25,11 @@ pub fn tenths(time: Duration) -> u32 {
 }
 
 /// The frame's GPU time and its unzoned time, in [`tenths`].
-fn times(frame: &Frame) -> (u32, u32) {
+pub fn times(frame: &Frame) -> (u32, u32) {
     (tenths(frame.gpu_time()), tenths(frame.unzoned_time()))
 }
 
-fn some_in_zones(cmd: Commands) {
+pub fn some_in_zones(cmd: Commands) {
     cmd.work(0, 1000);
     cmd.zone("a", 2000);
     cmd.work(0, 4000);

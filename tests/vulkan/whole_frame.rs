@@ -36,11 +36,15 @@ fn gpu_time_is_what_the_programs_own_timestamps_measure() {
         // A busy machine may pause a driver that runs on the CPU between two timestamps.
         let tries = if rig.is_real() { 5 } else { 50 };
         let errors = (0..tries).map(|_| {
+            // After this, one-time buffers leave out an unzoned start, and the first needs one added.
+            let mut cmds = [(); BUFFERS].map(|()| rig.record(|cmd| rig.barrier(cmd)));
+            rig.run(&cmds);
+            cmds.rotate_left(1);
             // SAFETY: no earlier use of the pool is pending.
             rig.render(|cmd| unsafe { device.cmd_reset_query_pool(cmd, pool, 0, 2) });
             rig.frame();
-            let record = |index| {
-                rig.record_for(rig.queue(), usage, |cmd| {
+            let record = |index: usize| {
+                rig.record_into(cmds[index], usage, |cmd| {
                     let _span = (index < in_spans)
                         .then(|| info_span!("pass", gpu = cmd.as_raw()).entered());
                     (index == 0).then(|| stamp(cmd, 0));

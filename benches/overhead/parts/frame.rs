@@ -13,8 +13,9 @@ use crate::table::{Table, duration};
 const PASSES: u32 = 100;
 const BUFFERS: u32 = 50;
 const FRAME_NANOS: f64 = 16e6;
-/// About what the scene `overlap` of the example `study` takes.
-const OVERLAP_NANOS: f64 = 0.47e6;
+/// As in the scene `overlap` of the example `study`.
+const OVERLAP_ROUNDS: u32 = 30_000;
+const FRAMES_IN_A_ROW: u32 = 20;
 
 /// A frame, and how it is profiled.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,24 +26,32 @@ enum Shape {
     Auto,
     /// The same with no zone, in [`BUFFERS`] command buffers and one submit.
     Buffers,
-    /// Those with no profiler, but a hand-written timestamp at each end.
+    /// Those with no profiler, but hand-written timestamps before the first and after each.
     BuffersByHand,
-    /// Three narrow dispatches with no barrier, and automatic zones.
+    /// Three narrow dispatches with no barrier between them, and automatic zones. A barrier ends the
+    /// frame, as the next one writes the same buffers.
     Overlap,
+    /// The same with two frames in flight, so that only the GPU's time counts.
+    OverlapInFlight,
 }
 
 impl Shape {
     fn buffers(self) -> u32 {
         match self {
             Self::Buffers | Self::BuffersByHand => BUFFERS,
+            Self::OverlapInFlight => 2,
             _ => 1,
         }
+    }
+
+    fn overlaps(self) -> bool {
+        matches!(self, Self::Overlap | Self::OverlapInFlight)
     }
 
     fn zones(self) -> u32 {
         match self {
             Self::Spans | Self::Auto => PASSES,
-            Self::Overlap => 1,
+            Self::Overlap | Self::OverlapInFlight => 1,
             Self::Buffers | Self::BuffersByHand => 0,
         }
     }
@@ -68,14 +77,15 @@ impl<'a> Renderer<'a> {
             shape,
             stages,
             spinners: [(); 3].map(|()| subject.gpu.spinner()),
-            by_hand: by_hand.then(|| Queries::new(&subject.gpu, 2 * BUFFERS)),
+            by_hand: by_hand.then(|| Queries::new(&subject.gpu, BUFFERS + 1)),
         }
     }
 
     fn record(&self, cmd: vk::CommandBuffer, rounds: u32) {
         let gpu = &self.subject.gpu;
-        if self.shape == Shape::Overlap {
-            return (self.spinners.iter()).for_each(|spinner| spinner.dispatch(cmd, 1, rounds));
+        if self.shape.overlaps() {
+            (self.spinners.iter()).for_each(|spinner| spinner.dispatch(cmd, 1, rounds));
+            return gpu.barrier(cmd);
         }
         let groups = if gpu.is_real() { 1024 } else { 2 };
         let has_spans = self.shape == Shape::Spans && self.subject.profiler.is_some();
@@ -92,15 +102,13 @@ impl<'a> Renderer<'a> {
         self.by_hand.iter().for_each(Queries::reset);
         time(|| {
             for (index, &cmd) in (0_u32..).zip(&cmds) {
-                let stamp = |end: u32| {
-                    self.by_hand
-                        .iter()
-                        .for_each(|it| it.write(cmd, 2 * index + end));
-                };
+                let stamp = |query| self.by_hand.iter().for_each(|it| it.write(cmd, query));
                 self.subject.gpu.record_into(cmd, Usage::OneTime, |cmd| {
-                    stamp(0);
+                    if index == 0 {
+                        stamp(0);
+                    }
                     self.record(cmd, rounds);
-                    stamp(1);
+                    stamp(index + 1);
                 });
             }
             self.stages[0].submit_batch(vk::SubmitInfo::default().command_buffers(&cmds));
@@ -108,11 +116,43 @@ impl<'a> Renderer<'a> {
             self.stages[0].wait();
         })
     }
+
+    /// The mean time between the ends of frames, each recorded while the one before it runs.
+    fn frame_in_flight(&self, rounds: u32) -> f64 {
+        let stage = |frame: u32| &self.stages[frame as usize % 2];
+        let submit = |frame| {
+            let gpu = &self.subject.gpu;
+            gpu.record_into(stage(frame).cmd, Usage::OneTime, |cmd| {
+                self.record(cmd, rounds);
+            });
+            stage(frame).submit();
+            self.subject.end_frame();
+        };
+        submit(0);
+        submit(1);
+        stage(0).wait();
+        let all = time(|| {
+            for frame in 1..=FRAMES_IN_A_ROW {
+                submit(frame + 1);
+                stage(frame).wait();
+            }
+        });
+        stage(FRAMES_IN_A_ROW + 1).wait();
+        all / f64::from(FRAMES_IN_A_ROW)
+    }
+
+    /// How many rounds make a frame take [`FRAME_NANOS`].
+    fn fit_rounds(&self) -> u32 {
+        (0..8).fold(500, |rounds, _| {
+            let fastest = (0..3).map(|_| self.frame(rounds)).fold(f64::MAX, f64::min);
+            (f64::from(rounds) * FRAME_NANOS / fastest).ceil() as u32
+        })
+    }
 }
 
 /// The frame's time with no profiling, and the percentage that profiling adds.
 fn measure(lab: &Lab, shape: Shape) -> (f64, f64) {
-    let auto = matches!(shape, Shape::Auto | Shape::Overlap);
+    let auto = shape == Shape::Auto || shape.overlaps();
     let profiled = match shape {
         Shape::BuffersByHand => lab.unwatched(),
         _ => lab.watched(GpuLayer::builder().auto_zones(auto).tracy()),
@@ -120,21 +160,17 @@ fn measure(lab: &Lab, shape: Shape) -> (f64, f64) {
     let subjects = [lab.unwatched(), profiled];
     let renderers = [0, 1].map(|at| Renderer::new(&subjects[at], shape, at == 0));
 
-    let wanted = if shape == Shape::Overlap {
-        OVERLAP_NANOS
-    } else {
-        FRAME_NANOS
+    let rounds = match shape.overlaps() {
+        true => OVERLAP_ROUNDS,
+        false => renderers[0].fit_rounds(),
     };
-    let mut rounds = 500;
-    for _ in 0..8 {
-        let fastest = (0..3)
-            .map(|_| renderers[0].frame(rounds))
-            .fold(f64::MAX, f64::min);
-        rounds = (f64::from(rounds) * wanted / fastest).ceil() as u32;
-    }
+    let frame = match shape {
+        Shape::OverlapInFlight => Renderer::frame_in_flight,
+        _ => Renderer::frame,
+    };
     let samples = interleave(lab.budget(3.0), subjects.len(), |at| {
         let _layer = subjects[at].choose_layer();
-        let figures = turn(|| [renderers[at].frame(rounds)]);
+        let figures = turn(|| [frame(&renderers[at], rounds)]);
         subjects[at].settle(shape.zones());
         figures
     });
@@ -160,9 +196,14 @@ pub fn run(lab: &Lab, table: &mut Table) {
             None,
         ),
         (
-            "Three dispatches that overlap, with automatic zones",
-            Shape::Overlap,
+            "Three dispatches that overlap, with automatic zones and two frames in flight",
+            Shape::OverlapInFlight,
             Some(2.0),
+        ),
+        (
+            "The same from its first command to its fence",
+            Shape::Overlap,
+            None,
         ),
     ] {
         let (base, percent) = measure(lab, shape);

@@ -15,7 +15,7 @@ use crate::engine::device::chain::{self, Chain};
 use crate::engine::health::HealthLog;
 use crate::engine::log::Recording;
 use crate::engine::record::{CommandBufferState, lookup};
-use crate::engine::resolve::{Insertions, SubmitPlan, resets_only};
+use crate::engine::resolve::{BatchEnd, Insertions, SubmitPlan, resets_only};
 use crate::engine::shared::DeviceState;
 use crate::model::LossReason;
 
@@ -127,23 +127,25 @@ impl<B: Batch> Amended<B> {
     unsafe fn add(&mut self, plan: &mut SubmitPlan<'_>, batch: &B, health: &HealthLog) {
         // SAFETY: the caller promises a valid batch.
         let (items, can_insert) = unsafe { (batch.items(), batch.can_insert()) };
+        let mut end = BatchEnd::default();
         let recordings = items.iter().map(|item| {
             let Some(state) = lookup::find(B::handle(item).as_raw()) else {
                 note_unknown_handle(health, "a command buffer");
-                return None;
+                return (None, end.add(None));
             };
             // SAFETY: a command buffer in a valid batch is executable.
-            let recording = unsafe { state.executable() }.recording()?.clone();
-            if !recording.log.flags.reusable && recording.log.matters() {
+            let recording = unsafe { state.executable() }.recording().cloned();
+            let follows = end.add(recording.as_deref());
+            if (recording.as_ref()).is_some_and(|it| !it.log.flags.reusable && it.log.matters()) {
                 // SAFETY: no other thread may use a one-time command buffer that is being
                 // submitted.
-                self.taken.extend(
-                    unsafe { state.recorder() }
-                        .replace_recording(None)
-                        .map(|taken| (state, taken)),
-                );
+                let recorder = unsafe { state.recorder() };
+                recorder.note_batch_place(follows);
+                if let Some(taken) = recorder.replace_recording(None) {
+                    self.taken.push((state, taken));
+                }
             }
-            Some(recording)
+            (recording, follows)
         });
         // SAFETY: the caller promises a valid batch.
         let (waits, signals) = unsafe { (batch.waits(), batch.signals()) };

@@ -25,7 +25,11 @@ pub(crate) use self::recording::{Recording, RecordingPool};
 pub(crate) use self::slots::{QuerySlot, Slots, Timing};
 pub(crate) use self::timestamps::{INVALID, Run, Timestamps};
 pub(crate) use self::tree::{CarriedLabels, Node, Tree};
+use crate::engine::prefetch;
 use crate::model::{Bytes, LossReason, PackedFields, SpanId, Work};
+
+/// In bytes: the events of about ten zones.
+const PREFETCH_AHEAD: usize = 512;
 
 /// One of the application's labels that a recording begins and does not end.
 pub(crate) struct LabelLeftOpen {
@@ -50,6 +54,10 @@ pub(crate) struct RecordingFlags {
     pub is_timed_primary: bool,
     /// It was given no timestamps at its ends, to leave the queries to zones.
     pub spares_queries: bool,
+    /// It has no timestamp before its first command, and starts where the one before it ends.
+    pub lacks_start: bool,
+    /// It is ours, and holds only the timestamp that the next one lacks.
+    pub is_stand_in: bool,
     /// Its zones are kept only for extensions, and reach no frame.
     pub silent: bool,
     /// An extension chose its timestamps, which therefore need not be in order.
@@ -110,18 +118,45 @@ impl Log {
                 && self.labels_left_open.is_empty())
     }
 
-    /// A timed primary's timestamps before its first command and after its last.
-    pub(crate) fn ends(&self) -> (QuerySlot, QuerySlot) {
-        let first = self.events.iter().find_map(|event| match *event {
-            Event::Edge { at, .. } => Some(at),
+    /// A timed primary's timestamp before its first command, unless it lacks one.
+    pub(crate) fn start(&self) -> Option<QuerySlot> {
+        let first = || {
+            self.events.iter().find_map(|event| match *event {
+                Event::Edge { at, .. } => Some(at),
+                _ => None,
+            })
+        };
+        (!self.flags.lacks_start).then(|| self.unless_spared(first()))
+    }
+
+    /// A timed primary's timestamp after its last command.
+    pub(crate) fn end(&self) -> QuerySlot {
+        self.unless_spared(match self.events.last() {
+            Some(&Event::End { at, .. }) => Some(at),
             _ => None,
-        });
-        let lost = |reason| (QuerySlot::lost(reason), QuerySlot::lost(reason));
-        match (first, self.events.last()) {
-            _ if self.flags.spares_queries => lost(LossReason::QueryLimit),
-            (Some(first), Some(&Event::End { at, .. })) => (first, at),
-            _ => lost(LossReason::Internal),
+        })
+    }
+
+    fn unless_spared(&self, slot: Option<QuerySlot>) -> QuerySlot {
+        match self.flags.spares_queries {
+            true => QuerySlot::lost(LossReason::QueryLimit),
+            false => slot.unwrap_or_else(|| QuerySlot::lost(LossReason::Internal)),
         }
+    }
+
+    /// Call this at each edge, for the events of the next few.
+    #[inline(always)]
+    pub(crate) fn prefetch_ahead(&self) {
+        prefetch::after(&self.events, PREFETCH_AHEAD);
+    }
+
+    /// For an empty log that is about to be written.
+    pub(crate) fn prefetch(&self) {
+        let bytes = (self.events.capacity() * size_of::<Event>()).min(PREFETCH_AHEAD);
+        prefetch::bytes(self.events.as_ptr(), bytes);
+        prefetch::after(&self.threads, 0);
+        prefetch::after(&self.slots.blocks, 0);
+        prefetch::after(&self.slots.written, 0);
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::Log;
 use super::budget::{Share, footprint};
 use crate::engine::device::{CopyKey, QueryPools};
+use crate::engine::prefetch;
 
 /// Bounds the memory that waits in empty recordings.
 const MAX_SPARE_BYTES: usize = 128 << 20;
@@ -90,10 +91,14 @@ impl RecordingPool {
     pub(crate) fn take(&self, expected_events: usize) -> Arc<Recording> {
         let mut spares = self.spares.lock();
         let (smaller, larger) = spares.by_size.split_at_mut(size_class(expected_events));
-        let spare = larger
-            .iter_mut()
-            .chain(smaller.iter_mut().rev())
-            .find_map(Vec::pop);
+        let mut classes = larger.iter_mut().chain(smaller.iter_mut().rev());
+        let spare = classes.find(|class| !class.is_empty()).and_then(|class| {
+            let spare = class.pop();
+            if let Some(next) = class.last() {
+                prefetch::whole(Arc::as_ptr(next));
+            }
+            spare
+        });
         spares.bytes -= spare.as_ref().map_or(0, |spare| footprint(&spare.log));
         drop(spares);
         spare.unwrap_or_else(|| {

@@ -3,10 +3,10 @@
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::open_list::{Entry, NewEntries};
+use super::open_list::{Entry, EntryCell, NewEntries};
 use super::stack::Open;
 use super::thread::ThreadSpans;
-use super::{Recorder, lookup, thread};
+use super::{Recorder, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, Edge, Place, StartedZone, Writer};
 use crate::engine::log::{Event, Placement, QuerySlot, ZoneKind};
@@ -33,15 +33,41 @@ impl Recorder {
     /// [`Self::any_edge`] while `is_plain` holds.
     #[inline(never)]
     fn plain_edge(&mut self, cmd: Cmd<'_>, command: Command) {
-        let closed = thread::current().filter(|&thread| {
-            thread.is_recording(self.binding())
-                && !self.needs_review(thread)
-                && self.stack.close(Open::is_left)
-        });
-        match closed.map(|thread| self.new_entries(thread)) {
-            Some(entries) => self.edge::<true>(cmd, entries, (command, None), Placement::Exact),
-            None => self.any_edge(cmd, command, None, Placement::Exact),
+        if self.single_step(cmd, command).is_none() {
+            self.any_edge(cmd, command, None, Placement::Exact);
+        }
+    }
+
+    /// Makes the edge if at most the innermost zone ends there, and at most one entry is new.
+    /// Otherwise it changes nothing.
+    #[inline(always)]
+    fn single_step(&mut self, cmd: Cmd<'_>, command: Command) -> Option<()> {
+        let thread = thread::current()?;
+        if !thread.is_recording(self.binding()) || self.needs_review(thread) {
+            return None;
+        }
+        let (new, has_more) = thread.owner.top_since(self.sequence);
+        if has_more {
+            return None;
+        }
+        let ends = match self.stack.open.split_last() {
+            Some((_, outer)) if outer.iter().any(Open::is_left) => return None,
+            last => last.is_some_and(|(last, _)| last.is_left()),
         };
+        self.note_read(thread);
+        if ends {
+            self.stack.open.pop();
+            if self.writes_labels {
+                self.labels.end_innermost(&self.raw, cmd);
+            }
+        }
+        self.edge::<true>(
+            cmd,
+            new.and_then(EntryCell::entry),
+            (command, None),
+            Placement::Exact,
+        );
+        Some(())
     }
 
     /// Ends and starts zones before a command, which may lead to a `next` place. Returns the
@@ -54,7 +80,7 @@ impl Recorder {
         next: Option<Place>,
         placement: Placement,
     ) -> Option<QuerySlot> {
-        self.log.flags.has_commands = true;
+        let is_first = !std::mem::replace(&mut self.log.flags.has_commands, true);
         let mut entries = self.catch_up();
         if !self.keeps_zones {
             self.open_ahead(entries);
@@ -64,6 +90,9 @@ impl Recorder {
             self.open_other_zones(std::mem::take(&mut entries), command);
         }
         let written = self.edge::<false>(cmd, entries, (command, next), placement);
+        if is_first && written.is_some() {
+            self.log.flags.lacks_start = false;
+        }
         self.is_plain = !(self.makes_label_zones || self.auto.is_on() || self.has_extensions)
             && self.stack.reentries.is_empty()
             && self.other_changes != Self::ALWAYS_REVIEW
@@ -93,15 +122,15 @@ impl Recorder {
             self.review(Some(thread));
         }
         self.stack.close(Open::is_left);
-        self.new_entries(thread)
+        let entries = thread.owner.entries_since(self.sequence);
+        self.note_read(thread);
+        entries
     }
 
     #[inline(always)]
-    fn new_entries(&mut self, thread: ThreadSpans) -> NewEntries {
-        let sequence = thread.note_read();
-        self.version = sequence + self.other_changes;
-        let since = std::mem::replace(&mut self.sequence, sequence);
-        thread.owner.entries_since(since)
+    fn note_read(&mut self, thread: ThreadSpans) {
+        self.sequence = thread.note_read();
+        self.version = self.sequence + self.other_changes;
     }
 
     /// Whether one of this thread's entries holds the next command, which marks it as seen.
@@ -132,7 +161,7 @@ impl Recorder {
     fn edge<const PLAIN: bool>(
         &mut self,
         cmd: Cmd<'_>,
-        entries: NewEntries,
+        entries: impl IntoIterator<Item = Entry>,
         (command, next): (Command, Option<Place>),
         placement: Placement,
     ) -> Option<QuerySlot> {
@@ -144,9 +173,6 @@ impl Recorder {
         let writes_labels = self.writes_labels && (PLAIN || self.pass.place.takes_labels());
         let (keep, mut depth) = if PLAIN {
             let spans = self.stack.open.len() as u32;
-            if writes_labels {
-                self.labels.end_beyond(spans, &self.raw, cmd);
-            }
             (spans, spans)
         } else {
             if writes_labels {
@@ -163,12 +189,17 @@ impl Recorder {
                 continue;
             };
             depth = open.start(depth, &mut self.log);
-            open.spans = self.labels.spans() + 1;
-            self.stack.push_started(open, writes_labels);
+            open.spans = if PLAIN {
+                depth
+            } else {
+                self.labels.spans() + 1
+            };
+            self.stack.open.push(open);
             if writes_labels {
                 self.labels.begin(&open, &self.log, &self.raw, cmd);
             }
         }
+        self.stack.all_started(PLAIN || writes_labels);
         let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
         if !PLAIN && self.has_notes {
             self.address_notes();
@@ -191,7 +222,7 @@ impl Recorder {
             at,
             placement,
         });
-        lookup::prefetch_spare(&self.log.events);
+        self.log.prefetch_ahead();
         Some(at)
     }
 

@@ -40,7 +40,7 @@ unsafe impl Sync for CommandBufferState {}
 // A recorder moves between the threads that record its command buffer, which that `Sync` assumes.
 const _: fn(&Recorder) -> &dyn Send = |recorder| recorder;
 
-const CACHE_BITS: u32 = 5;
+const CACHE_BITS: u32 = 7;
 
 thread_local! {
     static CACHE: [Cell<Option<&'static CommandBufferState>>; 1 << CACHE_BITS] =
@@ -165,18 +165,4 @@ impl CommandBufferState {
     pub(super) fn has_unread_inbox(&self) -> bool {
         self.has_unread_inbox.load(Relaxed)
     }
-}
-
-/// Asks for the memory that the items after the last will go into.
-///
-/// The resolver's core read it last, and each lock of the next span would wait for the miss.
-#[inline(always)]
-pub(super) fn prefetch_spare<T>(items: &[T]) {
-    let ahead = items.as_ptr_range().end.cast::<u8>().wrapping_add(512);
-    #[cfg(all(target_arch = "x86_64", not(miri)))]
-    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
-    unsafe {
-        std::arch::asm!("prefetchw [{0}]", in(reg) ahead, options(nostack, preserves_flags, readonly));
-    }
-    let _ = ahead;
 }

@@ -223,6 +223,8 @@ impl Recorder {
     fn note_resuming(&mut self) {
         if !self.log.flags.has_commands {
             self.log.flags.starts_resuming = true;
+            // No command buffer of ours could stand before this one.
+            self.owes_edge |= std::mem::take(&mut self.log.flags.lacks_start);
             self.pass.place = Place::Suspended { clean: false };
             self.forbid_if_simultaneous();
         }

@@ -21,6 +21,7 @@ use crate::engine::extension::{
     BeginInfo, Command, Needs, Place, RecordingExtension, Usage, Writer,
 };
 use crate::engine::log::{Event, Log, Recording, Timing};
+use crate::engine::prefetch;
 use crate::engine::shared::{DeviceState, NextTable};
 use crate::model::LossReason;
 
@@ -31,6 +32,16 @@ pub(crate) struct AllocationInfo {
     pub family: u32,
     pub protected: bool,
     pub secondary: bool,
+}
+
+/// Where a command buffer has stood in its batches.
+#[derive(Clone, Copy, PartialEq)]
+enum BatchPlace {
+    Unknown,
+    /// Always straight after a timestamp of ours.
+    Follows,
+    /// At least once after none.
+    Leads,
 }
 
 pub(crate) type Extensions = SmallVec<[Box<dyn RecordingExtension>; 2]>;
@@ -94,6 +105,7 @@ pub(crate) struct Recorder {
     /// While recording, the empty shell that the log will move into. Afterwards, the result.
     recording: Option<Arc<Recording>>,
     expected_events: usize,
+    batch_place: BatchPlace,
 }
 
 impl Recorder {
@@ -147,6 +159,7 @@ impl Recorder {
             extensions: Extensions::new(),
             recording: None,
             expected_events: 0,
+            batch_place: BatchPlace::Unknown,
         }
     }
 
@@ -183,9 +196,28 @@ impl Recorder {
         self.makes_label_zones && !self.allocation_info.secondary
     }
 
-    /// Whether it has an edge before its first command and one at its end, with zones there or not.
+    /// Whether it has an edge at its end, with zones there or not. It then has one before its first
+    /// command too, unless `may_lack_start`.
     pub(super) fn has_end_edges(&self) -> bool {
         self.may_carry_labels() || (self.is_timed_primary() && !self.log.flags.spares_queries)
+    }
+
+    /// Whether the end of the command buffer before it can be expected to serve as its start. A
+    /// timestamp at the start costs NVIDIA's GPUs 2.5 µs, and one at the end next to nothing.
+    fn may_lack_start(&self) -> bool {
+        self.batch_place == BatchPlace::Follows
+            && self.usage == Usage::OneTime
+            && self.timing == Timing::On { reset_on: None }
+            && self.has_end_edges()
+            && !(self.makes_label_zones || self.has_extensions)
+    }
+
+    /// Notes whether a submit has put it straight after a timestamp of ours.
+    pub(crate) fn note_batch_place(&mut self, follows: bool) {
+        self.batch_place = match follows && self.batch_place != BatchPlace::Leads {
+            true => BatchPlace::Follows,
+            false => BatchPlace::Leads,
+        };
     }
 
     fn is_timed_primary(&self) -> bool {
@@ -237,6 +269,7 @@ impl Recorder {
 
     /// Asks the extensions about a recording that the driver is about to begin.
     pub(crate) fn before_begin(&self, info: &BeginInfo) -> Extensions {
+        prefetch::whole(self);
         let extensions = self.allocation_info.device.extensions.iter();
         extensions
             .filter_map(|extension| extension.clone().begin_recording(info))
@@ -280,13 +313,15 @@ impl Recorder {
         };
         self.recording = Some(device.recordings.take(expected_events));
         self.swap_log();
+        self.log.prefetch();
 
         (self.thread, self.other_changes) = (0, Self::ALWAYS_REVIEW);
         (self.depth, self.waiting_marks, self.has_unended) = (0, 0, false);
         self.extension_zones.clear();
         self.log.flags.spares_queries =
             self.is_timed_primary() && !self.may_carry_labels() && self.queries.are_scarce();
-        self.owes_edge = self.has_end_edges();
+        self.log.flags.lacks_start = self.may_lack_start();
+        self.owes_edge = self.has_end_edges() && !self.log.flags.lacks_start;
         self.assembly = InputAssemblyState::default();
         self.pass = Pass::default();
         self.stack.restart();

@@ -119,20 +119,17 @@ impl Stack {
             .map(|open| open.zone)
     }
 
-    /// Closes the zones that are over. Those inside them end too, and wait to start anew. Returns
-    /// whether there were none of those.
+    /// Closes the zones that are over. Those inside them end too, and wait to start anew.
     #[inline(always)]
-    pub(super) fn close(&mut self, is_over: impl Fn(&Open) -> bool) -> bool {
-        let Some(first) = self.open.iter().position(&is_over) else {
-            return true;
-        };
-        if first + 1 < self.open.len() {
-            self.close_from(first, &is_over);
-            return first == self.open.len();
+    pub(super) fn close(&mut self, is_over: impl Fn(&Open) -> bool) {
+        match self.open.iter().position(&is_over) {
+            Some(first) if first + 1 < self.open.len() => self.close_from(first, &is_over),
+            Some(last) => {
+                self.open.truncate(last);
+                self.restart_from(last);
+            }
+            None => {}
         }
-        self.open.truncate(first);
-        self.restart_from(first);
-        true
     }
 
     /// `close`, where `first` is the outermost zone that is over.
@@ -182,10 +179,9 @@ impl Stack {
         })
     }
 
-    /// Adds a zone that has started, as have all those around it. Likewise for its label.
+    /// Notes that all open zones have started, and whether they have their labels.
     #[inline(always)]
-    pub(super) fn push_started(&mut self, open: Open, is_labelled: bool) {
-        self.open.push(open);
+    pub(super) fn all_started(&mut self, is_labelled: bool) {
         self.started = self.open.len();
         if is_labelled {
             self.labelled = self.started;

@@ -116,23 +116,28 @@ impl<'a> Batches<'a> {
     /// A primary with no timestamps is lost only if it does not lie between two that have them.
     fn times(&mut self, primaries: &[Arc<Recording>]) -> BatchTimes {
         let mut times = BatchTimes::default();
-        let (mut start, mut previous_end) = (None, None);
+        let (mut start, mut previous_end) = (None, Err(LossReason::Internal));
         // The primaries since the last valid end, and why the last of them has none.
         let mut unended = (0, None);
         for primary in primaries {
             let (log, run) = (&primary.log, self.timestamps.runs[self.run]);
             primary.visit(&mut |_| self.run += 1);
+            let time = |slot| self.timestamps.time(run, slot);
+            if log.flags.is_stand_in {
+                previous_end = time(log.end());
+            }
             if !log.flags.is_timed_primary {
                 continue;
             }
-            let (first, last) = log.ends();
-            let [first, last] = [first, last].map(|slot| self.timestamps.time(run, slot));
+            let (first, last) = (log.start().map_or(previous_end, time), time(log.end()));
             start = start.or(first.ok());
-            self.between_primaries
-                .extend(previous_end.zip(first.ok()).map(|(end, first)| end..first));
-            previous_end = last.ok();
-            // A lost zone has told its reason already.
-            let reason = first.and(last).err().filter(|_| log.zones == 0);
+            if let (Ok(end), Ok(first)) = (previous_end, first) {
+                self.between_primaries.push(end..first);
+            }
+            previous_end = last;
+            // A lost zone has told its reason already, but a start from outside costs no zone.
+            let is_untold = log.zones == 0 || (log.flags.lacks_start && first.is_err());
+            let reason = first.and(last).err().filter(|_| is_untold);
             match (start, last) {
                 (None, _) => {
                     times.untimed_ends.0 = true;

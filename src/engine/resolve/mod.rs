@@ -10,7 +10,9 @@ mod plan;
 mod readback;
 mod resolver;
 mod reuse;
+mod stand_in;
 mod zones;
 
 pub(crate) use plan::{Insertions, SubmitPlan, resets_only};
 pub(crate) use resolver::{start_resolver, stop_resolver};
+pub(crate) use stand_in::BatchEnd;

@@ -8,6 +8,7 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::reuse::BatchQueries;
+use super::stand_in;
 use crate::engine::device::Signal;
 use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
@@ -88,10 +89,11 @@ impl<'a> SubmitPlan<'a> {
         batch
     }
 
-    /// Adds one batch's command buffers. Unless `can_insert`, it asks for none of ours.
+    /// Adds one batch's command buffers, each with whether it follows a timestamp of ours. Unless
+    /// `can_insert`, it asks for no command buffer of ours.
     pub(crate) fn add_batch(
         &mut self,
-        recordings: impl Iterator<Item = Option<Arc<Recording>>>,
+        recordings: impl Iterator<Item = (Option<Arc<Recording>>, bool)>,
         can_insert: bool,
         mut submitted: SubmittedBatch,
     ) -> Insertions {
@@ -105,7 +107,7 @@ impl<'a> SubmitPlan<'a> {
         });
         let mut insertions = Insertions::new();
         let (mut uncopied, mut len) = (first, 0);
-        for recording in recordings {
+        for (recording, follows) in recordings {
             len += 1;
             let Some(recording) = recording else {
                 submitted.has_untimed = true;
@@ -136,6 +138,10 @@ impl<'a> SubmitPlan<'a> {
                 insertions.extend(copies.into_iter().map(|buffer| (len - 1, buffer)));
                 uncopied = resources.primaries.len();
             }
+            if flags.lacks_start && flags.is_timed_primary && !follows {
+                let buffer = stand_in::add((batch.device, batch.queue), resources, can_insert);
+                insertions.extend(buffer.map(|buffer| (len - 1, buffer)));
+            }
             resources.primaries.push(recording);
         }
         // A batch with no commands may still hold up later ones, or signal the end of earlier ones.
@@ -150,6 +156,10 @@ impl<'a> SubmitPlan<'a> {
         if let Some(resources) = &mut self.resources {
             submitted.primaries = resources.primaries.len() - first;
             resources.batches.push(submitted);
+            let primaries = &resources.primaries[first..];
+            if !primaries.iter().any(|primary| batch.concerns(primary)) {
+                return insertions;
+            }
             let after = batch.copy_results(resources, uncopied);
             insertions.extend(after.into_iter().map(|buffer| (len, buffer)));
             let resets = batch.reset_queries(resources, first);

@@ -22,6 +22,11 @@ pub(super) struct BatchQueries<'a> {
 }
 
 impl BatchQueries<'_> {
+    /// Whether a primary's queries may have to be saved or reset around the batch.
+    pub(super) fn concerns(self, primary: &Recording) -> bool {
+        !self.device.raw.support.host_query_reset || primary.log.flags.holds_reusable
+    }
+
     /// A copy of these recordings' results: one that an earlier run left, or else a new one.
     fn copy_for(self, recordings: &[&Recording]) -> Option<ResultCopy> {
         let DeviceState { raw, pages, .. } = self.device;
@@ -107,7 +112,7 @@ impl BatchQueries<'_> {
         let on_host = self.device.raw.support.host_query_reset;
         let mut resets = CommandBuffers::new();
         let primaries = resources.primaries[first..].iter();
-        for primary in primaries.filter(|primary| !on_host || primary.log.flags.holds_reusable) {
+        for primary in primaries.filter(|primary| self.concerns(primary)) {
             primary.visit(&mut |recording| {
                 let slots = &recording.log.slots;
                 if !on_host || std::mem::take(&mut recording.host_run.lock().ran_unprepared) {

@@ -1,0 +1,34 @@
+//! Asks for memory shortly before it is written.
+//!
+//! The resolver's core often had it last, and the application's next lock would wait for the miss.
+
+const LINE: usize = 64;
+
+#[inline(always)]
+fn line(address: *const u8) {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    unsafe {
+        std::arch::asm!("prefetchw [{0}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+    let _ = address;
+}
+
+#[inline]
+pub(crate) fn bytes<T>(start: *const T, len: usize) {
+    let (start, end) = (start.cast::<u8>(), start.addr() + len);
+    for address in (start.addr() / LINE * LINE..end).step_by(LINE) {
+        line(start.with_addr(address));
+    }
+}
+
+#[inline]
+pub(crate) fn whole<T>(value: *const T) {
+    bytes(value, size_of::<T>());
+}
+
+/// The place so many bytes after the last item.
+#[inline(always)]
+pub(crate) fn after<T>(items: &[T], bytes: usize) {
+    line(items.as_ptr_range().end.cast::<u8>().wrapping_add(bytes));
+}
