@@ -29,7 +29,7 @@ impl fmt::Display for Results {
             let costs = [Metric::TIME, Metric::EPC, Metric::FPC, Metric::IDC]
                 .map(|metric| micros(row.get(metric).ok()));
             let remark = match (row.busiest_unit(), row.render_pass_epc()) {
-                (Some(unit), _) => format!(" ({unit}-bound)"),
+                (Some(unit), _) => format!(" (busiest unit: {unit})"),
                 (_, Some(pass)) => format!(" (its pass: EPC {})", micros(Some(pass))),
                 _ => String::new(),
             };
