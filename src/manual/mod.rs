@@ -1,7 +1,7 @@
 //! The manual. Start with the [`tutorial`], or with [`troubleshooting`] if you see no zones.
 //!
-//! These are the pages of the repository's `docs` folder, without their pictures. The module holds
-//! no code, and exists only in this documentation.
+//! These are the users' pages of the repository's `docs` folder, without their pictures. The module
+//! holds no code, and exists only in this documentation.
 
 macro_rules! pages {
     ($($page:ident: $file:literal,)*) => {$(

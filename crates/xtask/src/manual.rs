@@ -11,6 +11,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 const WORD_LIMIT: usize = 16_000;
 const OUTSIDE_THE_MANUAL: [&str; 3] = ["CHANGELOG.md", "CONTRIBUTING.md", "benches/README.md"];
 const RUSTDOC_PAGES: &str = "src/manual/mod.rs";
+/// It names private items.
+const NOT_IN_RUSTDOC: &str = "architecture.md";
 
 pub fn run(root: &Path) -> Result<()> {
     let read = |file: &str| {
@@ -24,7 +26,7 @@ pub fn run(root: &Path) -> Result<()> {
         if !name.ends_with(".md") {
             continue;
         }
-        if !rustdoc_pages.contains(&format!("\"{name}\"")) {
+        if name != NOT_IN_RUSTDOC && !rustdoc_pages.contains(&format!("\"{name}\"")) {
             faults.push(format!("docs/{name}: add it to {RUSTDOC_PAGES}"));
         }
         manual.push(format!("docs/{name}"));
