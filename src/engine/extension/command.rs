@@ -1,5 +1,7 @@
 //! The kinds of command that extensions and automatic zones tell apart.
 
+use crate::engine::log::WorkKind;
+
 /// What a wrapped command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Command {
@@ -32,20 +34,20 @@ impl Command {
     /// The name of the command's own zone, where draws and dispatches are zones.
     pub(crate) fn name(self) -> Option<&'static str> {
         let is_named = matches!(self, Self::Draw | Self::MeshDraw | Self::Dispatch);
-        self.work().filter(|_| is_named)
+        self.work().filter(|_| is_named).map(WorkKind::word)
     }
 
-    /// A word for the work that it does, if it does any.
+    /// The work that it does, if it does any.
     #[inline]
-    pub(crate) fn work(self) -> Option<&'static str> {
+    pub(crate) fn work(self) -> Option<WorkKind> {
         Some(match self {
-            Self::Draw | Self::MeshDraw => "draw",
-            Self::Dispatch => "dispatch",
-            Self::TraceRays => "trace rays",
-            Self::Copy => "copy",
-            Self::Build => "build",
-            Self::Video => "video",
-            Self::Job | Self::Foreign => "other work",
+            Self::Draw | Self::MeshDraw => WorkKind::Draw,
+            Self::Dispatch => WorkKind::Dispatch,
+            Self::TraceRays => WorkKind::TraceRays,
+            Self::Copy => WorkKind::Copy,
+            Self::Build => WorkKind::Build,
+            Self::Video => WorkKind::Video,
+            Self::Job | Self::Foreign => WorkKind::Other,
             _ => return None,
         })
     }

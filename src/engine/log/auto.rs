@@ -11,11 +11,37 @@ use crate::model::{Callsite, CallsiteInfo};
 /// The most render targets that a name lists.
 const MAX_TARGETS: usize = 3;
 
+/// The work of a command, as far as a zone's name tells it apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WorkKind {
+    Draw,
+    Dispatch,
+    TraceRays,
+    Copy,
+    Build,
+    Video,
+    Other,
+}
+
+impl WorkKind {
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Draw => "draw",
+            Self::Dispatch => "dispatch",
+            Self::TraceRays => "trace rays",
+            Self::Copy => "copy",
+            Self::Build => "build",
+            Self::Video => "video",
+            Self::Other => "other work",
+        }
+    }
+}
+
 /// What some of an automatic zone's commands did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Activity {
-    /// What they are called if they have no pipeline with a name.
-    pub word: &'static str,
+    /// It names them if they have no pipeline with a name.
+    pub kind: WorkKind,
     /// An index into [`AutoLog::objects`].
     pub pipeline: Option<u32>,
 }
@@ -23,12 +49,12 @@ pub(crate) struct Activity {
 /// The attachments of a render pass, as a range of [`AutoLog::objects`], and the size of its area.
 #[derive(Clone, Debug)]
 pub(crate) struct Targets {
-    pub views: Range<usize>,
+    pub views: Range<u32>,
     pub size: [u32; 2],
 }
 
 /// A render pass, or a run of other commands.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct AutoZone {
     pub targets: Option<Targets>,
     /// The first two that differ.
@@ -37,6 +63,15 @@ pub(crate) struct AutoZone {
 }
 
 impl AutoZone {
+    #[inline]
+    pub(crate) fn add(&mut self, activity: Activity) {
+        let fits = |place: &&mut Option<Activity>| place.is_none_or(|known| known == activity);
+        match self.activities.iter_mut().find(fits) {
+            Some(place) => *place = Some(activity),
+            None => self.has_more = true,
+        }
+    }
+
     pub(super) fn callsite(&self) -> Callsite {
         static CALLSITES: LazyLock<[Callsite; 2]> = LazyLock::new(|| {
             ["commands", "render pass"].map(|name| CallsiteInfo::of_command(name, &[]))
@@ -69,7 +104,7 @@ impl AutoLog {
         let title = |activity: &Activity| {
             let pipeline = activity.pipeline.map(|index| &self.objects[index as usize]);
             let title = pipeline.and_then(|pipeline| pipeline.title());
-            title.unwrap_or_else(|| Title::new(activity.word, false))
+            title.unwrap_or_else(|| Title::new(activity.kind.word(), false))
         };
         let activities = zone.activities.iter().flatten();
         let name = match (&zone.targets, zone.activities) {
@@ -96,7 +131,7 @@ impl AutoLog {
     }
 
     fn targets(&self, targets: &Targets) -> Title {
-        let views = &self.objects[targets.views.clone()];
+        let views = &self.objects[targets.views.start as usize..targets.views.end as usize];
         let titles = views
             .iter()
             .filter_map(|view| Some(view.title()?.without_number()));

@@ -19,7 +19,7 @@ use std::thread::Thread;
 
 use smallvec::SmallVec;
 
-pub(crate) use self::auto::{Activity, AutoLog, AutoZone, Targets};
+pub(crate) use self::auto::{Activity, AutoLog, AutoZone, Targets, WorkKind};
 pub(crate) use self::event::{Assembly, Event, Placement, ZoneKind};
 pub(crate) use self::recording::{Recording, RecordingPool};
 pub(crate) use self::slots::{QuerySlot, Slots, Timing};
@@ -154,6 +154,9 @@ impl Log {
     pub(crate) fn prefetch(&self) {
         let bytes = (self.events.capacity() * size_of::<Event>()).min(PREFETCH_AHEAD);
         prefetch::bytes(self.events.as_ptr(), bytes);
+        let zones = &self.auto.zones;
+        let bytes = (zones.capacity() * size_of::<AutoZone>()).min(PREFETCH_AHEAD);
+        prefetch::bytes(zones.as_ptr(), bytes);
         prefetch::after(&self.threads, 0);
         prefetch::after(&self.slots.blocks, 0);
         prefetch::after(&self.slots.written, 0);
@@ -174,6 +177,14 @@ impl Log {
             self.events.push(Event::Fields { zone, packed });
         }
         zone
+    }
+
+    /// Returns its index in `auto`.
+    #[inline]
+    pub(crate) fn add_auto_zone(&mut self, zone: AutoZone) -> usize {
+        self.auto.zones.push(zone);
+        prefetch::after(&self.auto.zones, PREFETCH_AHEAD);
+        self.auto.zones.len() - 1
     }
 
     pub(crate) fn add_work(&mut self, zone: u32, work: Work) {

@@ -7,7 +7,7 @@ use ash::vk::{self, Handle};
 use super::stack::Open;
 use super::{Recorder, ids};
 use crate::engine::extension::{Command, PassInfo, Place};
-use crate::engine::log::{Activity, AutoZone, Targets, ZoneKind};
+use crate::engine::log::{Activity, AutoZone, Targets, WorkKind, ZoneKind};
 use crate::engine::options::AutoZones;
 use crate::model::{Bytes, SpanId};
 
@@ -104,7 +104,7 @@ impl Recorder {
         }
         let vk::Extent2D { width, height } = info.area().extent;
         self.auto.next_pass = Some(Targets {
-            views: first..log.objects.len(),
+            views: first as u32..log.objects.len() as u32,
             size: [width, height],
         });
     }
@@ -114,6 +114,7 @@ impl Recorder {
     }
 
     /// Opens and closes zones for the next command, once the spans and labels are settled.
+    #[inline(always)]
     pub(super) fn follow_command(&mut self, command: Command) {
         self.auto.watch_all();
         let is_outside = self.pass.place == Place::Outside;
@@ -123,7 +124,7 @@ impl Recorder {
                 // A pass that this recording has suspended goes on in the same zone.
                 let targets = self.auto.next_pass.take();
                 if targets.is_some() && self.open_pass().is_none() {
-                    self.open_auto(ZoneKind::Pass, targets);
+                    self.open_auto(ZoneKind::Pass, targets, None);
                 }
             }
             Command::Execute => {
@@ -133,41 +134,44 @@ impl Recorder {
                 }
             }
             _ => match command.work() {
-                Some(word) if is_outside => self.follow_run(command, word),
-                Some(word) => self.follow_pass(command, word),
-                None => {}
+                Some(kind) if is_outside || self.follow_pass(command, kind) => {
+                    self.follow_run(command, kind);
+                }
+                _ => {}
             },
         }
     }
 
-    fn follow_pass(&mut self, command: Command, word: &'static str) {
+    /// Returns whether the command also belongs in a run, inside the pass.
+    #[inline(always)]
+    fn follow_pass(&mut self, command: Command, kind: WorkKind) -> bool {
         if let Some(pass) = self.open_pass() {
-            self.add_activity(pass, command, word);
+            self.add_activity(pass, kind);
         }
-        match self.auto.level == AutoZones::Passes || self.pass.place.slots().is_none() {
-            true => self.auto.watched &= !bit(command),
-            false => self.follow_run(command, word),
+        let has_runs = self.auto.level != AutoZones::Passes && self.pass.place.slots().is_some();
+        if !has_runs {
+            self.auto.watched &= !bit(command);
         }
+        has_runs
     }
 
-    fn follow_run(&mut self, command: Command, word: &'static str) {
-        let last = self
-            .stack
-            .open
-            .last()
-            .filter(|open| open.kind == ZoneKind::CommandRun);
-        let run = last.map(|open| open.entry as usize);
-        let run = match (run.filter(|_| !self.auto.is_run_over), self.auto.level) {
-            (Some(run), AutoZones::Passes) => Some(run),
-            (Some(run), AutoZones::Pipelines) => {
-                let activity = Some(self.activity(command, word));
-                (self.log.auto.zones[run].activities[0] == activity).then_some(run)
+    #[inline(always)]
+    fn follow_run(&mut self, command: Command, kind: WorkKind) {
+        let is_run = |open: &&Open| open.kind == ZoneKind::CommandRun;
+        let is_run_over = std::mem::take(&mut self.auto.is_run_over);
+        let run = (self.stack.open.last().filter(is_run))
+            .filter(|_| !is_run_over)
+            .map(|open| open.entry as usize);
+        match (run, self.auto.level) {
+            (Some(run), AutoZones::Passes) => self.add_activity(run, kind),
+            (run, level) => {
+                let first = Some(self.activity(kind));
+                let is_same = |run: usize| self.log.auto.zones[run].activities[0] == first;
+                if !(level == AutoZones::Pipelines && run.is_some_and(is_same)) {
+                    self.open_auto(ZoneKind::CommandRun, None, first);
+                }
             }
-            _ => None,
-        };
-        let run = run.unwrap_or_else(|| self.open_auto(ZoneKind::CommandRun, None));
-        self.add_activity(run, command, word);
-        self.auto.is_run_over = false;
+        }
         if self.auto.level != AutoZones::Commands {
             self.auto.watched &= !bit(command);
         }
@@ -197,53 +201,51 @@ impl Recorder {
         pass.map(|open| open.entry as usize)
     }
 
-    fn open_auto(&mut self, kind: ZoneKind, targets: Option<Targets>) -> usize {
-        let zones = &mut self.log.auto.zones;
-        let (index, span) = (zones.len(), SpanId(ids::next().0));
-        zones.push(AutoZone {
+    #[inline(always)]
+    fn open_auto(&mut self, kind: ZoneKind, targets: Option<Targets>, first: Option<Activity>) {
+        let index = self.log.add_auto_zone(AutoZone {
             targets,
-            ..AutoZone::default()
+            activities: [first, None],
+            has_more: false,
         });
+        let span = SpanId(ids::next().0);
         (self.stack).push(Open::new(kind, index as u64, span, Bytes::default()));
-        index
     }
 
-    fn add_activity(&mut self, zone: usize, command: Command, word: &'static str) {
-        if self.log.auto.zones[zone].has_more {
-            return;
-        }
-        let activity = Some(self.activity(command, word));
-        let zone = &mut self.log.auto.zones[zone];
-        let place = (zone.activities.iter_mut()).find(|it| it.is_none() || **it == activity);
-        match place {
-            Some(place) => *place = activity,
-            None => zone.has_more = true,
+    #[inline(always)]
+    fn add_activity(&mut self, zone: usize, kind: WorkKind) {
+        if !self.log.auto.zones[zone].has_more {
+            let activity = self.activity(kind);
+            self.log.auto.zones[zone].add(activity);
         }
     }
 
-    fn activity(&mut self, command: Command, word: &'static str) -> Activity {
-        let bound = match command {
-            Command::Draw | Command::MeshDraw => Some(self.auto.bound[0]),
-            Command::Dispatch => Some(self.auto.bound[1]),
-            Command::TraceRays => Some(self.auto.bound[2]),
+    #[inline(always)]
+    fn activity(&mut self, kind: WorkKind) -> Activity {
+        let bound = match kind {
+            WorkKind::Draw => Some(self.auto.bound[0]),
+            WorkKind::Dispatch => Some(self.auto.bound[1]),
+            WorkKind::TraceRays => Some(self.auto.bound[2]),
             _ => None,
         };
-        let pipeline = bound
-            .filter(|bound| bound.1 != 0)
-            .map(|it| self.log_pipeline(it));
-        Activity { word, pipeline }
+        let pipeline = bound.filter(|bound| bound.1 != 0).map(|bound| {
+            if self.auto.logged[0].0 != bound {
+                self.log_pipeline(bound);
+            }
+            self.auto.logged[0].1
+        });
+        Activity { kind, pipeline }
     }
 
-    /// Remembering two is enough for a zone's two activities to keep their indices.
-    fn log_pipeline(&mut self, bound: Bound) -> u32 {
+    /// Makes another pipeline the first of `logged`. Remembering two is enough for a zone's two
+    /// activities to keep their indices.
+    #[inline(never)]
+    fn log_pipeline(&mut self, bound: Bound) {
         let (logged, objects) = (&mut self.auto.logged, &mut self.log.auto.objects);
-        if logged[0].0 != bound {
-            logged.swap(0, 1);
-        }
+        logged.swap(0, 1);
         if logged[0].0 != bound {
             logged[0] = (bound, objects.len() as u32);
             objects.push(self.allocation_info.device.objects.find(bound.0, bound.1));
         }
-        logged[0].1
     }
 }

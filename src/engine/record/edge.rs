@@ -3,9 +3,8 @@
 use ash::vk;
 use smallvec::SmallVec;
 
-use super::open_list::{Entry, EntryCell, NewEntries};
+use super::open_list::{Entry, NewEntries};
 use super::stack::Open;
-use super::thread::ThreadSpans;
 use super::{Recorder, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, Edge, Place, StartedZone, Writer};
@@ -20,90 +19,87 @@ impl Recorder {
             || self.buffer.has_unread_inbox()
             || self.auto.watches(command)
         {
-            match self.is_plain {
-                true => self.plain_edge(cmd, command),
-                false => drop(self.any_edge(cmd, command, None, Placement::Exact)),
-            }
+            self.command_edge(cmd, command);
         }
         if command == Command::Barrier {
             self.auto.barrier();
         }
     }
 
-    /// [`Self::any_edge`] while `is_plain` holds.
+    /// [`Self::edge`] before a command that stays in its place.
     #[inline(never)]
-    fn plain_edge(&mut self, cmd: Cmd<'_>, command: Command) {
-        if self.single_step(cmd, command).is_none() {
-            self.any_edge(cmd, command, None, Placement::Exact);
+    fn command_edge(&mut self, cmd: Cmd<'_>, command: Command) {
+        let entries = self.catch_up();
+        if self.is_plain && !self.auto.is_on() && !self.stack.has_waiting() {
+            self.write_edge::<true, true>(cmd, entries, command, None, Placement::Exact);
+        } else if self.is_plain {
+            self.mixed_edge(cmd, entries, command);
+        } else {
+            self.any_edge(cmd, entries, command, None, Placement::Exact);
         }
     }
 
-    /// Makes the edge if at most the innermost zone ends there, and at most one entry is new.
-    /// Otherwise it changes nothing.
-    #[inline(always)]
-    fn single_step(&mut self, cmd: Cmd<'_>, command: Command) -> Option<()> {
-        let thread = thread::current()?;
-        if !thread.is_recording(self.binding()) || self.needs_review(thread) {
-            return None;
-        }
-        let (new, has_more) = thread.owner.top_since(self.sequence);
-        if has_more {
-            return None;
-        }
-        let ends = match self.stack.open.split_last() {
-            Some((_, outer)) if outer.iter().any(Open::is_left) => return None,
-            last => last.is_some_and(|(last, _)| last.is_left()),
-        };
-        self.note_read(thread);
-        if ends {
-            self.stack.open.pop();
-            if self.writes_labels {
-                self.labels.end_innermost(&self.raw, cmd);
-            }
-        }
-        self.edge::<true>(
-            cmd,
-            new.and_then(EntryCell::entry),
-            (command, None),
-            Placement::Exact,
-        );
-        Some(())
+    /// A plain edge with automatic zones, or with zones that wait. Inlined, it would slow the others.
+    #[inline(never)]
+    fn mixed_edge(&mut self, cmd: Cmd<'_>, entries: NewEntries, command: Command) {
+        self.open_ahead_of(entries, command);
+        let none = NewEntries::default();
+        self.write_edge::<true, false>(cmd, none, command, None, Placement::Exact);
     }
 
     /// Ends and starts zones before a command, which may lead to a `next` place. Returns the
     /// timestamp, if it wrote one.
-    #[inline(never)]
-    pub(super) fn any_edge(
+    pub(super) fn edge(
         &mut self,
         cmd: Cmd<'_>,
         command: Command,
         next: Option<Place>,
         placement: Placement,
     ) -> Option<QuerySlot> {
-        let is_first = !std::mem::replace(&mut self.log.flags.has_commands, true);
-        let mut entries = self.catch_up();
-        if !self.keeps_zones {
-            self.open_ahead(entries);
-            return None;
+        let entries = self.catch_up();
+        self.any_edge(cmd, entries, command, next, placement)
+    }
+
+    /// A recording that keeps no zones only marks the entries as seen.
+    #[inline(always)]
+    fn any_edge(
+        &mut self,
+        cmd: Cmd<'_>,
+        entries: NewEntries,
+        command: Command,
+        next: Option<Place>,
+        placement: Placement,
+    ) -> Option<QuerySlot> {
+        if self.keeps_zones {
+            return self.full_edge(cmd, entries, command, next, placement);
         }
+        self.log.flags.has_commands = true;
+        entries.for_each(|entry| _ = self.claims(entry));
+        None
+    }
+
+    /// Writes an edge with all the steps that one may need, and notes whether the next is plain.
+    #[inline(never)]
+    fn full_edge(
+        &mut self,
+        cmd: Cmd<'_>,
+        mut entries: NewEntries,
+        command: Command,
+        next: Option<Place>,
+        placement: Placement,
+    ) -> Option<QuerySlot> {
+        let is_first = !std::mem::replace(&mut self.log.flags.has_commands, true);
         if self.makes_label_zones || self.auto.is_on() || self.needs.command_zones {
             self.open_other_zones(std::mem::take(&mut entries), command);
         }
-        let written = self.edge::<false>(cmd, entries, (command, next), placement);
+        let written = self.write_edge::<false, false>(cmd, entries, command, next, placement);
         if is_first && written.is_some() {
             self.log.flags.lacks_start = false;
         }
-        self.is_plain = !(self.makes_label_zones || self.auto.is_on() || self.has_extensions)
-            && self.stack.reentries.is_empty()
-            && self.other_changes != Self::ALWAYS_REVIEW
+        self.is_plain = !(self.makes_label_zones || self.has_extensions)
             && next.unwrap_or(self.pass.place).slots() == Some(1)
             && self.pass.place.slots().is_some();
         written
-    }
-
-    #[inline(always)]
-    fn needs_review(&self, thread: ThreadSpans) -> bool {
-        self.other_changes != thread.list().other_changes() || self.buffer.has_unread_inbox()
     }
 
     /// Closes the zones that are over, and returns the thread's entries that may need one. Calls no
@@ -118,19 +114,17 @@ impl Recorder {
         if !thread.is_recording(self.binding()) {
             thread.switch_recording(Some(self.binding()));
         }
-        if self.needs_review(thread) || !self.stack.reentries.is_empty() {
+        if self.other_changes != thread.list().other_changes()
+            || self.buffer.has_unread_inbox()
+            || !self.stack.reentries.is_empty()
+        {
             self.review(Some(thread));
         }
         self.stack.close(Open::is_left);
         let entries = thread.owner.entries_since(self.sequence);
-        self.note_read(thread);
-        entries
-    }
-
-    #[inline(always)]
-    fn note_read(&mut self, thread: ThreadSpans) {
         self.sequence = thread.note_read();
         self.version = self.sequence + self.other_changes;
+        entries
     }
 
     /// Whether one of this thread's entries holds the next command, which marks it as seen.
@@ -154,15 +148,26 @@ impl Recorder {
         }
     }
 
+    /// Opens the zones of new entries, and then a command's automatic zones.
+    #[inline(always)]
+    fn open_ahead_of(&mut self, entries: NewEntries, command: Command) {
+        self.open_ahead(entries);
+        if self.auto.is_on() {
+            self.follow_command(command);
+        }
+    }
+
     /// Starts the zones that wait and those of `entries`, and logs the edge.
     ///
-    /// `PLAIN` compiles it without the steps that have nothing to do while `is_plain` holds.
+    /// The constants compile it without steps that have nothing to do: `PLAIN` while `is_plain`
+    /// holds, and `SPANS` if also all open zones are spans' and have started.
     #[inline(always)]
-    fn edge<const PLAIN: bool>(
+    fn write_edge<const PLAIN: bool, const SPANS: bool>(
         &mut self,
         cmd: Cmd<'_>,
-        entries: impl IntoIterator<Item = Entry>,
-        (command, next): (Command, Option<Place>),
+        entries: NewEntries,
+        command: Command,
+        next: Option<Place>,
         placement: Placement,
     ) -> Option<QuerySlot> {
         let views = if PLAIN {
@@ -171,8 +176,11 @@ impl Recorder {
             self.pass.place.slots()
         };
         let writes_labels = self.writes_labels && (PLAIN || self.pass.place.takes_labels());
-        let (keep, mut depth) = if PLAIN {
+        let (keep, mut depth) = if SPANS {
             let spans = self.stack.open.len() as u32;
+            if writes_labels {
+                self.labels.end_beyond(spans, &self.raw, cmd);
+            }
             (spans, spans)
         } else {
             if writes_labels {
@@ -185,11 +193,10 @@ impl Recorder {
                 continue;
             }
             let Some(mut open) = self.stack.zone_for(entry, &mut self.log) else {
-                self.is_plain = false;
                 continue;
             };
             depth = open.start(depth, &mut self.log);
-            open.spans = if PLAIN {
+            open.spans = if SPANS {
                 depth
             } else {
                 self.labels.spans() + 1
@@ -199,7 +206,7 @@ impl Recorder {
                 self.labels.begin(&open, &self.log, &self.raw, cmd);
             }
         }
-        self.stack.all_started(PLAIN || writes_labels);
+        self.stack.all_started(SPANS || writes_labels);
         let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
         if !PLAIN && self.has_notes {
             self.address_notes();
@@ -299,10 +306,7 @@ impl Recorder {
     /// Settles the zones that are no span's, which depends on all the spans that start with them.
     #[inline(never)]
     fn open_other_zones(&mut self, entries: NewEntries, command: Command) {
-        self.open_ahead(entries);
-        if self.auto.is_on() {
-            self.follow_command(command);
-        }
+        self.open_ahead_of(entries, command);
         if self.makes_label_zones {
             self.stack.merge_labels(&self.log);
         }

@@ -66,20 +66,10 @@ impl Labels {
 
     /// Ends our labels but for those of the outermost `spans`.
     #[inline(always)]
-    fn end_beyond(&mut self, spans: u32, raw: &RawDevice, cmd: Cmd<'_>) {
+    pub(super) fn end_beyond(&mut self, spans: u32, raw: &RawDevice, cmd: Cmd<'_>) {
         self.ours.live_below = self.ours.live_below.min(spans);
-        while self.spans() > spans {
-            self.ours.above -= 1;
-            cmd.end_label(raw);
-        }
-    }
-
-    /// Ends the label of the innermost span. Ours must have matched the open zones.
-    #[inline(always)]
-    pub(super) fn end_innermost(&mut self, raw: &RawDevice, cmd: Cmd<'_>) {
-        if self.ours.above == 0 {
-            self.ours.live_below -= 1;
-        } else {
+        let above = spans - self.ours.live_below;
+        while self.ours.above > above {
             self.ours.above -= 1;
             cmd.end_label(raw);
         }

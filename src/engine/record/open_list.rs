@@ -244,18 +244,6 @@ impl Owner {
         NewEntries(next)
     }
 
-    /// The top cell if its entry was made after the list had this sequence, and whether the one
-    /// below it was too.
-    #[inline(always)]
-    pub(super) fn top_since(self, sequence: u64) -> (Option<&'static EntryCell>, bool) {
-        let is_new = |cell: &&EntryCell| cell.id.load(Relaxed) > sequence;
-        let top = self.0.top.get().filter(is_new);
-        (
-            top,
-            top.and_then(|top| top.below.get()).filter(is_new).is_some(),
-        )
-    }
-
     /// Publishes a change, and returns an id that no entry has.
     #[inline]
     pub(super) fn advance(self) -> u64 {

@@ -209,7 +209,7 @@ impl Recorder {
     pub(crate) fn after_boundary(&mut self, cmd: Cmd<'_>, boundary: Boundary) {
         // Resuming does no work of its own, so the edges from before it lose nothing by moving.
         if let Boundary::BeginRendering { resuming: true, .. } = boundary {
-            self.any_edge(cmd, Command::Boundary, None, Placement::Moved);
+            self.edge(cmd, Command::Boundary, None, Placement::Moved);
         }
         if let Boundary::EndPass = boundary {
             self.end_auto_pass();
@@ -233,7 +233,7 @@ impl Recorder {
     /// Before a command that leads to `next`. A zone may yet start where no timestamp is legal,
     /// so the last legal place before that always gets one.
     fn before_moving(&mut self, cmd: Cmd<'_>, command: Command, next: Place) {
-        let written = self.any_edge(cmd, command, Some(next), Placement::Exact);
+        let written = self.edge(cmd, command, Some(next), Placement::Exact);
         if let (Some(slots), None) = (self.pass.place.slots(), next.slots()) {
             self.pass.anchor = written.unwrap_or_else(|| self.write_timestamp(cmd, slots));
         }

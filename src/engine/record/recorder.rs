@@ -71,8 +71,8 @@ pub(crate) struct Recorder {
     /// The number of the thread that recorded the last command, or 0.
     pub(super) thread: u32,
     is_recording: bool,
-    /// Whether all open zones are of this thread's spans and have started and been labelled, nothing
-    /// else waits for an edge, and a timestamp takes one slot. Most edges are of this kind.
+    /// Whether only this thread's spans and the commands themselves make zones, nothing but zones
+    /// waits for an edge, and a timestamp takes one slot. A review ends that until the next edge.
     pub(super) is_plain: bool,
     /// Whether it is timed or has extensions. If not, it logs nothing but its secondaries.
     pub(super) keeps_zones: bool,

@@ -31,6 +31,7 @@ impl Recorder {
     /// then looks at all of its own thread's entries.
     #[inline(never)]
     pub(super) fn review(&mut self, thread: Option<ThreadSpans>) {
+        self.is_plain = false;
         let own_list = thread.map(ThreadSpans::list);
         let is_new_thread =
             std::mem::replace(&mut self.thread, ids::thread_number()) != self.thread;

@@ -92,6 +92,12 @@ impl Stack {
         (self.started, self.labelled) = (0, 0);
     }
 
+    /// Whether a zone waits for the next command.
+    #[inline]
+    pub(super) fn has_waiting(&self) -> bool {
+        self.started < self.open.len()
+    }
+
     /// Adds a zone that starts at the next command.
     #[inline]
     pub(super) fn push(&mut self, open: Open) {
