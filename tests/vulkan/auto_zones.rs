@@ -90,6 +90,27 @@ fn each_level_makes_its_zones_in_either_kind_of_pass() {
 }
 
 #[test]
+fn a_run_outlasts_an_unused_pipeline_and_ends_at_a_barrier() {
+    for (level, expected) in [
+        (AutoZones::Passes, "blur,blur + sharpen"),
+        (AutoZones::Pipelines, "blur,blur,sharpen,blur"),
+    ] {
+        let rig = rig_with(auto(level));
+        let scene = Scene::new(&rig, CanvasConfig::dynamic());
+        let tree = scene.tree(|cmd| {
+            scene.blur.spin(cmd, 1, 10);
+            scene.sharpen.compute.bind(cmd, [0; 4]);
+            // With no workgroups, it needs no barrier after the first.
+            scene.blur.dispatch(cmd, 0, 10);
+            scene.blur.spin(cmd, 1, 10);
+            scene.sharpen.dispatch(cmd, 1, 10);
+            scene.blur.dispatch(cmd, 0, 10);
+        });
+        assert_eq!(tree, expected, "{level:?}");
+    }
+}
+
+#[test]
 fn zones_in_a_row_share_their_timestamps_and_count_their_work() {
     let rig = spy::rig(auto(true));
     let scene = Scene::new(&rig, CanvasConfig::dynamic());

@@ -34,6 +34,19 @@ fn each_zone_is_a_label_among_those_of_the_application() {
 }
 
 #[test]
+fn labels_follow_spans_that_end_together_with_automatic_zones_or_without() {
+    for auto_zones in [false, true] {
+        let rig = spy::rig(GpuLayer::builder().auto_zones(auto_zones));
+        let cmd = rig.record(|cmd| {
+            rig.work(cmd);
+            info_span!("outer", gpu = true).in_scope(|| leaf(&rig, cmd, "inner"));
+            leaf(&rig, cmd, "next");
+        });
+        assert_eq!(spy::label_paths(cmd), ["", "outer/inner", "next"]);
+    }
+}
+
+#[test]
 fn labels_can_be_turned_off() {
     let rig = spy::rig(GpuLayer::builder().write_labels(false));
     let cmd = rig.record(|cmd| mixed(&rig, cmd));
