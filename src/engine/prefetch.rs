@@ -15,7 +15,7 @@ fn line(address: *const u8) {
 }
 
 #[inline]
-pub(crate) fn bytes<T>(start: *const T, len: usize) {
+fn bytes<T>(start: *const T, len: usize) {
     let (start, end) = (start.cast::<u8>(), start.addr() + len);
     for address in (start.addr() / LINE * LINE..end).step_by(LINE) {
         line(start.with_addr(address));
@@ -25,6 +25,13 @@ pub(crate) fn bytes<T>(start: *const T, len: usize) {
 #[inline]
 pub(crate) fn whole<T>(value: *const T) {
     bytes(value, size_of::<T>());
+}
+
+/// The memory that the next items will go into, up to so many bytes.
+#[inline]
+pub(crate) fn spare<T>(items: &mut Vec<T>, most: usize) {
+    let spare = items.spare_capacity_mut();
+    bytes(spare.as_ptr(), size_of_val(spare).min(most));
 }
 
 /// The place so many bytes after the last item.

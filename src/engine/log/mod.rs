@@ -151,12 +151,9 @@ impl Log {
     }
 
     /// For an empty log that is about to be written.
-    pub(crate) fn prefetch(&self) {
-        let bytes = (self.events.capacity() * size_of::<Event>()).min(PREFETCH_AHEAD);
-        prefetch::bytes(self.events.as_ptr(), bytes);
-        let zones = &self.auto.zones;
-        let bytes = (zones.capacity() * size_of::<AutoZone>()).min(PREFETCH_AHEAD);
-        prefetch::bytes(zones.as_ptr(), bytes);
+    pub(crate) fn prefetch(&mut self) {
+        prefetch::spare(&mut self.events, PREFETCH_AHEAD);
+        prefetch::spare(&mut self.auto.zones, PREFETCH_AHEAD);
         prefetch::after(&self.threads, 0);
         prefetch::after(&self.slots.blocks, 0);
         prefetch::after(&self.slots.written, 0);
