@@ -33,7 +33,7 @@ fn the_manifest_and_the_variables_are_enough() {
         .run(&mut subject(&place, settings, "handler"))
         .exits(3);
     let ended = ended.says("  solve\n");
-    if ended.names_lavapipe() {
+    if crate::is_on_lavapipe() {
         ended.says("tracing-vulkan: times can be wrong on lavapipe");
     }
     assert_eq!(place.summary("out").frame_count(), 20);
@@ -102,7 +102,7 @@ fn doctor_describes_the_machine_and_fails_without_a_driver() {
         .prints("VK_LAYER_KHRONOS_validation")
         .prints("needs viewer 0.");
     let ended = ended.prints("hardware counters: ");
-    if ended.names_lavapipe() {
+    if crate::is_on_lavapipe() {
         let ended = ended.prints("hardware counters: none, as llvmpipe");
         ended.prints("known fault: times can be wrong on lavapipe");
     }

@@ -16,14 +16,23 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 
 use tempfile::TempDir;
+use testkit::rig::{self, Config, Gpu};
 use testkit::wait_for;
 use tracing_vulkan::analysis::Summary;
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_tracing-vulkan");
 /// Where `run` leaves its results.
 const OUT: &str = "tracing-vulkan-run";
+
+/// Whether the subject gets lavapipe, as the machine has no GPU.
+fn is_on_lavapipe() -> bool {
+    static ANSWER: LazyLock<bool> =
+        LazyLock::new(|| !Gpu::new(rig::load(), &Config::unvalidated()).is_real());
+    *ANSWER
+}
 
 /// A working directory, with a temporary directory of its own that must be left empty.
 struct Place(TempDir);
@@ -151,10 +160,6 @@ struct Ended {
 }
 
 impl Ended {
-    fn names_lavapipe(&self) -> bool {
-        self.out.contains("llvmpipe") || self.err.contains("llvmpipe")
-    }
-
     #[track_caller]
     fn exits(self, code: i32) -> Self {
         assert_eq!(self.status.code(), Some(code), "{}{}", self.out, self.err);

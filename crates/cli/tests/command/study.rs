@@ -16,7 +16,7 @@ fn a_study_writes_its_report_while_the_program_goes_on() {
     crate::kill(running.id(), libc::SIGTERM);
     let ended = running.wait().exits(3).prints("saved the game");
     let ended = ended.says("EPC").says("  solve");
-    if ended.names_lavapipe() {
+    if crate::is_on_lavapipe() {
         ended.says("offers no hardware counters");
     }
 }
