@@ -5,7 +5,7 @@ use std::time::Duration;
 use ash::vk::{self, Handle};
 use testkit::puffin::{self as read, Scope};
 use testkit::rig::{Rig, Usage};
-use testkit::wait_until;
+use testkit::{despite_load, wait_until};
 use tracing::info_span;
 use tracing_vulkan::sink::Puffin;
 
@@ -20,6 +20,10 @@ pub fn pass(rig: &Rig, name: &str) -> vk::CommandBuffer {
 
 #[test]
 fn a_zone_has_its_name_place_fields_and_times_beside_its_span() {
+    despite_load(show_a_zone_beside_its_span);
+}
+
+fn show_a_zone_beside_its_span() -> Result<(), String> {
     let _alone = alone();
     let (builder, view) = viewed(Puffin::new());
     let rig = Rig::with(builder);
@@ -48,9 +52,11 @@ fn a_zone_has_its_name_place_fields_and_times_beside_its_span() {
 
     let spans = shown.lane(std::thread::current().name().unwrap());
     assert_ne!(spans[0].details, zone.details);
-    // The profiler accepts readings of the clocks that are up to 200 µs apart.
-    let slack = 250_000;
-    assert!(spans[1].start - slack <= zone.start && zone.end <= spans[1].end + slack);
+    let outside = (spans[1].start - zone.start).max(zone.end - spans[1].end);
+    let complaint = format!("the zone reaches {outside} ns out of the span that waits for it");
+    // On a busy machine, the profiler accepts readings of the clocks that are up to 200 µs apart.
+    assert!(outside <= 250_000, "{complaint}");
+    (outside <= 10_000).then_some(()).ok_or(complaint)
 }
 
 #[test]
