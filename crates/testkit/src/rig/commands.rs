@@ -25,10 +25,14 @@ impl Usage {
     }
 }
 
+type Kind = (vk::CommandPool, vk::CommandBufferLevel);
+
 #[derive(Default)]
 pub(super) struct Pools {
     by_thread: HashMap<(ThreadId, usize), vk::CommandPool>,
-    origins: HashMap<vk::CommandBuffer, (vk::CommandPool, Queue)>,
+    origins: HashMap<vk::CommandBuffer, (Kind, Queue)>,
+    /// What [`Gpu::free`] has kept, to be handed out again.
+    kept: HashMap<Kind, Vec<vk::CommandBuffer>>,
 }
 
 impl Gpu {
@@ -57,13 +61,12 @@ impl Gpu {
             .command_pool(pool)
             .level(level)
             .command_buffer_count(1);
+        let (pools, kind) = (|| self.pools.lock().unwrap(), (pool, level));
+        let kept = pools().kept.get_mut(&kind).and_then(Vec::pop);
         // SAFETY: the rig's contract.
-        let cmd = unsafe { self.device.allocate_command_buffers(&info) }.unwrap()[0];
-        self.pools
-            .lock()
-            .unwrap()
-            .origins
-            .insert(cmd, (pool, queue));
+        let cmd = kept
+            .unwrap_or_else(|| unsafe { self.device.allocate_command_buffers(&info) }.unwrap()[0]);
+        pools().origins.insert(cmd, (kind, queue));
         cmd
     }
 
@@ -151,10 +154,19 @@ impl Gpu {
         unsafe { self.device.reset_command_pool(pool, Default::default()) }.unwrap();
     }
 
+    /// After a label that the validation layer [cannot take](Self::takes_labels), this keeps the
+    /// command buffer for reuse instead. That layer's own thread may erase a freed buffer's labels
+    /// while the next ones are added, which corrupts the heap.
     pub fn free(&self, cmd: vk::CommandBuffer) {
-        let (pool, _) = self.pools.lock().unwrap().origins.remove(&cmd).unwrap();
-        // SAFETY: the rig's contract.
-        unsafe { self.device.free_command_buffers(pool, &[cmd]) };
+        let pools = || self.pools.lock().unwrap();
+        let (kind @ (pool, _), _) = pools().origins.remove(&cmd).unwrap();
+        if self.has_risky_labels.get() == Some(&true) {
+            self.reset(cmd);
+            pools().kept.entry(kind).or_default().push(cmd);
+        } else {
+            // SAFETY: the rig's contract.
+            unsafe { self.device.free_command_buffers(pool, &[cmd]) };
+        }
     }
 
     /// Orders all that came before on the queue against all that comes after.

@@ -52,6 +52,8 @@ pub struct Gpu {
     pub queues: Vec<Queue>,
     pub(super) queue_locks: Vec<Mutex<()>>,
     pub(super) pools: Mutex<Pools>,
+    /// Set at the first label: whether the validation layer can crash on it.
+    pub(super) has_risky_labels: OnceLock<bool>,
     pub(super) scratch: OnceLock<Buffer>,
     pub(super) idle_fences: Mutex<Vec<vk::Fence>>,
     pub(super) timelines: Mutex<Vec<vk::Semaphore>>,
@@ -114,6 +116,7 @@ impl Gpu {
             debug_utils: debug_utils::Device::new(&instance, &device),
             queue_locks: queues.iter().map(|_| Mutex::default()).collect(),
             pools: Mutex::default(),
+            has_risky_labels: OnceLock::new(),
             scratch: OnceLock::new(),
             idle_fences: Mutex::default(),
             timelines: Mutex::default(),
@@ -198,6 +201,7 @@ impl Gpu {
 
     /// Opens a debug-utils label of the application's own.
     pub fn begin_label(&self, cmd: vk::CommandBuffer, name: &str) {
+        self.has_risky_labels.get_or_init(|| !self.takes_labels());
         let name = CString::new(name).unwrap();
         let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
         // SAFETY: the rig's contract.
