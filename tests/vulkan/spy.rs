@@ -172,7 +172,7 @@ unsafe extern "system" fn create_command_pool(
     }
 }
 
-/// The profiler writes no labels under a layer that cannot take them from several threads. The
+/// The profiler writes no labels under a layer that can crash on them. The
 /// spy's tests record on one, so it passes every layer off as a new one.
 unsafe extern "system" fn enumerate_layers(
     physical: vk::PhysicalDevice,

@@ -90,8 +90,8 @@ impl Quirks {
             ),
             (
                 self.no_labels,
-                "this validation layer cannot take debug labels from several threads, so the \
-                 profiler writes none; use 1.3.242 or later",
+                "this validation layer can crash on debug labels, with or without the profiler, \
+                 which therefore writes none; use 1.3.242 or later",
             ),
             (
                 self.max_query_pools.is_some(),

@@ -61,7 +61,8 @@ fn program() {
     let spinner = gpu.spinner();
     let label = order("label").unwrap_or("solve");
     for _ in 0..number("uploads", 0) {
-        gpu.render(|cmd| gpu.work(cmd));
+        // Freeing it just before the first label could crash an old validation layer.
+        gpu.run(&[gpu.record(|cmd| gpu.work(cmd))]);
     }
     for submit in 0..number("submits", u32::MAX) {
         let cmd = gpu.record(|cmd| {

@@ -156,7 +156,8 @@ impl Gpu {
 
     /// After a label that the validation layer [cannot take](Self::takes_labels), this keeps the
     /// command buffer for reuse instead. That layer's own thread may erase a freed buffer's labels
-    /// while the next ones are added, which corrupts the heap.
+    /// while the next ones are added, which corrupts the heap. So the buffer must then be from
+    /// [`Self::pool`], which can reset it and lasts.
     pub fn free(&self, cmd: vk::CommandBuffer) {
         let pools = || self.pools.lock().unwrap();
         let (kind @ (pool, _), _) = pools().origins.remove(&cmd).unwrap();

@@ -152,7 +152,7 @@ impl Gpu {
         self.messenger.is_some()
     }
 
-    /// False under a validation layer that labels from several threads would crash.
+    /// False under a validation layer that can crash on labels.
     pub fn takes_labels(&self) -> bool {
         // SAFETY: the physical device is the instance's.
         let layers = unsafe {
