@@ -40,6 +40,7 @@ pub fn rig(builder: Builder) -> Rig {
         })
     };
     let gpu = Gpu::new(capture.watch(entry), &Config::default());
+    gpu.assume_risky_labels();
     paced(Rig { gpu, capture })
 }
 
@@ -172,8 +173,8 @@ unsafe extern "system" fn create_command_pool(
     }
 }
 
-/// The profiler writes no labels under a layer that can crash on them. The
-/// spy's tests record on one, so it passes every layer off as a new one.
+/// The profiler writes no labels under a layer that can crash on them. The spy's tests record on
+/// one thread and free no command buffer, which is safe, so it passes every layer off as a new one.
 unsafe extern "system" fn enumerate_layers(
     physical: vk::PhysicalDevice,
     count: *mut u32,

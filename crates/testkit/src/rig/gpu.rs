@@ -52,7 +52,7 @@ pub struct Gpu {
     pub queues: Vec<Queue>,
     pub(super) queue_locks: Vec<Mutex<()>>,
     pub(super) pools: Mutex<Pools>,
-    /// Set at the first label: whether the validation layer can crash on it.
+    /// Set by the first label at the latest: whether the validation layer can crash on it.
     pub(super) has_risky_labels: OnceLock<bool>,
     pub(super) scratch: OnceLock<Buffer>,
     pub(super) idle_fences: Mutex<Vec<vk::Fence>>,
@@ -164,6 +164,11 @@ impl Gpu {
             .unwrap()
             .iter()
             .all(|layer| layer.layer_name_as_c_str() != Ok(LAYER) || layer.spec_version >= mended)
+    }
+
+    /// Has [`Self::free`] act as after such a label, for a test that hides the layer's version.
+    pub fn assume_risky_labels(&self) {
+        self.has_risky_labels.set(true).unwrap();
     }
 
     /// Takes the validation messages so far, for a test that provokes one.
