@@ -1,14 +1,12 @@
 //! Timestamp query pools, lent out in blocks.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
 
 use super::RawDevice;
-use super::block::{BLOCK, BLOCKS_PER_POOL, Block, QueryResult};
+use super::block::{BLOCK, BLOCKS_PER_POOL, Block, FreeBlocks, QueryResult};
 use super::resets::ResetCommands;
 use crate::model::{LossReason, NoticeKind};
 
@@ -24,9 +22,7 @@ pub(crate) struct QueryPools {
 
 #[derive(Default)]
 struct State {
-    pools: Vec<vk::QueryPool>,
-    /// Lowest first, so that blocks in use are neighbours and are read in few calls.
-    free: BinaryHeap<Reverse<Block>>,
+    free: FreeBlocks,
     lent: usize,
 }
 
@@ -50,7 +46,7 @@ impl QueryPools {
         // SAFETY: as the caller promises.
         unsafe {
             self.resets.destroy(&self.raw.device);
-            for pool in std::mem::take(&mut self.state.lock().pools) {
+            for pool in std::mem::take(&mut self.state.lock().free).into_pools() {
                 self.raw.device.destroy_query_pool(pool, None);
             }
         }
@@ -71,7 +67,7 @@ impl QueryPools {
             if state.lent >= self.max_blocks {
                 return Err(LossReason::QueryLimit);
             }
-            if let Some(Reverse(block)) = state.free.pop() {
+            if let Some(block) = state.free.take_lowest() {
                 state.lent += 1;
                 return Ok(block);
             }
@@ -84,10 +80,10 @@ impl QueryPools {
     fn add_pool(&self) -> Result<(), LossReason> {
         let _alone = self.growing.lock();
         let state = self.state.lock();
-        if !state.free.is_empty() {
+        let pools = state.free.pools();
+        if state.lent < pools * BLOCKS_PER_POOL as usize {
             return Ok(());
         }
-        let pools = state.pools.len();
         drop(state);
         if self.raw.quirks.max_query_pools == Some(pools) {
             let message = "the driver has room for only a few query pools, and the profiler's share \
@@ -105,16 +101,7 @@ impl QueryPools {
         })?;
         // SAFETY: the pool is new.
         unsafe { self.raw.reset_queries(pool, 0, info.query_count) };
-
-        let mut state = self.state.lock();
-        let first = state.pools.len() as u32 * BLOCKS_PER_POOL;
-        state.pools.push(pool);
-        // Room for every block, so that giving one back never allocates.
-        let room = state.lent + BLOCKS_PER_POOL as usize;
-        state.free.reserve(room);
-        state
-            .free
-            .extend((first..first + BLOCKS_PER_POOL).map(|id| Reverse(Block { id, pool })));
+        self.state.lock().free.add_pool(pool);
         Ok(())
     }
 
@@ -137,7 +124,9 @@ impl QueryPools {
         self.reset_blocks(blocks);
         let mut state = self.state.lock();
         state.lent -= blocks.len();
-        state.free.extend(blocks.drain(..).map(Reverse));
+        blocks
+            .drain(..)
+            .for_each(|block| state.free.give_back(block));
     }
 
     /// Reads from the start of `first` on, through blocks that follow it in its pool.
