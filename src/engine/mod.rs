@@ -9,6 +9,7 @@ pub(crate) mod frames;
 pub(crate) mod gaps;
 pub(crate) mod hash;
 pub(crate) mod health;
+mod hint;
 pub(crate) mod intercept;
 pub(crate) mod log;
 pub(crate) mod no_zones;

@@ -8,6 +8,26 @@ use ash::vk;
 
 use super::{BLOCK, Block, Page, QueryResult, RawDevice};
 
+/// One device's functions for labels, small enough for each recorder to keep a copy.
+#[derive(Clone, Copy)]
+pub(crate) struct LabelFunctions {
+    begin: vk::PFN_vkCmdBeginDebugUtilsLabelEXT,
+    end: vk::PFN_vkCmdEndDebugUtilsLabelEXT,
+}
+
+impl LabelFunctions {
+    /// They do nothing if the device has no labels.
+    pub(crate) fn of(raw: &RawDevice) -> Self {
+        extern "system" fn no_begin(_: vk::CommandBuffer, _: *const vk::DebugUtilsLabelEXT<'_>) {}
+        extern "system" fn no_end(_: vk::CommandBuffer) {}
+
+        Self {
+            begin: raw.functions.begin_label.unwrap_or(no_begin),
+            end: raw.functions.end_label.unwrap_or(no_end),
+        }
+    }
+}
+
 /// The right to record into a command buffer, for the length of one of the application's calls.
 ///
 /// It does not check that a command is legal where it stands: `record` does.
@@ -18,7 +38,7 @@ impl Cmd<'_> {
     /// # Safety
     ///
     /// While the result is in use, the command buffer is recording, this thread has exclusive
-    /// access to it and to its pool, and it is paired only with its own device's `RawDevice`.
+    /// access to it and to its pool, and it is paired only with its own device's functions.
     pub(crate) unsafe fn new(handle: vk::CommandBuffer) -> Self {
         Self(handle, PhantomData)
     }
@@ -43,24 +63,20 @@ impl Cmd<'_> {
     }
 
     #[inline]
-    pub(crate) fn begin_label(self, raw: &RawDevice, name: &CStr, color: [f32; 4]) {
-        if let Some(begin) = raw.functions.begin_label {
-            let label = vk::DebugUtilsLabelEXT {
-                p_label_name: name.as_ptr(),
-                color,
-                ..Default::default()
-            };
-            // SAFETY: see `new`. The name outlives the call.
-            unsafe { begin(self.0, &label) };
-        }
+    pub(crate) fn begin_label(self, driver: &LabelFunctions, name: &CStr, color: [f32; 4]) {
+        let label = vk::DebugUtilsLabelEXT {
+            p_label_name: name.as_ptr(),
+            color,
+            ..Default::default()
+        };
+        // SAFETY: see `new`. The name outlives the call.
+        unsafe { (driver.begin)(self.0, &label) };
     }
 
     #[inline]
-    pub(crate) fn end_label(self, raw: &RawDevice) {
-        if let Some(end) = raw.functions.end_label {
-            // SAFETY: see `new`.
-            unsafe { end(self.0) };
-        }
+    pub(crate) fn end_label(self, driver: &LabelFunctions) {
+        // SAFETY: see `new`.
+        unsafe { (driver.end)(self.0) };
     }
 
     pub(crate) fn reset_queries(self, raw: &RawDevice, blocks: &[Block]) {

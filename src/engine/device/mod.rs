@@ -23,7 +23,7 @@ mod resets;
 mod struct_sizes;
 
 pub(crate) use block::{BLOCK, Block, QueryResult};
-pub(crate) use commands::Cmd;
+pub(crate) use commands::{Cmd, LabelFunctions};
 pub(crate) use completion::{Completion, Signal};
 pub(crate) use copies::{CopyCache, CopyKey, CopyParts, ResultCopy};
 pub(crate) use instance::{ExtensionNames, Position, RawInstance};

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc;
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -30,6 +31,8 @@ thread_local! {
     static HAS_SUBMITTED: Cell<bool> = const { Cell::new(false) };
     /// Whether its current submit has had work, timed or not.
     static HAS_NEW_WORK: Cell<bool> = const { Cell::new(false) };
+    /// A copy, as `thread::current` changes a count that our background threads change too.
+    static THREAD_ID: ThreadId = std::thread::current().id();
 }
 
 /// The frame that has not ended yet, and all that waits for the assembler.
@@ -251,7 +254,7 @@ impl FrameBoundaries {
         polls::interrupt();
         let ended = EndedFrame {
             thread: (!partial).then(|| FrameThread {
-                id: std::thread::current().id(),
+                id: THREAD_ID.with(|id| *id),
                 submits: HAS_SUBMITTED.take(),
             }),
             waits,

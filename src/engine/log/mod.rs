@@ -25,7 +25,7 @@ pub(crate) use self::recording::{Recording, RecordingPool};
 pub(crate) use self::slots::{QuerySlot, Slots, Timing};
 pub(crate) use self::timestamps::{INVALID, Run, Timestamps};
 pub(crate) use self::tree::{CarriedLabels, Node, Tree};
-use crate::engine::prefetch;
+use crate::engine::{hint, prefetch};
 use crate::model::{Bytes, LossReason, PackedFields, SpanId, Work};
 
 /// In bytes: the events of about ten zones.
@@ -164,13 +164,20 @@ impl Log {
         PackedFields(packed_fields.of(&self.bytes))
     }
 
+    /// For the events that most commands log.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, event: Event) {
+        hint::push(&mut self.events, event);
+    }
+
     /// Appends one of the events that open a zone, and returns the zone's number.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open_zone(&mut self, event: Event, packed: Bytes) -> u32 {
         let zone = self.zones;
-        self.events.push(event);
+        self.push(event);
         self.zones += 1;
         if !packed.is_empty() {
+            hint::rare();
             self.events.push(Event::Fields { zone, packed });
         }
         zone
@@ -179,7 +186,7 @@ impl Log {
     /// Returns its index in `auto`.
     #[inline]
     pub(crate) fn add_auto_zone(&mut self, zone: AutoZone) -> usize {
-        self.auto.zones.push(zone);
+        hint::push(&mut self.auto.zones, zone);
         prefetch::after(&self.auto.zones, PREFETCH_AHEAD);
         self.auto.zones.len() - 1
     }

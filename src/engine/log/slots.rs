@@ -66,8 +66,10 @@ pub(crate) struct Slots {
     pub len: u32,
     /// The first of the written slots that `written` does not list yet.
     unlisted: u32,
-    /// The last block and the slot after it, while more timestamps may be written there.
-    open_block: Option<(Block, u32)>,
+    /// The last block.
+    open_block: Block,
+    /// The slot after that block, or 0 once no more timestamps may be written there.
+    open_end: u32,
 }
 
 impl Slots {
@@ -81,25 +83,23 @@ impl Slots {
         stage: vk::PipelineStageFlags,
         views: u32,
     ) -> QuerySlot {
-        let block = match self.open_block {
-            Some((block, end)) if self.len + views <= end => block,
-            _ => match self.next_block(queries, timing) {
-                Ok(block) => block,
-                Err(none) => return none,
-            },
-        };
+        if self.len + views > self.open_end
+            && let Err(none) = self.next_block(queries, timing)
+        {
+            return none;
+        }
         let slot = self.len;
         self.len += 1;
         if views > 1 {
             self.skip_to(slot + views);
         }
-        cmd.timestamp(&queries.raw, stage, block, slot % BLOCK);
+        cmd.timestamp(&queries.raw, stage, self.open_block, slot % BLOCK);
         QuerySlot(slot)
     }
 
     /// An error is the slot that says why there is none.
     #[cold]
-    fn next_block(&mut self, queries: &QueryPools, timing: Timing) -> Result<Block, QuerySlot> {
+    fn next_block(&mut self, queries: &QueryPools, timing: Timing) -> Result<(), QuerySlot> {
         match timing {
             Timing::On { reset_on } => self.add_block(queries, reset_on).map_err(QuerySlot::lost),
             Timing::Off => Err(QuerySlot::UNSET),
@@ -109,7 +109,7 @@ impl Slots {
 
     /// Call this when the recording's `Timing` stops being `On`.
     pub(crate) fn stop(&mut self) {
-        self.open_block = None;
+        self.open_end = 0;
     }
 
     /// Lists the slots written so far, and leaves those up to `next` unwritten.
@@ -126,11 +126,7 @@ impl Slots {
         self.skip_to(self.len);
     }
 
-    fn add_block(
-        &mut self,
-        queries: &QueryPools,
-        reset_on: Option<u32>,
-    ) -> Result<Block, LossReason> {
+    fn add_block(&mut self, queries: &QueryPools, reset_on: Option<u32>) -> Result<(), LossReason> {
         let block = queries.take_block()?;
         if let Some(family) = reset_on {
             let reset = queries.resets.for_block(&queries.raw, block, family);
@@ -139,8 +135,8 @@ impl Slots {
         }
         self.skip_to(self.blocks.len() as u32 * BLOCK);
         self.blocks.push(block);
-        self.open_block = Some((block, self.len + BLOCK));
-        Ok(block)
+        (self.open_block, self.open_end) = (block, self.len + BLOCK);
+        Ok(())
     }
 
     /// Returns the blocks. Every run of the recording must have completed.

@@ -10,11 +10,7 @@ impl Recorder {
     #[cold]
     pub(super) fn deliver_notes(&mut self) {
         let (log, stack, notes) = (&mut self.log, &mut self.stack, &mut self.received.notes);
-        let has_started = |entry| {
-            stack.open[..stack.started]
-                .iter()
-                .any(|open| open.entry == entry)
-        };
+        let has_started = |entry| stack.started().iter().any(|open| open.entry == entry);
         let has_more = thread::current()
             .is_some_and(|thread| thread.take_notes(|entry| has_started(entry.id), notes));
         notes.retain(|Note { entry, update }| {
@@ -22,7 +18,7 @@ impl Recorder {
                 .open
                 .iter()
                 .rposition(|open| Some(open.entry) == *entry);
-            let started = index.filter(|&index| index < stack.started);
+            let started = index.filter(|&index| index < stack.first_waiting);
             let running =
                 started.and_then(|index| stack.open[..=index].iter().rfind(|open| !open.is_merged));
             let running = running.map(|open| open.zone);

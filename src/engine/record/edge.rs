@@ -8,6 +8,7 @@ use super::stack::Open;
 use super::{Recorder, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, Edge, Place, StartedZone, Writer};
+use crate::engine::hint;
 use crate::engine::log::{Event, Placement, QuerySlot, ZoneKind};
 use crate::model::{Bytes, FieldKey, LossReason, SpanId, Value};
 
@@ -30,7 +31,7 @@ impl Recorder {
     #[inline(never)]
     fn command_edge(&mut self, cmd: Cmd<'_>, command: Command) {
         let entries = self.catch_up();
-        if self.is_plain && !self.auto.is_on() && !self.stack.has_waiting() {
+        if self.is_plain && !self.auto.is_on() && !self.stack.may_have_waiting() {
             self.write_edge::<true, true>(cmd, entries, command, None, Placement::Exact);
         } else if self.is_plain {
             self.mixed_edge(cmd, entries, command);
@@ -74,7 +75,9 @@ impl Recorder {
             return self.full_edge(cmd, entries, command, next, placement);
         }
         self.log.flags.has_commands = true;
-        entries.for_each(|entry| _ = self.claims(entry));
+        entries
+            .oldest_first()
+            .for_each(|entry| _ = self.claims(entry));
         None
     }
 
@@ -112,12 +115,14 @@ impl Recorder {
             return NewEntries::default();
         };
         if !thread.is_recording(self.binding()) {
+            hint::rare();
             thread.switch_recording(Some(self.binding()));
         }
         if self.other_changes != thread.list().other_changes()
             || self.buffer.has_unread_inbox()
             || !self.stack.reentries.is_empty()
         {
+            hint::rare();
             self.review(Some(thread));
         }
         self.stack.close(Open::is_left);
@@ -140,7 +145,7 @@ impl Recorder {
     /// Opens the zones of new entries, to start later.
     #[inline]
     fn open_ahead(&mut self, entries: NewEntries) {
-        for entry in entries {
+        for entry in entries.oldest_first() {
             if self.claims(entry) && self.keeps_zones {
                 let open = self.stack.zone_for(entry, &mut self.log);
                 open.into_iter().for_each(|open| self.stack.push(open));
@@ -175,39 +180,31 @@ impl Recorder {
         } else {
             self.pass.place.slots()
         };
-        let writes_labels = self.writes_labels && (PLAIN || self.pass.place.takes_labels());
-        let (keep, mut depth) = if SPANS {
+        let (keep, depth) = if SPANS {
             let spans = self.stack.open.len() as u32;
-            if writes_labels {
-                self.labels.end_beyond(spans, &self.raw, cmd);
+            if self.labels_here::<PLAIN>() {
+                self.labels.end_beyond(spans, &self.label_functions, cmd);
             }
             (spans, spans)
         } else {
-            if writes_labels {
+            if self.labels_here::<PLAIN>() {
                 self.write_labels(cmd);
+            } else {
+                self.stack.skip_labels();
             }
             self.stack.start_zones(&mut self.log)
         };
-        for entry in entries {
-            if !self.claims(entry) {
-                continue;
+        let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
+        // Most edges have one new entry, which a loop would slow.
+        if let Some((newest, older)) = entries.split_newest() {
+            if older.split_newest().is_some() {
+                hint::rare();
+                self.start_spans::<PLAIN, SPANS>(cmd, older);
             }
-            let Some(mut open) = self.stack.zone_for(entry, &mut self.log) else {
-                continue;
-            };
-            depth = open.start(depth, &mut self.log);
-            open.spans = if SPANS {
-                depth
-            } else {
-                self.labels.spans() + 1
-            };
-            self.stack.open.push(open);
-            if writes_labels {
-                self.labels.begin(&open, &self.log, &self.raw, cmd);
+            if let Some(entry) = newest.entry() {
+                self.start_span::<PLAIN, SPANS>(cmd, entry);
             }
         }
-        self.stack.all_started(SPANS || writes_labels);
-        let ends_zones = keep < std::mem::replace(&mut self.depth, depth);
         if !PLAIN && self.has_notes {
             self.address_notes();
             self.drop_notes();
@@ -220,17 +217,59 @@ impl Recorder {
             self.defer_edge(keep, ends_zones);
             return None;
         };
-        if !(!PLAIN && self.take_owed_edge() || ends_zones || keep < depth) {
+        if !(!PLAIN && self.take_owed_edge() || ends_zones || keep < self.depth) {
             return None;
         }
-        let at = self.write_timestamp(cmd, views);
-        self.log.events.push(Event::Edge {
+        let at = if PLAIN {
+            self.write_slot(cmd, views)
+        } else {
+            self.write_timestamp(cmd, views)
+        };
+        self.log.push(Event::Edge {
             keep,
             at,
             placement,
         });
         self.log.prefetch_ahead();
         Some(at)
+    }
+
+    #[inline(never)]
+    fn start_spans<const PLAIN: bool, const SPANS: bool>(
+        &mut self,
+        cmd: Cmd<'_>,
+        entries: NewEntries,
+    ) {
+        for entry in entries.oldest_first() {
+            self.start_span::<PLAIN, SPANS>(cmd, entry);
+        }
+    }
+
+    /// Opens and starts an entry's zone, if it needs one. No other zone waits.
+    #[inline(always)]
+    fn start_span<const PLAIN: bool, const SPANS: bool>(&mut self, cmd: Cmd<'_>, entry: Entry) {
+        if !self.claims(entry) {
+            return;
+        }
+        let Some(mut open) = self.stack.zone_for(entry, &mut self.log) else {
+            return;
+        };
+        self.depth = open.start(self.depth, &mut self.log);
+        open.spans = if SPANS {
+            self.depth
+        } else {
+            self.labels.spans() + 1
+        };
+        hint::push(&mut self.stack.open, open);
+        if self.labels_here::<PLAIN>() {
+            (self.labels).begin(&open, &self.log, &self.label_functions, cmd);
+        }
+    }
+
+    /// Whether our labels are written at this edge.
+    #[inline(always)]
+    fn labels_here<const PLAIN: bool>(&self) -> bool {
+        self.writes_labels && (PLAIN || self.pass.place.takes_labels())
     }
 
     /// Whether something other than this edge's zones waits for a timestamp.
@@ -265,7 +304,8 @@ impl Recorder {
         self.note_labels_left_open();
         self.stack.restart();
         if std::mem::take(&mut self.writes_labels) {
-            self.labels.finish(&self.log.bytes, &self.raw, cmd);
+            self.labels
+                .finish(&self.log.bytes, &self.label_functions, cmd);
         }
         if !self.has_commands() {
             return;
@@ -299,6 +339,12 @@ impl Recorder {
         if self.needs.own_timestamps {
             return QuerySlot::UNSET;
         }
+        self.write_slot(cmd, views)
+    }
+
+    /// `write_timestamp`, where no extension chooses the timestamps.
+    #[inline(always)]
+    fn write_slot(&mut self, cmd: Cmd<'_>, views: u32) -> QuerySlot {
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
         (self.log.slots).write_timestamp(&self.queries, self.timing, cmd, stage, views)
     }
@@ -314,9 +360,7 @@ impl Recorder {
             let name = Bytes::write(&mut self.log.bytes, |bytes| {
                 FieldKey::Name.push(bytes, Value::Text(name));
             });
-            self.stack
-                .open
-                .push(Open::new(ZoneKind::Command, 0, SpanId(0), name));
+            (self.stack).push_inside(Open::new(ZoneKind::Command, 0, SpanId(0), name));
             // The next command's review closes it.
             self.other_changes = Self::ALWAYS_REVIEW;
             self.invalidate();

@@ -5,7 +5,8 @@ use std::ffi::CStr;
 use super::open_list::are_of_one_list;
 use super::stack::{Open, Stack};
 use super::{Recorder, ids, thread};
-use crate::engine::device::{Cmd, RawDevice};
+use crate::engine::device::{Cmd, LabelFunctions};
+use crate::engine::hint;
 use crate::engine::log::{Event, LabelLeftOpen, Log, ZoneKind};
 use crate::model::{Bytes, Callsite, FieldKey, PackedFields, SpanId, Value};
 
@@ -48,12 +49,13 @@ impl Labels {
 
     /// Ends and begins labels of ours, so that they match the open zones.
     #[inline(always)]
-    fn follow(&mut self, stack: &mut Stack, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
-        let last = stack.open[..stack.labelled].last();
-        self.end_beyond(last.map_or(0, |open| open.spans), raw, cmd);
-        let first = std::mem::replace(&mut stack.labelled, stack.open.len());
+    fn follow(&mut self, stack: &mut Stack, log: &Log, driver: &LabelFunctions, cmd: Cmd<'_>) {
+        let first = stack.labelled().len();
+        let last = stack.labelled().last();
+        self.end_beyond(last.map_or(0, |open| open.spans), driver, cmd);
+        stack.first_unlabelled = Stack::NONE;
         for open in &mut stack.open[first..] {
-            self.begin(open, log, raw, cmd);
+            self.begin(open, log, driver, cmd);
             open.spans = self.spans();
         }
     }
@@ -66,28 +68,27 @@ impl Labels {
 
     /// Ends our labels but for those of the outermost `spans`.
     #[inline(always)]
-    pub(super) fn end_beyond(&mut self, spans: u32, raw: &RawDevice, cmd: Cmd<'_>) {
+    pub(super) fn end_beyond(&mut self, spans: u32, driver: &LabelFunctions, cmd: Cmd<'_>) {
         self.ours.live_below = self.ours.live_below.min(spans);
         let above = spans - self.ours.live_below;
         while self.ours.above > above {
             self.ours.above -= 1;
-            cmd.end_label(raw);
+            cmd.end_label(driver);
         }
     }
 
     /// Begins the label of a span's zone. Ours must match the zones around it.
     #[inline(always)]
-    pub(super) fn begin(&mut self, open: &Open, log: &Log, raw: &RawDevice, cmd: Cmd<'_>) {
+    pub(super) fn begin(&mut self, open: &Open, log: &Log, driver: &LabelFunctions, cmd: Cmd<'_>) {
         if let Some((_, callsite)) = open.source {
             self.ours.above += 1;
             match open.packed_fields.is_empty() {
-                true => cmd.begin_label(raw, callsite.label(), [0.0; 4]),
-                false => self.begin_with_fields(
-                    callsite,
-                    log.packed_fields(open.packed_fields),
-                    raw,
-                    cmd,
-                ),
+                true => cmd.begin_label(driver, callsite.label(), [0.0; 4]),
+                false => {
+                    hint::rare();
+                    let fields = log.packed_fields(open.packed_fields);
+                    self.begin_with_fields(callsite, fields, driver, cmd);
+                }
             }
         }
     }
@@ -97,7 +98,7 @@ impl Labels {
         &mut self,
         callsite: Callsite,
         fields: PackedFields<'_>,
-        raw: &RawDevice,
+        driver: &LabelFunctions,
         cmd: Cmd<'_>,
     ) {
         self.name.clear();
@@ -110,7 +111,7 @@ impl Labels {
                 .map(|channel| f32::from(channel) / 255.0);
             [red, green, blue, 1.0]
         });
-        cmd.begin_label(raw, terminated(&self.name), color);
+        cmd.begin_label(driver, terminated(&self.name), color);
     }
 
     /// Call this straight after `follow`.
@@ -125,10 +126,10 @@ impl Labels {
 
     /// Ends our labels above the application's innermost one, which it is about to end. Returns
     /// whether this command buffer began that one.
-    fn end_theirs(&mut self, stack: &mut Stack, raw: &RawDevice, cmd: Cmd<'_>) -> bool {
-        (0..self.ours.above).for_each(|_| cmd.end_label(raw));
-        let labelled = stack.open[..stack.labelled].iter();
-        stack.labelled = labelled
+    fn end_theirs(&mut self, stack: &mut Stack, driver: &LabelFunctions, cmd: Cmd<'_>) -> bool {
+        (0..self.ours.above).for_each(|_| cmd.end_label(driver));
+        let labelled = stack.labelled().iter();
+        stack.first_unlabelled = labelled
             .take_while(|open| open.spans <= self.ours.live_below)
             .count();
         let ended = self.theirs.pop();
@@ -142,15 +143,15 @@ impl Labels {
 
     /// Ends all of ours. One of theirs that stays open above one of ours is ended and begun again,
     /// as ours would otherwise take its place when a later command buffer ends it.
-    pub(super) fn finish(&mut self, bytes: &[u8], raw: &RawDevice, cmd: Cmd<'_>) {
+    pub(super) fn finish(&mut self, bytes: &[u8], driver: &LabelFunctions, cmd: Cmd<'_>) {
         let covers = self
             .theirs
             .iter()
             .skip_while(|theirs| theirs.below.above == 0);
         let covered: u32 = covers.clone().map(|theirs| theirs.below.above + 1).sum();
-        (0..covered + self.ours.above).for_each(|_| cmd.end_label(raw));
+        (0..covered + self.ours.above).for_each(|_| cmd.end_label(driver));
         for theirs in covers {
-            cmd.begin_label(raw, terminated(theirs.name.of(bytes)), theirs.color);
+            cmd.begin_label(driver, terminated(theirs.name.of(bytes)), theirs.color);
         }
     }
 }
@@ -163,7 +164,7 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn write_labels(&mut self, cmd: Cmd<'_>) {
         self.labels
-            .follow(&mut self.stack, &self.log, &self.raw, cmd);
+            .follow(&mut self.stack, &self.log, &self.label_functions, cmd);
     }
 
     /// Brings our labels up to date before one of the application's.
@@ -209,9 +210,8 @@ impl Recorder {
     pub(crate) fn end_label(&mut self, cmd: Cmd<'_>) {
         self.catch_up_at_label();
         if self.writes_labels {
-            let raw = &*self.raw;
-            let foreign = !self.labels.end_theirs(&mut self.stack, raw, cmd);
-            self.writes_labels = !(foreign && raw.quirks.no_labels_after_foreign_end);
+            let foreign = !(self.labels).end_theirs(&mut self.stack, &self.label_functions, cmd);
+            self.writes_labels = !(foreign && self.raw.quirks.no_labels_after_foreign_end);
         }
         if !self.makes_label_zones {
             return;

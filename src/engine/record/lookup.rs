@@ -60,6 +60,7 @@ fn cache_index(handle: u64) -> usize {
 #[inline]
 pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
     #[cold]
+    #[inline(never)]
     fn search(handle: u64) -> Option<&'static CommandBufferState> {
         let state = *STATES.read().get(&handle)?;
         CACHE.with(|cache| cache[cache_index(handle)].set(Some(state)));
@@ -69,9 +70,10 @@ pub(crate) fn find(handle: u64) -> Option<&'static CommandBufferState> {
         return None;
     }
     let cached = CACHE.with(|cache| cache[cache_index(handle)].get());
-    cached
-        .filter(|state| state.handle.load(Acquire) == handle)
-        .or_else(|| search(handle))
+    match cached {
+        Some(state) if state.handle.load(Acquire) == handle => cached,
+        _ => search(handle),
+    }
 }
 
 /// What a `gpu` number names, among the command buffers of one profiler.

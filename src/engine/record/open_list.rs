@@ -237,11 +237,10 @@ impl Owner {
     /// The entries that were made after the list had this sequence.
     #[inline(always)]
     pub(super) fn entries_since(self, sequence: u64) -> NewEntries {
-        let (mut next, mut cell) = (None, self.0.top.get());
-        while let Some(newer) = cell.filter(|cell| cell.id.load(Relaxed) > sequence) {
-            (next, cell) = (cell, newer.below.get());
+        NewEntries {
+            newest: self.0.top.get(),
+            since: sequence,
         }
-        NewEntries(next)
     }
 
     /// Publishes a change, and returns an id that no entry has.
@@ -316,22 +315,29 @@ impl Owner {
     }
 }
 
-/// A list's newest entries, oldest first, for its own thread.
-#[derive(Default)]
-pub(super) struct NewEntries(Option<&'static EntryCell>);
+/// A list's newest entries, for its own thread.
+#[derive(Clone, Copy, Default)]
+pub(super) struct NewEntries {
+    newest: Option<&'static EntryCell>,
+    since: u64,
+}
 
-impl Iterator for NewEntries {
-    type Item = Entry;
-
+impl NewEntries {
+    /// The cell of the newest entry, and the entries before it. `None` if there is no entry.
     #[inline(always)]
-    fn next(&mut self) -> Option<Entry> {
-        loop {
-            let cell = self.0?;
-            self.0 = cell.above.get().filter(|above| !above.holds(0));
-            if let Some(entry) = cell.entry() {
-                return Some(entry);
-            }
-        }
+    pub(super) fn split_newest(self) -> Option<(&'static EntryCell, Self)> {
+        let cell = self.newest?;
+        let newest = cell.below.get();
+        (cell.id.load(Relaxed) > self.since).then_some((cell, Self { newest, ..self }))
+    }
+
+    #[inline]
+    pub(super) fn oldest_first(self) -> impl Iterator<Item = Entry> {
+        let newest_first = successors(self.split_newest(), |(_, older)| older.split_newest());
+        let (oldest, len) =
+            newest_first.fold((None, 0), |(_, len), (cell, _)| (Some(cell), len + 1));
+        let cells = successors(oldest, |cell| cell.above.get()).take(len);
+        cells.filter_map(EntryCell::entry)
     }
 }
 

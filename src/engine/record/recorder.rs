@@ -16,7 +16,7 @@ use super::review::Received;
 use super::span::TargetFilter;
 use super::stack::Stack;
 use super::{Binding, CommandBufferState, thread};
-use crate::engine::device::{Cmd, QueryPools, RawDevice};
+use crate::engine::device::{Cmd, LabelFunctions, QueryPools, RawDevice};
 use crate::engine::extension::{
     BeginInfo, Command, Needs, Place, RecordingExtension, Usage, Writer,
 };
@@ -67,6 +67,7 @@ pub(crate) struct Recorder {
     /// The device's, at hand.
     pub(super) raw: Arc<RawDevice>,
     pub(super) queries: Arc<QueryPools>,
+    pub(super) label_functions: LabelFunctions,
     pub(super) filter: TargetFilter,
     /// The number of the thread that recorded the last command, or 0.
     pub(super) thread: u32,
@@ -134,6 +135,7 @@ impl Recorder {
             ),
             raw: allocation_info.device.raw.clone(),
             queries: allocation_info.device.queries.clone(),
+            label_functions: LabelFunctions::of(&allocation_info.device.raw),
             allocation_info,
             thread: 0,
             is_recording: false,
@@ -182,7 +184,7 @@ impl Recorder {
     #[inline]
     pub(crate) fn count(&mut self, command: Event) {
         if self.keeps_zones {
-            self.log.events.push(command);
+            self.log.push(command);
         }
     }
 

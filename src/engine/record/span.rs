@@ -7,6 +7,7 @@ use spin::mutex::SpinMutex;
 
 use super::open_list::{Entry, EntryCell};
 use super::{Binding, CommandBufferState, StaticRef, ids};
+use crate::engine::hint;
 use crate::model::{Callsite, CallsiteInfo, PackedFields, SpanId};
 
 /// Which commands belong to a span.
@@ -147,6 +148,7 @@ impl SpanState {
     pub(super) fn note_entry(&self, cell: &'static EntryCell, thread: u32) {
         self.last_cell.set(cell);
         if self.home.load(Relaxed) != thread {
+            hint::rare();
             self.home.store(0, Relaxed);
         }
     }
@@ -182,7 +184,10 @@ impl SpanState {
             read(PackedFields(&span.packed_fields.lock()))
         }
         match self.has_fields.load(Acquire) {
-            true => locked(self, read),
+            true => {
+                hint::rare();
+                locked(self, read)
+            }
             false => read(PackedFields::default()),
         }
     }

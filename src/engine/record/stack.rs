@@ -1,6 +1,7 @@
 //! The zones that are open in one recording: just enough to say what changed at an edge.
 
 use super::open_list::{Entry, EntryCell};
+use crate::engine::hint;
 use crate::engine::log::{Event, Log, ZoneKind};
 use crate::model::{Bytes, Callsite, SpanId};
 
@@ -74,10 +75,11 @@ impl Open {
 pub(super) struct Stack {
     /// Outermost first.
     pub open: Vec<Open>,
-    /// How many of `open` have started. The others are in no log yet.
-    pub started: usize,
-    /// How many of `open` have stayed as they were since our labels were last written.
-    pub labelled: usize,
+    /// The zones from this index on have not started, and are in no log yet. Closing the innermost
+    /// zone leaves it as it is, so it may lie beyond `open`.
+    pub first_waiting: usize,
+    /// Likewise, the first zone that has changed since our labels were last written.
+    pub first_unlabelled: usize,
     /// Entries of spans that were open already. One takes over if the first entry is left.
     pub reentries: Vec<Entry>,
     /// Entries that outlived a zone, each with its cell and that zone's number.
@@ -85,36 +87,50 @@ pub(super) struct Stack {
 }
 
 impl Stack {
+    /// An index that stays beyond `open` when that grows.
+    pub(super) const NONE: usize = usize::MAX;
+
     pub(super) fn restart(&mut self) {
         self.open.clear();
         self.reentries.clear();
         self.cut_short.clear();
-        (self.started, self.labelled) = (0, 0);
+        self.restart_from(0);
     }
 
-    /// Whether a zone waits for the next command.
+    /// Whether a zone may have been made to wait since the last edge.
     #[inline]
-    pub(super) fn has_waiting(&self) -> bool {
-        self.started < self.open.len()
+    pub(super) fn may_have_waiting(&self) -> bool {
+        self.first_waiting != Self::NONE
+    }
+
+    #[inline]
+    pub(super) fn started(&self) -> &[Open] {
+        &self.open[..self.first_waiting.min(self.open.len())]
+    }
+
+    #[inline]
+    pub(super) fn labelled(&self) -> &[Open] {
+        &self.open[..self.first_unlabelled.min(self.open.len())]
     }
 
     /// Adds a zone that starts at the next command.
     #[inline]
     pub(super) fn push(&mut self, open: Open) {
         self.end_command_run();
-        self.open.push(open);
+        self.push_inside(open);
+    }
+
+    /// `push`, for a zone that may lie in a run of commands.
+    #[inline]
+    pub(super) fn push_inside(&mut self, open: Open) {
+        self.restart_from(self.open.len());
+        hint::push(&mut self.open, open);
     }
 
     /// Closes the innermost zone, if that is a run of commands.
     #[inline]
     pub(super) fn end_command_run(&mut self) {
-        if self
-            .open
-            .pop_if(|open| open.kind == ZoneKind::CommandRun)
-            .is_some()
-        {
-            self.restart_from(self.open.len());
-        }
+        self.open.pop_if(|open| open.kind == ZoneKind::CommandRun);
     }
 
     /// The number of the zone in which a command lies, once the open zones have started.
@@ -129,11 +145,11 @@ impl Stack {
     #[inline(always)]
     pub(super) fn close(&mut self, is_over: impl Fn(&Open) -> bool) {
         match self.open.iter().position(&is_over) {
-            Some(first) if first + 1 < self.open.len() => self.close_from(first, &is_over),
-            Some(last) => {
-                self.open.truncate(last);
-                self.restart_from(last);
+            Some(first) if first + 1 < self.open.len() => {
+                hint::rare();
+                self.close_from(first, &is_over);
             }
+            Some(last) => self.open.truncate(last),
             None => {}
         }
     }
@@ -141,7 +157,7 @@ impl Stack {
     /// `close`, where `first` is the outermost zone that is over.
     #[inline(never)]
     pub(super) fn close_from(&mut self, first: usize, is_over: &impl Fn(&Open) -> bool) {
-        for open in self.open[..self.started].iter().skip(first) {
+        for open in self.open.iter().take(self.first_waiting).skip(first) {
             if let Some((cell, _)) = open.source.filter(|_| !open.is_left()) {
                 self.cut_short
                     .retain(|&(cell, entry, _)| cell.holds(entry) && entry != open.entry);
@@ -152,13 +168,15 @@ impl Stack {
         let goes_on = |open: &Open| !is_over(open) && open.kind != ZoneKind::CommandRun;
         self.open
             .retain(|open| index.next() < Some(first) || goes_on(open));
-        self.restart_from(first);
+        if first < self.open.len() {
+            self.restart_from(first);
+        }
     }
 
     #[inline]
     fn restart_from(&mut self, first: usize) {
-        self.started = self.started.min(first);
-        self.labelled = self.labelled.min(first);
+        self.first_waiting = self.first_waiting.min(first);
+        self.first_unlabelled = self.first_unlabelled.min(first);
     }
 
     /// The last zone of an entry, if that ended before the entry was left.
@@ -185,13 +203,10 @@ impl Stack {
         })
     }
 
-    /// Notes that all open zones have started, and whether they have their labels.
+    /// Notes that the zones that are added from now on get no label.
     #[inline(always)]
-    pub(super) fn all_started(&mut self, is_labelled: bool) {
-        self.started = self.open.len();
-        if is_labelled {
-            self.labelled = self.started;
-        }
+    pub(super) fn skip_labels(&mut self) {
+        self.first_unlabelled = self.labelled().len();
     }
 
     #[cold]
@@ -209,11 +224,9 @@ impl Stack {
     #[inline(never)]
     pub(super) fn merge_labels(&mut self, log: &Log) {
         // The span that stood for the last label which has started may be over by now.
-        let revived = self.open[..self.started]
-            .last()
-            .is_some_and(|open| open.is_merged);
-        self.started -= usize::from(revived);
-        for index in self.started..self.open.len() {
+        let revived = self.started().last().is_some_and(|open| open.is_merged);
+        self.first_waiting = self.started().len() - usize::from(revived);
+        for index in self.first_waiting..self.open.len() {
             let label = self.open[index];
             let is_twin = |other: &Open| {
                 other.kind == ZoneKind::Span && other.name(&log.bytes) == label.name(&log.bytes)
@@ -230,10 +243,14 @@ impl Stack {
     /// and how many are open now.
     #[inline(always)]
     pub(super) fn start_zones(&mut self, log: &mut Log) -> (u32, u32) {
-        let (started, waiting) = self.open.split_at_mut(self.started);
+        let first = self.started().len();
+        let (started, waiting) = self.open.split_at_mut(first);
         let around = started.last().map_or(0, |open| open.depth);
-        let depth = (waiting.iter_mut()).fold(around, |depth, open| open.start(depth, log));
-        self.started = self.open.len();
+        let mut depth = around;
+        for open in waiting {
+            depth = open.start(depth, log);
+        }
+        self.first_waiting = Self::NONE;
         (around, depth)
     }
 }

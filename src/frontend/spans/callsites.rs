@@ -49,8 +49,17 @@ impl Callsites {
 
     #[inline]
     pub(super) fn of(&self, metadata: &Metadata<'_>) -> Callsite {
-        let known = self.find(metadata).and_then(|known| known.callsite.get());
+        let first = &self.probes(metadata)[0];
+        let known = match first.address.load(Relaxed) == address(metadata) {
+            true => first.callsite.get(),
+            false => self.search(metadata),
+        };
         known.unwrap_or_else(|| self.add(metadata))
+    }
+
+    #[cold]
+    fn search(&self, metadata: &Metadata<'_>) -> Option<Callsite> {
+        self.find(metadata)?.callsite.get()
     }
 
     #[cold]

@@ -109,10 +109,10 @@ impl LiveSpans {
     #[inline(always)]
     pub(super) fn insert(&self, id: &Id) -> &'static LiveSpan {
         let key = id.into_u64();
-        let free = self
-            .at_place(key)
-            .filter(|span| has_own_place(key) && span.key.load(Acquire) == 0);
-        let span = free.unwrap_or_else(|| self.make_room(key));
+        let span = match self.at_place(key) {
+            Some(span) if has_own_place(key) && span.key.load(Acquire) == 0 => span,
+            _ => self.make_room(key),
+        };
         span.key.store(key, Release);
         span.counted_as_lost.store(false, Relaxed);
         span
