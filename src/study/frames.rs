@@ -56,7 +56,8 @@ impl FrameRunner<'_> {
             let (waiting, last_begun) = schedule.position();
             let began_nothing =
                 waiting && index >= last_begun.map_or(first_frame, |begun| begun + 1);
-            let is_stale = began_nothing && used.is_empty() && (untimed || !frame.nodes.is_empty());
+            let has_work = untimed || !(frame.primaries.is_empty() && frame.nodes.is_empty());
+            let is_stale = began_nothing && used.is_empty() && has_work;
             stale_frames = if began_nothing {
                 stale_frames + usize::from(is_stale)
             } else {

@@ -46,6 +46,16 @@ fn a_command_buffer_from_before_the_study_has_no_numbers_and_says_why() {
 }
 
 #[test]
+fn a_study_of_old_command_buffers_with_no_zone_ends_and_says_why() {
+    let rig = rig();
+    let spinner = rig.spinner();
+    let old = rig.record_for(rig.queue(), Usage::Reusable, |cmd| spinner.spin(cmd, 1, 1));
+    let results = run(rig.profiler(), quick(), || rig.run(&[old]));
+    let time = results.rows()[0].get(Metric::TIME);
+    assert_eq!(time, Err(Missing::NotRecordedAnew));
+}
+
+#[test]
 fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
     for (every, usage, read_in_time) in [
         (2, Usage::Reusable, true),
