@@ -23,12 +23,13 @@ pub(super) fn replaces(profiler: &ProfilerShared) -> bool {
     if is_replaced {
         let message = format!(
             "`{ENABLE}=1` has the layer of `tracing-vulkan` time this process, so this profiler \
-             watches nothing; to keep the program's spans under that command, call \
-             `Builder::with_env` before Vulkan is used, in a build with the features that it needs"
+             watches nothing; to keep the program's spans under that command, turn on the \
+             feature `reports`, and call `Builder::with_env` before Vulkan is used"
         );
         profiler.health.notice(NoticeKind::NotWatched, message);
         // No instance will ever be this profiler's, and the notice says why.
         profiler.health.no_zones.end();
+        profiler.is_replaced.store(true, Relaxed);
     }
     is_replaced
 }

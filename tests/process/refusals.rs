@@ -60,3 +60,20 @@ fn a_call_in_good_time_gives_no_warning_even_at_a_flush() {
         assert_eq!(capture.warnings(), [""; 0]);
     });
 }
+
+#[test]
+fn a_profiler_that_leaves_the_process_to_the_command_gives_only_that_warning() {
+    if role().is_none() {
+        let temporary = tempfile::tempdir().unwrap();
+        succeed(again("", temporary.path()).env("TRACING_VULKAN_LAYER", "1"));
+        return;
+    }
+    let capture = watching();
+    tracing::info_span!("by handle", gpu = 0xdead_0000_u64).in_scope(|| ());
+    tracing::info_span!("by thread", gpu = true).in_scope(|| ());
+    capture.flushed();
+    let warnings = capture.warnings();
+    assert_eq!(warnings.len(), 1, "{warnings:?}");
+    assert!(warnings[0].contains("`reports`"), "{warnings:?}");
+    capture.assert_no_loss();
+}

@@ -48,6 +48,8 @@ pub(crate) struct ProfilerShared {
     pub span_hook: Option<Arc<dyn CpuHook>>,
     pub live_devices: AtomicUsize,
     pub had_device: AtomicBool,
+    /// Whether the command's layer times the process in its place, as a notice has said.
+    pub is_replaced: AtomicBool,
     /// Whether the application still has a `Profiler`.
     pub has_handle: AtomicBool,
     latest_frame: Arc<Mutex<Option<Frame>>>,
@@ -107,6 +109,7 @@ impl ProfilerShared {
             span_hook,
             live_devices: AtomicUsize::new(0),
             had_device: AtomicBool::new(false),
+            is_replaced: AtomicBool::new(false),
             has_handle: AtomicBool::new(true),
             latest_frame,
         })

@@ -72,6 +72,7 @@ impl EmptySpans {
         let exists = profiler.live_devices.load(Relaxed) > 0;
         if !exists
             && !profiler.had_device.load(Relaxed)
+            && !profiler.is_replaced.load(Relaxed)
             && !self.reported_no_device.swap(true, Relaxed)
         {
             profiler.health.notice(

@@ -117,6 +117,9 @@ impl GpuLayer {
         /// A smaller number is no stale handle. It may be an argument: the index of a GPU, or -1.
         const MIN_HANDLE: u64 = 4096;
 
+        if self.profiler.is_replaced.load(Relaxed) {
+            return Target::Cpu;
+        }
         if is_physical_device(number) {
             return self.suspect(Gpu::Other, callsite);
         }
