@@ -83,11 +83,7 @@ impl Breadcrumbs {
     }
 
     /// Like [`file`](Self::file), but finds out now whether the file can be written.
-    ///
-    /// # Errors
-    ///
-    /// If it cannot.
-    pub fn try_file(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+    pub(crate) fn try_file(self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let breadcrumbs = self.file(path);
         breadcrumbs.check_file().map(|()| breadcrumbs)
     }
