@@ -7,7 +7,7 @@ use std::error::Error;
 
 use ash::vk::{self, Handle};
 use tracing::{info_span, instrument};
-use tracing_subscriber::prelude::*;
+use tracing_subscriber::{filter::LevelFilter, fmt, prelude::*};
 use tracing_vulkan::GpuLayer;
 
 const BYTES: u64 = 16 << 20;
@@ -24,7 +24,11 @@ fn fill(device: &ash::Device, cmd: vk::CommandBuffer, buffer: vk::Buffer) {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (layer, profiler) = GpuLayer::builder().build();
-    tracing_subscriber::registry().with(layer).init();
+    tracing_subscriber::registry()
+        .with(fmt::layer().with_writer(std::io::stderr)) // prints the profiler's warnings
+        .with(layer)
+        .with(LevelFilter::INFO)
+        .init();
     // SAFETY: the system's loader is trusted, and every Vulkan call goes through this entry.
     let entry = unsafe { profiler.watch(ash::Entry::load()?) };
 

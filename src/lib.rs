@@ -84,7 +84,8 @@ pub mod study;
 #[doc(hidden)]
 pub mod testing;
 
-/// The version of `ash` that [`Profiler::watch`] takes.
+/// The version of `ash` that [`Profiler::watch`] takes. For `Entry::load`, depend on `ash`
+/// yourself, as this crate leaves its feature `loaded` off.
 #[doc(no_inline)]
 pub use ash;
 pub use builder::Builder;

@@ -139,8 +139,8 @@ impl ZoneBuilder {
     fn tell_of_names(&mut self, profiler: &ProfilerShared) {
         if !std::mem::replace(&mut self.has_told_of_names, true) {
             let message = "automatic zones are named after shaders and formats, as the program has \
-                given its objects no debug names; to get them from wgpu or Bevy, set `WGPU_DEBUG=1` \
-                or `InstanceFlags::DEBUG`";
+                given its objects no debug names; to get them from wgpu or Bevy, set \
+                `InstanceFlags::DEBUG`, or `WGPU_DEBUG=1` if the program reads wgpu's variables";
             let more = match profiler.options.label_zones {
                 true => "",
                 false => ", and turn on `label_zones` for the names of passes",

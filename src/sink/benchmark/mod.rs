@@ -89,7 +89,7 @@ impl Benchmark {
     /// Has `baseline.json` hold the last `runs` runs in its directory, this one included, as
     /// [`Summary::combine`] joins them. The default is 1, and a benchmark with no files keeps none.
     ///
-    /// Start the program that often, and no run of its earlier code is left.
+    /// After you change the program, run it `runs` times to replace every old run.
     #[must_use]
     pub fn keep_runs(self, runs: usize) -> Self {
         if let Some(files) = &self.files {
