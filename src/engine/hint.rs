@@ -14,6 +14,7 @@ pub(crate) fn push<T>(items: &mut Vec<T>, item: T) {
         items.reserve(1);
     }
 
+    // After a loop, the compiler knows that `push` has room.
     while items.len() == items.capacity() {
         grow(items);
     }

@@ -1,9 +1,11 @@
 //! Past a limit, whole zones are dropped and counted, and the profiler recovers.
 
+use std::sync::Barrier;
+
 use testkit::scripted::{App, Commands, Gpu};
 use tracing_vulkan::{Builder, Frame, GpuLayer, LossReason, Value};
 
-use crate::{REUSABLE, SCENE, scene};
+use crate::{ONCE, REUSABLE, SCENE, scene};
 
 fn limited(builder: Builder) -> App {
     App::with(Gpu::default(), builder, |_| {})
@@ -97,6 +99,26 @@ fn queries_of_recordings_that_never_run_come_back() {
 }
 
 #[test]
+fn threads_that_run_out_of_queries_together_add_one_pool() {
+    const THREADS: usize = 8;
+    // Not every round has the race.
+    for _ in 0..50 {
+        let (app, together) = (App::new(Gpu::default()), Barrier::new(THREADS));
+        std::thread::scope(|scope| {
+            for cmd in [(); THREADS].map(|()| app.primary(0)) {
+                cmd.begin(ONCE);
+                let together = &together;
+                scope.spawn(move || {
+                    together.wait();
+                    cmd.work(0, 1);
+                });
+            }
+        });
+        assert_eq!(app.driver.calls("vkCreateQueryPool"), 1);
+    }
+}
+
+#[test]
 fn nesting_too_deep() {
     let app = limited(GpuLayer::builder().max_depth(2));
     app.run(0, |cmd| {
@@ -112,7 +134,7 @@ fn nesting_too_deep() {
 #[test]
 fn nesting_too_deep_through_a_secondary() {
     let app = limited(GpuLayer::builder().max_depth(2));
-    let inner = app.secondary(0).record(crate::ONCE, scene);
+    let inner = app.secondary(0).record(ONCE, scene);
     app.run(0, |cmd| {
         let _outer = cmd.enter("outer");
         cmd.execute(inner);

@@ -47,6 +47,19 @@ fn labels_follow_spans_that_end_together_with_automatic_zones_or_without() {
 }
 
 #[test]
+fn a_span_that_starts_where_no_label_is_legal_gets_its_label_later() {
+    let rig = spy::rig(GpuLayer::builder());
+    let canvas = rig.canvas(CanvasConfig::dynamic());
+    let cmd = rig.record(|cmd| {
+        canvas.begin(cmd, Contents::Secondaries);
+        let _late = info_span!("late", gpu = true).entered();
+        canvas.end(cmd);
+        rig.work(cmd);
+    });
+    assert_eq!(spy::label_paths(cmd), ["late"]);
+}
+
+#[test]
 fn labels_can_be_turned_off() {
     let rig = spy::rig(GpuLayer::builder().write_labels(false));
     let cmd = rig.record(|cmd| mixed(&rig, cmd));

@@ -41,7 +41,7 @@ pub(super) struct FreeBlocks {
 const _: () = assert!(BLOCKS_PER_POOL == u64::BITS);
 
 impl FreeBlocks {
-    pub(super) fn pools(&self) -> usize {
+    pub(super) fn pool_count(&self) -> usize {
         self.pools.len()
     }
 

@@ -80,7 +80,7 @@ impl QueryPools {
     fn add_pool(&self) -> Result<(), LossReason> {
         let _alone = self.growing.lock();
         let state = self.state.lock();
-        let pools = state.free.pools();
+        let pools = state.free.pool_count();
         if state.lent < pools * BLOCKS_PER_POOL as usize {
             return Ok(());
         }

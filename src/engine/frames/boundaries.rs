@@ -31,7 +31,7 @@ thread_local! {
     static HAS_SUBMITTED: Cell<bool> = const { Cell::new(false) };
     /// Whether its current submit has had work, timed or not.
     static HAS_NEW_WORK: Cell<bool> = const { Cell::new(false) };
-    /// A copy, as `thread::current` changes a count that our background threads change too.
+    /// Cached, as `thread::current` clones an `Arc` that our background threads also clone.
     static THREAD_ID: ThreadId = std::thread::current().id();
 }
 

@@ -66,7 +66,7 @@ pub(crate) struct Slots {
     pub len: u32,
     /// The first of the written slots that `written` does not list yet.
     unlisted: u32,
-    /// The last block.
+    /// The last block, while `open_end` is not 0.
     open_block: Block,
     /// The slot after that block, or 0 once no more timestamps may be written there.
     open_end: u32,

@@ -4,7 +4,7 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::open_list::{Entry, NewEntries};
-use super::stack::Open;
+use super::stack::{Open, Stack};
 use super::{Recorder, thread};
 use crate::engine::device::Cmd;
 use crate::engine::extension::{Command, Edge, Place, StartedZone, Writer};
@@ -183,6 +183,7 @@ impl Recorder {
         let (keep, depth) = if SPANS {
             let spans = self.stack.open.len() as u32;
             if self.labels_here::<PLAIN>() {
+                debug_assert_eq!(self.stack.first_unlabelled, Stack::NONE);
                 self.labels.end_beyond(spans, &self.label_functions, cmd);
             }
             (spans, spans)
@@ -190,7 +191,7 @@ impl Recorder {
             if self.labels_here::<PLAIN>() {
                 self.write_labels(cmd);
             } else {
-                self.stack.skip_labels();
+                self.stack.defer_labels();
             }
             self.stack.start_zones(&mut self.log)
         };
@@ -260,7 +261,7 @@ impl Recorder {
         } else {
             self.labels.spans() + 1
         };
-        hint::push(&mut self.stack.open, open);
+        self.stack.push_started(open);
         if self.labels_here::<PLAIN>() {
             (self.labels).begin(&open, &self.log, &self.label_functions, cmd);
         }
@@ -342,7 +343,7 @@ impl Recorder {
         self.write_slot(cmd, views)
     }
 
-    /// `write_timestamp`, where no extension chooses the timestamps.
+    /// `write_timestamp`, where no extension chooses the timestamps, as at every plain edge.
     #[inline(always)]
     fn write_slot(&mut self, cmd: Cmd<'_>, views: u32) -> QuerySlot {
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;

@@ -73,10 +73,10 @@ impl Open {
 
 #[derive(Default)]
 pub(super) struct Stack {
-    /// Outermost first.
+    /// Outermost first. Add to it only with this type's methods, which keep the indices right.
     pub open: Vec<Open>,
-    /// The zones from this index on have not started, and are in no log yet. Closing the innermost
-    /// zone leaves it as it is, so it may lie beyond `open`.
+    /// The zones from this index on have not started, and are in no log yet. An edge sets it to
+    /// `NONE`. Closing the innermost zone does not lower it, so it may lie beyond `open`.
     pub first_waiting: usize,
     /// Likewise, the first zone that has changed since our labels were last written.
     pub first_unlabelled: usize,
@@ -124,6 +124,13 @@ impl Stack {
     #[inline]
     pub(super) fn push_inside(&mut self, open: Open) {
         self.restart_from(self.open.len());
+        hint::push(&mut self.open, open);
+    }
+
+    /// Adds a zone that has started, at an edge.
+    #[inline(always)]
+    pub(super) fn push_started(&mut self, open: Open) {
+        debug_assert!(!self.may_have_waiting());
         hint::push(&mut self.open, open);
     }
 
@@ -203,9 +210,9 @@ impl Stack {
         })
     }
 
-    /// Notes that the zones that are added from now on get no label.
+    /// Makes the zones that are added from now on wait for their labels.
     #[inline(always)]
-    pub(super) fn skip_labels(&mut self) {
+    pub(super) fn defer_labels(&mut self) {
         self.first_unlabelled = self.labelled().len();
     }
 
