@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::sync::OnceLock;
 
 use super::client::{Client, TimePlot, leak};
+use super::right_of_way::FRAME_MARKS;
 use crate::model::Frame;
 use crate::model::fork::Mutex;
 
@@ -35,7 +36,8 @@ impl Frames {
     }
 
     pub(super) fn mark_end(&self) {
-        self.client.end_frame(self.set().name);
+        let name = self.set().name;
+        FRAME_MARKS.take(|| self.client.end_frame(name));
     }
 
     /// Leaves out a frame whose time lacks some of its work, as that would look like a fast one.

@@ -18,6 +18,7 @@ mod location;
 mod memory;
 mod notices;
 mod plain;
+mod right_of_way;
 #[cfg(unix)]
 mod socket;
 #[cfg(all(test, unix, feature = "_testkit"))]

@@ -9,6 +9,7 @@ use super::client::{Client, GpuContext, TimePlot};
 use super::fit::{TrackEvent, fit};
 use super::frames::Frames;
 use super::location::{UNZONED, locate_gpu};
+use super::right_of_way::FRAME_MARKS;
 use super::{backlog, gpu_thread, heaps, memory};
 use crate::engine::frames::sink_context;
 use crate::model::{Frame, Queue, QueueId, QueueInfo, SinkError, Submission};
@@ -166,7 +167,10 @@ impl GpuTrack {
     /// connected. So the connection is checked before each event, and after a break the rest is
     /// dropped.
     fn send(&mut self, client: Client, queue: Queue<'_>) -> Option<()> {
-        let collecting = || client.is_collecting().then_some(());
+        let collecting = || {
+            FRAME_MARKS.give();
+            client.is_collecting().then_some(())
+        };
         collecting()?;
         self.sync();
         // Tracy puts a point at the time of the call, so a frame's several points would stack.
