@@ -2,6 +2,8 @@
 //!
 //! The resolver's core often had it last, and the application's next lock would wait for the miss.
 
+use std::collections::VecDeque;
+
 const LINE: usize = 64;
 
 #[inline(always)]
@@ -32,6 +34,17 @@ pub(crate) fn whole<T>(value: *const T) {
 pub(crate) fn spare<T>(items: &mut Vec<T>, most: usize) {
     let spare = items.spare_capacity_mut();
     bytes(spare.as_ptr(), size_of_val(spare).min(most));
+}
+
+/// The place where the next item will most likely go.
+#[inline]
+pub(crate) fn back<T>(items: &VecDeque<T>) {
+    let (front, back) = items.as_slices();
+    whole(
+        if back.is_empty() { front } else { back }
+            .as_ptr_range()
+            .end,
+    );
 }
 
 /// The place so many bytes after the last item.

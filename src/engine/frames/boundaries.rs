@@ -16,6 +16,7 @@ use super::waits::{WaitId, WaitLog};
 use super::{CpuHook, NextFrame, Sampling};
 use crate::engine::health::HealthLog;
 use crate::engine::options::Options;
+use crate::engine::prefetch;
 use crate::engine::time::{HostClock, Wakeup};
 use crate::model::{Creation, Creations, Ending, WaitKind};
 
@@ -126,6 +127,7 @@ impl FrameBoundaries {
         HAS_NEW_WORK.set(true);
         if open.first_submission.is_none() {
             open.first_submission = Some(at);
+            prefetch::back(&open.arrivals.ended);
             self.wakeup.notify();
         }
         self.index()

@@ -14,6 +14,7 @@ use crate::engine::extension::Submit;
 use crate::engine::frames::ResolvedSubmission;
 use crate::engine::log::Recording;
 use crate::engine::no_zones::Program;
+use crate::engine::prefetch;
 use crate::engine::shared::{DeviceState, InFlight, SubmitResources, SubmittedBatch};
 use crate::model::{GapCause, LossReason};
 
@@ -196,6 +197,8 @@ impl<'a> SubmitPlan<'a> {
             device.profiler.frames.note_untimed();
         }
         let resources = self.resources.as_mut()?;
+        prefetch::whole(&device.queues[self.queue].in_flight);
+        prefetch::whole(&*device.resolver.wakeup);
         let pool = &device.queues[self.queue].resource_pool;
         let signal = pool.lock().completion.next(&device.raw);
         resources.failure = resources.failure.or(signal.err());
@@ -260,10 +263,10 @@ impl<'a> SubmitPlan<'a> {
                     signal,
                     resources,
                 });
-                self.device.queues[self.queue]
-                    .in_flight
-                    .lock()
-                    .extend(in_flight);
+                let mut list = self.device.queues[self.queue].in_flight.lock();
+                list.extend(in_flight);
+                prefetch::back(&list);
+                drop(list);
                 self.device.resolver.wakeup.notify();
             }
             _ => self.strand(signalled.err().unwrap_or(LossReason::Internal)),
