@@ -1,4 +1,4 @@
-//! Interleaved turns, and their medians.
+//! Interleaved turns, and their averages.
 
 use std::time::{Duration, Instant};
 
@@ -7,10 +7,15 @@ const MIN_ROUNDS: usize = 5;
 /// The frames of a turn that count. One more goes first, to warm the caches and wake the GPU.
 pub const FRAMES: usize = 4;
 
-/// For each round, `N` figures of each contender.
-pub struct Samples<const N: usize>(Vec<Vec<[f64; N]>>);
+pub struct Samples<const N: usize> {
+    /// For each round, `N` figures of each contender.
+    rounds: Vec<Vec<[f64; N]>>,
+    /// Of so many sorted values, how many an average leaves out at each end.
+    cut: fn(usize) -> usize,
+}
 
 /// Gives each contender one turn a round until the budget is spent, in an order that changes.
+/// Averages are medians.
 pub fn interleave<const N: usize>(
     budget: Duration,
     contenders: usize,
@@ -32,7 +37,8 @@ pub fn interleave<const N: usize>(
         }
         rounds.push(round);
     }
-    Samples(rounds)
+    let cut = |values| (values - 1) / 2;
+    Samples { rounds, cut }
 }
 
 /// Frames back to back, so that background work on one runs beside the recording of the next.
@@ -64,20 +70,33 @@ pub fn time(work: impl FnOnce()) -> f64 {
 }
 
 impl<const N: usize> Samples<N> {
-    pub fn median(&self, contender: usize) -> [f64; N] {
-        self.median_of(|round, figure| round[contender][figure])
+    /// Makes each average the mean without the highest and the lowest tenth. On a shared core a
+    /// turn of recording is either fast or slow, and a median jumps between the two.
+    pub fn by_trimmed_mean(self) -> Self {
+        let cut = |values: usize| values.div_ceil(10);
+        Self { cut, ..self }
     }
 
-    /// The median of the differences within a round, from which slow drift cancels.
+    pub fn average(&self, contender: usize) -> [f64; N] {
+        self.average_of(|round, figure| round[contender][figure])
+    }
+
+    /// The average of the differences within a round, from which slow drift cancels.
     pub fn above(&self, contender: usize, baseline: usize) -> [f64; N] {
-        self.median_of(|round, figure| round[contender][figure] - round[baseline][figure])
+        self.average_of(|round, figure| round[contender][figure] - round[baseline][figure])
     }
 
-    fn median_of(&self, value: impl Fn(&[[f64; N]], usize) -> f64) -> [f64; N] {
+    fn average_of(&self, value: impl Fn(&[[f64; N]], usize) -> f64) -> [f64; N] {
         std::array::from_fn(|figure| {
-            let mut values: Vec<_> = self.0.iter().map(|round| value(round, figure)).collect();
+            let mut values: Vec<_> = self
+                .rounds
+                .iter()
+                .map(|round| value(round, figure))
+                .collect();
             values.sort_by(f64::total_cmp);
-            f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
+            let cut = (self.cut)(values.len());
+            let kept = &values[cut..values.len() - cut];
+            kept.iter().sum::<f64>() / kept.len() as f64
         })
     }
 }

@@ -59,7 +59,7 @@ pub struct TracyCpp {
 }
 
 impl TracyCpp {
-    /// Every one of these must be on the same device, whose functions the C++ file keeps.
+    /// All of these must be on one driver, as the C++ file keeps one set of functions.
     pub fn new(gpu: &Arc<Gpu>, macros: Macros) -> Option<Self> {
         let api = api()?;
         let functions = gpu.instance.fp_v1_0();

@@ -47,7 +47,7 @@ pub fn command(lab: &Lab, table: &mut Table) {
     table.excess(
         "A watched `vkCmdDraw` inside a zone, no edge pending",
         samples.above(1, 0)[0],
-        ("unwatched", samples.median(0)[0]),
+        ("unwatched", samples.average(0)[0]),
         Some(4.0),
     );
 }
@@ -73,7 +73,7 @@ pub fn span(lab: &Lab, table: &mut Table) {
     table.excess(
         "A span with no `gpu` field, CPU forwarding off",
         samples.above(1, 0)[0],
-        ("idle layer", samples.median(0)[0]),
+        ("idle layer", samples.average(0)[0]),
         None,
     );
 }

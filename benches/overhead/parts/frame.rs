@@ -174,7 +174,7 @@ fn measure(lab: &Lab, shape: Shape) -> (f64, f64) {
         subjects[at].settle(shape.zones());
         figures
     });
-    let ([base], [more]) = (samples.median(0), samples.above(1, 0));
+    let ([base], [more]) = (samples.average(0), samples.above(1, 0));
     (base, 100.0 * more / base)
 }
 

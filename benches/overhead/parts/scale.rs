@@ -33,7 +33,7 @@ pub fn run(lab: &Lab, table: &mut Table) {
         scales.peak() as f64 / f64::from(SIZES[at])
     });
     let samples = interleave(lab.budget(2.0), SIZES.len(), |at| [frame(at)]);
-    let [few, many] = [0, 1].map(|at| duration(samples.median(at)[0]));
+    let [few, many] = [0, 1].map(|at| duration(samples.average(at)[0]));
     table.row(
         "Time from begin to delivery, and peak heap, per zone in a frame of 100,000",
         &format!("{many}, {many_bytes:.0} bytes"),

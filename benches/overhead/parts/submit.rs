@@ -61,13 +61,13 @@ pub fn run(lab: &Lab, table: &mut Table) {
             table.excess(
                 &format!("`vkQueueSubmit` of a {kind} buffer with {zones} zones"),
                 samples.above(1, 0)[0],
-                ("unwatched", samples.median(0)[0]),
+                ("unwatched", samples.average(0)[0]),
                 None,
             );
             table.excess(
                 "The same, above a buffer with as many timestamps written by hand",
                 samples.above(1, BY_HAND)[0],
-                ("by hand", samples.median(BY_HAND)[0]),
+                ("by hand", samples.average(BY_HAND)[0]),
                 (zones == FEW_ZONES).then_some(limit),
             );
         }

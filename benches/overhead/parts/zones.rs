@@ -78,7 +78,8 @@ impl Results {
             names: runners.iter().map(|it| it.contender.name).collect(),
             samples: interleave(lab.budget(seconds), runners.len(), |at| {
                 runners[at].turn(zones, (lab.zones() / zones) as usize)
-            }),
+            })
+            .by_trimmed_mean(),
         }
     }
 
@@ -100,7 +101,7 @@ impl Results {
 
     fn cells(&self, name: &str) -> [String; 2] {
         match name {
-            UNPROFILED => self.samples.median(self.index(name)).map(duration),
+            UNPROFILED => self.samples.average(self.index(name)).map(duration),
             _ => self.above(name, UNPROFILED).map(added),
         }
     }
@@ -133,7 +134,7 @@ impl Results {
 
 pub fn run(lab: &Lab, table: &mut Table) {
     let large = Results::measure(lab, lab.zones(), 12.0);
-    let small = Results::measure(lab, FEW_ZONES, 20.0);
+    let small = Results::measure(lab, FEW_ZONES, 40.0);
 
     for name in &large.names {
         let ([cpu, gpu], [cpu_in_small_frame, _]) = (large.cells(name), small.cells(name));
