@@ -15,6 +15,8 @@ use crate::model::Error;
 const RECORD_AHEAD: u64 = 4;
 /// After this many frames that run only old recordings, no new one is expected.
 const MAX_STALE_FRAMES: usize = 8;
+/// The same for frames with no zone, which may only show a scene that is drawn on demand.
+const MAX_ZONELESS_FRAMES: usize = 240;
 
 /// The study thread's link to the application's frames: plans go out, and observations come back.
 pub(super) struct FrameRunner<'a> {
@@ -39,7 +41,8 @@ impl FrameRunner<'_> {
         let own: FxHashSet<_> = plans.iter().map(Arc::as_ptr).collect();
         let schedule = self.running.schedule();
         schedule.add(plans.iter().cloned());
-        let (first_frame, mut stale_frames) = (self.running.open_frame() + 1, 0);
+        let first_frame = self.running.open_frame() + 1;
+        let (mut stale_frames, mut zoneless_frames) = (0, 0);
         while !unseen.is_empty() {
             let (index, untimed, mut frame) = self.inbox.next_frame(self.shared)?;
             fail_disturbed(&mut frame);
@@ -56,18 +59,22 @@ impl FrameRunner<'_> {
             let (waiting, last_begun) = schedule.position();
             let began_nothing =
                 waiting && index >= last_begun.map_or(first_frame, |begun| begun + 1);
-            let has_work = untimed || !(frame.primaries.is_empty() && frame.nodes.is_empty());
-            let is_stale = began_nothing && used.is_empty() && has_work;
-            stale_frames = if began_nothing {
-                stale_frames + usize::from(is_stale)
-            } else {
-                0
-            };
-            if !used.is_empty() || stale_frames == MAX_STALE_FRAMES {
+            if !began_nothing {
+                (stale_frames, zoneless_frames) = (0, 0);
+            } else if used.is_empty() {
+                if untimed || !frame.nodes.is_empty() {
+                    stale_frames += 1;
+                } else if !frame.primaries.is_empty() {
+                    zoneless_frames += 1;
+                }
+            }
+            let gives_up =
+                stale_frames == MAX_STALE_FRAMES || zoneless_frames == MAX_ZONELESS_FRAMES;
+            if !used.is_empty() || gives_up {
                 self.taken += 1;
                 take(&frame);
             }
-            if stale_frames == MAX_STALE_FRAMES
+            if gives_up
                 || (!waiting && last_begun.is_some_and(|begun| index >= begun + RECORD_AHEAD))
             {
                 break;

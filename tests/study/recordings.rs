@@ -56,6 +56,25 @@ fn a_study_of_old_command_buffers_with_no_zone_ends_and_says_why() {
 }
 
 #[test]
+fn a_study_waits_for_a_scene_that_is_recorded_only_now_and_then() {
+    let rig = rig();
+    let spinner = rig.spinner();
+    let blit = rig.record_for(rig.queue(), Usage::Reusable, |cmd| spinner.spin(cmd, 1, 1));
+    let mut frames = 1..;
+    let results = run(rig.profiler(), quick(), || {
+        rig.profiler().flush().unwrap();
+        if frames.next().unwrap() % 12 == 0 {
+            rig.run(&[rig.record(|cmd| named("scene", || spinner.spin(cmd, 2, 1)))]);
+        } else {
+            rig.run(&[blit]);
+        }
+    });
+    let scene = row(&results, "scene");
+    assert_eq!(median(scene, "compute_invocations"), 128.0);
+    assert!(COSTS.iter().all(|cost| scene.get(cost).is_ok()));
+}
+
+#[test]
 fn a_recording_made_at_any_stage_of_the_study_can_be_replayed() {
     for (every, usage, read_in_time) in [
         (2, Usage::Reusable, true),
