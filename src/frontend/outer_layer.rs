@@ -24,7 +24,8 @@ pub(super) fn replaces(profiler: &ProfilerShared) -> bool {
         let message = format!(
             "`{ENABLE}=1` has the layer of `tracing-vulkan` time this process, so this profiler \
              watches nothing; to keep the program's spans under that command, turn on the \
-             feature `reports`, and call `Builder::with_env` before Vulkan is used"
+             feature `reports`, and `tracy` or `puffin` if the command uses that viewer, and \
+             call `Builder::with_env` before Vulkan is used"
         );
         profiler.health.notice(NoticeKind::NotWatched, message);
         // No instance will ever be this profiler's, and the notice says why.

@@ -36,7 +36,8 @@ impl Builder {
     /// [`with_settings`](Self::with_settings) for what it may hold.
     ///
     /// Under the command `tracing-vulkan`, it also takes that command's settings, so that the
-    /// results have this program's spans. That needs the feature `reports`.
+    /// results have this program's spans. That needs the feature `reports`, and that of any
+    /// viewer that the command uses.
     ///
     /// ```
     /// // TRACING_VULKAN=perfetto=out/trace.json,all-spans ./game
