@@ -63,14 +63,16 @@ impl FrameRunner<'_> {
                 (stale_frames, zoneless_frames) = (0, 0);
             } else if used.is_empty() {
                 if untimed || !frame.nodes.is_empty() {
-                    stale_frames += 1;
+                    (stale_frames, zoneless_frames) = (stale_frames + 1, 0);
                 } else if !frame.primaries.is_empty() {
                     zoneless_frames += 1;
                 }
             }
             let gives_up =
                 stale_frames == MAX_STALE_FRAMES || zoneless_frames == MAX_ZONELESS_FRAMES;
-            if !used.is_empty() || gives_up {
+            // A frame with no zone would spoil all that has been measured.
+            let explains = gives_up && (zoneless_frames == 0 || self.taken == 0);
+            if !used.is_empty() || explains {
                 self.taken += 1;
                 take(&frame);
             }

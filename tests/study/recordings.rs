@@ -63,7 +63,7 @@ fn a_study_waits_for_a_scene_that_is_recorded_only_now_and_then() {
     let mut frames = 1..;
     let results = run(rig.profiler(), quick(), || {
         rig.profiler().flush().unwrap();
-        if frames.next().unwrap() % 12 == 0 {
+        if frames.next().unwrap() % 150 == 0 {
             rig.run(&[rig.record(|cmd| named("scene", || spinner.spin(cmd, 2, 1)))]);
         } else {
             rig.run(&[blit]);
@@ -72,6 +72,21 @@ fn a_study_waits_for_a_scene_that_is_recorded_only_now_and_then() {
     let scene = row(&results, "scene");
     assert_eq!(median(scene, "compute_invocations"), 128.0);
     assert!(COSTS.iter().all(|cost| scene.get(cost).is_ok()));
+}
+
+#[test]
+fn a_scene_that_stops_in_mid_study_keeps_what_was_measured() {
+    let rig = rig();
+    let spinner = rig.spinner();
+    let blit = rig.record_for(rig.queue(), Usage::Reusable, |cmd| spinner.spin(cmd, 1, 1));
+    let mut study = rig.profiler().study(Request::new()).unwrap();
+    while study.progress().total().is_none() && !study.is_finished() {
+        rig.render(|cmd| named("scene", || spinner.spin(cmd, 2, 1)));
+        rig.profiler().end_frame();
+        rig.profiler().flush().unwrap();
+    }
+    let results = finish(rig.profiler(), &mut study, || rig.run(&[blit])).unwrap();
+    assert!(median(row(&results, "scene"), Metric::TIME) > 0.0);
 }
 
 #[test]
