@@ -25,12 +25,14 @@ pub(super) struct FrameRunner<'a> {
     pub shared: &'a StudyStatus,
     /// The frames measured so far.
     pub taken: usize,
+    /// How often plans were dropped because the application recorded nothing anew.
+    pub give_ups: usize,
 }
 
 impl FrameRunner<'_> {
     /// Runs the plans, one a frame, and hands each such frame to `take`.
     ///
-    /// If the application records nothing anew, it hands over one ordinary frame instead.
+    /// If the application records nothing anew, it gives up, and may hand over one ordinary frame.
     pub(super) fn run(
         &mut self,
         plans: Vec<FramePlan>,
@@ -70,8 +72,9 @@ impl FrameRunner<'_> {
             }
             let gives_up =
                 stale_frames == MAX_STALE_FRAMES || zoneless_frames == MAX_ZONELESS_FRAMES;
+            self.give_ups += usize::from(gives_up);
             // A frame with no zone would spoil all that has been measured.
-            let explains = gives_up && (zoneless_frames == 0 || self.taken == 0);
+            let explains = gives_up && (!frame.nodes.is_empty() || self.taken == 0);
             if !used.is_empty() || explains {
                 self.taken += 1;
                 take(&frame);

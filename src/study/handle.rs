@@ -173,6 +173,7 @@ pub(crate) fn start(
             inbox,
             shared: &own,
             taken: 0,
+            give_ups: 0,
         };
         let mut result = catch_unwind(AssertUnwindSafe(|| {
             run::run(&device, &request, &mut frames)

@@ -71,7 +71,8 @@
 //!
 //! - A command buffer that was recorded before the study and has no zones is missing from the
 //!   frame's time, and may show as a gap. Gaps below 5 µs are not listed.
-//! - A study stops waiting for a new recording after 240 frames that only replay work with no zones.
+//! - Each stage of a study stops waiting for a new recording after 8 frames that only replay old
+//!   ones, and a note says so. It waits 240 frames if the old work is timed and has no zones.
 //! - A command buffer that was recorded during a study keeps the study's barriers and split passes,
 //!   and makes no zones, until it is recorded anew.
 //! - Statistics and performance queries are read by the host. A command buffer that is submitted

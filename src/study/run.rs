@@ -81,6 +81,11 @@ pub(super) fn run(
     {
         results.unzoned = Some(unzoned_row(&results, &survey));
     }
+    if frames.give_ups > 0 {
+        let note = "the study stopped waiting for new recordings, so rows may rest on fewer \
+                    repeats or have no value; record the scene in every frame while it runs";
+        results.notes.push(note.into());
+    }
     results.notes.extend(missed_frames(frames));
     results.notes.extend(notes(&reference, request));
     for selected in &mut choice.sources {

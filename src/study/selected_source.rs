@@ -28,6 +28,7 @@ impl SelectedSource {
         let mut columns =
             vec![vec![Samples::default(); reference.len() + 1]; self.selection.metrics.len()];
         let mut failure = None;
+        let earlier_give_ups = frames.give_ups;
         for set in 0..self.selection.sets {
             // The levels to isolate, last first.
             let levels = 0..reference.isolation_plans().len();
@@ -78,8 +79,9 @@ impl SelectedSource {
                 }
             }
         }
+        let reason = (failure.as_deref().map(Missing::because))
+            .or((frames.give_ups > earlier_give_ups).then_some(Missing::NotRecordedAnew));
         for column in &mut columns {
-            let reason = failure.as_deref().map(Missing::because);
             column[0].add(Err(reason
                 .clone()
                 .unwrap_or_else(|| Missing::because("it is measured for zones only"))));

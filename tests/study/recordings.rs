@@ -72,21 +72,38 @@ fn a_study_waits_for_a_scene_that_is_recorded_only_now_and_then() {
     let scene = row(&results, "scene");
     assert_eq!(median(scene, "compute_invocations"), 128.0);
     assert!(COSTS.iter().all(|cost| scene.get(cost).is_ok()));
+    let notes = results.notes();
+    assert!(!notes.iter().any(|note| note.contains("stopped waiting")));
 }
 
 #[test]
 fn a_scene_that_stops_in_mid_study_keeps_what_was_measured() {
-    let rig = rig();
-    let spinner = rig.spinner();
-    let blit = rig.record_for(rig.queue(), Usage::Reusable, |cmd| spinner.spin(cmd, 1, 1));
-    let mut study = rig.profiler().study(Request::new()).unwrap();
-    while study.progress().total().is_none() && !study.is_finished() {
-        rig.render(|cmd| named("scene", || spinner.spin(cmd, 2, 1)));
-        rig.profiler().end_frame();
-        rig.profiler().flush().unwrap();
+    for blit_is_timed in [true, false] {
+        let rig = rig();
+        let spinner = rig.spinner();
+        if !blit_is_timed {
+            rig.profiler().pause();
+        }
+        let blit = rig.record_for(rig.queue(), Usage::Reusable, |cmd| spinner.spin(cmd, 1, 1));
+        rig.profiler().resume();
+        let mut study = rig.profiler().study(Request::new()).unwrap();
+        while study.progress().total().is_none() && !study.is_finished() {
+            rig.render(|cmd| named("scene", || spinner.spin(cmd, 2, 1)));
+            rig.profiler().end_frame();
+            rig.profiler().flush().unwrap();
+        }
+        let results = finish(rig.profiler(), &mut study, || rig.run(&[blit])).unwrap();
+        let scene = row(&results, "scene");
+        assert!(median(scene, Metric::TIME) > 0.0);
+        for row in [&results.rows()[0], scene] {
+            assert_eq!(
+                row.get("compute_invocations"),
+                Err(Missing::NotRecordedAnew)
+            );
+        }
+        let notes = results.notes();
+        assert!(notes.iter().any(|note| note.contains("stopped waiting")));
     }
-    let results = finish(rig.profiler(), &mut study, || rig.run(&[blit])).unwrap();
-    assert!(median(row(&results, "scene"), Metric::TIME) > 0.0);
 }
 
 #[test]
